@@ -1,0 +1,1 @@
+"""A dbt project: its artifacts, its profile and dbt Cloud."""

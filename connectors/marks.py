@@ -1,0 +1,23 @@
+"""Marks: the fragments of a query's comments, tag and labels that say who is behind it.
+
+Every engine extracts them alike, before any grouping:
+
+1. Join, with line feeds: the text's `LEADING_COMMENTS`, its `TRAILING_COMMENTS`, and its tag
+   (Snowflake) or its labels as `key=value` lines and `job_id=...` (BigQuery).
+2. Keep the matches of the caller's pattern, joined with line feeds.
+
+What changes on every run (request ids, hashes) is thus left behind, and so is the body of the
+query, where a filter's value could pass for a mark. All patterns keep to what Snowflake's POSIX
+engine and RE2 (DuckDB, BigQuery) share: plain groups, no lazy quantifiers and no flags.
+"""
+
+import re
+
+_COMMENT = r"(--|#|//)[^\n]*|/\*([^*]|\*+[^*/])*\*+/"
+LEADING_COMMENTS = rf"^(\s|{_COMMENT})+"
+TRAILING_COMMENTS = r"(\s|;|--[^\n]*|/\*([^*]|\*+[^*/])*\*+/)+$"
+
+
+def for_re2(pattern: str) -> str:
+    """Stop the groups from capturing: BigQuery allows only one that does, and RE2 is faster without."""
+    return re.sub(r"\\.|\[(?:\\.|[^\]])+\]|\((?!\?)", lambda m: "(?:" if m[0] == "(" else m[0], pattern)

@@ -1,0 +1,59 @@
+"""A dbt project, whichever version of dbt described it."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from connectors.catalog import Table
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Node:
+    """A model, snapshot, seed or source."""
+
+    id: str
+    name: str  # unique in the project: `orders`, `orders_v2` for a version, `shop.orders` for a source
+    kind: str = "model"
+    package: str = ""
+    table: str | None = None  # see `table_name`; an ephemeral model has none
+    quoted_table: str | None = None  # as dbt writes it in SQL
+    ref: str = ""  # the Jinja that refers to it: `ref('orders', v=2)`
+    materialized: str = "table"
+    raw_sql: str = ""
+    compiled_sql: str | None = None  # None after `dbt parse`, and for a Python model
+    path: str = ""  # of its SQL file, from its package's root
+    yaml_path: str | None = None
+    parents: tuple[str, ...] = ()  # node ids
+    keys: tuple[tuple[str, ...], ...] = ()  # lower-cased columns that tests or `unique_key` call unique
+    tags: tuple[str, ...] = ()
+    group: str | None = None
+    is_public: bool = False
+    has_contract: bool = False
+    description: str = ""
+    meta: dict[str, Any] = field(default_factory=dict)
+    config: dict[str, Any] = field(default_factory=dict)
+    columns: dict[str, dict[str, Any]] = field(default_factory=dict)  # its YAML's, by lower-cased name
+
+
+@dataclass(frozen=True, slots=True)
+class Need:
+    """Something in the project, other than a model's compiled SQL, that relies on a node."""
+
+    node: str
+    what: str  # "the singular test `assert_totals`"
+    text: str  # SQL, Jinja or names: every column of the node that it spells is needed
+    owner: str | None = None  # the node with whose removal the need would go, if there is one
+
+
+@dataclass(frozen=True)
+class Project:
+    name: str = ""
+    adapter: str | None = None
+    root: Path | None = None  # the folder with dbt_project.yml, if the sources are at hand
+    generated_at: datetime | None = None
+    nodes: dict[str, Node] = field(default_factory=dict)
+    tests: frozenset[str] = frozenset()  # ids
+    needs: tuple[Need, ...] = ()
+    exposures: dict[str, str] = field(default_factory=dict)  # node id to the name of one that it backs
+    tables: dict[str, Table] = field(default_factory=dict)  # from catalog.json

@@ -1,0 +1,17 @@
+import os
+import tempfile
+
+# Before any client is imported: no metadata probes, usage statistics or proxies.
+os.environ.update(
+    SNOWFLAKE_DISABLE_PLATFORM_DETECTION="true",
+    SNOWFLAKE_DISABLE_MINICORE="true",
+    SNOWFLAKE_HOME=tempfile.mkdtemp(),
+    AWS_EC2_METADATA_DISABLED="true",
+    NO_GCE_CHECK="true",
+    DO_NOT_TRACK="1",
+    DBT_SEND_ANONYMOUS_USAGE_STATS="false",
+    NO_PROXY="127.0.0.1",
+)
+for name in ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "SLACK_WEBHOOK_URL", "SLACK_BOT_TOKEN"):
+    os.environ.pop(name, None)
+    os.environ.pop(name.lower(), None)

@@ -1,0 +1,1 @@
+"""Advice on a dbt project, drawn from its warehouse's query log."""
