@@ -1,0 +1,94 @@
+"""Advice and usage as GitHub-flavoured Markdown, for a pull request, a ticket or a job summary."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from reports import words
+from reports.document import Advice, Recommendation, Summary, Usage
+from reports.text import tables
+
+# Underscores inside a word open nothing, and stay as they are for the sake of the raw text.
+_MARKUP = re.compile(r"[\\`*\[\]<&~#$@]|(?<!\w)_+|^[-+>]|:(?=//)|(?<=www)\.")
+
+
+def advice(advice: Advice) -> str:
+    return "\n\n".join(filter(None, _advice_blocks(advice)))
+
+
+def usage(usage: Usage, focus: tables.Focus) -> str:
+    blocks = [f"# Usage, {words.period(usage.window.start, usage.window.end)}", *_warnings(usage.warnings)]
+    if focus == "models":
+        return "\n\n".join([*blocks, _table(tables.models(usage))])
+    for model in usage.models:
+        blocks.append(f"## {_code(model.name)}")
+        blocks.append(_prose(f"{model.layer}, {model.materialized}, {model.status}: {model.reason}"))
+        details = tables.details(model)
+        blocks += map(_table, details[:1] if focus == "column" else details)
+    return "\n\n".join(blocks)
+
+
+def _advice_blocks(advice: Advice) -> Iterator[str]:
+    summary = advice.summary
+    yield f"# Advice for {_code(advice.project)}, {words.period(advice.window.start, advice.window.end)}"
+    if advice.trust.synthetic:
+        yield f"*{words.SYNTHETIC}*"
+    yield from _warnings(advice.trust.warnings)
+    yield f"**{_prose(words.headline(summary))}** {words.target(summary)}"
+    yield _prose(f"{words.basis(advice)} {words.ASK}")
+    if summary.monthly_savings:
+        yield _prose(f"The advice saves {words.savings(summary.monthly_savings, summary)}.")
+    if advice.plan:
+        yield "## The plan"
+        steps = [(step.title, words.percent(step.mart_coverage_after)) for step in advice.plan]
+        yield _table(tables.Table("step change coverage_after", [[n, *s] for n, s in enumerate(steps, 1)]))
+    yield "## Recommendations"
+    for rank, recommendation in enumerate(advice.recommendations, 1):
+        yield from _recommendation(rank, recommendation, summary)
+    if not advice.recommendations:
+        yield words.no_advice(advice)
+    if advice.held:
+        yield "## Held cuts"
+        rows: list[list[tables.Cell]] = [[h.model, h.rule, h.columns, h.reason] for h in advice.held]
+        yield _table(tables.Table("model rule columns reason", rows))
+    if limits := [*advice.trust.blind_spots, *words.limits(advice.trust)]:
+        yield "## How far to trust this"
+        yield _bullets(limits)
+
+
+def _recommendation(rank: int, recommendation: Recommendation, summary: Summary) -> Iterator[str]:
+    yield f"### {rank}. {_prose(recommendation.title)}"
+    yield _prose(recommendation.why)
+    yield " · ".join([_code(recommendation.id), *map(_prose, words.verdict(recommendation, summary))])
+    yield _bullets(words.particulars(recommendation))
+    if recommendation.statement:
+        sql = words.printable(recommendation.statement)
+        fence = "```" + max(re.findall("`+", sql), default="")
+        yield f"{fence}sql\n{sql}\n{fence}"
+
+
+def _warnings(warnings: list[str]) -> list[str]:
+    return [f"> **Warning:** {_prose(warning)}" for warning in warnings]
+
+
+def _bullets(sentences: Iterable[str]) -> str:
+    return "\n".join(f"- {_prose(sentence)}" for sentence in sentences)
+
+
+def _table(table: tables.Table) -> str:
+    # A pipe ends a cell even inside a code span.
+    rows = [[_prose(tables.shown(cell)).replace("|", r"\|") for cell in row] for row in table.rows]
+    return "\n".join(f"| {' | '.join(row)} |" for row in [table.labels, ["---"] * len(table.labels), *rows])
+
+
+def _prose(prose: str) -> str:
+    return "".join(
+        _code(piece) if is_name else _escape(piece) for piece, is_name in words.spans(prose.strip())
+    )
+
+
+def _code(name: str) -> str:
+    return "`" + words.one_line(name).replace("`", "'") + "`"
+
+
+def _escape(text: str) -> str:
+    return _MARKUP.sub(lambda found: "".join("\\" + character for character in found[0]), text)

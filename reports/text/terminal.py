@@ -1,0 +1,204 @@
+"""Advice and usage for a person at a terminal. Everything goes to Rich as `Text`, never as markup."""
+
+from collections import Counter
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from reports import words
+from reports.document import Advice, ColumnUsage, ModelUsage, Recommendation, Summary, Usage
+from reports.text import tables
+
+TOP = 5  # recommendations and plan steps in the default view
+LINE_LENGTH = 100
+GAUGE_LENGTH = 20
+INDENT = " " * 4
+STYLES = {
+    **{"promote": "green", "prune": "magenta", "guard": "yellow"},
+    **{"live": "green", "held": "yellow", "unused": "magenta"},
+}
+
+
+class Screen(Console):
+    def say(self, prose: str, style: str = "", lead: str | Text = "") -> None:
+        """Wrap a sentence, with its later lines hanging under the first."""
+        indent = len(lead)
+        for line in _text(prose, style).wrap(self, max(min(self.width, LINE_LENGTH) - indent, 20)):
+            line.rstrip()
+            self.print(Text.assemble(lead, line), soft_wrap=True)
+            lead = " " * indent
+
+    def verbatim(self, text: str, style: str) -> None:
+        """Never wrapped or cut, so that it can be copied."""
+        for line in words.printable(text).split("\n"):
+            self.print(Text.assemble(INDENT, (line, style)), soft_wrap=True)
+
+    def heading(self, title: str) -> None:
+        self.line()
+        self.say(title, "bold")
+
+    def warn(self, warnings: list[str]) -> None:
+        for warning in warnings:
+            self.say(warning, lead=Text.assemble(("Warning:", "bold reverse yellow"), " "))
+            self.line()
+
+    def table(self, table: tables.Table) -> None:
+        grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+        for label, example in zip(table.labels, table.rows[0], strict=True):
+            grid.add_column(label, justify="right" if isinstance(example, int) else "left", overflow="fold")
+        for row in table.rows:
+            cells = map(tables.shown, row)
+            grid.add_row(*(_text(cell, STYLES.get(cell, "")) for cell in cells))
+        self.line()
+        self.print(grid)
+
+
+def _text(prose: str, style: str) -> Text:
+    pieces = ((piece, "cyan" if is_name else "") for piece, is_name in words.spans(prose))
+    return Text.assemble(*pieces, style=style)
+
+
+def print_advice(advice: Advice, show_all: bool) -> None:
+    screen, limit = Screen(), None if show_all else TOP
+    _headline(screen, advice)
+    _plan(screen, advice, limit)
+
+    shown = advice.recommendations[:limit]
+    of_all = f"Top {len(shown)} of {len(advice.recommendations)} recommendations"
+    if not shown:
+        screen.heading(words.no_advice(advice))
+    else:
+        screen.heading("Recommendations" if shown == advice.recommendations else of_all)
+    for rank, recommendation in enumerate(shown, 1):
+        _recommendation(screen, rank, recommendation, advice.summary, show_all)
+    if advice.trust.blind_spots and any(recommendation.category == "prune" for recommendation in shown):
+        screen.line()
+        screen.say(" ".join(advice.trust.blind_spots), lead=Text("Before you cut: ", "magenta"))
+
+    if show_all:
+        _doubts(screen, advice)
+    elif left_out := _left_out(advice):
+        screen.line()
+        screen.say(f"Not shown: {'; '.join(left_out)}. Add `--all` to see everything.")
+
+
+def _headline(screen: Screen, advice: Advice) -> None:
+    summary = advice.summary
+    screen.say(f"{advice.project}, {words.period(advice.window.start, advice.window.end)}", "bold")
+    screen.say(f"{words.basis(advice)} {words.ASK}", "dim")
+    if advice.trust.synthetic:
+        screen.say(words.SYNTHETIC, "italic")
+    screen.line()
+    screen.warn(advice.trust.warnings)
+    if summary.mart_coverage is None:
+        screen.say(words.headline(summary), "bold")
+    else:
+        colour = "green" if words.is_on_target(summary) else "yellow"
+        screen.say(words.target(summary), lead=Text(words.headline(summary) + " ", f"bold {colour}"))
+    if summary.monthly_savings:
+        screen.say(f"The advice saves {words.savings(summary.monthly_savings, summary)}.")
+
+
+def _plan(screen: Screen, advice: Advice, limit: int | None) -> None:
+    if not advice.plan:
+        return
+    screen.heading("The plan, with coverage after each step")
+    before = advice.summary.mart_coverage or 0
+    screen.say("Today", "dim", _gauge(before, before))
+    for step in advice.plan[:limit]:
+        screen.say(step.title, lead=_gauge(before, step.mart_coverage_after))
+        before = step.mart_coverage_after
+
+
+def _gauge(before: float, after: float) -> Text:
+    had, has = round(before * GAUGE_LENGTH), round(after * GAUGE_LENGTH)
+    bar = ("━" * had, "blue"), ("━" * (has - had), "green"), ("·" * (GAUGE_LENGTH - has), "dim")
+    return Text.assemble(INDENT, *bar, (f"{words.percent(after):>5}  ", "bold"))
+
+
+def _recommendation(screen: Screen, rank: int, item: Recommendation, summary: Summary, whole: bool) -> None:
+    if rank > 1:
+        screen.line()
+    screen.say(item.title, "bold", Text(f"{rank:>2}. ", f"bold {STYLES[item.category]}"))
+    verdict = ", ".join(words.verdict(item, summary))
+    screen.say(f"{item.why} {verdict[0].upper()}{verdict[1:]}.", lead=INDENT)
+    if whole or item.category == "prune":  # a cut is never shown without its caveats
+        for sentence in words.particulars(item):
+            screen.say(sentence, lead=INDENT)
+    if whole and item.statement:
+        screen.verbatim(item.statement, "cyan")
+    screen.verbatim(words.one_line(item.id), "dim")
+
+
+def _left_out(advice: Advice) -> list[str]:
+    rest = Counter(recommendation.category for recommendation in advice.recommendations[TOP:])
+    by_category = ", ".join(f"{number} to {category}" for category, number in rest.items())
+    unread = sum(group.queries for group in advice.trust.not_understood)
+    steps = len(advice.plan[TOP:])
+    phrases = [
+        (steps, words.count(steps, "more step") + " of the plan"),
+        (rest, f"{words.count(rest.total(), 'more recommendation')} ({by_category})"),
+        (advice.held, words.count(len(advice.held), "held cut")),
+        (unread, words.count(unread, "query", "queries") + " not understood"),
+        (advice.trust.gaps, words.count(len(advice.trust.gaps), "gap") + " in the log"),
+        (advice.trust.skipped_rules, words.count(len(advice.trust.skipped_rules), "skipped rule")),
+    ]
+    return [phrase for present, phrase in phrases if present]
+
+
+def _doubts(screen: Screen, advice: Advice) -> None:
+    if advice.held:
+        screen.heading("Held: cuts that the log suggests, but that cannot be shown safe")
+    for held in advice.held:
+        columns = f" ({', '.join(held.columns)})" if held.columns else ""
+        screen.say(f"`{held.model}`{columns}: {held.reason}", lead="  - ")
+    if limits := words.limits(advice.trust):
+        screen.heading("How far to trust this")
+    for sentence in limits:
+        screen.say(sentence, lead="  - ")
+
+
+def print_usage(usage: Usage, focus: tables.Focus) -> None:
+    screen = Screen()
+    screen.warn(usage.warnings)
+    screen.say(f"Usage, {words.period(usage.window.start, usage.window.end)}", "dim")
+    if not usage.models:
+        screen.say("No model matches.")
+    elif focus == "models":
+        screen.table(tables.models(usage))
+    else:
+        for model in usage.models:
+            if focus == "model":
+                _model(screen, model)
+            else:
+                for column in model.columns:
+                    _column(screen, model, column)
+
+
+def _model(screen: Screen, model: ModelUsage) -> None:
+    screen.heading(
+        f"`{model.name}` ({', '.join(filter(None, [model.layer, model.materialized, model.table]))})"
+    )
+    _status(screen, model)
+    screen.say(words.demand(model.evidence))
+    for label, relatives in (("Built from: ", model.parents), ("Feeds: ", model.children)):
+        if relatives:
+            screen.say(words.names(relatives), lead=label)
+    for table in tables.details(model):
+        screen.table(table)
+
+
+def _column(screen: Screen, model: ModelUsage, column: ColumnUsage) -> None:
+    screen.heading(f"`{model.name}.{column.name}`")
+    _status(screen, column)
+    uses = f" ({', '.join(column.uses)})" if column.uses else ""
+    screen.say(
+        f"{words.count(column.asks, 'ask')} from {words.count(column.people, 'person', 'people')} "
+        f"in the window{uses}. Last read directly: {words.day(column.last_read)}."
+    )
+
+
+def _status(screen: Screen, item: ModelUsage | ColumnUsage) -> None:
+    screen.say(item.reason, lead=Text(f"{item.status.capitalize()}: ", f"bold {STYLES[item.status]}"))

@@ -1,0 +1,148 @@
+"""The figures and sentences that several renderings share, so that they all say the same."""
+
+import re
+from collections.abc import Iterator
+from datetime import date
+
+from reports.document import Advice, Evidence, JoinUsage, Reader, Recommendation, Summary, Trust
+
+SYNTHETIC = "This log is synthetic: the company, its people and their queries are invented."
+ASK = "An ask is one reader running one query on one day."
+CURRENCY_SIGNS = {"USD": "$", "EUR": "€", "GBP": "£"}
+
+# Control characters drive terminals, and direction overrides make text read as something else.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+def one_line(text: str) -> str:
+    return re.sub("[\t\n]+", " ", printable(text))
+
+
+def spans(prose: str) -> Iterator[tuple[str, bool]]:
+    """The pieces of a sentence, and whether each is a name, which stood between backticks."""
+    for index, piece in enumerate(re.split("`([^`]+)`", one_line(prose))):
+        if piece:
+            yield piece, index % 2 == 1
+
+
+def percent(share: float | None) -> str:
+    """Never rounds to all or nothing: "100% understood" must mean every query."""
+    if share is None:
+        return "n/a"
+    if 0 < share < 0.01:
+        return "<1%"
+    return ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def money(amount: float, currency: str) -> str:
+    figure = f"{amount:,.2f}" if abs(amount) < 10 else f"{amount:,.0f}"
+    return CURRENCY_SIGNS[currency] + figure if currency in CURRENCY_SIGNS else f"{figure} {currency}"
+
+
+def day(when: date | None) -> str:
+    return f"{when.day} {when:%b %Y}" if when else "never"
+
+
+def period(start: date, end: date) -> str:
+    return day(end) if start == end else f"{day(start).removesuffix(f' {end.year}')} to {day(end)}"
+
+
+def is_on_target(summary: Summary) -> bool:
+    return summary.mart_coverage is not None and summary.mart_coverage >= summary.coverage_target
+
+
+def headline(summary: Summary) -> str:
+    if summary.mart_coverage is None:
+        return "No consumer read this project's models in the window."
+    return f"Marts answer {percent(summary.mart_coverage)} of asks."
+
+
+def target(summary: Summary) -> str:
+    verb = "That meets the target of" if is_on_target(summary) else "The target is"
+    return f"{verb} {percent(summary.coverage_target)} (80-90% is healthy)."
+
+
+def basis(advice: Advice) -> str:
+    summary = advice.summary
+    return (
+        f"{count(summary.queries, 'query', 'queries')}, of which {summary.consumer_queries:,} by consumers "
+        f"({percent(summary.understood_share)} understood): {count(summary.asks, 'ask')}, "
+        f"{count(summary.people, 'person', 'people')}, {count(summary.models, 'model')}."
+    )
+
+
+def savings(amount: float, summary: Summary) -> str:
+    return f"{'about ' if summary.cost_is_estimate else ''}{money(amount, summary.currency)} a month"
+
+
+def gains(recommendation: Recommendation, summary: Summary) -> list[str]:
+    """What a recommendation buys."""
+    impact, found = recommendation.impact, []
+    if impact.mart_coverage_after is not None and impact.mart_coverage_after != summary.mart_coverage:
+        found.append(f"coverage {percent(summary.mart_coverage)} to {percent(impact.mart_coverage_after)}")
+    if impact.monthly_savings and impact.monthly_savings > 0:
+        found.append(f"saves {savings(impact.monthly_savings, summary)}")
+    return found
+
+
+def no_advice(advice: Advice) -> str:
+    """Good news, unless there was too little to go on."""
+    if advice.summary.mart_coverage is None or advice.trust.warnings:
+        return "No advice from this input."
+    if advice.held:
+        return "Nothing to do: no change is called for, and no cut can be shown safe."
+    return "Nothing to do: no change is called for. Well kept."
+
+
+def demand(evidence: Evidence) -> str:
+    if not evidence.asks:
+        return f"No asks in the window; last read: {day(evidence.last_read)}."
+    return (
+        f"{count(evidence.asks, 'ask')} ({count(evidence.queries, 'query', 'queries')}) from "
+        f"{count(evidence.people, 'person', 'people')} and {count(evidence.dashboards, 'dashboard')} "
+        f"on {count(evidence.days, 'day')}; last read {day(evidence.last_read)}."
+    )
+
+
+def through(reader: Reader) -> str:
+    return ", ".join(filter(None, [reader.tool, reader.dashboard])) or reader.kind
+
+
+def join_keys(join: JoinUsage) -> str:
+    return ", ".join(left if left == right else f"{left} = {right}" for left, right in join.on)
+
+
+def verdict(recommendation: Recommendation, summary: Summary) -> list[str]:
+    return [*gains(recommendation, summary), f"{recommendation.confidence} confidence"]
+
+
+def names(found: list[str]) -> str:
+    return ", ".join(f"`{name}`" for name in found)
+
+
+def particulars(recommendation: Recommendation) -> list[str]:
+    """What to know before acting on a recommendation."""
+    listed = {"Columns": recommendation.columns, "First do": recommendation.requires}
+    return [f"{label}: {names(found)}." for label, found in listed.items() if found] + recommendation.notes
+
+
+def limits(trust: Trust) -> list[str]:
+    """What the advice could not take into account."""
+    return [
+        *(f"The log has no data for {period(gap.start, gap.end)}." for gap in trust.gaps),
+        *(
+            f"{count(group.queries, 'query', 'queries')} not understood: {group.cause.rstrip('.')}."
+            + (f" Cuts are held in {names(group.models)}." if group.models else "")
+            for group in trust.not_understood
+        ),
+        *(f"`{rule}` was skipped: {lack.rstrip('.')}." for rule, lack in trust.skipped_rules.items()),
+        *([f"{count(trust.dismissed, 'recommendation')} dismissed."] if trust.dismissed else []),
+    ]

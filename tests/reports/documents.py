@@ -1,0 +1,214 @@
+"""Invented documents for the renderings to show."""
+
+import random
+from datetime import date, timedelta
+
+from reports.document import (
+    Adoption,
+    Advice,
+    BusCell,
+    ColumnUsage,
+    Evidence,
+    Gap,
+    Held,
+    Impact,
+    JoinUsage,
+    Machinery,
+    ModelUsage,
+    NotUnderstood,
+    PlanStep,
+    Reader,
+    Recommendation,
+    Report,
+    Resolved,
+    SinceLastWeek,
+    Summary,
+    Trust,
+    Usage,
+    Week,
+    Window,
+)
+
+END = date(2026, 12, 28)
+NAMES = [
+    "fct_orders",
+    "dim_accounts",
+    "stg_salesforce__contacts",
+    "fct_tickets",
+    "dim_users",
+    "stg_zendesk__agents",
+    "int_revenue",
+]
+
+
+def report(models=7, columns=6, recommendations=8, suffix=""):
+    """A report with something in every field. `suffix` ends every name that a user could choose."""
+    rng = random.Random(1)
+    names = [(NAMES[n] if n < len(NAMES) else f"{NAMES[n % 7]}_{n}") + suffix for n in range(models)]
+    layers = {name: {"stg": "staging", "int": "intermediate"}.get(name[:3], "mart") for name in names}
+
+    def evidence(asks):
+        readers = [
+            Reader(
+                name=f"analyst_{n}{suffix}",
+                kind="bi",
+                tool="Looker" + suffix,
+                dashboard=f"Pipeline {n}{suffix}",
+                asks=asks // (n + 2),
+            )
+            for n in range(5)
+        ]
+        return Evidence(
+            queries=asks * 4, asks=asks, people=14, days=61, dashboards=2, last_read=END, readers=readers
+        )
+
+    def column(model, n):
+        name = f"attribute_{rng.randrange(5000)}_{n}{suffix}"
+        if n % 5 == 4:
+            return ColumnUsage(
+                name=name, status="unused", reason=f"No query named `{model}.{name}` in 120 days."
+            )
+        reason = f"Feeds `{rng.choice(names)}.{name}`, which {rng.randrange(2, 900)} people read."
+        return ColumnUsage(
+            name=name,
+            status="live",
+            reason=reason,
+            asks=rng.randrange(900),
+            people=rng.randrange(1, 30),
+            uses=["select", "filter"],
+            last_read=END - timedelta(rng.randrange(60)),
+        )
+
+    def join(left, right):
+        key = "account_id" + suffix
+        return JoinUsage(
+            left=left,
+            right=right,
+            left_layer=layers[left],
+            right_layer=layers[right],
+            on=[(key, key)],
+            many_to_one=True,
+            asks=rng.randrange(1, 400),
+            people=4,
+        )
+
+    def recommendation(n):
+        model = names[(n + 2) % models]
+        rule, category, title = [
+            ("promote-model", "promote", f"Build `dim_contacts_{n}` from `{model}`"),
+            ("prune-columns", "prune", f"Drop 2 columns from `{model}`"),
+            ("history-join", "guard", f"Add a validity condition to joins of `{model}`"),
+        ][n % 3]
+        return Recommendation(
+            id=f"{rule}:{model}",
+            rule=rule,
+            category=category,
+            model=model,
+            columns=["email" + suffix, "locale"],
+            related=names[:1],
+            confidence="high",
+            title=title,
+            why=f"14 people read `{model}` on 61 days.{suffix}",
+            notes=[f"The stored values cannot be rebuilt.{suffix}"],
+            evidence=evidence(940),
+            impact=Impact(mart_coverage_after=0.81)
+            if category == "promote"
+            else Impact(monthly_savings=41.0),
+            sample_query=f"select email\nfrom {model}\nwhere region = ?",
+            statement=f"alter table {model} drop column locale;" if category == "prune" else None,
+            can_apply=category != "guard",
+            diff=f"--- a/{model}.sql\n+++ b/{model}.sql\n@@ -1,2 +1,2 @@\n-    locale,\n+    email\n",
+            rewritten_query=f"select email\nfrom dim_contacts_{n}{suffix}" if category == "promote" else None,
+        )
+
+    advised = [recommendation(n) for n in range(recommendations)]
+    joins = [[join(name, names[(n + step) % models]) for step in (1, 2)] for n, name in enumerate(names)]
+    ranked = sorted((j for pair in joins for j in pair), key=lambda j: -j.asks)
+    return Report(
+        advice=Advice(
+            project="acme" + suffix,
+            window=Window(start=END - timedelta(89), end=END, days_with_data=88),
+            summary=Summary(
+                queries=48210,
+                consumer_queries=20114,
+                understood_share=0.998,
+                mart_coverage=0.62,
+                coverage_target=0.85,
+                asks=5210,
+                people=23,
+                models=models,
+                monthly_savings=123.0,
+            ),
+            plan=[
+                PlanStep(id=r.id, title=r.title, mart_coverage_after=after)
+                for r, after in zip(advised[::3], (0.81, 0.86), strict=False)
+            ],
+            recommendations=advised,
+            held=[
+                Held(
+                    rule="prune-columns",
+                    model=names[4],
+                    columns=["fax" + suffix],
+                    reason=f"It backs the exposure `board{suffix}`.",
+                )
+            ],
+            trust=Trust(
+                history_days=120,
+                gaps=[Gap(start=date(2026, 11, 1), end=date(2026, 11, 2))],
+                not_understood=[NotUnderstood(cause="syntax error" + suffix, queries=40, models=names[4:5])],
+                machinery=[Machinery(name="dbt_prod" + suffix, kind="build", tool="dbt", queries=28096)],
+                blind_spots=["Readers of a data share leave no trace in the log."],
+                skipped_rules={"drop-orphan": "no catalog"},
+            ),
+        ),
+        weeks=[
+            Week(
+                start=END - timedelta(7 * back - 1),
+                mart_coverage=(230 + 5 * back) / (400 + back),
+                asks={"mart": 230 + 5 * back, "staging": 150 - 4 * back, "intermediate": 14, "source": 6},
+            )
+            for back in range(12, 0, -1)
+        ],
+        models=[
+            ModelUsage(
+                name=name,
+                table=f"analytics.marts.{name}",
+                layer=layers[name],
+                materialized="table",
+                status="live",
+                reason=f"14 people read `{name}`.",
+                evidence=evidence(9000 // (n + 1)),
+                monthly_build_cost=12.5,
+                parents=names[n + 1 : n + 3],
+                children=names[max(n - 2, 0) : n],
+                columns=[column(name, c) for c in range(columns)],
+                joins=joins[n],
+            )
+            for n, name in enumerate(names)
+        ],
+        joins=ranked,
+        bus_matrix=[
+            BusCell(fact=j.left, dimension=j.right, asks=j.asks, is_gap=j.right_layer != "mart")
+            for j in ranked
+            if j.left.startswith("fct")
+        ],
+        since_last_week=SinceLastWeek(
+            previous_end=END - timedelta(7),
+            previous_coverage=0.58,
+            new=[r.id for r in advised[1:2]],
+            growing=[r.id for r in advised[2:3]],
+            resolved=[Resolved(id="promote-model:stg_plans", title=f"Build `dim_plans{suffix}`")],
+            adoption=[
+                Adoption(
+                    model="stg_plans" + suffix,
+                    target="dim_plans" + suffix,
+                    asks_on_model=10,
+                    asks_on_target=30,
+                )
+            ],
+        ),
+    )
+
+
+def usage(report):
+    return Usage(window=report.advice.window, models=report.models)

@@ -1,0 +1,127 @@
+import csv
+import io
+import re
+
+import pytest
+from markdown_it import MarkdownIt
+
+from reports import words
+from reports.document import Advice, Usage
+from reports.text import print_advice, print_usage
+from tests.reports import documents
+
+FORMATS = ["table", "json", "csv", "markdown"]
+
+
+@pytest.fixture
+def shown(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "100")
+
+    def show(document, format="table", **options):
+        (print_advice if isinstance(document, Advice) else print_usage)(document, format, **options)
+        return capsys.readouterr().out
+
+    return show
+
+
+def flat(text):
+    return " ".join(text.split())
+
+
+def test_default_view_fits_a_screen_and_counts_the_rest(shown):
+    out = shown(documents.report(models=60, recommendations=50).advice)
+    assert len(out.splitlines()) <= 45
+    assert "Marts answer 62% of asks. The target is 85%" in out
+    assert re.findall(r"(\d+)%  (?:Today|Build)", out) == ["62", "81", "86"]
+    for phrase in [
+        "45 more recommendations",
+        "1 held cut",
+        "40 queries not understood",
+        "--all",
+        "data share",
+    ]:
+        assert phrase in flat(out)
+
+
+def test_all_shows_what_was_left_out(shown):
+    advice = documents.report(models=60, recommendations=50).advice
+    out = shown(advice, show_all=True)
+    assert all(f"    {item.id}\n" in out for item in advice.recommendations)
+    assert "backs the exposure" in out and "syntax error" in out and "--all" not in out
+
+
+def test_an_id_is_never_broken(shown, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "30")
+    advice = documents.report(suffix="_long" * 30).advice
+    assert f"    {advice.recommendations[0].id}\n" in shown(advice)
+
+
+@pytest.mark.parametrize("format", ["table", "markdown"])
+def test_no_advice_is_good_news_only_on_sound_input(shown, format):
+    advice = documents.report(recommendations=0).advice
+    assert "Nothing to do" in shown(advice, format)
+    advice.trust.warnings = ["The manifest was compiled for dev."]
+    advice.trust.synthetic = True
+    out = shown(advice, format)
+    assert "Nothing to do" not in out and "synthetic" in out
+    assert out.index("compiled for dev") < out.index("Marts answer")
+
+
+def test_other_formats_are_whole(shown):
+    report = documents.report(models=60, recommendations=50)
+    ids = [item.id for item in report.advice.recommendations]
+    assert Advice.model_validate_json(shown(report.advice, "json")) == report.advice
+    assert [row["id"] for row in csv.DictReader(io.StringIO(shown(report.advice, "csv")))] == ids
+    assert re.findall(r"^`(\S+)` · ", shown(report.advice, "markdown"), re.M) == ids
+    usage = documents.usage(report)
+    assert Usage.model_validate_json(shown(usage, "json", focus="models")) == usage
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_usage_shows_models_then_columns_with_their_reasons(shown, format):
+    usage = documents.usage(documents.report())
+    assert all(model.name in shown(usage, format, focus="models") for model in usage.models)
+    del usage.models[1:]
+    assert all(column.name in shown(usage, format, focus="model") for column in usage.models[0].columns)
+    usage.models[0].columns = usage.models[0].columns[4:5]
+    assert "No query named" in shown(usage, format, focus="column")
+
+
+def every_output(shown, report, format):
+    usage = [shown(documents.usage(report), format, focus=focus) for focus in ("models", "model", "column")]
+    return [shown(report.advice, format, show_all=True), *usage]
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_names_cannot_drive_the_terminal(shown, format):
+    report = documents.report(suffix="\x1b]0;x\x07\x9b2J\r\u202e[/red]:smile:")
+    for out in every_output(shown, report, format):
+        assert not re.search("[\x1b\x07\x9b\r\u202e]", out)
+        assert "[/red]:smile:" in out
+
+
+@pytest.mark.parametrize("name", ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", " =1"])
+def test_names_cannot_be_formulas(shown, name):
+    report = documents.report()
+    report.advice.recommendations[0].columns = [name]
+    report.advice.recommendations[0].model = report.models[0].name = name
+    for out in every_output(shown, report, "csv"):
+        cells = [cell for row in csv.reader(io.StringIO(out)) for cell in row]
+        assert "'" + name.replace("\t", " ") in cells
+        assert not any(cell.lstrip().startswith(tuple("=+-@")) for cell in cells)
+
+
+@pytest.mark.parametrize(
+    "suffix", ["<b>x</b>", "`<b>`", "``<b>", " | a | <b>", "\n# [a](b) __c__ *d*", "\n```\n<b>"]
+)
+def test_names_cannot_be_markdown(shown, suffix):
+    def structure(report):
+        parser = MarkdownIt("commonmark").enable("table")
+        html = parser.render("\n\n".join(every_output(shown, report, "markdown")))
+        return [tag for tag in re.findall(r"<(\w+)", html) if tag != "code"]
+
+    assert structure(documents.report(suffix=suffix)) == structure(documents.report())
+
+
+def test_a_share_never_rounds_to_all_or_nothing():
+    assert list(map(words.percent, [0, 0.001, 0.62, 0.999, 1])) == ["0%", "<1%", "62%", ">99%", "100%"]
