@@ -7,6 +7,7 @@ import gzip
 import io
 import re
 import shutil
+import stat
 import tempfile
 import zlib
 from collections.abc import Collection, Iterator
@@ -22,6 +23,7 @@ from connectors.errors import InputError
 
 MAX_ROW_MB = 16
 _CHUNK = 1 << 20
+_TITLE_LINES = 30
 _FORMATS = "CSV, TSV, JSON, JSON Lines or Parquet"
 _QUOTING = (
     "Export it again with a header, and with fields enclosed in double quotes "
@@ -29,11 +31,15 @@ _QUOTING = (
 )
 # DuckDB's messages quote the row, so they are only matched, never shown.
 _CAUSES = {
-    "maximum.{1,9}size": f"a row is over {MAX_ROW_MB} MB, or a quote is never closed. Mend or remove it.",
-    "unicode|utf-?8": "it mixes text encodings. Save it as UTF-8.",
-    "number of columns": f"a row has more or fewer fields than the header. {_QUOTING}",
-    "quote": f"a quote is misplaced or never closed. {_QUOTING}",
-    "json": "its JSON is malformed or cut short. Export it again, as an array of objects or one to a line.",
+    "Out of Memory": "there is not enough memory. Split the file.",
+    "Maximum line size|maximum_object_size": (
+        f"a row is over {MAX_ROW_MB} MB, or a quote is never closed. Mend or remove that row."
+    ),
+    "Invalid unicode|codec can't|UTF-8": "it mixes text encodings. Save it as UTF-8.",
+    "unterminated quote": f"a quote is misplaced or never closed. {_QUOTING}",
+    "Expected Number of Columns": f"a row has more or fewer fields than the header. {_QUOTING}",
+    "state machine": "it mixes line endings, or has a stray quote. Save it with one kind of line ending.",
+    "JSON": "its JSON is malformed or cut short. Export it again, as an array of objects or one to a line.",
     "": f"it is damaged or cut short. Export it again, as {_FORMATS}.",
 }
 
@@ -55,13 +61,15 @@ def open_export(
 ) -> Export:
     """Look at the start of a file. Any temporary copy of it lasts until `cleanup` closes."""
     with reading(path):
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise InputError(f"{path} is a folder or a pipe. Give the path of a saved file.")
         readable = _for_duckdb(path, cleanup)
         with _open(readable) as stream:
             head = stream.read(_CHUNK).decode(errors="replace")
             compression = "gzip" if isinstance(stream, gzip.GzipFile) else "uncompressed"
         if re.fullmatch(r"\s*(\[\s*\]\s*)?", head):
-            raise InputError(f"{path} is empty. Export it again, and check that the query returns rows.")
-        file = f"{_literal(glob.escape(str(readable.absolute())))}, hive_partitioning = false"
+            raise InputError(f"{path} is empty. Export it again or, if it had no rows to hold, remove it.")
+        file = f"{literal(glob.escape(str(readable.absolute())))}, hive_partitioning = false"
         if head.startswith("PAR1"):
             return _parquet(db, path, file, wanted)
         file += f", compression = '{compression}'"
@@ -78,12 +86,12 @@ def reading(path: Path) -> Iterator[None]:
     except (duckdb.Error, OSError, EOFError, UnicodeError, zlib.error, csv.Error) as error:
         if isinstance(error, OSError) and error.strerror:
             raise InputError(f"Cannot read {path}: {error.strerror}. Check the path and its disk.") from None
-        text = re.sub(
-            r"(?s)Original Line:.*\n(?=[^\n]+\n+Possible )|Possible .*|\"[^\"\n]*\"", "", str(error)
-        )
-        cause = next(cause for sign, cause in _CAUSES.items() if re.search(sign, text, re.IGNORECASE))
-        line = re.search(r"(?:on Line:|in line) (\d+)", text)
-        raise InputError(f"Cannot read {path}{f' near row {line[1]}' if line else ''}: {cause}") from None
+        text = str(error).replace(str(path), "")
+        if own := re.match(r"[\w ]+ Error: (Column \w+ holds .*)", text):
+            raise InputError(f"Cannot read {path}: {own[1]}") from None
+        cause = next(cause for sign, cause in _CAUSES.items() if re.search(sign, text))
+        row = re.search(r"(?:on Line:|in line|in record/value) (\d+)", text)
+        raise InputError(f"Cannot read {path}{f' near row {row[1]}' if row else ''}: {cause}") from None
 
 
 def _open(path: Path) -> IO[bytes]:
@@ -109,6 +117,8 @@ def _encoding(path: Path) -> str:
     with _open(path) as stream:
         chunks = iter(lambda: stream.read(_CHUNK), b"")
         sample = next((chunk for chunk in chunks if not chunk.isascii() or b"\0" in chunk), b"")
+        if b"\0" not in sample:
+            sample += stream.readline(_CHUNK)  # so as not to end inside a character
     match = charset_normalizer.from_bytes(
         sample, cp_isolation=["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"], threshold=1
     ).best()
@@ -144,27 +154,23 @@ def _json(db: duckdb.DuckDBPyConnection, path: Path, file: str, wanted: Collecti
 
 def _csv(head: str, path: Path, file: str, wanted: Collection[str]) -> Export:
     # Nothing is left to DuckDB's sniffer, which skips the rows that do not fit its guess.
-    lines = io.StringIO(head, newline=None).readlines()[:30]
-    skip, delimiter, names = max(
-        (
-            (
-                number,
-                delimiter,
-                [_plain(name) for name in next(csv.reader([line[:20_000]], delimiter=delimiter))],
-            )
-            for number, line in enumerate(lines)
-            for delimiter in ",\t;|"
-        ),
-        key=lambda header: len(set(header[2]).intersection(wanted)),
-    )
-    if set(names).isdisjoint(wanted):
-        raise InputError(f"{path} has no header row with a known column, or is not {_FORMATS}. {_QUOTING}")
-    types = {f"c{index}": "varchar" for index in range(len(names))}
+    for skip, line in enumerate(io.StringIO(head, newline=None).readlines()[:_TITLE_LINES]):  # noqa: B007
+        splits = {mark: next(csv.reader([line[:50_000]], delimiter=mark)) for mark in ",\t;|"}
+        delimiter = max(splits, key=lambda mark: sum(_plain(name) in wanted for name in splits[mark]))
+        header = splits[delimiter]
+        if any(_plain(name) in wanted for name in header):
+            break
+    else:
+        raise InputError(
+            f"{path} has no header row with {next(iter(wanted))}, or is not {_FORMATS}. {_QUOTING}"
+        )
+    types = {f"c{index}": "varchar" for index in range(len(header))}
+    found = {_plain(name): f"c{index}" for index, name in reversed(list(enumerate(header)))}
+    is_header = " and ".join(f"c{index} = {literal(name)}" for index, name in enumerate(header) if name)
     source = rf"""read_csv({file}, auto_detect = false, header = true, skip = {skip}, columns = {types},
-        delim = '{delimiter}', quote = '"', escape = '"', nullstr = ['', '\N', '\\N', 'NULL'],
+        delim = '{delimiter}', quote = '"', escape = '"', nullstr = ['', '\N', '\\N'],
         max_line_size = {MAX_ROW_MB << 20}, buffer_size = {MAX_ROW_MB << 21})
-        where coalesce({", ".join(types)}) is not null"""
-    found = {name: f"c{names.index(name)}" for name in names}
+        where coalesce({", ".join(types)}) is not null and ({is_header}) is not true"""
     return Export(path, frozenset(found).intersection(wanted), _select(wanted, found, source))
 
 
@@ -181,5 +187,5 @@ def _quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"

@@ -1,44 +1,113 @@
-"""How each warehouse's columns become the log's."""
+"""How the columns of Snowflake's, BigQuery's and the plain layout become the log's."""
 
+from connectors.files.export import Export, literal
 from connectors.marks import LEADING_COMMENTS, TRAILING_COMMENTS, for_re2
 from connectors.warehouse_sizes import estimated_credits_sql
 
+# The alternatives for each column that a log must have, the preferred one first.
 TEXT = ("query_text", "query")
-TIME = ("start_time", "creation_time")
+TIME = ("creation_time", "start_time", "query_start_time")
 USER = ("user_name", "user_email", "principal_subject")
-_OWN_COLUMNS = {
-    "bigquery": """job_id parent_job_id project_id creation_time statement_type error_result labels
-        referenced_tables destination_table total_bytes_billed total_slot_ms reservation_id""".split(),
-    "snowflake": """role_name user_type query_tag query_type execution_status total_elapsed_time execution_time
-        warehouse_name warehouse_size credits_attributed_compute direct_objects_accessed base_objects_accessed""".split(),
-}
-COLUMNS = sorted(
-    {*TEXT, *TIME, *USER, "query_id", "database_name", "schema_name", "end_time", "state"}.union(
-        *_OWN_COLUMNS.values()
-    )
+
+_SNOWFLAKE = (
+    *("role_name", "user_type", "query_tag", "query_type", "execution_status", "total_elapsed_time"),
+    *("execution_time", "warehouse_name", "warehouse_size", "credits_attributed_compute"),
+    *("direct_objects_accessed", "base_objects_accessed", "query_parameterized_hash"),
 )
+_BIGQUERY = (
+    *("creation_time", "job_id", "parent_job_id", "project_id", "statement_type", "labels"),
+    *("error_result", "error_result_reason", "referenced_tables", "destination_table"),
+    *("total_bytes_billed", "total_slot_ms", "reservation_id"),
+)
+_SHARED = ("query_id", "database_name", "schema_name", "end_time", "state")
+COLUMNS = tuple(dict.fromkeys(TEXT + TIME + USER + _SNOWFLAKE + _BIGQUERY + _SHARED))
+
+_TEXT = r"coalesce(nullif(coalesce(query_text::varchar, query::varchar), 'NULL'), '')"
+
+MACROS = """
+create macro label_lines(labels) as array_to_string(case
+    when json_type(labels) = 'OBJECT'
+        then [e.key || '=' || e.value for e in map_entries(from_json(labels, '"map(varchar, varchar)"'))]
+    else [e.key || '=' || coalesce(e.value, '') for e in from_json(labels, '[{"key": "varchar", "value": "varchar"}]')]
+    end, chr(10));
+
+create macro bigquery_table(t) as
+    lower((t ->> 'project_id') || '.' || (t ->> 'dataset_id') || '.' || (t ->> 'table_id'));
+
+create macro bigquery_reads(tables) as
+    [{'table': bigquery_table(t), 'column': null::varchar} for t in from_json(tables, '["json"]')];
+
+-- A list that Snowflake has cut short ends with the name TRUNCATED.
+create macro snowflake_reads(objects) as flatten([
+    [
+        {'table': lower(replace(o.objectName, '"', '')), 'column': lower(nullif(c.columnName, 'TRUNCATED'))}
+        for c in if(len(o.columns) > 0, o.columns, [null])
+    ]
+    for o in from_json(objects,
+        '[{"objectDomain": "varchar", "objectName": "varchar", "columns": [{"columnName": "varchar"}]}]')
+    if o.objectName <> 'TRUNCATED' and lower(coalesce(o.objectDomain, '')) not in ('function', 'procedure', 'stage')
+]);
+"""
 
 
-def dialect_of(columns: frozenset[str]) -> str | None:
-    name = "snowflake" if "query_text" in columns else "bigquery"
-    return name if columns.intersection(_OWN_COLUMNS[name]) else None
+def dialect_of(export: Export) -> str | None:
+    """The warehouse whose own columns the file has."""
+    name, own = ("snowflake", _SNOWFLAKE) if "query_text" in export.columns else ("bigquery", _BIGQUERY)
+    return None if export.columns.isdisjoint(own) else name
 
 
-def select(rows: str, mark_pattern: str, text_only: bool) -> str:
-    pattern = for_re2(mark_pattern).replace("'", "''")
-    return f"""
-    select coalesce(as_name(query_id), as_name(job_id)) as query_id,
-        as_time(coalesce(creation_time::varchar, start_time::varchar), ['%d.%m.%Y %H:%M:%S']) as start_time,
-        coalesce(query_text::varchar, query::varchar, '') as query_text,
-        coalesce(as_name(database_name), as_name(project_id)) as database_name, as_name(schema_name) as schema_name,
-        coalesce(as_name(user_name), as_name(user_email)) as user_name, as_name(role_name) as role_name, as_name(user_type) as user_type,
-        array_to_string(regexp_extract_all(concat_ws(chr(10),
-            regexp_extract(coalesce(query_text::varchar, query::varchar, ''), '{for_re2(LEADING_COMMENTS)}'),
-            regexp_extract(coalesce(query_text::varchar, query::varchar, ''), '{for_re2(TRAILING_COMMENTS)}'),
-            query_tag), '{pattern}'), chr(10)) as marks,
-        coalesce(lower(as_name(execution_status)) = 'success', true) as succeeded, 1 as queries,
-        as_whole(total_elapsed_time) / 1000 as seconds, as_decimal(credits_attributed_compute) as credits,
-        {estimated_credits_sql("as_name(warehouse_size)", "as_whole(execution_time)")} as estimated_credits,
-        as_whole(total_bytes_billed) as bytes_billed, null::double as slot_ms, null::varchar as destination,
-        null::struct("table" varchar, "column" varchar)[] as witnessed, null::varchar as fault
-    from {rows}"""
+def marks_sql(pattern: str) -> str:
+    """A row's marks, as connectors.marks defines them."""
+    return f"""array_to_string(regexp_extract_all(concat_ws(chr(10),
+        regexp_extract({_TEXT}, {literal(for_re2(LEADING_COMMENTS))}),
+        regexp_extract({_TEXT}, {literal(for_re2(TRAILING_COMMENTS))}),
+        as_text(query_tag), label_lines(as_json(labels, 'labels')), 'job_id=' || as_text(job_id)
+    ), {literal(for_re2(pattern))}), chr(10))"""
+
+
+def log_sql(rows: str, mark_pattern: str, time: str, time_formats: list[str]) -> str:
+    """`LOG_SCHEMA`'s columns and `written_time`, from rows with `COLUMNS` and those of `scripts.with_kin`."""
+    credits = "as_decimal(credits_attributed_compute, 'credits_attributed_compute')"
+    estimate = estimated_credits_sql("as_text(warehouse_size)", "as_whole(execution_time, 'execution_time')")
+    return rf"""
+    select
+        coalesce(as_text(query_id), as_text(job_id)) as query_id,
+        case when year(began) between 2000 and 2099 then began end as start_time,
+        case when began is null or year(began) not between 2000 and 2099 then {time}::varchar end as written_time,
+        {_TEXT} as query_text,
+        coalesce(as_text(database_name), as_text(project_id)) as database_name,
+        as_text(schema_name) as schema_name,
+        coalesce({", ".join(f"as_text({name})" for name in USER)}) as user_name,
+        as_text(role_name) as role_name,
+        as_text(user_type) as user_type,
+        concat_ws(chr(10), nullif(parent_marks, ''), nullif({marks_sql(mark_pattern)}, '')) as marks,
+        coalesce(lower(as_text(execution_status)) = 'success', lower(as_text(state)) = 'done' or job_id is null, true)
+            and as_text(error_result_reason) is null
+            and not coalesce(regexp_matches(as_text(error_result), '^[^{{]|:\s*["''][^"'']'), false) as succeeded,
+        if(has_children, 0, 1) as queries,
+        case when not has_children then coalesce(
+            as_whole(total_elapsed_time, 'total_elapsed_time'),
+            as_whole(execution_time, 'execution_time'),
+            epoch_ms(as_time(end_time, {time_formats})) - epoch_ms(as_time(start_time, {time_formats}))
+        ) / 1000 end as seconds,
+        {credits} as credits,
+        case when {credits} is null then {estimate} end as estimated_credits,
+        case when not has_children and as_text(reservation_id) is null
+            then as_whole(total_bytes_billed, 'total_bytes_billed') end as bytes_billed,
+        case when not has_children and as_text(reservation_id) is not null
+            then as_whole(total_slot_ms, 'total_slot_ms') end as slot_ms,
+        -- Other statements name their target, and a dataset named _... holds temporary results.
+        case when coalesce(upper(as_text(statement_type)), 'SELECT') = 'SELECT'
+            and not starts_with(written ->> 'dataset_id', '_') then bigquery_table(written) end as destination,
+        case when len(seen) > 0 then list_sort(list_distinct(seen)) end as witnessed
+    from (
+        select *,
+            as_time({time}, {time_formats}) as began,
+            as_json(destination_table, 'destination_table') as written,
+            list_concat(
+                snowflake_reads(as_json(direct_objects_accessed, 'direct_objects_accessed')),
+                snowflake_reads(as_json(base_objects_accessed, 'base_objects_accessed')),
+                [r for r in bigquery_reads(as_json(referenced_tables, 'referenced_tables')) if r.table is not null]
+            ) as seen
+        from {rows}
+    )"""

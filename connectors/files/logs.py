@@ -1,28 +1,34 @@
 """Exported query logs: Snowflake's QUERY_HISTORY, BigQuery's JOBS, or the plain layout."""
 
 import glob
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from importlib.resources import files
 from pathlib import Path
 
-import duckdb
 import pyarrow as pa
+from duckdb import DuckDBPyConnection
 
 from connectors.duck import connect
 from connectors.errors import InputError
-from connectors.files import layouts
+from connectors.files import layouts, scripts
 from connectors.files.export import Export, open_export, reading
+from connectors.files.times import bad_time, time_formats
 from connectors.log import LOG_SCHEMA, Log
 
 _BATCH_ROWS = 16_384
+# What a folder may hold beside its logs. Anything else must be one, so that none is passed over.
+_NO_LOG = re.compile(
+    r"(^|/)(\.|~\$|__MACOSX/|_SUCCESS$|README|Thumbs\.db$|desktop\.ini$)|\.(md|sql|manifest)$"
+)
 
 
 def read_logs(paths: Sequence[str | Path], mark_pattern: str, *, text_only: bool = False) -> Log:
     """Stream files, folders and globs in order. With `text_only`, a file needs no time or user."""
     with ExitStack() as cleanup:
         db = cleanup.enter_context(connect())
-        db.execute(files(__package__).joinpath("values.sql").read_text("utf-8"))
+        db.execute(files(__package__).joinpath("values.sql").read_text("utf-8") + layouts.MACROS)
         exports = [open_export(db, path, layouts.COLUMNS, cleanup) for path in _find(paths)]
         for export in exports:
             for names in [layouts.TEXT] if text_only else [layouts.TEXT, layouts.TIME, layouts.USER]:
@@ -45,11 +51,12 @@ def _find(paths: Sequence[str | Path]) -> list[Path]:
 
 
 def _files_in(folder: Path) -> list[Path]:
-    return sorted(f for f in folder.rglob("*") if f.is_file() and not f.name.startswith((".", "_")))
+    inside = sorted(file for file in folder.rglob("*") if not file.is_dir())
+    return [file for file in inside if not _NO_LOG.search(file.relative_to(folder).as_posix())]
 
 
 def _dialect(exports: list[Export]) -> str | None:
-    found = {name: e.path for e in exports if (name := layouts.dialect_of(e.columns))}
+    found = {name: export.path for export in exports if (name := layouts.dialect_of(export))}
     if len(found) > 1:
         raise InputError(
             f"{found['snowflake']} is from Snowflake and {found['bigquery']} is from BigQuery. "
@@ -59,24 +66,30 @@ def _dialect(exports: list[Export]) -> str | None:
 
 
 def _batches(
-    db: duckdb.DuckDBPyConnection,
-    exports: list[Export],
-    mark_pattern: str,
-    text_only: bool,
-    cleanup: ExitStack,
+    db: DuckDBPyConnection, exports: list[Export], mark_pattern: str, text_only: bool, cleanup: ExitStack
 ) -> Iterator[pa.RecordBatch]:
     with cleanup:
-        db.execute("create table scripts (id varchar)")
-        for export in exports:
-            if "parent_job_id" in export.columns:
-                with reading(export.path):
-                    db.execute(
-                        f"insert into scripts select distinct parent_job_id from {export.rows} where parent_job_id is not null"
-                    )
-        for export in exports:
-            with reading(export.path):
-                sql = layouts.select(export.rows, mark_pattern, text_only)
-                for batch in db.execute(sql).to_arrow_reader(_BATCH_ROWS):
-                    if faults := batch["fault"].drop_null():
-                        raise InputError(f"Cannot read {export.path}: {faults[0]}")
-                    yield batch.select(LOG_SCHEMA.names).cast(LOG_SCHEMA)
+        total = 0
+        scripts.index_jobs(db, exports, mark_pattern)
+        for number, export in enumerate(exports):
+            rows = scripts.with_kin(db, number, export)
+            for batch in _read(db, export, rows, mark_pattern, text_only):
+                total += len(batch)
+                yield batch
+        if not total:
+            raise InputError(f"{exports[0].path} holds no queries. Export a period that has some.")
+
+
+def _read(
+    db: DuckDBPyConnection, export: Export, rows: str, mark_pattern: str, text_only: bool
+) -> Iterator[pa.RecordBatch]:
+    time = next((name for name in layouts.TIME if name in export.columns), "start_time")
+    done = 0
+    with reading(export.path):
+        sql = layouts.log_sql(rows, mark_pattern, time, time_formats(db, export, time))
+        for batch in db.sql(sql).to_arrow_reader(_BATCH_ROWS):
+            if batch["start_time"].null_count and not text_only:
+                row = batch["start_time"].is_null().index(True).as_py()
+                raise bad_time(export, time, done + row + 1, batch["written_time"][row].as_py())
+            done += len(batch)
+            yield batch.select(LOG_SCHEMA.names).cast(LOG_SCHEMA)

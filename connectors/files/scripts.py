@@ -1,0 +1,36 @@
+"""BigQuery logs a script as one job, and each of its statements again as a child job."""
+
+from duckdb import DuckDBPyConnection
+
+from connectors.files.export import Export, reading
+from connectors.files.layouts import marks_sql
+
+
+def index_jobs(db: DuckDBPyConnection, exports: list[Export], mark_pattern: str) -> None:
+    """Note every job's parent first, since a script and its children may be in different files."""
+    db.execute("create table jobs (file int, position bigint, id varchar, parent varchar, marks varchar)")
+    if not any("parent_job_id" in export.columns for export in exports):
+        return
+    for number, export in enumerate(exports):
+        with reading(export.path):
+            db.execute(f"""
+                insert into jobs
+                select {number}, row_number() over (), as_text(job_id), as_text(parent_job_id),
+                    case when upper(as_text(statement_type)) = 'SCRIPT' then {marks_sql(mark_pattern)} end
+                from {export.rows}""")
+    db.execute("""
+        create or replace table jobs as
+        select file, position, parent_marks,
+            coalesce(id in (select parent from jobs where parent is not null), false) as has_children
+        from jobs left join (
+            select id as parent, min(marks) as parent_marks from jobs where marks <> '' group by id
+        ) using (parent)
+        order by file, position""")
+
+
+def with_kin(db: DuckDBPyConnection, number: int, export: Export) -> str:
+    """The rows of the `number`th file, in order, with `has_children` and `parent_marks`."""
+    kin = f"select has_children, parent_marks from jobs where file = {number}"
+    if not db.execute(f"from jobs where file = {number} limit 1").fetchall():
+        return f"(select *, false as has_children, '' as parent_marks from {export.rows})"
+    return f"(from {export.rows} positional join ({kin}))"  # any other join would reorder the rows
