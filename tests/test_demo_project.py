@@ -118,10 +118,10 @@ def test_exactly_one_query_cannot_be_parsed(log):
 
 def test_log_covers_the_120_days_before_the_manifest(log):
     made = datetime.fromisoformat(shipped("manifest.json")["metadata"]["generated_at"]).date()
-    last, days, queries, ids = log.execute(
+    [(last, days, queries, ids)] = log.sql(
         "select max(start_time::date), count(distinct start_time::date), count(*), count(distinct query_id) "
         "from log"
-    ).fetchone()
+    ).fetchall()
     assert (last, days) == (made - timedelta(1), 120)
     assert 50_000 < queries == ids < 80_000
 
