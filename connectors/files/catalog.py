@@ -1,7 +1,6 @@
 """An export of INFORMATION_SCHEMA.COLUMNS."""
 
 from contextlib import ExitStack
-from functools import cache
 from pathlib import Path
 
 from connectors.catalog import CatalogColumn, Table, table_name
@@ -9,8 +8,8 @@ from connectors.duck import connect
 from connectors.errors import InputError
 from connectors.files.export import open_export, reading
 
-_REQUIRED = ("table_schema", "table_name", "column_name")
-_COLUMNS = (*_REQUIRED, "table_catalog", "ordinal_position", "data_type", "deleted")
+_REQUIRED = ("table_catalog", "table_schema", "table_name", "column_name")
+_COLUMNS = (*_REQUIRED, "ordinal_position", "data_type", "deleted", "is_hidden")
 _REMEDY = "Export INFORMATION_SCHEMA.COLUMNS again, whole and under a header row."
 
 
@@ -23,19 +22,23 @@ def read_catalog(path: str | Path) -> dict[str, Table]:
             export.require(name, remedy=_REMEDY)
         rows = db.execute(f"""
             select table_catalog::varchar, table_schema::varchar, table_name::varchar,
-                list(column_name::varchar order by position), list(coalesce(data_type::varchar, '') order by position)
-            from (select *, (try_cast(ordinal_position as double), row_number() over ()) as position from {export.rows})
-            where coalesce(lower(trim(deleted::varchar)), '') in ('', 'false')
+                list(column_name::varchar order by position),
+                list(coalesce(data_type::varchar, '') order by position)
+            from (
+                select *, (try_cast(ordinal_position as double), row_number() over ()) as position
+                from {export.rows}
+            )
+            where coalesce(lower(trim(deleted::varchar)), '') in ('', 'false', 'null', 'none', 'nat', 'nan', 'n/a')
+                and is_hidden::varchar is distinct from 'YES'  -- BigQuery's pseudo-columns
             group by all order by all
         """).fetchall()
     if not rows:
         raise InputError(f"{path} lists no columns. {_REMEDY}")
-    column = cache(CatalogColumn)
-    tables = {}
+    tables: dict[str, Table] = {}
     for *parts, names, types in rows:
         if not parts[-1] or None in names:
             raise InputError(f"{path} has a row without a table_name or column_name. {_REMEDY}")
         name = table_name(*parts)
-        columns = dict(zip(map(str.lower, names), map(column, names, types), strict=True))
-        tables[name] = Table(name, columns, spelling=tuple(filter(None, parts)))
+        table = tables.setdefault(name, Table(name, {}, spelling=tuple(filter(None, parts))))
+        table.columns.update(zip(map(str.lower, names), map(CatalogColumn, names, types), strict=True))
     return tables

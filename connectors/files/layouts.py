@@ -22,14 +22,14 @@ _BIGQUERY = (
 _SHARED = ("query_id", "database_name", "schema_name", "end_time", "state")
 COLUMNS = tuple(dict.fromkeys(TEXT + TIME + USER + _SNOWFLAKE + _BIGQUERY + _SHARED))
 
-_TEXT = r"coalesce(nullif(coalesce(query_text::varchar, query::varchar), 'NULL'), '')"
+_TEXT = "coalesce(query_text::varchar, query::varchar, '')"
 
 MACROS = """
-create macro label_lines(labels) as array_to_string(case
+create macro label_lines(labels) as list_aggr(case
     when json_type(labels) = 'OBJECT'
         then [e.key || '=' || e.value for e in map_entries(from_json(labels, '"map(varchar, varchar)"'))]
     else [e.key || '=' || coalesce(e.value, '') for e in from_json(labels, '[{"key": "varchar", "value": "varchar"}]')]
-    end, chr(10));
+    end, 'string_agg', chr(10));
 
 create macro bigquery_table(t) as
     lower((t ->> 'project_id') || '.' || (t ->> 'dataset_id') || '.' || (t ->> 'table_id'));
@@ -57,12 +57,12 @@ def dialect_of(export: Export) -> str | None:
 
 
 def marks_sql(pattern: str) -> str:
-    """A row's marks, as connectors.marks defines them."""
-    return f"""array_to_string(regexp_extract_all(concat_ws(chr(10),
+    """A row's marks, as connectors.marks defines them, or null if it has none."""
+    return f"""list_aggr(regexp_extract_all(concat_ws(chr(10),
         regexp_extract({_TEXT}, {literal(for_re2(LEADING_COMMENTS))}),
         regexp_extract({_TEXT}, {literal(for_re2(TRAILING_COMMENTS))}),
         as_text(query_tag), label_lines(as_json(labels, 'labels')), 'job_id=' || as_text(job_id)
-    ), {literal(for_re2(pattern))}), chr(10))"""
+    ), {literal(for_re2(pattern))}), 'string_agg', chr(10))"""
 
 
 def log_sql(rows: str, mark_pattern: str, time: str, time_formats: list[str]) -> str:
@@ -74,13 +74,13 @@ def log_sql(rows: str, mark_pattern: str, time: str, time_formats: list[str]) ->
         coalesce(as_text(query_id), as_text(job_id)) as query_id,
         case when year(began) between 2000 and 2099 then began end as start_time,
         case when began is null or year(began) not between 2000 and 2099 then {time}::varchar end as written_time,
-        {_TEXT} as query_text,
+        if({_TEXT} = 'NULL', '', {_TEXT}) as query_text,
         coalesce(as_text(database_name), as_text(project_id)) as database_name,
         as_text(schema_name) as schema_name,
         coalesce({", ".join(f"as_text({name})" for name in USER)}) as user_name,
         as_text(role_name) as role_name,
         as_text(user_type) as user_type,
-        concat_ws(chr(10), nullif(parent_marks, ''), nullif({marks_sql(mark_pattern)}, '')) as marks,
+        concat_ws(chr(10), parent_marks, {marks_sql(mark_pattern)}) as marks,
         coalesce(lower(as_text(execution_status)) = 'success', lower(as_text(state)) = 'done' or job_id is null, true)
             and as_text(error_result_reason) is null
             and not coalesce(regexp_matches(as_text(error_result), '^[^{{]|:\s*["''][^"'']'), false) as succeeded,

@@ -18,6 +18,11 @@ from connectors.files.times import bad_time, time_formats
 from connectors.log import LOG_SCHEMA, Log
 
 _BATCH_ROWS = 16_384
+_SETTINGS = """
+    set disabled_optimizers = 'in_clause';  -- it turns a long IN list into a join, which reorders rows
+    set enable_external_file_cache = false;  -- or memory would grow with the file
+    set streaming_buffer_size = '256MB';  -- room for a second thread to work ahead
+"""
 # What a folder may hold beside its logs. Anything else must be one, so that none is passed over.
 _NO_LOG = re.compile(
     r"(^|/)(\.|~\$|__MACOSX/|_SUCCESS$|README|Thumbs\.db$|desktop\.ini$)|\.(md|sql|manifest)$"
@@ -28,6 +33,7 @@ def read_logs(paths: Sequence[str | Path], mark_pattern: str, *, text_only: bool
     """Stream files, folders and globs in order. With `text_only`, a file needs no time or user."""
     with ExitStack() as cleanup:
         db = cleanup.enter_context(connect())
+        db.execute(_SETTINGS)
         db.execute(files(__package__).joinpath("values.sql").read_text("utf-8") + layouts.MACROS)
         exports = [open_export(db, path, layouts.COLUMNS, cleanup) for path in _find(paths)]
         for export in exports:

@@ -9,9 +9,9 @@ from connectors.files.layouts import marks_sql
 def index_jobs(db: DuckDBPyConnection, exports: list[Export], mark_pattern: str) -> None:
     """Note every job's parent first, since a script and its children may be in different files."""
     db.execute("create table jobs (file int, position bigint, id varchar, parent varchar, marks varchar)")
-    if not any("parent_job_id" in export.columns for export in exports):
-        return
     for number, export in enumerate(exports):
+        if "job_id" not in export.columns:
+            continue
         with reading(export.path):
             db.execute(f"""
                 insert into jobs
@@ -23,7 +23,7 @@ def index_jobs(db: DuckDBPyConnection, exports: list[Export], mark_pattern: str)
         select file, position, parent_marks,
             coalesce(id in (select parent from jobs where parent is not null), false) as has_children
         from jobs left join (
-            select id as parent, min(marks) as parent_marks from jobs where marks <> '' group by id
+            select id as parent, min(marks) as parent_marks from jobs where marks is not null group by id
         ) using (parent)
         order by file, position""")
 
@@ -31,6 +31,6 @@ def index_jobs(db: DuckDBPyConnection, exports: list[Export], mark_pattern: str)
 def with_kin(db: DuckDBPyConnection, number: int, export: Export) -> str:
     """The rows of the `number`th file, in order, with `has_children` and `parent_marks`."""
     kin = f"select has_children, parent_marks from jobs where file = {number}"
-    if not db.execute(f"from jobs where file = {number} limit 1").fetchall():
-        return f"(select *, false as has_children, '' as parent_marks from {export.rows})"
+    if not db.execute(f"{kin} and (has_children or parent_marks is not null) limit 1").fetchall():
+        return f"(select *, false as has_children, null::varchar as parent_marks from {export.rows})"
     return f"(from {export.rows} positional join ({kin}))"  # any other join would reorder the rows
