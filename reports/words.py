@@ -4,10 +4,21 @@ import re
 from collections.abc import Iterator
 from datetime import date
 
-from reports.document import Advice, Evidence, JoinUsage, Reader, Recommendation, Summary, Trust
+from reports.document import (
+    Adoption,
+    Advice,
+    Evidence,
+    JoinUsage,
+    Reader,
+    Recommendation,
+    Report,
+    Summary,
+    Trust,
+)
 
 SYNTHETIC = "This log is synthetic: the company, its people and their queries are invented."
 ASK = "An ask is one reader running one query on one day."
+QUIET = "No advice is new, growing or resolved."
 CURRENCY_SIGNS = {"USD": "$", "EUR": "€", "GBP": "£"}
 
 # Control characters drive terminals, and direction overrides make text read as something else.
@@ -146,3 +157,29 @@ def limits(trust: Trust) -> list[str]:
         *(f"`{rule}` was skipped: {lack.rstrip('.')}." for rule, lack in trust.skipped_rules.items()),
         *([f"{count(trust.dismissed, 'recommendation')} dismissed."] if trust.dismissed else []),
     ]
+
+
+def among(advice: Advice, ids: list[str]) -> list[Recommendation]:
+    """The recommendations with these ids, in rank order."""
+    wanted = set(ids)
+    return [item for item in advice.recommendations if item.id in wanted]
+
+
+def movement(report: Report) -> str:
+    """How coverage moved, by the rounded figures that a reader saw then and sees now."""
+    since, now = report.since_last_week, report.advice.summary.mart_coverage
+    if since is None or since.previous_coverage is None or now is None:
+        return ""
+    points = round(now * 100) - round(since.previous_coverage * 100)
+    change = f"{'Up' if points > 0 else 'Down'} {count(abs(points), 'point')}" if points else "Unchanged"
+    return f"{change} since {day(since.previous_end)}."
+
+
+def adoption(moved: Adoption) -> str:
+    asks = moved.asks_on_model + moved.asks_on_target
+    if not asks:
+        return f"Nobody read `{moved.target}` or `{moved.model}` in the last seven days."
+    return (
+        f"`{moved.target}` took {percent(moved.asks_on_target / asks)} of {count(asks, 'ask')} in the last "
+        f"seven days; {moved.asks_on_model or 'none'} still went to `{moved.model}`."
+    )

@@ -36,7 +36,7 @@ def _advice_blocks(advice: Advice) -> Iterator[str]:
     yield f"**{_prose(words.headline(summary))}** {words.target(summary)}"
     yield _prose(f"{words.basis(advice)} {words.ASK}")
     if summary.monthly_savings:
-        yield _prose(f"The advice saves {words.savings(summary.monthly_savings, summary)}.")
+        yield _prose(f"Following the advice would save {words.savings(summary.monthly_savings, summary)}.")
     if advice.plan:
         yield "## The plan"
         steps = [(step.title, words.percent(step.mart_coverage_after)) for step in advice.plan]

@@ -98,7 +98,7 @@ def _headline(screen: Screen, advice: Advice) -> None:
         colour = "green" if words.is_on_target(summary) else "yellow"
         screen.say(words.target(summary), lead=Text(words.headline(summary) + " ", f"bold {colour}"))
     if summary.monthly_savings:
-        screen.say(f"The advice saves {words.savings(summary.monthly_savings, summary)}.")
+        screen.say(f"Following the advice would save {words.savings(summary.monthly_savings, summary)}.")
 
 
 def _plan(screen: Screen, advice: Advice, limit: int | None) -> None:

@@ -97,7 +97,7 @@ def test_names_cannot_drive_the_terminal(shown, format):
     report = documents.report(suffix="\x1b]0;x\x07\x9b2J\r\u202e[/red]:smile:")
     for out in every_output(shown, report, format):
         assert not re.search("[\x1b\x07\x9b\r\u202e]", out)
-        assert "[/red]:smile:" in out
+        assert "[/red]:smile:" in out.replace("\\", "")
 
 
 @pytest.mark.parametrize("name", ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", " =1"])

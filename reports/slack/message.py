@@ -1,0 +1,111 @@
+"""The summary as Block Kit. It leads with what changed, so that a quiet week's post is short.
+
+The number of blocks is fixed, and each sentence is clipped, so that Slack's limits hold at any size.
+"""
+
+from collections.abc import Iterator
+from html import escape
+from typing import Any
+from urllib.parse import quote
+
+from reports import words
+from reports.document import Advice, Recommendation, Report, SinceLastWeek, Summary
+
+Message = dict[str, Any]
+Block = dict[str, Any]
+
+TOP = 3  # of each kind of news
+# A text may have 3,000 characters, and escaping makes five of one: so 600 before it, less the frame.
+LONG, SHORT = 380, 180
+
+
+def compose(report: Report, report_url: str | None = None) -> Message:
+    advice, since = report.advice, report.since_last_week
+    headline = _mrkdwn(f"{words.headline(advice.summary)} {words.movement(report)}".strip())
+    target = words.target(advice.summary) if advice.summary.mart_coverage is not None else ""
+    blocks = [
+        _section(f"*{headline}* {target}".strip()),
+        *(_section(f":warning: {_mrkdwn(warning)}") for warning in advice.trust.warnings[:TOP]),
+        *(_news(advice, since) if since else _first_post(advice)),
+        _footer(advice, report_url),
+    ]
+    return {"text": headline, "blocks": blocks, "unfurl_links": False, "unfurl_media": False}
+
+
+def _first_post(advice: Advice) -> Iterator[Block]:
+    for item in advice.recommendations[:TOP]:
+        yield from _recommendation(item, advice.summary)
+    if not advice.recommendations:
+        yield _section(words.no_advice(advice))
+    if rest := advice.recommendations[TOP:]:
+        yield _section(f"The report has {words.count(len(rest), 'more recommendation')}.")
+
+
+def _news(advice: Advice, since: SinceLastWeek) -> Iterator[Block]:
+    told = []
+    for label, ids in (("New", since.new), ("Growing", since.growing)):
+        for item in words.among(advice, ids)[:TOP]:
+            told.append(item.id)
+            yield from _recommendation(item, advice.summary, f"*{label}:* ")
+    yield from _list("Resolved", [item.title for item in since.resolved])
+    yield from _list("Adoption", [words.adoption(moved) for moved in since.adoption])
+
+    quiet = "" if told or since.resolved else words.QUIET + " "
+    if rest := [item for item in advice.recommendations if item.id not in told]:
+        still_open = words.count(len(rest), "other recommendation" if told else "recommendation")
+        yield _section(f"{quiet}{still_open} open, led by: {_mrkdwn(rest[0].title)}")
+    elif not told:
+        yield _section(words.no_advice(advice))
+
+
+def _recommendation(item: Recommendation, summary: Summary, label: str = "") -> Iterator[Block]:
+    yield _section(f"{label or '• '}{_mrkdwn(item.title, SHORT)}\n{_mrkdwn(item.why)}")
+    yield _context(_mrkdwn(" · ".join([*words.verdict(item, summary), f"`{item.id}`"])))
+
+
+def _list(title: str, sentences: list[str]) -> Iterator[Block]:
+    if sentences:
+        more = f" (first {TOP} of {len(sentences):,})" if sentences[TOP:] else ""
+        lines = [f"• {_mrkdwn(sentence, SHORT)}" for sentence in sentences[:TOP]]
+        yield _section("\n".join([f"*{title}*{more}", *lines]))
+
+
+def _footer(advice: Advice, report_url: str | None) -> Block:
+    parts = [_mrkdwn(f"`{advice.project}`", SHORT), words.period(advice.window.start, advice.window.end)]
+    if advice.summary.monthly_savings:
+        parts.append(
+            _mrkdwn(f"possible savings: {words.savings(advice.summary.monthly_savings, advice.summary)}")
+        )
+    if advice.trust.synthetic:
+        parts.append("the log is synthetic")
+    link = [f"<{escape(quote(report_url, safe='%/:?#=&+@,;'))}|Open the report>"] if report_url else []
+    return _context(*link, " · ".join(parts))
+
+
+def _section(mrkdwn: str) -> Block:
+    return {"type": "section", "text": _text(mrkdwn)}
+
+
+def _context(*mrkdwn: str) -> Block:
+    return {"type": "context", "elements": [_text(part) for part in mrkdwn]}
+
+
+def _text(mrkdwn: str) -> Block:
+    # Unless verbatim, Slack makes links and mentions of plain words.
+    return {"type": "mrkdwn", "text": mrkdwn, "verbatim": True}
+
+
+def _mrkdwn(prose: str, room: int = LONG) -> str:
+    result = "".join(
+        f"`{piece}`" if is_name else " ".join(map(_literal, piece.replace("`", "'").split(" ")))
+        for piece, is_name in words.spans(prose)
+    )
+    if len(result) > room:
+        result = result[:room] + "…"
+        result += "`" * (result.count("`") % 2)
+    return escape(result, quote=False)
+
+
+def _literal(word: str) -> str:
+    """Slack has no escape for its formatting marks, so a word that has one goes between backticks."""
+    return f"`{word}`" if set(word) & set("*_~@") else word
