@@ -1,0 +1,46 @@
+"""What the warehouses share in turning a client's failures into messages."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
+
+import pyarrow as pa
+
+from connectors.errors import InputError, ServiceError
+
+_SECRET_WORDS = ("pass", "secret", "token", "private_key", "keyfile_json")
+
+
+def client_module(name: str, extra: str) -> Any:
+    try:
+        return import_module(name)
+    except ImportError:
+        raise InputError(f"{name} is not installed. Run: pip install 'usage-advisor[{extra}]'") from None
+
+
+def cause(error: Exception, settings: Mapping[str, Any]) -> str:
+    """A client's own words, on one line and without any secret of the connection's settings."""
+    text = str(error) or type(error).__name__
+    for key, value in settings.items():
+        if value and any(word in key for word in _SECRET_WORDS) and not key.endswith(("_path", "_uri")):
+            text = text.replace(str(value), "***")
+    return " ".join(text.split())[:500].rstrip(".")
+
+
+@contextmanager
+def optional(warnings: list[str], loss: str) -> Iterator[None]:
+    """Carry on after a failure, with a warning of what it costs."""
+    try:
+        yield
+    except ServiceError as error:
+        if not any(warning.startswith(loss) for warning in warnings):
+            warnings.append(f"{loss} {error}")
+
+
+def problem_with(reply: Callable[[], Iterable[pa.Table]]) -> str | None:
+    try:
+        list(reply())
+    except ServiceError as error:
+        return str(error)
+    return None

@@ -1,0 +1,85 @@
+"""Snowflake's log and catalog, from SNOWFLAKE.ACCOUNT_USAGE."""
+
+from collections.abc import Collection, Iterator
+from datetime import date, timedelta
+from functools import partial
+
+from connectors.catalog import Table, table_name
+from connectors.log import Log
+from connectors.marks import LEADING_COMMENTS, TRAILING_COMMENTS
+from connectors.warehouses import TAG, Access, Patterns
+from connectors.warehouses.faults import optional, problem_with
+from connectors.warehouses.grouping import VALUES, GroupedLog
+from connectors.warehouses.snowflake import sql
+from connectors.warehouses.snowflake.session import Session
+from connectors.warehouses.tables import assemble, name_of, rows
+
+_REQUIRED = ("query_history", "tables", "columns", "views")
+
+
+class Snowflake:
+    source = "snowflake"
+    kept_days = 365
+    lag = timedelta(
+        days=2, hours=8
+    )  # a query is logged when it ends, within two days; its cost 8 hours later
+
+    def __init__(self, session: Session, patterns: Patterns, grouped: GroupedLog) -> None:
+        self._session, self._patterns, self._grouped = session, patterns, grouped
+        self.warnings: list[str] = []
+
+    def log(self, first: date, last: date) -> Log:
+        select, grouped = self._session.select, self._grouped
+        parameters = {
+            "since": f"{first}T00:00:00+00:00",
+            "until": f"{last + timedelta(days=1)}T00:00:00+00:00",
+            "tag": TAG,
+            "verbatim": self._patterns.verbatim,
+            "marks": self._patterns.marks,
+            "values": VALUES,
+            "leading": LEADING_COMMENTS,
+            "trailing": TRAILING_COMMENTS,
+        }
+        portions = None
+        with optional(self.warnings, "Costs are estimates: QUERY_ATTRIBUTION_HISTORY could not be read."):
+            portions = grouped.start(select(sql.groups(with_costs=True), parameters))
+        if portions is None:
+            portions = grouped.start(select(sql.groups(with_costs=False), parameters))
+        for ids in portions:
+            grouped.add_texts(select(sql.TEXTS, {**parameters, "ids": ids}))
+        with optional(self.warnings, "Only the SQL tells what was read: ACCESS_HISTORY could not be read."):
+            for ids in portions or [[""]]:
+                grouped.add_witness(select(sql.WITNESS, {**parameters, "ids": ids}))
+        return Log(grouped.batches(), "snowflake")
+
+    def catalog(self, described: Collection[str]) -> list[Table]:
+        select = self._session.select
+        definitions = {name_of(row): row["view_definition"] for row in rows(select(sql.VIEWS))}
+        with optional(self.warnings, "The SQL of dynamic tables is unknown."):
+            for row in self._session.show(sql.DYNAMIC_TABLES):
+                definitions[table_name(row["database_name"], row["schema_name"], row["name"])] = row["text"]
+        definitions = {name: text for name, text in definitions.items() if text}
+        readers = self._hidden_readers({*described, *definitions})
+        return assemble(rows(select(sql.TABLES)), rows(select(sql.COLUMNS)), definitions, readers)
+
+    def check(self) -> Iterator[Access]:
+        for view in sql.ROLES:
+            probe = partial(
+                self._session.select, f"select 1 as found from snowflake.account_usage.{view} limit 1"
+            )
+            yield Access(f"ACCOUNT_USAGE.{view.upper()}", view in _REQUIRED, problem_with(probe))
+
+    def _hidden_readers(self, described: set[str]) -> dict[str, str]:
+        readers = {}
+        with optional(self.warnings, "Functions, streams and dynamic tables may read tables unseen."):
+            for row in rows(self._session.select(sql.DEPENDENCIES)):
+                if row["reader"] not in described:
+                    readers[name_of(row)] = f"{row['kind']} {row['reader']}"
+        with optional(self.warnings, "Streams may read tables unseen."):
+            for row in self._session.show(sql.STREAMS):
+                stream = table_name(row["database_name"], row["schema_name"], row["name"])
+                readers[table_name(row["table_name"]).replace('"', "")] = f"stream {stream}"
+        with optional(self.warnings, "Other accounts may read tables unseen, through shares."):
+            for row in rows(self._session.select(sql.SHARES)):
+                readers[name_of(row)] = f"share {row['share_name']}"
+        return readers

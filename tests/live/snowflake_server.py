@@ -1,0 +1,137 @@
+"""fakesnow's server, plus what it lacks: paged results, failures, SHOW, and connector 5's login.
+
+It runs in the emulator's environment, prints its port, and ends when its standard input closes.
+"""
+
+import asyncio
+import base64
+import gzip
+import json
+import os
+import re
+import socket
+import sys
+import threading
+import warnings
+from importlib import import_module
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+import uvicorn
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+connect = duckdb.connect
+duckdb.connect = lambda *args, config=None, **named: connect(
+    *args, config={**(config or {}), "autoinstall_known_extensions": False}, **named
+)
+
+server = import_module("fakesnow.server")  # only now, so that its DuckDB downloads nothing
+to_ipc = server.to_ipc
+
+state = {"faults": [], "statements": [], "logins": [], "page_rows": 2000, "rows": 0, "bytes": 0}
+pages = []
+
+
+def load(folder):
+    db = server.shared_fs.connect("SNOWFLAKE", "ACCOUNT_USAGE")._duck_conn
+    for path in Path(folder).glob("*.parquet"):
+        db.execute(f"create or replace table snowflake.account_usage.{path.stem} as from '{path}'")
+    for column in ("direct_objects_accessed", "base_objects_accessed"):
+        db.execute(f"alter table snowflake.account_usage.access_history alter {column} type json")
+
+
+def refusal(code, message):
+    data = {"errorCode": code, "sqlState": "02000", "queryId": "01de0000-0000-0000-0000-000000000000"}
+    return JSONResponse({"success": False, "code": code, "message": message, "data": data})
+
+
+def resent(request, body):
+    async def receive():
+        return {"type": "http.request", "body": json.dumps(body).encode()}
+
+    headers = [(name, value) for name, value in request.scope["headers"] if name != b"content-encoding"]
+    return Request({**request.scope, "headers": headers}, receive)
+
+
+async def login(request, body):
+    state["logins"].append(body["data"])
+    if body["data"].get("PASSWORD") not in (None, "right-horse"):
+        return refusal("390100", "Incorrect username or password was specified.")
+    reply = json.loads((await server.login_request(resent(request, body))).body)
+    reply["data"].update(masterToken="m", sessionId=1, validityInSeconds=3600, masterValidityInSeconds=3600)
+    reply["data"]["sessionInfo"]["roleName"] = request.query_params.get("roleName", "PUBLIC").upper()
+    return JSONResponse(reply)
+
+
+async def query(request, body):
+    sql = body["sqlText"]
+    state["statements"].append(sql)
+    for pattern, fault in state["faults"]:
+        if re.search(pattern, sql, re.DOTALL):
+            if fault == "deny":
+                return refusal("002003", "SQL compilation error: Object does not exist or not authorized.")
+            if fault == "no warehouse":
+                return refusal("000606", "No active warehouse selected in the current session.")
+            if fault == "hang":
+                await asyncio.sleep(20)
+            return Response(b"{", headers={"content-length": "100"})  # the server then drops the connection
+    body["sqlText"] = re.sub(
+        r"show (.*) in account",
+        lambda m: f"select * from snowflake.account_usage.{m[1].replace(' ', '_')}",
+        sql,
+    )
+    reply = json.loads((await server.query_request(resent(request, body))).body)
+    if not reply["success"]:
+        return refusal("001003", reply["message"])
+    if rowset := reply["data"].get("rowsetBase64"):
+        table = pa.ipc.open_stream(base64.b64decode(rowset)).read_all()
+        state["rows"] += len(table)
+        state["bytes"] += table.nbytes
+        first, *rest = (table.slice(i, state["page_rows"]) for i in range(0, len(table), state["page_rows"]))
+        reply["data"]["rowsetBase64"] = base64.b64encode(to_ipc(first)).decode()
+        if rest:
+            reply["data"].update(chunks=[page(request, part) for part in rest], chunkHeaders={"x-page": "1"})
+    return JSONResponse(reply)
+
+
+def page(request, part):
+    pages.append(to_ipc(part).to_pybytes())
+    size = len(pages[-1])
+    url = f"{request.base_url}pages/{len(pages) - 1}"
+    return {"url": url, "rowCount": len(part), "uncompressedSize": size, "compressedSize": size}
+
+
+async def control(request, body):
+    if folder := body.pop("load", None):
+        load(folder)
+        pages.clear()
+    state.update(body)
+    return JSONResponse(state)
+
+
+ROUTES = {"/session/v1/login-request": login, "/queries/v1/query-request": query, "/control": control}
+
+
+async def app(scope, receive, send):
+    if route := ROUTES.get(scope["path"]):
+        request = Request(scope, receive)
+        body = await request.body()
+        is_packed = request.headers.get("content-encoding") == "gzip"
+        reply = await route(request, json.loads(gzip.decompress(body) if is_packed else body))
+    elif scope["path"].startswith("/pages/"):
+        content = gzip.compress(pages[int(scope["path"].rpartition("/")[2])], 1)
+        reply = Response(content, headers={"content-encoding": "gzip"})
+    else:
+        reply = server.app
+    await reply(scope, receive, send)
+
+
+if __name__ == "__main__":
+    server.logger.setLevel("ERROR")
+    warnings.simplefilter("ignore")
+    listener = socket.create_server(("127.0.0.1", 0))
+    print(listener.getsockname()[1], flush=True)
+    threading.Thread(target=lambda: (sys.stdin.read(), os._exit(0)), daemon=True).start()
+    uvicorn.Server(uvicorn.Config(app, lifespan="off", log_level="critical")).run([listener])
