@@ -20,6 +20,7 @@ SYNTHETIC = "This log is synthetic: the company, its people and their queries ar
 ASK = "An ask is one reader running one query on one day."
 QUIET = "No advice is new, growing or resolved."
 CURRENCY_SIGNS = {"USD": "$", "EUR": "€", "GBP": "£"}
+NAME = re.compile("`([^`]+)`")
 
 # Control characters drive terminals, and direction overrides make text read as something else.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -35,7 +36,7 @@ def one_line(text: str) -> str:
 
 def spans(prose: str) -> Iterator[tuple[str, bool]]:
     """The pieces of a sentence, and whether each is a name, which stood between backticks."""
-    for index, piece in enumerate(re.split("`([^`]+)`", one_line(prose))):
+    for index, piece in enumerate(NAME.split(one_line(prose))):
         if piece:
             yield piece, index % 2 == 1
 

@@ -1,7 +1,7 @@
 """The only places where the document's text becomes HTML other than through Jinja's escaping."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from html import escape
 from urllib.parse import quote
 
@@ -16,7 +16,7 @@ def anchor(name: str) -> str:
 
 
 def prose(sentence: str) -> Markup:
-    return _with_names(sentence, _code)
+    return Markup(words.NAME.sub(r"<code>\1</code>", escape(sentence)))
 
 
 def diff_lines(diff: str) -> Iterator[tuple[str, str]]:
@@ -36,22 +36,14 @@ class Links:
             self.advice_on[item.model].append(item)
         fragments = {model.name: f"model:{model.name}" for model in report.models}
         fragments |= {id: id for id in self.recommendations}
-        self._links = {name: f'<a href="#{anchor(to)}">{_code(name)}</a>' for name, to in fragments.items()}
+        self._fragments = {escape(name): anchor(fragment) for name, fragment in fragments.items()}
 
     def model(self, name: str) -> Markup:
-        return Markup(self._link(name))
+        return Markup(self._link(escape(name)))
 
     def prose(self, sentence: str) -> Markup:
-        return _with_names(sentence, self._link)
+        return Markup(words.NAME.sub(lambda name: self._link(name[1]), escape(sentence)))
 
-    def _link(self, name: str) -> str:
-        return self._links.get(name) or _code(name)
-
-
-def _code(name: str) -> str:
-    return f"<code>{escape(name)}</code>"
-
-
-def _with_names(sentence: str, show: Callable[[str], str]) -> Markup:
-    pieces = words.spans(sentence)
-    return Markup("".join(show(piece) if is_name else escape(piece) for piece, is_name in pieces))
+    def _link(self, escaped_name: str) -> str:
+        code, fragment = f"<code>{escaped_name}</code>", self._fragments.get(escaped_name)
+        return f'<a href="#{fragment}">{code}</a>' if fragment else code
