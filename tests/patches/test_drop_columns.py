@@ -1,0 +1,208 @@
+import itertools
+import random
+
+import pytest
+
+from tests.patches.shop import Shop
+from usage_advisor.changes import DropColumns
+from usage_advisor.patches.errors import Declined
+
+ORDERS, USERS = "{{ ref('stg_orders') }}", "{{ ref('stg_users') }}"
+FLAGS = [dict(zip(("a", "b", "incremental"), on, strict=True)) for on in itertools.product((0, 1), repeat=3)]
+
+# Each cuts `note`. The text between « and » goes, and that between ‹ and › comes.
+EDITS = {
+    "its line and comment": "select\n  order_id, -- key\n«  note, -- free text\n»  amount\nfrom ORDERS\n",
+    "last item": "select\n  order_id«,» -- key\n«  note\n»from ORDERS\n",
+    "leading commas": "select\n    order_id\n«  , note\n»  , amount\nfrom ORDERS\n",
+    "first of leading commas": "select\n«    note\n»  «, »amount\nfrom ORDERS\n",
+    "one line": "select order_id, «note, »amount from ORDERS",
+    "end of one line": "select order_id«, note» from ORDERS",
+    "trailing comma": "select\n  order_id,\n«  note,\n»from ORDERS",
+    "many lines": "select\n  order_id,\n«  case when amount > 1\n    then 'a, b' end as note,\n»  amount\nfrom ORDERS",
+    "macro inside": "select\n«  {{ cents('amount') }} as note,\n»  {{ cents('user_id') }} as b\nfrom ORDERS",
+    "is distinct from": "select amount is distinct from 1 as a«, note» from ORDERS",
+    "through stars, not further up": "with a as (select order_id, note from ORDERS),\n"
+    "b as (select order_id«, note» from a), C as (select b.* from b)\nselect * from c",
+    "subquery": "select * from (select order_id«, note» from ORDERS) as o",
+    "ordinals": "select «max(note) as note, »status, count(*) as n from ORDERS group by «2»‹1› order by «3»‹2›",
+    "macro's ordinals": "select status«, max(note) as note», count(*) as n from ORDERS {{ group_by(1) }}",
+    "union": "select «note, »order_id from ORDERS union all\n(select «name, »user_id from USERS) order by «2»‹1›",
+    "union in a CTE": "with u as (select order_id«, note» from ORDERS union all select 1«, null»)\nselect * from u",
+    "both branches": "select\n  order_id,\n{% if var('a') %}\n«  note,\n»{% else %}\n«  'x' as note,\n»{% endif %}\n"
+    "  amount\nfrom ORDERS",
+    "own comma": "select order_id {%- if not var('a') -%} «, note »{%- endif %}, amount from ORDERS",
+    "an if in the item": "select «{% if var('a') %} 1 {% else %} 2 {% endif %} as note, »amount from ORDERS",
+    "skipped union": "select order_id«, note» from ORDERS\n"
+    "{% if var('b') %}union all select user_id«, name» from USERS{% endif %}",
+    "incremental": "{{ config(materialized='incremental') }}\nselect order_id«, note» from ORDERS {# why #}\n"
+    "{% if is_incremental() %}where order_id >= (select min(t.order_id) from {{ this }} t){% endif %}",
+    "beside a loop": "select\n«  note,\n»{% for n in [1, 2] %}  amount * {{ n }} as a{{ n }},\n{% endfor %}"
+    "  order_id\nfrom ORDERS",
+    "before an empty macro": "select\n  order_id«,»\n«  note\n»  {{ nothing() }}\nfrom ORDERS",
+    "only stars": "with o as (select * from ORDERS)\n"
+    "select« * »‹\n    order_id,\n    user_id,\n    amount,\n    status,\n    ordered_on\n›from o where note > ''",
+    "qualified star": "select\n  «o.*»‹o.order_id,\n  o.user_id,\n  o.amount,\n  o.status,\n  o.ordered_on›,\n  u.name\n"
+    "from ORDERS o join USERS u using (user_id)",
+    "star with exclude": "select\n  «* exclude (amount, status, ordered_on)»‹order_id,\n  user_id›\nfrom ORDERS",
+}
+
+DECLINES = {
+    "select order_id, {{ listed('amount', 'note') }} from ORDERS": "macro",
+    "select {% for c in ['note', 'amount'] %}{{ c }}, {% endfor %} order_id from ORDERS": "loop",
+    "select {{ listed('amount', '1') }} as note from ORDERS": "macro",
+    "select distinct status, note from ORDERS": "rely on",
+    "select status, note, count(*) as n from ORDERS group by 1, 2": "rely on",
+    "select status, note, count(*) as n from ORDERS group by all": "rely on",
+    "select status, note from ORDERS union select 'a', 'b'": "rely on",
+    "select order_id, amount + 1 as note, note || '' as b from (select order_id, amount from ORDERS)": "rely on",
+    "select 1 as a, max(note) as note from ORDERS": "rely on",
+    "select order_id, unnest([1, 2]) as note from ORDERS": "rely on",
+    "with o as (select order_id, note from ORDERS) select * from o where note > ''": "rely on",
+    "select order_id, note from ORDERS {% if var('a') %}order by 2 limit 1{% endif %}": "rely on",
+    "select note from ORDERS": "no column",
+    "{{ config(unique_key='note') }} select order_id, note from ORDERS": "config",
+    "select order_id, note from ORDERS o {% if is_incremental() %}"
+    "where o.note > (select max(note) from {{ this }}){% endif %}": "its own table",
+    "select order_id, {% if not var('a') %}amount,{% endif %} note from ORDERS": "branch",
+    "select status, {% if var('a') %}1 as x, 2 as y,{% endif %} max(note) as note, count(*) as n from ORDERS "
+    "group by status order by 3": "branch",
+    "select order_id, note from ORDERS {% if var('a') %}{{ group_by(2) }}{% endif %}": "unknown",
+}
+
+
+def sql(text):
+    return text.replace("ORDERS", ORDERS).replace("USERS", USERS)
+
+
+def without(text, opening, closing):
+    parts = [part.rpartition(closing)[2] for part in text.split(opening)]
+    return sql("".join(parts).translate(dict.fromkeys(map(ord, "«»‹›"))))
+
+
+@pytest.mark.parametrize("case", EDITS)
+def test_edits_only_what_must_change(tmp_path, case):
+    shop = Shop(tmp_path, mart=without(EDITS[case], "‹", "›"))
+    expected = [shop.rows(without=["note"], **flags) for flags in FLAGS]
+    shop.apply(DropColumns("mart", ("note",)))
+    assert shop.read() == without(EDITS[case], "«", "»")
+    assert [shop.rows(**flags) for flags in FLAGS] == expected
+
+
+@pytest.mark.parametrize("text", DECLINES)
+def test_declines_and_says_what_to_edit(tmp_path, text):
+    shop = Shop(tmp_path, mart=sql(text))
+    before = shop.files()
+    with pytest.raises(Declined, match=rf"(?s)({DECLINES[text]}).*By hand.*models/marts/mart.sql \(line 1\)"):
+        shop.apply(DropColumns("mart", ("note",)))
+    assert shop.files() == before
+
+
+def random_model(rng):
+    values = ["amount", "order_id + 1", "{{ cents('amount') }}"]
+    items = [f"{rng.choice(values)} as c{n}" for n in range(5)]
+    is_leading = rng.random() < 0.5
+    lines = []
+    for item in items[1:] if is_leading else items[:-1]:
+        line = (f", {item}" if is_leading else f"{item},") + rng.choice(
+            ["\n", " ", " -- a, b\n", " /* c */ "]
+        )
+        flag = rng.choice(["var('a')", "not var('b')", None, None, None])
+        lines.append(f"{{% if {flag} %}}\n{line}{{% endif %}}\n" if flag else line)
+    body = "".join([items[0], "\n", *lines] if is_leading else [*lines, items[-1]])
+    select = f"select\n{body}\nfrom {ORDERS}"
+    form = rng.choice(["{}", "with x as (\n{}\n) select * from x", "{0}\nunion all\n{0}", "{}\norder by 2"])
+    return form.replace("{0}", select).replace("{}", select)
+
+
+def test_random_models_keep_their_other_columns_in_every_branch(tmp_path):
+    rng, edited = random.Random(7), 0
+    for number in range(40):
+        shop = Shop(tmp_path / str(number), mart=random_model(rng))
+        columns = tuple(rng.sample(shop.rows()[0], rng.choice([1, 2])))
+        expected = [shop.rows(without=columns, **flags) for flags in FLAGS[::2]]
+        try:
+            shop.apply(DropColumns("mart", columns))
+        except Declined:
+            continue
+        edited += 1
+        assert [shop.rows(**flags) for flags in FLAGS[::2]] == expected
+    assert edited >= 20
+
+
+def test_cuts_follow_each_other_without_a_fresh_manifest(tmp_path):
+    shop = Shop(
+        tmp_path,
+        mart=sql("select order_id, {{ cents('amount') }} as amount, status, note from ORDERS"),
+        child="select * from {{ ref('mart') }}",
+    )
+    shop.apply(DropColumns("mart", ("note",)))
+    shop.apply(DropColumns("mart", ("amount",)), DropColumns("child", ("status",)))
+    assert not shop.apply(DropColumns("mart", ("note",))).files
+    shop.build("mart")
+    assert (shop.rows()[0], shop.rows("child")[0]) == (["order_id", "status"], ["order_id"])
+
+
+@pytest.mark.parametrize("path", ["child.sql", "newcomer.sql"])
+def test_declines_what_a_file_has_come_to_read_since_the_manifest(tmp_path, path):
+    shop = Shop(
+        tmp_path, mart=sql("select order_id, note from ORDERS"), child="select 1 from {{ ref('mart') }}"
+    )
+    shop.write(f"models/marts/{path}", "select note from {{ ref('mart') }}")
+    with pytest.raises(Declined, match=path):
+        shop.apply(DropColumns("mart", ("note",)))
+
+
+def test_declines_to_spell_out_a_star_from_a_stale_catalog(tmp_path):
+    shop = Shop(tmp_path, mart=sql("select * from ORDERS"))
+    del shop.project.tables["memory.main.stg_orders"].columns["status"]
+    with pytest.raises(Declined, match="dbt docs generate"):
+        shop.apply(DropColumns("mart", ("note",)))
+
+
+YAML = """version: 2
+models:
+  # The orders.
+  - name: mart
+«    tests:
+      - not_null:
+          column_name: note
+»    columns:
+    - name: order_id   # the key
+      tests: [unique]
+
+«    - name: NOTE
+      description: |
+        Free text.
+
+        - name: not a column
+      tests:
+        - not_null
+
+»    # Money.
+    - {name: amount, description: 'a note on it'}
+"""
+
+
+def test_removes_the_columns_yaml_and_tests(tmp_path):
+    shop = Shop(tmp_path, mart=sql("select order_id, note, amount from ORDERS"), yaml=without(YAML, "‹", "›"))
+    shop.apply(DropColumns("mart", ("note",)))
+    assert shop.read("schema.yml") == without(YAML, "«", "»")
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "    columns: [{name: note}, {name: amount}]\n",
+        "    columns: &shared\n      - name: note\n      - name: amount\n  - name: other\n    columns: *shared\n",
+        "    tests:\n      - expression_is_true:\n          expression: note > ''\n",
+    ],
+)
+def test_declines_yaml_that_it_cannot_edit_and_leaves_the_sql_too(tmp_path, rest):
+    shop = Shop(
+        tmp_path, mart=sql("select note, amount from ORDERS"), yaml="models:\n  - name: mart\n" + rest
+    )
+    before = shop.files()
+    with pytest.raises(Declined, match=r"schema\.yml"):
+        shop.apply(DropColumns("mart", ("note",)))
+    assert shop.files() == before

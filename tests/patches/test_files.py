@@ -1,0 +1,118 @@
+"""How edits reach the disk."""
+
+import errno
+import itertools
+import os
+import subprocess
+import sys
+
+import pytest
+from filelock import FileLock
+
+from connectors.errors import InputError
+from tests.patches.shop import Shop
+from usage_advisor.changes import DropColumns, NewMart, RemoveModels
+from usage_advisor.patches import journal
+
+CHANGES = (
+    DropColumns("mart", ("b",)),
+    NewMart("dim_users", "stg_users", ("user_id",), ("user_id",)),
+    RemoveModels(("old",)),
+)
+MART = "\ufeffselect\r\n  1 as a, -- é\f\n  2 as b,\r\n  3 as c"
+
+
+def new_shop(root):
+    return Shop(root, mart=MART, old="select 1", yaml="models:\r\n  - name: mart\r\n  - name: old\r\n")
+
+
+def test_keeps_line_endings_the_bom_and_permissions(tmp_path):
+    shop = new_shop(tmp_path)
+    (tmp_path / "models/marts/mart.sql").chmod(0o750)
+    shop.apply(*CHANGES)
+    assert shop.read() == MART.replace("  2 as b,\r\n", "")
+    assert shop.read("schema.yml").count("\n") == shop.read("schema.yml").count("\r\n") > 3
+    assert (tmp_path / "models/marts/mart.sql").stat().st_mode & 0o777 == 0o750
+
+
+@pytest.mark.parametrize("repository", [".", "..", None])
+def test_git_applies_the_diff_to_the_same_effect(tmp_path, repository):
+    written, patched = new_shop(tmp_path / "a"), new_shop(tmp_path / "b" / "dbt project")
+    before = patched.files()
+    diff = patched.patcher().preview(CHANGES).diff
+    assert patched.files() == before
+    written.apply(*CHANGES)
+    if repository:
+        subprocess.run(["git", "init", "-q", repository], cwd=patched.root, check=True)
+    subprocess.run(["git", "apply"], input=diff.encode(), cwd=patched.root, check=True, capture_output=True)
+    assert {path: text for path, text in patched.files().items() if ".git/" not in path} == written.files()
+
+
+@pytest.mark.parametrize("call", ["fsync", "replace"])
+def test_a_full_disk_at_any_step_changes_nothing(tmp_path, monkeypatch, call):
+    shop, real = new_shop(tmp_path), getattr(os, call)
+    before = shop.files()
+    for failing in itertools.count():
+        calls = itertools.count()
+
+        def flaky(*args, calls=calls, failing=failing):
+            if next(calls) == failing:
+                raise OSError(errno.ENOSPC, "No space left on device")
+            return real(*args)
+
+        monkeypatch.setattr(os, call, flaky)
+        try:
+            shop.apply(*CHANGES)
+            break
+        except InputError as error:
+            assert "free space" in str(error)
+            assert shop.files() == before
+    assert failing >= 4
+
+
+KILLED = """
+import os, sys
+from pathlib import Path
+from usage_advisor.patches import journal
+real, calls = os.replace, iter(range(int(sys.argv[2])))
+os.replace = lambda *paths: real(*paths) if next(calls, None) is not None else os._exit(9)
+root = Path(sys.argv[1])
+with journal.locked(root):
+    changes = [("a", b"1", b"one"), ("b", b"2", None), ("c", None, b"3"), ("d", b"4", b"four")]
+    journal.write(root, [journal.FileChange(*change) for change in changes])
+"""
+
+
+@pytest.mark.parametrize("renames", range(1, 5))
+def test_a_killed_run_is_undone_by_the_next(tmp_path, renames):
+    shop = new_shop(tmp_path)
+    for name, text in {"a": "1", "b": "2", "d": "4"}.items():
+        shop.write(name, text)
+    before = shop.files()
+    assert subprocess.run([sys.executable, "-c", KILLED, tmp_path, str(renames)]).returncode == 9
+    with pytest.raises(InputError, match="cut short"):
+        shop.patcher().preview(CHANGES)
+    shop.write("d", "edited since")
+    shop.apply()
+    assert shop.files() == before | {"d": b"edited since"}
+
+
+def test_one_run_at_a_time(tmp_path, monkeypatch):
+    shop = new_shop(tmp_path)
+    monkeypatch.setattr(journal, "LOCK_WAIT_SECONDS", 0)
+    with FileLock(tmp_path / journal.LOCK), pytest.raises(InputError, match="Another"):
+        shop.apply(*CHANGES)
+
+
+@pytest.mark.parametrize("link", ["models/marts", "models/marts/mart.sql", None])
+def test_stays_inside_the_project(tmp_path, link):
+    shop = new_shop(tmp_path / "project")
+    outside = tmp_path / "outside"
+    (shop.root / (link or "models/marts/mart.sql")).rename(outside)
+    if link:
+        (shop.root / link).symlink_to(outside)
+    else:
+        shop.amend("old", path="../outside")
+    with pytest.raises(InputError, match="outside the dbt project"):
+        shop.apply(CHANGES[0] if link else CHANGES[2])
+    assert (outside / "mart.sql" if outside.is_dir() else outside).read_bytes() == MART.encode()

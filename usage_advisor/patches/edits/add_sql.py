@@ -1,0 +1,160 @@
+"""Adds columns to a model's SQL without changing its rows."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from sqlglot import TokenType, exp
+
+from connectors.project import Node
+from usage_advisor.patches.edits import select_list
+from usage_advisor.patches.edits.widening import passes_on
+from usage_advisor.patches.errors import Declined
+from usage_advisor.patches.source import names, template
+from usage_advisor.patches.source.models import Models
+from usage_advisor.patches.source.outputs import Input, Output, Outputs, own_nodes
+from usage_advisor.patches.source.rendering import Rendering
+from usage_advisor.patches.source.text import Edit, line_end, line_start
+
+Planned = tuple[list[Edit], exp.Query]
+
+
+def carry(
+    models: Models, outputs: Outputs, source: Node, on: Sequence[tuple[str, str]], columns: Mapping[str, str]
+) -> Planned:
+    """Selects the columns all the way up from the very instance of `source` that gives the model its key."""
+    paths = [list(_path_of(outputs, outputs.rendering.tree, own)) for own, _ in on]
+    for path, (_, theirs) in zip(paths, on, strict=True):
+        _, table, name = path[-1]
+        if not isinstance(table.node, exp.Table) or models.at(table.node) is not source or name != theirs:
+            raise Declined(f"its key does not come straight from `{source.name}`")
+    if not paths or len({id(path[-1][1]) for path in paths}) > 1:
+        raise Declined(f"its key does not come from one read of `{source.name}`")
+    additions: list[tuple[exp.Select, list[exp.Expr]]] = []
+    for select, via, _ in reversed(paths[0]):
+        _check_plain(select)
+        new = columns.keys() - {out.name for out in outputs.offered(via)}
+        if new and via.query and len(outputs.readers(via.query)) > 1:
+            raise Declined("another select would gain the column too")
+        shown = [out for out in outputs.of(select) if out.name in columns]
+        if any(_origin(outputs, select, out) != (via, out.name) for out in shown):
+            raise Declined("a select on the way has another column of that name")
+        missing = columns.keys() - {out.name for out in shown}
+        if new and passes_on(outputs, select, via, new):
+            missing -= new
+        qualifier = _qualifier(outputs, select, via)
+        added = [
+            names.identifier(stored, models.dialect) for name, stored in columns.items() if name in missing
+        ]
+        additions.append((select, [exp.column(name, qualifier) for name in added]))
+    return _appended(outputs.rendering, additions)
+
+
+def calculate(outputs: Outputs, item: exp.Expr) -> Planned:
+    """Adds a calculation to the outermost select, if that only passes on the columns which it needs."""
+    select, item = outputs.rendering.tree, item.copy()
+    if not isinstance(select, exp.Select):
+        raise Declined("it ends in a union")
+    _check_plain(select)
+    for column in list(item.find_all(exp.Column)):
+        found = [out for out in outputs.of(select) if out.name == column.name.lower()]
+        if len(found) != 1 or not (origin := _origin(outputs, select, found[0])):
+            raise Declined(f"its last select computes `{column.name}`")
+        via, name = origin
+        stored = next(out.stored for out in outputs.offered(via) if out.name == name)
+        column.set("this", names.identifier(stored, outputs.rendering.dialect))
+        column.set("table", _qualifier(outputs, select, via))
+    if any(isinstance(node, exp.Column) and node.name == item.alias.lower() for node in own_nodes(select)):
+        raise Declined("its last select uses that name")
+    return _appended(outputs.rendering, [(select, [item])])
+
+
+def wrap(rendering: Rendering, name: str, written: str, compiled: str) -> Planned:
+    """Makes the final query a CTE, for a new last select: as `written` in the file, and as `compiled`."""
+    text, ctes = rendering.text, rendering.tree.ctes
+    first = _after_ctes(rendering) if ctes else 0
+    start, _ = rendering.span(first, len(rendering.tokens) - 1)
+    if not text[line_start(text, start) : start].strip():
+        start = line_start(text, start)
+    edits = [Edit(start, start, f"{'with ' * (not ctes)}{name} as (\n\n")]
+    if ctes:
+        _, end = rendering.span(first - 1)
+        edits.append(Edit(end, end, ", " if end == start or line_end(text, end) > start else ","))
+    ending = "\n" * (not text.endswith("\n"))
+    edits.append(Edit(len(text), len(text), f"{ending}\n)\n\n{written}"))
+    inner = rendering.tree.copy()
+    clause = inner.args.get("with_") or exp.With()
+    inner.set("with_", None)
+    clause.append("expressions", exp.CTE(this=inner, alias=exp.TableAlias(this=exp.to_identifier(name))))
+    meant = _parsed(compiled, rendering.dialect)
+    meant.set("with_", clause)
+    return edits, meant
+
+
+def _after_ctes(rendering: Rendering) -> int:
+    index = 0
+    while rendering.kind(index):
+        if rendering.kind(index) is TokenType.L_PAREN:
+            index = rendering.closing(index)
+            if rendering.kind(index + 1) not in (TokenType.COMMA, TokenType.ALIAS):
+                break
+        index += 1
+    return index + 1
+
+
+def _path_of(outputs: Outputs, query: exp.Query, name: str) -> Iterator[tuple[exp.Select, Input, str]]:
+    """The selects that pass a column up unchanged, from the outermost to the one that reads a table."""
+    found = [out for out in outputs.of(query) if out.name == name]
+    if (
+        not isinstance(query, exp.Select)
+        or len(found) != 1
+        or not (origin := _origin(outputs, query, found[0]))
+    ):
+        raise Declined("its key is computed, or comes out of a union")
+    yield query, *origin
+    if origin[0].query:
+        yield from _path_of(outputs, origin[0].query, origin[1])
+
+
+def _origin(outputs: Outputs, select: exp.Select, output: Output) -> tuple[Input, str] | None:
+    """The input, and its column, of which an output is a plain copy."""
+    if output.via and output.name:
+        return output.via, output.name
+    column = output.item.unalias() if output.item else None
+    if not isinstance(column, exp.Column):
+        return None
+    sources = [
+        source
+        for source in outputs.inputs(select)
+        if column.table in ("", source.alias)
+        and any(out.name == column.name for out in outputs.offered(source))
+    ]
+    return (sources[0], column.name) if len(sources) == 1 else None
+
+
+def _check_plain(select: exp.Select) -> None:
+    if select.args.get("distinct") or select.args.get("group"):
+        raise Declined("a select on the way groups its rows")
+
+
+def _qualifier(outputs: Outputs, select: exp.Select, via: Input) -> exp.Identifier | None:
+    is_alone = len(outputs.inputs(select)) == 1
+    if is_alone and not select.expressions[-1].unalias().text("table"):
+        return None
+    if not (qualifier := via.qualifier(outputs.rendering)) and not is_alone:
+        raise Declined("it joins a table that has no alias")
+    return qualifier
+
+
+def _appended(rendering: Rendering, additions: list[tuple[exp.Select, list[exp.Expr]]]) -> Planned:
+    edits: list[Edit] = []
+    meant = rendering.tree.copy()
+    twins = {id(node): twin for node, twin in zip(rendering.tree.walk(), meant.walk(), strict=True)}
+    for select, items in additions:
+        if written := [names.sql(item, rendering.dialect) for item in items]:
+            edits += select_list.append(rendering, select, written)
+            for item in _parsed(template.escaped(f"select {', '.join(written)}"), rendering.dialect).selects:
+                twins[id(select)].append("expressions", item)
+    return edits, meant
+
+
+def _parsed(sql: str, dialect: str) -> exp.Query:
+    return Rendering(sql, {}, lambda _: "{", dialect).tree

@@ -1,0 +1,66 @@
+"""The YAML of new columns: what the team wrote about their source, carried over."""
+
+from typing import Any
+
+from connectors.project import Node
+from usage_advisor.patches.source import names, template
+from usage_advisor.patches.source.models import Models
+from usage_advisor.patches.source.properties import entry_of
+
+_LABELS = ("meta", "tags", "policy_tags")
+
+
+def column_entry(
+    models: Models, stored: str, *origins: tuple[Node, str], text: str | None = None
+) -> dict[str, Any]:
+    """A copy keeps its description; a column that is derived has `text`, and its origins' labels."""
+    entry: dict[str, Any] = {
+        "name": template.escaped(stored if _is_quoted(models, stored) else stored.lower())
+    }
+    if _is_quoted(models, stored):
+        entry["quote"] = True
+    documented = [_documented(models, node, name) for node, name in origins]
+    if description := template.escaped(text) if text else documented and documented[0].get("description"):
+        entry["description"] = description
+    for known in documented:
+        _merge_labels(entry, known)
+        if config := _merge_labels(entry.get("config", {}), known.get("config") or {}):
+            entry["config"] = config
+    if "policy_tags" in entry:  # BigQuery takes one for a column
+        entry["policy_tags"] = entry["policy_tags"][:1]
+    return entry
+
+
+def as_text(value: Any) -> Any:
+    """The manifest has it rendered, and dbt must not render it again."""
+    if isinstance(value, dict):
+        return {key: as_text(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [as_text(item) for item in value]
+    return template.escaped(value) if isinstance(value, str) else value
+
+
+def _documented(models: Models, node: Node, name: str) -> dict[str, Any]:
+    """As the YAML has it, so that `doc()` stays a reference; failing that, as the manifest does."""
+    entry = entry_of(models.workspace, node) if models.is_own(node) and node.kind == "model" else None
+    if column := entry and entry.column(name):
+        return column.data
+    known = dict(as_text(node.columns.get(name, {})))
+    if known.get("meta") or known.get("tags"):  # dbt repeats them under `config`, and refuses them in both
+        known.pop("config", None)
+    return known
+
+
+def _merge_labels(into: dict[str, Any], labels: dict[str, Any]) -> dict[str, Any]:
+    for key in _LABELS:
+        if isinstance(value := labels.get(key), dict) and value:
+            into[key] = value | {name: kept for name, kept in into.get(key, {}).items() if kept}
+        elif value:
+            into[key] = list(
+                dict.fromkeys([*into.get(key, []), *([value] if isinstance(value, str) else value)])
+            )
+    return into
+
+
+def _is_quoted(models: Models, stored: str) -> bool:
+    return names.identifier(stored, models.dialect).quoted

@@ -1,0 +1,140 @@
+"""Takes columns out of a model's SQL."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from usage_advisor.patches.edits import select_list
+from usage_advisor.patches.errors import Declined
+from usage_advisor.patches.source import names
+from usage_advisor.patches.source.outputs import (
+    Output,
+    Outputs,
+    branches,
+    merged_columns,
+    ordinals,
+    unions_above,
+)
+from usage_advisor.patches.source.text import Edit
+
+
+class Place(NamedTuple):
+    select: exp.Select
+    output: Output
+
+
+def drop(outputs: Outputs, columns: Collection[str], order: list[str]) -> tuple[list[Edit], exp.Query]:
+    """`order` is that of the table's columns, or empty: after `using`, each warehouse has its own."""
+    tree = outputs.rendering.tree
+    lost: dict[int, dict[Output, None]] = defaultdict(dict)  # by the select's id
+    stars = set()  # the ids of those to spell out
+    for column in columns:
+        for top in _places(outputs, tree, _output(outputs, tree, column)):
+            if not (places := _definitions(outputs, top)):
+                stars.add(id(top.output.item))
+            for select, output in places or [top]:
+                lost[id(select)][output] = None
+
+    edits: list[Edit] = []
+    meant = tree.copy()
+    twins = {id(node): twin for node, twin in zip(tree.walk(), meant.walk(), strict=True)}
+    for select in tree.find_all(exp.Select):
+        if not (gone := list(lost[id(select)])):
+            continue
+        for ordinal, number in _renumbered(outputs, select, gone):
+            token = outputs.rendering.token_of(ordinal)
+            if not outputs.rendering.is_literal(token):
+                raise Declined("a macro refers to its columns by position")
+            edits.append(Edit(*outputs.rendering.span(token), str(number)))
+            twins[id(ordinal)].set("this", str(number))
+        defining = {id(output.item) for output in gone if not output.via}
+        items, doomed = [], {index for index, item in enumerate(select.expressions) if id(item) in defining}
+        for index, item in enumerate(select.expressions):
+            if id(item) not in stars:
+                items += [twins[id(item)]] * (index not in doomed)
+            elif spelled := _spelled_out(outputs, select, item, gone, order):
+                written = [column.sql(outputs.rendering.dialect) for column in spelled]
+                edits += select_list.spell_out(outputs.rendering, select, index, written)
+                items += [_lowered(column) for column in spelled]
+            else:
+                doomed.add(index)
+        if len(gone) == len(outputs.of(select)):
+            raise Declined("a select would be left with no column")
+        if doomed:
+            edits += select_list.remove(outputs.rendering, select, doomed)
+        twins[id(select)].set("expressions", items)
+    return edits, meant
+
+
+def _output(outputs: Outputs, query: exp.Query, column: str) -> Output | None:
+    """None if this branch of the Jinja does not have the column."""
+    found = [output for output in outputs.of(query) if output.name == column]
+    if len(found) > 1:
+        raise Declined(f"it puts out `{column}` twice")
+    if not found and not all(output.name for output in outputs.of(query)):
+        raise Declined("it comes from a star or a macro whose columns are not known")
+    return found[0] if found else None
+
+
+def _places(outputs: Outputs, query: exp.Query, output: Output | None) -> Iterator[Place]:
+    """An output of a query, in each of its branches."""
+    first, *others = branches(query)
+    if output is None:
+        return
+    yield Place(first, output)
+    for select in others:
+        position, row = outputs.position(first, output), outputs.of(select)
+        if position >= len(row) or row[position].name is None:
+            raise Declined("the columns of a branch of its union are not known")
+        outputs.position(select, row[position])
+        yield Place(select, row[position])
+
+
+def _definitions(outputs: Outputs, place: Place) -> list[Place]:
+    """The places from an output down to the items that define it; none if it only passes through stars."""
+    via = place.output.via
+    if via is None:
+        return [place]
+    below = (
+        [_definitions(outputs, p) for p in _places(outputs, via.query, place.output.of)] if via.query else []
+    )
+    return [place, *(each for chain in below for each in chain)] if below and all(below) else []
+
+
+def _renumbered(
+    outputs: Outputs, select: exp.Select, gone: list[Output]
+) -> Iterator[tuple[exp.Literal, int]]:
+    for query in (select, *unions_above(select)):
+        for ordinal in ordinals(query) if branches(query)[0] is select else []:
+            number = int(ordinal.name)
+            if shift := sum(outputs.position(select, output) < number for output in gone):
+                yield ordinal, number - shift
+
+
+def _spelled_out(
+    outputs: Outputs, select: exp.Select, star: exp.Expr, gone: list[Output], order: list[str]
+) -> list[exp.Column]:
+    kept = [output for output in outputs.of(select) if output.item is star and output not in gone]
+    kept_names = [output.name for output in kept]
+    if not all(kept_names) or len(set(kept_names)) < len(kept):
+        raise Declined("it passes through a star whose columns are not known; run `dbt docs generate`")
+    if merged_columns(select):
+        if not set(order).issuperset(kept_names):
+            raise Declined("it passes through a star over `using`, and the catalog lacks the table")
+        kept.sort(key=lambda output: order.index(output.name or ""))
+    rendering, columns = outputs.rendering, []
+    for output in kept:
+        column = exp.Column(this=names.identifier(output.stored, rendering.dialect))
+        is_merged = output.name in merged_columns(select) and isinstance(star, exp.Star)
+        if output.via and (star.text("table") or len(outputs.inputs(select)) > 1) and not is_merged:
+            column.set("table", output.via.qualifier(rendering))
+        columns.append(column)
+    return columns
+
+
+def _lowered(column: exp.Column) -> exp.Column:
+    for name in column.find_all(exp.Identifier):
+        name.set("this", name.name.lower())
+    return column

@@ -1,0 +1,115 @@
+"""Where and how this team would write a new mart, going by the marts that it has."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from pathlib import PurePosixPath
+from typing import Any
+
+from connectors.project import Node
+from usage_advisor.patches.errors import Declined
+from usage_advisor.patches.source.models import Models
+from usage_advisor.patches.source.properties import entry_of, files_naming, folders, paths, yaml_paths
+from usage_advisor.patches.source.yaml_file import YamlFile, dump
+
+
+class HouseStyle:
+    """`marts` are the models to take after."""
+
+    def __init__(self, models: Models, marts: Collection[str], source: Node) -> None:
+        self._models, self._workspace, self._source = models, models.workspace, source
+        own = [
+            node for node in map(models.named, sorted(marts)) if models.is_own(node) and node.kind == "model"
+        ]
+        self.folder = self._folder(own)
+        self._siblings = [node for node in own if _folder_of(node) == self.folder]
+        self._yaml = [self._workspace.read(path) or "" for path in yaml_paths(self._workspace)]
+
+    @property
+    def tests_key(self) -> str:
+        old, new = (self._count(rf"^\s*{key}:") for key in ("tests", "data_tests"))
+        return "data_tests" if new > old else "tests"  # every version of dbt knows `tests`
+
+    def test(self, name: str, **arguments: Any) -> dict[str, Any]:
+        return {name: {"arguments": arguments} if self._count(r"^\s*arguments:") else arguments}
+
+    def uses(self, test: str) -> bool:
+        return bool(self._count(re.escape(test)))
+
+    def write(self, name: str, sql: str, entry: dict[str, Any]) -> None:
+        self._check_free(name)
+        self._workspace.create(f"{self.folder}/{name}.sql", self._config() + sql)
+        homes = Counter(e.file.path for node in self._siblings if (e := entry_of(self._workspace, node)))
+        stems = {node.name for node in self._siblings}
+        shared = [path for path, _ in homes.most_common() if PurePosixPath(path).stem.strip("_") not in stems]
+        if shared:
+            YamlFile(self._workspace, shared[0]).append(("models",), entry)
+        else:
+            self._workspace.create(f"{self.folder}/{name}.yml", "version: 2\n\n" + dump({"models": [entry]}))
+
+    def _folder(self, marts: list[Node]) -> str:
+        """That of the source if it is a mart, else one that is named like its own or has its children."""
+        source = self._source
+        counts = Counter(map(_folder_of, marts))
+        near = Counter(_folder_of(node) for node in marts if source.id in node.parents)
+        words = set(PurePosixPath(source.path).parent.parts[1:])
+        return max(
+            counts,
+            key=lambda folder: (
+                source in marts and folder == _folder_of(source),
+                len(words.intersection(PurePosixPath(folder).parts[1:])),
+                near[folder],
+                counts[folder],
+            ),
+            default=f"{folders(self._workspace, 'model')[0]}/marts",
+        )
+
+    def _config(self) -> str:
+        """What the folder does not give a model: to be a table, in its siblings' schema."""
+        settings: dict[str, Any] = {}
+        if not any(
+            node.materialized == "table" and not self._sets(node, "materialized") for node in self._siblings
+        ):
+            settings["materialized"] = "table"
+        for key in ("database", "schema"):
+            values = Counter(
+                node.config.get(key) if self._sets(node, key) else None for node in self._siblings
+            )
+            if values and (value := values.most_common(1)[0][0]):
+                settings[key] = value
+        if self._sets(self._source, "persist_docs"):  # without it, policy tags do not reach the warehouse
+            settings["persist_docs"] = self._source.config.get("persist_docs")
+        arguments = ", ".join(f"{key}={value!r}" for key, value in settings.items())
+        return f"{{{{ config({arguments}) }}}}\n\n" if settings else ""
+
+    def _sets(self, node: Node, key: str) -> bool:
+        """Whether a model has a setting of its own, rather than its folder's."""
+        entry = entry_of(self._workspace, node)
+        in_yaml = entry and entry.file.get(*entry.keys, "config", key)
+        return bool(in_yaml or re.search(rf"\b{key}['\"]?\s*[=:]", node.raw_sql))
+
+    def _check_free(self, name: str) -> None:
+        """Neither a model's name, nor the name of a table in the schema where it would be built."""
+        if not re.fullmatch(r"\w+", name, re.ASCII):
+            raise Declined(f"`{name}` cannot be the name of a model")
+        workspace = self._workspace
+        files = set(paths(workspace, ".sql", ".py", ".csv"))
+        taken = [path for path in sorted(files) if PurePosixPath(path).stem.lower() == name.lower()]
+        taken += [
+            f.path
+            for f in files_naming(workspace, name)
+            for _, m in f.entries("models")
+            if m.get("name") == name
+        ]
+        tables = {f"{node.table.rpartition('.')[0]}.{name.lower()}" for node in self._siblings if node.table}
+        project = self._models.project
+        taken += [node.path for node in project.nodes.values() if node.name == name or node.table in tables]
+        if taken := taken + sorted(tables & project.tables.keys()):
+            raise Declined(f"the name is taken by {taken[0]}, which is never overwritten")
+
+    def _count(self, pattern: str) -> int:
+        return sum(len(re.findall(pattern, text, re.M)) for text in self._yaml)
+
+
+def _folder_of(node: Node) -> str:
+    return PurePosixPath(node.path).parent.as_posix()

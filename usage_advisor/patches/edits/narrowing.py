@@ -1,0 +1,73 @@
+"""Whether the project's files, as they are now, still rely on what is about to be cut.
+
+The analysis saw the manifest. This sees edits made since, those of `advisor apply` included.
+"""
+
+import re
+from collections.abc import Collection, Iterator
+
+from connectors.project import Node
+from usage_advisor.patches.errors import Declined
+from usage_advisor.patches.source.models import Models, table_of
+from usage_advisor.patches.source.properties import TEST_KEYS, entry_of, paths
+from usage_advisor.patches.source.text import line_number, spells
+
+_REF = re.compile(r"""\bref\s*\(\s*(?:['"][^'"]+['"]\s*,\s*)?['"]([^'"]+)['"]""")
+_COMMENT = re.compile(r"\{#.*?#\}|^[ \t]*#[^\n]*", re.S | re.M)
+
+
+def refs(text: str) -> Iterator[re.Match[str]]:
+    return _REF.finditer(_COMMENT.sub(lambda comment: re.sub(".", " ", comment[0]), text))
+
+
+def check_unreferenced(models: Models, removed: Collection[str]) -> None:
+    for path in paths(models.workspace, ".sql", ".py", ".yml", ".yaml"):
+        text = models.workspace.read(path) or ""
+        for found in refs(text):
+            if found[1] in removed:
+                raise Declined(f"{path}:{line_number(text, found.start())} still refers to `{found[1]}`")
+
+
+def check_unread(models: Models, node: Node, columns: Collection[str]) -> None:
+    """Follows the columns through every star downstream."""
+    pending, seen = [(node, frozenset(columns))], set()
+    for parent, lost in pending:
+        children = models.children(parent)
+        _check_newcomers(models, parent, lost, {child.path for child in children})
+        for child in children:
+            passed = _passed_on(models, child, parent, lost)
+            if passed and (child.id, passed) not in seen:
+                seen.add((child.id, passed))
+                pending.append((child, passed))
+
+
+def _passed_on(models: Models, child: Node, parent: Node, lost: frozenset[str]) -> frozenset[str]:
+    text, cut = models.text(child), {(table_of(parent), name) for name in lost}
+    if not text:
+        return frozenset()
+    try:
+        resolved = [models.reads(outputs.rendering) for outputs in models.renderings(child)]
+    except Declined as error:
+        if models.is_edited(child) and any(spells(text, name) for name in lost):
+            raise Declined(f"{child.path} may read it, and {error}") from error
+        return frozenset()
+    for reads, _ in resolved:
+        if needed := cut & (reads.columns | reads.pinned):
+            raise Declined(f"{child.path} still reads `{min(needed)[1]}`")
+    passed = frozenset(out.name for _, lineage in resolved for out in lineage.outputs if out.starred & cut)
+    entry = entry_of(models.workspace, child) if passed else None
+    for name in sorted(passed):
+        if (column := entry and entry.column(name)) and column.data.keys() & TEST_KEYS:
+            raise Declined(f"`{child.name}` takes `{name}` through a star, and {column.file.path} tests it")
+    return passed
+
+
+def _check_newcomers(models: Models, parent: Node, lost: frozenset[str], known: set[str]) -> None:
+    """Models that the manifest does not list as children."""
+    workspace = models.workspace
+    for path in set(paths(workspace, ".sql", ".py", kinds=("model", "snapshot"))) - known - {parent.path}:
+        text = workspace.read(path) or ""
+        if parent.name in text and any(found[1] == parent.name for found in refs(text)):
+            for name in sorted(lost):
+                if spells(text, name):
+                    raise Declined(f"{path}, which the manifest does not list as a reader, names `{name}`")

@@ -1,0 +1,123 @@
+"""Edits of a select's items, in the layout that the file already has."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from sqlglot import TokenType, exp
+
+from usage_advisor.patches.errors import Declined
+from usage_advisor.patches.source import template
+from usage_advisor.patches.source.rendering import UNKNOWN, Rendering
+from usage_advisor.patches.source.text import Edit, line_end, line_start
+
+INDENT = "    "
+
+
+def select_sql(items: Iterable[str], source: str, *clauses: str) -> str:
+    """A new select. `source` and `clauses` are Jinja already; the items are only SQL."""
+    listed = ",\n".join(INDENT + template.escaped(item) for item in items)
+    return "\n".join(["select", listed, f"from {source}", *clauses]) + "\n"
+
+
+def remove(rendering: Rendering, select: exp.Select, doomed: set[int]) -> Iterator[Edit]:
+    """Each item goes with one comma: from its own branch of Jinja and its own line, if there is one."""
+    items = rendering.items(select)
+    if len(doomed) == len(items):
+        raise Declined("a select would be left with no column")
+    commas = {index: item.last + 1 for index, item in enumerate(items)}  # by the item before it
+    if rendering.kind(items[-1].last + 1) is not TokenType.COMMA:
+        commas.popitem()
+    for index in sorted(doomed):
+        first, last = items[index]
+        start, end = rendering.span(first, last)
+        _check_removable(rendering, select.expressions[index], last, rendering.text[start:end])
+        left = max((at for at in commas if at < index), default=None)
+        right = min((at for at in commas if at >= index), default=None)
+        reachable = [
+            at
+            for at in (right, left)
+            if at is not None
+            and doomed.issuperset(range(min(at + 1, index), max(at + 1, index)))
+            and rendering.is_literal(commas[at])
+        ]
+        if not reachable:
+            raise Declined("the comma beside it comes from a macro or a loop")
+        distances = {at: _distance(rendering, commas[at], start, end) for at in reachable}
+        comma = rendering.span(commas.pop(min(distances, key=distances.__getitem__)))
+        if comma[1] <= start and not rendering.text[comma[1] : start].strip(" "):
+            start = comma[1]
+        yield from (Edit(start, end), Edit(*comma))
+
+
+def _check_removable(rendering: Rendering, item: exp.Expr, last: int, text: str) -> None:
+    if not rendering.is_literal(last):
+        raise Declined("it comes from a macro or a loop")
+    if any(
+        column.name == UNKNOWN and not column.find_ancestor(exp.Func) for column in item.find_all(exp.Column)
+    ):
+        raise Declined("it comes from a macro whose output is unknown")
+    body = template.parse(text)
+    for choices in ({}, *template.alternatives(body, {})):
+        if any(piece.kind == "silent" for piece, _ in template.walk(body, choices)):
+            raise Declined("its item holds Jinja that the rest of the model may need")
+
+
+def _distance(rendering: Rendering, comma: int, start: int, end: int) -> tuple[bool, bool]:
+    at, _ = rendering.span(comma)
+    between = rendering.text[end:at] if at >= end else rendering.text[at:start]
+    return "{%" in between or "{{" in between, "\n" in between
+
+
+def spell_out(rendering: Rendering, select: exp.Select, index: int, columns: Sequence[str]) -> Iterator[Edit]:
+    """Puts columns, one a line, in place of a star."""
+    first, last = rendering.items(select)[index]
+    if not all(map(rendering.is_literal, range(first, last + 1))):
+        raise Declined("it passes through a star that a macro writes")
+    text, (start, end) = rendering.text, rendering.span(first, last)
+    margin, before = _margin(text, start), text[line_start(text, start) : start]
+    if before.strip() in ("", ","):
+        yield Edit(start, end, _separator(rendering, select, margin).join(map(template.escaped, columns)))
+        return
+    listed = "".join(f"\n{margin}{INDENT}{template.escaped(column)}," for column in columns)[:-1]
+    start -= len(before) - len(before.rstrip())
+    rest = text[end : line_end(text, end)]
+    if rest.lower().split()[:1] == ["from"]:
+        yield Edit(start, end + len(rest) - len(rest.lstrip()), f"{listed}\n{margin}")
+    else:
+        yield Edit(start, end, listed)
+
+
+def append(rendering: Rendering, select: exp.Select, additions: Sequence[str]) -> Iterator[Edit]:
+    """Adds items at the end, where they shift no ordinal."""
+    first, last = rendering.items(select)[-1]
+    text, additions = rendering.text, [template.escaped(addition) for addition in additions]
+    has_comma = rendering.kind(last + 1) is TokenType.COMMA
+    _, end = rendering.span(first, last + has_comma)
+    start, _ = rendering.span(first, last)
+    following = last + has_comma + 1
+    if rendering.kind(following) and rendering.span(following)[0] < line_end(text, end):
+        yield Edit(end, end, "," * (not has_comma) + " " + ", ".join(additions))
+        return
+    margin = _margin(text, start)
+    if text[line_start(text, start) : start].strip().lower().startswith("select"):
+        margin += INDENT
+    separator = _separator(rendering, select, margin)
+    lines = "".join(separator + addition for addition in additions)
+    if separator.startswith(","):
+        lines = lines[1:] + "," * has_comma
+        if not has_comma and end == line_end(text, end):
+            lines = "," + lines
+        elif not has_comma:
+            yield Edit(end, end, ",")
+    yield Edit(line_end(text, end), line_end(text, end), lines)
+
+
+def _separator(rendering: Rendering, select: exp.Select, margin: str) -> str:
+    commas = [item.last + 1 for item in rendering.items(select)[:-1]]
+    places = [rendering.span(comma)[0] for comma in commas if rendering.is_literal(comma)]
+    is_leading = places and not rendering.text[line_start(rendering.text, places[0]) : places[0]].strip()
+    return f"\n{_margin(rendering.text, places[0])}, " if is_leading else f",\n{margin}"
+
+
+def _margin(text: str, position: int) -> str:
+    line = text[line_start(text, position) : position]
+    return line[: len(line) - len(line.lstrip())]

@@ -1,0 +1,76 @@
+"""What to edit by hand when a change is declined."""
+
+from collections.abc import Iterable
+
+from usage_advisor.changes import (
+    AddCalculation,
+    AddColumns,
+    Change,
+    DropColumns,
+    Materialize,
+    NewFlatMart,
+    NewMart,
+    NewRollup,
+    RemoveModels,
+)
+from usage_advisor.patches.source.models import Models
+from usage_advisor.patches.source.text import spells
+
+MAX_LINES_NAMED = 5
+
+
+def by_hand(models: Models, change: Change, reason: str) -> str:
+    match change:
+        case DropColumns(model, columns):
+            goal = f"cut {_listed(columns)} from `{model}`"
+            steps = (
+                f"once nothing relies on it, take out what selects it in {_place(models, model, columns)}, "
+                "in every branch of a union or an `if`; lower the ordinals after it in `group by` and "
+                f"`order by`; and remove its entry from {models.named(model).yaml_path or 'the YAML'}"
+            )
+        case AddColumns(model, source, columns, on):
+            goal = f"add {_listed(columns)} to `{model}`"
+            keys = " and ".join(f"{model}.{own} = {source}.{theirs}" for own, theirs in on)
+            steps = f"in {_place(models, model)}, select them from `{source}`, matching rows by `{keys}`"
+        case AddCalculation(model, name, sql):
+            goal, steps = (
+                f"add `{name}` to `{model}`",
+                f"in {_place(models, model)}, select `{sql} as {name}`",
+            )
+        case Materialize(model):
+            goal = f"make `{model}` a table"
+            steps = (
+                f"set `materialized='table'` in the `config()` of {_place(models, model, ['materialized'])}"
+            )
+        case RemoveModels(removed):
+            goal = f"remove {_listed(removed)}"
+            files = ", ".join(_place(models, model) for model in removed)
+            steps = f"once nothing refers to them, delete {files}, with their YAML entries and tests"
+        case NewMart(name, source, _, columns):
+            goal, steps = f"create `{name}`", f"write a model that selects {_listed(columns)} from `{source}`"
+        case NewFlatMart(name, fact, _, columns, lookups):
+            goal = f"create `{name}`"
+            steps = f"write a model that selects {_listed(columns)} from `{fact}`" + "".join(
+                f", and {_listed(new for _, new in lookup.columns)} from `{lookup.model}`, "
+                f"left-joined on {_listed(own for own, _ in lookup.on)}"
+                for lookup in lookups
+            )
+        case NewRollup(name, fact, dimensions, measures):
+            goal = f"create `{name}`"
+            groups, sums = (
+                _listed(f"{sql} as {alias}" for alias, sql in part) for part in (dimensions, measures)
+            )
+            steps = f"write a model that groups `{fact}` by {groups}, with {sums}"
+    return f"Cannot {goal} with certainty: {reason}.\nBy hand: {steps}."
+
+
+def _place(models: Models, model: str, words: Iterable[str] = ()) -> str:
+    """A model's file, and the lines that spell any of the words."""
+    node, words = models.named(model), list(words)
+    lines = (models.text(node) or "").split("\n") if words else []
+    found = [str(number) for number, line in enumerate(lines, 1) if any(spells(line, word) for word in words)]
+    return f"{node.path} (line {', '.join(found[-MAX_LINES_NAMED:])})" if found else node.path
+
+
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)

@@ -1,0 +1,98 @@
+"""From changes to a patch, or to files on disk."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from connectors.errors import InputError
+from connectors.project import Project
+from usage_advisor.changes import (
+    AddCalculation,
+    AddColumns,
+    Change,
+    DropColumns,
+    Materialize,
+    NewFlatMart,
+    NewMart,
+    NewRollup,
+    RemoveModels,
+)
+from usage_advisor.patches import journal
+from usage_advisor.patches.edits import (
+    add_columns,
+    drop_columns,
+    materialize,
+    narrowing,
+    new_models,
+    remove_models,
+)
+from usage_advisor.patches.errors import Declined
+from usage_advisor.patches.instructions import by_hand
+from usage_advisor.patches.source.models import Models
+from usage_advisor.patches.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Patch:
+    diff: str
+    files: list[journal.FileChange]
+
+
+class Patcher:
+    """`marts` names the models whose folder and style a new one takes after."""
+
+    def __init__(self, project: Project, dialect: str, marts: Collection[str]) -> None:
+        if project.root is None:
+            raise InputError(
+                "The dbt project's files are needed, and only its artifacts were found. "
+                "Give --dbt the folder with dbt_project.yml."
+            )
+        self._project, self._dialect, self._marts = project, dialect, marts
+        self._root = project.root.resolve()
+        self._models = self._read()
+
+    def preview(self, changes: Sequence[Change]) -> Patch:
+        """Writes nothing. Raises `Declined` unless every change can be made."""
+        if journal.was_interrupted(self._root):
+            raise InputError("An `advisor apply` is running or was cut short. Run it again to finish it.")
+        workspace = self._models.workspace
+        workspace.discard()
+        for change in changes:
+            try:
+                self._carry_out(change)
+            except Declined as error:
+                raise Declined(f"Nothing was changed. {by_hand(self._models, change, str(error))}") from error
+        return Patch(workspace.diff(), workspace.changes())
+
+    def write(self, changes: Sequence[Change]) -> Patch:
+        """All of the changes, or none."""
+        with journal.locked(self._root):
+            self._models = self._read()
+            patch = self.preview(changes)
+            journal.write(self._root, patch.files)
+        self._models = self._read()
+        return patch
+
+    def _read(self) -> Models:
+        return Models(self._project, self._dialect, Workspace(self._root))
+
+    def _carry_out(self, change: Change) -> None:
+        models = self._models
+        match change:
+            case NewMart():
+                new_models.new_mart(models, change, self._marts)
+            case NewFlatMart():
+                new_models.new_flat_mart(models, change, self._marts)
+            case NewRollup():
+                new_models.new_rollup(models, change, self._marts)
+            case AddColumns():
+                add_columns.add_columns(models, change)
+            case AddCalculation():
+                add_columns.add_calculation(models, change)
+            case DropColumns():
+                narrowing.check_unread(models, models.named(change.model), change.columns)
+                drop_columns.drop_columns(models, change)
+            case RemoveModels():
+                remove_models.remove_models(models, change)
+                narrowing.check_unreferenced(models, change.models)
+            case Materialize():
+                materialize.materialize(models, change)

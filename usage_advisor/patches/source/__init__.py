@@ -1,0 +1,1 @@
+"""Reads a project's files as they are now, keeping the place of everything that may be edited."""

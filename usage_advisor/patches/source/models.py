@@ -1,0 +1,206 @@
+"""The project's models as their files are now, which may be newer than the manifest."""
+
+import re
+from collections.abc import Callable, Collection, Iterable
+from functools import cached_property, lru_cache, partial
+
+from sqlglot import Dialect, exp
+
+from connectors.catalog import table_name
+from connectors.project import Node, Project
+from usage_advisor.patches.errors import Declined
+from usage_advisor.patches.source import names, template
+from usage_advisor.patches.source.alignment import EPHEMERAL, Compilation, align
+from usage_advisor.patches.source.outputs import Output, Outputs
+from usage_advisor.patches.source.rendering import UNKNOWN, Rendering
+from usage_advisor.patches.source.text import Edit, edited_sql
+from usage_advisor.patches.workspace import BOM, Workspace
+from usage_advisor.sql.catalog import Catalog
+from usage_advisor.sql.reads import Columns, Lineage, Reads, Statement
+from usage_advisor.sql.resolver import resolve
+
+MAX_RENDERINGS = 200
+
+# Given a rendering, the edits of the file, and the tree that they should lead to.
+Editor = Callable[[Outputs], tuple[Iterable[Edit], exp.Query]]
+
+
+class Models:
+    def __init__(self, project: Project, dialect: str, workspace: Workspace) -> None:
+        self.project, self.dialect, self.workspace = project, dialect, workspace
+        self._by_name = {node.name: node for node in project.nodes.values()}
+        self._by_table = {table_of(node): node for node in sorted(project.nodes.values(), key=_is_model)}
+        self._compilations: dict[str, Compilation] = {}
+        self._renderings: dict[tuple[str, str, frozenset[str]], Rendering] = {}
+
+    def named(self, name: str) -> Node:
+        if name not in self._by_name:
+            raise Declined(f"`{name}` is not in the dbt manifest")
+        return self._by_name[name]
+
+    def has(self, name: str) -> bool:
+        return name in self._by_name
+
+    def at(self, table: exp.Table) -> Node | None:
+        return self._by_table.get(table_name(table.catalog, table.db, table.name))
+
+    def is_own(self, node: Node) -> bool:
+        return node.package == self.project.name
+
+    def children(self, node: Node) -> list[Node]:
+        return [child for child in self.project.nodes.values() if node.id in child.parents]
+
+    def ancestors(self, node: Node) -> list[Node]:
+        found, pending = {}, list(node.parents)
+        while pending:
+            if (parent := self.project.nodes.get(pending.pop())) and parent.id not in found:
+                found[parent.id] = parent
+                pending += parent.parents
+        return list(found.values())
+
+    def text(self, node: Node) -> str | None:
+        """None if the file is gone."""
+        if self.is_own(node) and _is_model(node):
+            return self.workspace.read(node.path)
+        return _compiled_text(node)
+
+    def editable(self, node: Node) -> str:
+        if not self.is_own(node):
+            raise Declined(f"it belongs to the package `{node.package}`")
+        if not _is_model(node):
+            raise Declined("it is not a SQL model")
+        if (text := self.text(node)) is None:
+            raise Declined("its file is gone; run `dbt docs generate` to refresh the manifest")
+        return text
+
+    def is_as_compiled(self, node: Node) -> bool:
+        """Whether the manifest and catalog still describe the node: nothing was edited, here or upstream."""
+        return not any(map(self.is_edited, (node, *self.ancestors(node))))
+
+    def is_edited(self, node: Node) -> bool:
+        return (self.text(node) or "").strip() != _compiled_text(node).strip()
+
+    def columns(self, node: Node) -> list[Output]:
+        if (table := self.project.tables.get(node.table or "")) and self.is_as_compiled(node):
+            return [Output(name, column.spelling) for name, column in table.columns.items()]
+        try:
+            outputs = self.outputs(node, self.text(node) or "", self._compilation(node).choices)
+            return [Output(out.name or None, out.stored) for out in outputs.of(outputs.rendering.tree)]
+        except Declined:
+            return [Output(None)]
+
+    def stored(self, node: Node, wanted: Iterable[str]) -> dict[str, str]:
+        """How the warehouse spells some of a node's columns."""
+        known = {column.name: column.stored for column in self.columns(node)}
+        spellings = {name: known.get(name) or names.stored(name, self.dialect) for name in wanted}
+        if None not in known and (missing := sorted(spellings.keys() - known.keys())):
+            raise Declined(f"`{node.name}` no longer has `{missing[0]}`")
+        return spellings
+
+    def outputs(self, node: Node, text: str, choices: template.Choices) -> Outputs:
+        key = node.id, text, frozenset(condition for condition, holds in choices.items() if holds)
+        if key not in self._renderings:
+            self._renderings[key] = Rendering(
+                text, choices, lambda tag: self._expand(node, tag), self.dialect
+            )
+        return Outputs(self._renderings[key], lambda table: self._columns_at(table, node))
+
+    def renderings(self, node: Node) -> list[Outputs]:
+        """The model as it was last compiled, and then with each branch that was skipped."""
+        text, compiled = self.text(node) or "", self._compilation(node).choices
+        body = template.parse(text)
+        distinct: dict[tuple[int, ...], template.Choices] = {}
+        for choices in (compiled, *template.alternatives(body, compiled)):
+            distinct.setdefault(tuple(piece.start for piece, _ in template.walk(body, choices)), choices)
+        if len(distinct) > MAX_RENDERINGS:
+            raise Declined(f"its Jinja has more than {MAX_RENDERINGS} branches")
+        return [self.outputs(node, text, choices) for choices in distinct.values()]
+
+    def edit(self, node: Node, editor: Editor, without: Collection[str] = ()) -> None:
+        """Edits the file only if every branch of its Jinja then parses to exactly the tree that was meant,
+        and the resolver finds the same columns behind each output that stays.
+        """
+        text = self.editable(node)
+        planned = [(outputs.rendering, *editor(outputs)) for outputs in self.renderings(node)]
+        text = edited_sql(text, (edit for _, edits, _ in planned for edit in edits))
+        for before, _, meant in planned:
+            after = self.outputs(node, text, before.choices).rendering
+            if after.tree != meant or after.stray_commas > before.stray_commas:
+                raise Declined("no one edit is right for every branch of its Jinja")
+            old, new = (_derivations(self.reads(rendering)[1]) for rendering in (before, after))
+            kept = [output for output in old if output[0] not in without]
+            if [output for output in new if without or output in old] != kept:
+                raise Declined("the edit would change its other columns")
+        self.workspace.write(node.path, text)
+
+    def reads(self, rendering: Rendering) -> tuple[Reads, Lineage]:
+        """What the resolver makes of a rendering, given its parents' columns as they are now."""
+        tables = {}
+        for table in rendering.tree.find_all(exp.Table):
+            columns = [column.name for column in self._columns_at(table, None)]
+            if all(columns):
+                tables[table_name(table.catalog, table.db, table.name)] = dict.fromkeys(
+                    filter(None, columns), ""
+                )
+        statement = Statement(rendering.sql, is_model=True)
+        reads = resolve(statement, Catalog(tables), Dialect.get_or_raise(self.dialect))
+        if reads.problem or not reads.lineage:
+            raise Declined(f"its SQL is not understood ({reads.problem})")
+        return reads, reads.lineage
+
+    def _columns_at(self, table: exp.Table, reader: Node | None) -> list[Output]:
+        node = self.at(table)
+        if node and node is not reader:
+            return self.columns(node)
+        known = self.project.tables.get(table_name(table.catalog, table.db, table.name))
+        if node or not known:
+            return [Output(None)]
+        return [Output(name, column.spelling) for name, column in known.columns.items()]
+
+    def _compilation(self, node: Node) -> Compilation:
+        if node.id not in self._compilations:
+            body, compiled = template.parse(_compiled_text(node)), node.compiled_sql
+            known = partial(self._known, node)
+            self._compilations[node.id] = align(body, compiled, known) if compiled else Compilation()
+        return self._compilations[node.id]
+
+    def _expand(self, node: Node, tag: str) -> str:
+        is_type = re.fullmatch(r"\W*(\w+\.)?type_\w+\(\)\W*", tag)
+        return self._known(node, tag) or self._compilation(node).outputs.get(
+            tag, "text" if is_type else UNKNOWN
+        )
+
+    def _known(self, node: Node, tag: str) -> str | None:
+        """The output of the tags that need no compilation."""
+        target = node if re.fullmatch(r"\W*this\W*", tag) else self._by_call.get(_call_key(tag))
+        return relation(target) if target else "{" if tag == template.BRACE else None
+
+    @cached_property
+    def _by_call(self) -> dict[str, Node]:
+        return {_call_key(f"{{{{ {node.ref} }}}}"): node for node in self.project.nodes.values() if node.ref}
+
+
+def _compiled_text(node: Node) -> str:
+    return node.raw_sql.removeprefix(BOM).replace("\r\n", "\n")
+
+
+def _derivations(lineage: Lineage) -> list[tuple[str, Columns]]:
+    return sorted(((output.name, output.sources) for output in lineage.outputs), key=lambda pair: pair[0])
+
+
+def relation(node: Node) -> str:
+    """What its `ref()` compiles to."""
+    return node.quoted_table or table_of(node)
+
+
+@lru_cache(maxsize=4096)
+def _call_key(tag: str) -> str:
+    return repr(template.call(tag) or tag) if "ref" in tag or "source" in tag else tag
+
+
+def table_of(node: Node) -> str:
+    return node.table or (EPHEMERAL + node.name).lower()
+
+
+def _is_model(node: Node) -> bool:
+    return node.kind == "model" and node.path.endswith(".sql")

@@ -1,0 +1,208 @@
+"""Which select item puts out each column of a query, and from where a star takes it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
+from sqlglot.optimizer.scope import Scope, traverse_scope
+
+from usage_advisor.patches.errors import Declined
+from usage_advisor.patches.source.rendering import UNKNOWN, Rendering
+
+
+@dataclass(frozen=True, eq=False)
+class Output:
+    name: str | None  # None stands for any number of columns that are not known
+    stored: str = ""
+    item: exp.Expr | None = None
+    via: "Input | None" = None  # for a star, the input and its column
+    of: "Output | None" = None
+
+
+@dataclass(frozen=True, eq=False)
+class Input:
+    """Something in a select's FROM."""
+
+    alias: str
+    node: exp.Expr
+    query: exp.Query | None  # if it is a CTE or a subquery
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it shows the columns of its table or query as they are."""
+        cte = self.query and self.query.find_ancestor(exp.CTE)
+        return not (
+            self.node.args.get("pivots")
+            or self.node.alias_column_names
+            or (cte and cte.this.unnest() is self.query and (cte.alias_column_names or _is_recursive(cte)))
+        )
+
+    def qualifier(self, rendering: Rendering) -> exp.Identifier | None:
+        """Its alias, or the name of its CTE, as written. A bare `ref()` has no name to rely on."""
+        alias = self.node.args.get("alias")
+        name = alias.this if alias else self.node.this if self.query else None
+        if not isinstance(name, exp.Identifier):
+            return None
+        return exp.to_identifier(rendering.tokens[rendering.token_of(name)].text, quoted=name.quoted)
+
+
+class Outputs:
+    def __init__(self, rendering: Rendering, columns_of: Callable[[exp.Table], list[Output]]) -> None:
+        self.rendering, self._columns_of = rendering, columns_of
+        self._inputs: dict[int, list[Input]] = {}
+        self._readers: dict[int, list[tuple[exp.Select, Input]]] = defaultdict(list)
+        self._outputs: dict[int, list[Output]] = {}
+        try:
+            scopes = traverse_scope(rendering.tree)
+        except SqlglotError as error:
+            raise Declined("its SQL cannot be followed") from error
+        for scope in scopes:
+            if isinstance(select := scope.expression, exp.Select):
+                self._inputs[id(select)] = list(_inputs(select, scope))
+                for source in self.inputs(select):
+                    self._readers[id(source.query)].append((select, source))
+
+    def inputs(self, select: exp.Select) -> list[Input]:
+        return self._inputs.get(id(select), [])
+
+    def readers(self, query: exp.Query) -> list[tuple[exp.Select, Input]]:
+        return self._readers[id(query)]
+
+    def of(self, query: exp.Query) -> list[Output]:
+        select = branches(query)[0]
+        if id(select) not in self._outputs:
+            self._outputs[id(select)] = [
+                out for item in select.expressions for out in self._expand(select, item)
+            ]
+        by_name = any(union.args.get("by_name") for union in unions_above(select))
+        return self._outputs[id(select)] + [Output(None)] * (by_name and query is not select)
+
+    def offered(self, source: Input) -> list[Output]:
+        if source.is_plain and source.query:
+            return self.of(source.query)
+        if source.is_plain and isinstance(source.node, exp.Table):
+            return self._columns_of(source.node)
+        return [Output(None)]
+
+    def position(self, select: exp.Select, output: Output) -> int:
+        """Counted from 0. To be asked only where SQL relies on it."""
+        outputs = self.of(select)
+        position = outputs.index(output)
+        if any(out.name is None for out in outputs[:position]) or (select.is_star and merged_columns(select)):
+            raise Declined(
+                "it refers to columns by position, after a star or macro whose columns are not known"
+            )
+        return position
+
+    def _expand(self, select: exp.Select, item: exp.Expr) -> Iterator[Output]:
+        star = star_of(item)
+        if star is None:
+            name = item.args.get("alias") or (item.this if isinstance(item, exp.Column) else None)
+            if (
+                item.alias_or_name == UNKNOWN
+                or item.find(exp.Columns)
+                or (isinstance(item, exp.Dot) and item.is_star)
+            ):
+                yield Output(None, item=item)
+            elif isinstance(name, exp.Identifier):
+                yield Output(name.name, name.meta.get("stored", name.name), item)
+            else:
+                yield Output("", item=item)
+            return
+        sources = [source for source in self.inputs(select) if item.text("table") in ("", source.alias)]
+        is_natural = any(
+            join.method or join.kind in ("SEMI", "ANTI") for join in select.args.get("joins", [])
+        )
+        if not sources or is_natural or star.args.get("rename") or star.args.get("ilike"):
+            yield Output(None, item=item)
+            return
+        left_out = {column.name for column in star.args.get("except_") or []}
+        replaced = {column.alias for column in star.args.get("replace") or []}
+        for source in sources:
+            for column in self.offered(source):
+                if column.name not in left_out:
+                    output = replace(column, item=item, via=source, of=column)
+                    yield replace(output, name=None) if column.name in replaced or not column.name else output
+                if column.name in merged_columns(select):
+                    left_out.add(column.name)
+        if select.args.get("laterals"):
+            yield Output(None, item=item)
+
+
+def star_of(item: exp.Expr) -> exp.Star | None:
+    star = item.this if isinstance(item, exp.Column) else item
+    return star if isinstance(star, exp.Star) else None
+
+
+def merged_columns(select: exp.Select) -> set[str]:
+    """Those that `using` makes into one."""
+    return {name.name for join in select.args.get("joins", []) for name in join.args.get("using") or []}
+
+
+def branches(query: exp.Expr) -> list[exp.Select]:
+    """The selects whose rows a query returns."""
+    found, pending = [], [query]
+    while pending:
+        node = pending.pop().unnest()
+        if isinstance(node, exp.SetOperation):
+            pending += [node.right, node.left]
+        elif isinstance(node, exp.Select):
+            found.append(node)
+        else:
+            raise Declined("a part of its SQL is no select")
+    return found
+
+
+def unions_above(select: exp.Select) -> list[exp.SetOperation]:
+    """The set operations of which a select is a branch, the outermost last."""
+    unions, node = [], select.parent
+    while isinstance(node, exp.SetOperation | exp.Subquery):
+        unions += [node] if isinstance(node, exp.SetOperation) else []
+        node = node.parent
+    return unions
+
+
+def own_nodes(query: exp.Query) -> Iterator[exp.Expr]:
+    """All that can refer to a select's inputs: not its CTEs, nor the subqueries in its FROM."""
+    return query.walk(
+        prune=lambda node: (
+            isinstance(node, exp.With)
+            or (
+                isinstance(node, exp.Subquery)
+                and isinstance(node.parent, exp.From)
+                and node.parent.parent is query
+            )
+        )
+    )
+
+
+def ordinals(query: exp.Query) -> list[exp.Literal]:
+    """The numbers by which `group by`, `order by` and the like refer to a query's own outputs."""
+    lists = (exp.Group, exp.Order, exp.Distinct, exp.Cluster, exp.Ordered, exp.Tuple, exp.Paren)
+    groupings = (exp.Rollup, exp.Cube, exp.GroupingSets)
+    found = []
+    for key in ("group", "order", "distinct", "cluster", "sort", "distribute"):
+        if clause := query.args.get(key):
+            for node in clause.walk(prune=lambda node: not isinstance(node, lists + groupings)):
+                if isinstance(node, exp.Column) and node.name == UNKNOWN:
+                    raise Declined("it groups or sorts by a macro whose output is unknown")
+                if isinstance(node, exp.Literal) and node.is_int:
+                    found.append(node)
+    return found
+
+
+def _inputs(select: exp.Select, scope: Scope) -> Iterator[Input]:
+    for clause in filter(None, [select.args.get("from_"), *select.args.get("joins", [])]):
+        node = clause.this
+        query = node.unnest() if isinstance(node, exp.Subquery) else None
+        if isinstance(node, exp.Table) and not node.db and node.name in scope.cte_sources:
+            query = scope.cte_sources[node.name].expression.unnest()
+        if isinstance(query, exp.Table):
+            raise Declined("it has joins in brackets")
+        yield Input(node.alias_or_name, node, query if isinstance(query, exp.Query) else None)
+
+
+def _is_recursive(cte: exp.CTE) -> bool:
+    return any(table.name == cte.alias and not table.db for table in cte.find_all(exp.Table))

@@ -1,0 +1,67 @@
+"""Finds what the project's YAML says of a model."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from connectors.project import Node
+from usage_advisor.patches.source import template
+from usage_advisor.patches.source.text import spells
+from usage_advisor.patches.source.yaml_file import Keys, YamlFile
+from usage_advisor.patches.workspace import Workspace
+
+TEST_KEYS = ("tests", "data_tests")
+_FOLDERS = {"model": "models", "test": "tests", "snapshot": "snapshots", "macro": "macros", "seed": "seeds"}
+
+
+class Entry(NamedTuple):
+    file: YamlFile
+    keys: Keys
+
+    @property
+    def data(self) -> dict[str, Any]:
+        return dict(self.file.get(*self.keys))
+
+    def column(self, name: str) -> "Entry | None":
+        for keys, column in self.file.entries(*self.keys, "columns"):
+            if str(column.get("name")).strip('"`').lower() == name:
+                return Entry(self.file, keys)
+        return None
+
+
+def folders(workspace: Workspace, *kinds: str) -> list[str]:
+    """Where the project keeps its models, tests and so on; by default, all of them."""
+    settings = YamlFile(workspace, "dbt_project.yml")
+    return [path for kind in kinds or _FOLDERS for path in settings.get(f"{kind}-paths") or [_FOLDERS[kind]]]
+
+
+def yaml_paths(workspace: Workspace) -> list[str]:
+    return paths(workspace, ".yml", ".yaml")
+
+
+def paths(workspace: Workspace, *suffixes: str, kinds: tuple[str, ...] = ()) -> list[str]:
+    return [path for folder in folders(workspace, *kinds) for path in workspace.files(folder, *suffixes)]
+
+
+def files_naming(workspace: Workspace, name: str) -> Iterator[YamlFile]:
+    for path in yaml_paths(workspace):
+        if spells(workspace.read(path) or "", name):
+            yield YamlFile(workspace, path)
+
+
+def declared_name(node: Node) -> str:
+    """The name in `ref()` and in YAML, which a model's versions share."""
+    _, arguments = template.call(f"{{{{ {node.ref} }}}}") or ("", [])
+    return str(arguments[0]) if is_versioned(node) and arguments else node.name
+
+
+def is_versioned(node: Node) -> bool:
+    return "v=" in node.ref
+
+
+def entry_of(workspace: Workspace, node: Node) -> Entry | None:
+    name = declared_name(node)
+    for file in files_naming(workspace, name):
+        for keys, model in file.entries("models"):
+            if model.get("name") == name:
+                return Entry(file, keys)
+    return None

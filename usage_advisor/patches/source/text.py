@@ -1,0 +1,52 @@
+"""Replacements in a text, made so that the lines around them stay as they are."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from usage_advisor.patches.errors import Declined
+
+_GONE = "\0"
+_EMPTIED_LINE = re.compile(rf"^[ \t]*{_GONE}[ \t{_GONE}]*(?:--[^\n{{{_GONE}]*|/\*[^\n{{*]*\*/)?\n", re.M)
+
+
+class Edit(NamedTuple):
+    start: int
+    end: int
+    text: str = ""
+
+
+def edited(text: str, edits: Iterable[Edit]) -> str:
+    parts, position = [], 0
+    for edit in sorted(set(edits)):
+        if edit.start < position:
+            raise Declined("its branches of Jinja would each need a different edit")
+        parts += [text[position : edit.start], edit.text]
+        position = edit.end
+    return "".join(parts) + text[position:]
+
+
+def edited_sql(text: str, edits: Iterable[Edit]) -> str:
+    """As `edited`. A line that is left with only its comment goes too, as do the gaps of deletions."""
+    marked = edited(text, (edit._replace(text=edit.text or _GONE) for edit in edits))
+    marked = _EMPTIED_LINE.sub("", marked)
+    marked = re.sub(rf"(?<![ \t])[ \t]*{_GONE}[ \t{_GONE}]*$", "", marked, flags=re.M)
+    marked = re.sub(rf"(?<=[ \t]){_GONE}[ \t{_GONE}]*", "", marked)
+    return marked.replace(_GONE, "")
+
+
+def line_start(text: str, position: int) -> int:
+    return text.rfind("\n", 0, position) + 1
+
+
+def line_end(text: str, position: int) -> int:
+    found = text.find("\n", position)
+    return len(text) if found < 0 else found
+
+
+def line_number(text: str, position: int) -> int:
+    return text.count("\n", 0, position) + 1
+
+
+def spells(text: str, name: str) -> bool:
+    return re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text, re.I) is not None

@@ -1,0 +1,156 @@
+"""Edits of a YAML file that touch only their own lines. Each is checked by loading the result."""
+
+import re
+import textwrap
+from typing import Any
+
+import yaml
+
+from usage_advisor.patches.errors import Declined
+from usage_advisor.patches.source.text import Edit, edited, line_end, line_start
+from usage_advisor.patches.workspace import Workspace
+
+Keys = tuple[str | int, ...]
+_REMOVED = object()
+
+
+class _Places(yaml.SafeLoader):
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        """An alias stays where it is written."""
+        event = self.peek_event()  # type: ignore[no-untyped-call]
+        node = super().compose_node(parent, index)
+        is_alias = isinstance(event, yaml.AliasEvent)
+        return yaml.ScalarNode("", "", event.start_mark, event.end_mark) if is_alias else node
+
+
+class _Indented(yaml.SafeDumper):
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow, False)
+
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+def dump(data: Any) -> str:
+    return yaml.dump(data, Dumper=_Indented, sort_keys=False, allow_unicode=True, width=100)
+
+
+class YamlFile:
+    def __init__(self, workspace: Workspace, path: str) -> None:
+        self._workspace, self.path = workspace, path
+        self.text = workspace.read(path) or ""
+        try:
+            loaded = yaml.safe_load(self.text)
+        except (yaml.YAMLError, RecursionError, ValueError) as error:
+            raise Declined(f"{path} is not valid YAML") from error
+        self.data: dict[str, Any] = loaded if isinstance(loaded, dict) else {}
+
+    def get(self, *keys: str | int) -> Any:
+        value: Any = self.data
+        for key in keys:
+            value = (
+                value[key] if isinstance(key, int) else value.get(key) if isinstance(value, dict) else None
+            )
+        return value
+
+    def entries(self, *keys: str | int) -> list[tuple[Keys, dict[str, Any]]]:
+        """The mappings in a list, each with its keys."""
+        items = self.get(*keys)
+        listed = enumerate(items if isinstance(items, list) else [])
+        return [((*keys, index), item) for index, item in listed if isinstance(item, dict)]
+
+    def remove(self, *keys: str | int) -> None:
+        """A list that would be left empty goes too, and so does a file."""
+        if isinstance(keys[-1], int) and len(self.get(*keys[:-1])) == 1:
+            return self.remove(*keys[:-1])
+        head, node = self._find(keys)
+        start = head.start_mark.index
+        if isinstance(keys[-1], int):
+            start = self.text.rfind("-", 0, start)
+        start, end = line_start(self.text, start), self._end(node) + 1
+        rest = self.text[end:]
+        if not rest.strip():
+            start, end = len(self.text[:start].rstrip()) + 1, len(self.text)
+        elif (self.text[:start].endswith("\n\n") or keys[-1] == 0) and rest.startswith("\n"):
+            end += 1
+        self._apply(Edit(start if self.text[:start].count("\n") else 0, end), keys, _REMOVED)
+        if self.data.keys() <= {"version"} and "#" not in self.text:
+            self._workspace.write(self.path, None)
+        return None
+
+    def append(self, keys: Keys, item: Any) -> None:
+        """To a list, which is started if there is none."""
+        if items := self.get(*keys):
+            _, node = self._find(keys)
+            last = line_start(self.text, node.value[-1].start_mark.index) if node.value else 0
+            lines = "\n" * self.text[:last].endswith("\n\n") + dump([item])
+        else:
+            _, node = self._find(keys[:-1])
+            lines = dump({keys[-1]: [item]})
+        margin = re.match(r"[ -]*", self.text[line_start(self.text, node.start_mark.index) :])
+        width = len(margin[0]) if margin else 0
+        if items:
+            width = self.text.rfind("-", 0, node.value[0].start_mark.index) if node.value else 0
+            width -= line_start(self.text, width)
+        end = self._end(node)
+        lines = textwrap.indent(lines, " " * width).rstrip("\n")
+        self._apply(Edit(end, end, "\n" + lines), keys, [*(items or []), item])
+
+    def replace(self, keys: Keys, word: str) -> None:
+        _, node = self._find(keys)
+        self._apply(Edit(node.start_mark.index, node.end_mark.index, word), keys, word)
+
+    def _find(self, keys: Keys) -> tuple[yaml.Node, yaml.Node]:
+        """Where an entry starts, and its value."""
+        node: Any = yaml.compose(self.text, _Places)
+        head = node
+        for key in keys:
+            if isinstance(node, yaml.SequenceNode) and isinstance(key, int):
+                head = node = node.value[key]
+            else:
+                pairs = node.value if isinstance(node, yaml.MappingNode) else []
+                if (pair := next((pair for pair in pairs if pair[0].value == key), None)) is None:
+                    raise self._declined()
+                head, node = pair
+        return head, node
+
+    def _end(self, node: yaml.Node) -> int:
+        """Of a node's last line. A block's own mark lies beyond the comments that follow it."""
+        while isinstance(node, yaml.CollectionNode) and not node.flow_style:
+            node = node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1]
+        return line_end(self.text, len(self.text[: node.end_mark.index].rstrip()))
+
+    def _apply(self, edit: Edit, keys: Keys, value: Any) -> None:
+        text, meant = edited(self.text, [edit]), _with(self.data, keys, value)
+        try:
+            is_right = _trimmed(yaml.safe_load(text) or {}) == _trimmed(meant)
+        except yaml.YAMLError:
+            is_right = False
+        if not is_right:
+            raise self._declined()
+        self.text, self.data = text, meant
+        self._workspace.write(self.path, text)
+
+    def _declined(self) -> Declined:
+        return Declined(f"its entry in {self.path} uses YAML anchors or the inline style")
+
+
+def _with(data: Any, keys: Keys, value: Any) -> Any:
+    """A copy, so that what an anchor shares is not changed along with it."""
+    copy = data.copy()
+    if len(keys) > 1:
+        copy[keys[0]] = _with(data[keys[0]], keys[1:], value)
+    elif value is _REMOVED:
+        del copy[keys[0]]
+    else:
+        copy[keys[0]] = value
+    return copy
+
+
+def _trimmed(data: Any) -> Any:
+    """A block of text at the very end of a file gains a line break when something is put after it."""
+    if isinstance(data, dict):
+        return {key: _trimmed(value) for key, value in data.items()}
+    if isinstance(data, list):
+        return [_trimmed(value) for value in data]
+    return data.rstrip("\n") if isinstance(data, str) else data
