@@ -44,6 +44,7 @@ class Need:
     what: str  # "the singular test `assert_totals`"
     text: str  # SQL, Jinja or names: every column of the node that it spells is needed
     owner: str | None = None  # the node with whose removal the need would go, if there is one
+    is_total: bool = False  # it needs every column, whatever the text spells
 
 
 @dataclass(frozen=True)

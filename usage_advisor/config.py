@@ -1,0 +1,155 @@
+"""advisor.toml. Every setting has a default, and an unknown one is an error."""
+
+import difflib
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from connectors.errors import InputError
+from reports.document import Layer
+
+FILE_NAME = "advisor.toml"
+
+ActorKind = Literal["person", "bi", "job", "monitor"]
+
+
+def _valid_pattern(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"not a regular expression: {error}") from None
+    if re.search(r"\(\?|[*+?}]\?|\\[1-9]", re.sub(r"\\[^1-9]|\[[^\]]*\]", "x", pattern)):
+        raise ValueError(
+            "warehouses run this pattern too, and know no `(?`, lazy quantifier or backreference"
+        )
+    if re.search(pattern, ""):
+        raise ValueError("it matches the empty text, and so every query")
+    return pattern
+
+
+Pattern = Annotated[str, AfterValidator(_valid_pattern)]
+Count = Annotated[int, Field(ge=1)]
+Share = Annotated[float, Field(gt=0, le=1)]
+Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Thresholds(Section):
+    coverage_target: Share = 0.85
+    min_people: Count = 3  # who must want a thing before it is demand
+    min_days: Count = 5  # on which they must have wanted it
+    min_history_days: Count = 35  # below it, every cut is held
+    confident_history_days: Count = 100  # below it, no cut has high confidence
+    barely_used_asks: Count = 5
+    filter_share: Share = 0.8  # of a model's readers, for a filter to be the norm
+    build_ratio: Count = 12  # builds for each day with a read
+    min_monthly_savings: Price = 5.0
+    slow_seconds: Price = 10.0
+
+
+class Tool(Section):
+    """How to recognise a client. A pattern's last group is the value that it finds."""
+
+    name: str
+    kind: ActorKind
+    mark: Pattern | None = None  # in a comment, tag or label
+    account: Pattern | None = None  # in the lower-cased user or role name
+    person: Pattern | None = None
+    dashboard: Pattern | None = None
+
+
+class Actors(Section):
+    tools: list[Tool] = []  # tried before the built-in ones
+    kinds: dict[str, ActorKind] = {}  # by a glob on the user name
+    names: Path | None = None  # a CSV of tool, id, name and optionally kind (person or dashboard)
+    embedded_tools: list[str] = ["explo"]  # those that customers use
+    pseudonyms: bool = False
+
+
+class Prices(Section):
+    currency: str = "USD"
+    credit: Price = 3.0
+    tib_billed: Price = 6.25
+    slot_hour: Price = 0.06
+
+
+class Live(Section):
+    target: str | None = None  # of the dbt profile
+    days_per_chunk: Count = 30
+    timeout_seconds: Count = 900
+
+
+class Snowflake(Live):
+    connection: str | None = None  # in connections.toml, instead of the dbt profile
+    role: str | None = None
+    warehouse: str | None = None
+
+
+class BigQuery(Live):
+    projects: list[str] = []  # in which jobs run or tables live
+    regions: list[str] = []
+    billing_project: str | None = None
+    max_gib_billed: Count = 100  # for each of our queries
+
+
+class DbtCloud(Section):
+    url: str = "https://cloud.getdbt.com"
+    account_id: Count | None = None
+    job_id: Count | None = None
+
+
+class Config(Section):
+    convention: Literal["default", "dbt", "demand-driven", "kimball", "domains", "exposure"] = "default"
+    dialect: str | None = None
+    own_packages: list[str] = []  # globs: installed packages whose models may be cut
+    customer_facing: list[str] = []  # selectors
+    scan: list[Path] = []  # folders of BI models or application code
+    disabled_rules: list[str] = []
+    layers: dict[Layer, list[str]] = {}  # selectors
+    production: dict[str, str] = {}  # the manifest's database or database.schema, to production's
+    thresholds: Thresholds = Thresholds()
+    actors: Actors = Actors()
+    prices: Prices = Prices()
+    snowflake: Snowflake = Snowflake()
+    bigquery: BigQuery = BigQuery()
+    dbt_cloud: DbtCloud = DbtCloud()
+
+
+def load_config(folder: Path) -> Config:
+    """Paths in it are relative to the folder, and stay so."""
+    return read_toml(folder / FILE_NAME, Config)
+
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def read_toml(path: Path, model: type[Model]) -> Model:
+    """A missing file gives the defaults."""
+    try:
+        return model.model_validate(tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {})
+    except ValidationError as error:
+        raise InputError(
+            f"{path}: " + " ".join(_explain(dict(fault), model) for fault in error.errors())
+        ) from None
+    except (OSError, ValueError, RecursionError) as error:
+        raise InputError(f"{path} cannot be read: {error}. It must be TOML, saved as UTF-8.") from None
+
+
+def _explain(fault: dict[str, Any], model: type[BaseModel]) -> str:
+    key = ".".join(map(str, fault["loc"]))
+    if fault["type"] != "extra_forbidden":
+        return f"`{key}`: {fault['msg'].removeprefix('Value error, ')}."
+    schema = model.model_json_schema()
+    known = {
+        name for part in (schema, *schema.get("$defs", {}).values()) for name in part.get("properties", ())
+    }
+    close = difflib.get_close_matches(str(fault["loc"][-1]), sorted(known), n=1)
+    if close == [fault["loc"][-1]]:
+        return f"`{key}` is not a setting. `{close[0]}` belongs under another heading."
+    return f"`{key}` is not a setting. " + (f"Did you mean `{close[0]}`?" if close else "Remove it.")

@@ -1,0 +1,87 @@
+"""Reads that earlier runs resolved. The file is disposable: any fault in it only costs time."""
+
+import hashlib
+import tempfile
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+import msgspec
+
+from usage_advisor.sql.catalog import Catalog
+from usage_advisor.sql.reads import Reads, Statement
+from usage_advisor.sql.workers import TOO_HARD, resolve_all
+
+# By statement, then by a digest of the tables that it looked up: a new catalog alone invalidates nothing.
+Entries = dict[bytes, dict[bytes, Reads]]
+
+
+class Resolver:
+    """Resolves each statement once."""
+
+    def __init__(self, dialect: str, path: Path | None = None):
+        self.dialect = dialect
+        self._path = path
+        self._known: Entries = {}
+        self._used: Entries = {}
+        self._has_news = False
+        if path:
+            with suppress(OSError, msgspec.DecodeError):
+                stamp, entries = msgspec.msgpack.decode(path.read_bytes(), type=tuple[str, msgspec.Raw])
+                if stamp == self._stamp():
+                    self._known = msgspec.msgpack.decode(entries, type=Entries)
+
+    def resolve(
+        self,
+        statements: Sequence[Statement],
+        catalog: Catalog,
+        on_done: Callable[[int], None] = lambda count: None,
+    ) -> list[Reads]:
+        keys = [hashlib.md5(msgspec.msgpack.encode(s), usedforsecurity=False).digest() for s in statements]
+        found = {key: reads for key in keys if (reads := self._recall(key, catalog))}
+        missing = {
+            key: statement for key, statement in zip(keys, statements, strict=True) if key not in found
+        }
+        on_done(len(statements) - len(missing))
+        for key, reads in zip(
+            missing, resolve_all(list(missing.values()), catalog, self.dialect, on_done), strict=True
+        ):
+            found[key] = reads
+            if reads.problem != TOO_HARD:  # a busy machine may be to blame
+                self._has_news = True
+                for entries in (self._known, self._used):
+                    entries.setdefault(key, {})[_digest(reads, catalog)] = reads
+        return [found[key] for key in keys]
+
+    def save(self) -> None:
+        """Keep what this run used, and nothing else."""
+        if not (self._path and self._has_news):
+            return
+        with suppress(OSError), tempfile.TemporaryDirectory(dir=self._path.parent, prefix=".new-") as folder:
+            draft = Path(folder, "cache")
+            draft.touch(0o600)
+            draft.write_bytes(msgspec.msgpack.encode((self._stamp(), self._used)))
+            draft.replace(self._path)
+
+    def _recall(self, key: bytes, catalog: Catalog) -> Reads | None:
+        for digest, reads in self._known.get(key, {}).items():
+            if digest == _digest(reads, catalog):
+                self._used.setdefault(key, {})[digest] = reads
+                return reads
+        return None
+
+    def _stamp(self) -> str:
+        return f"{self.dialect} {_resolver_version()}"
+
+
+def _digest(reads: Reads, catalog: Catalog) -> bytes:
+    return b"".join(map(catalog.digest, reads.lookups))
+
+
+@cache
+def _resolver_version() -> str:
+    """Of the code itself, so that an install from git is told from the one before."""
+    code = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    return f"{version('sqlglot')} {hashlib.sha256(code).hexdigest()}"

@@ -1,0 +1,86 @@
+"""Business logic in select lists, in a form that matches across aliases, case and layout."""
+
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from usage_advisor.sql.reads import Calculation
+from usage_advisor.sql.trace import Trace
+
+_LOGIC = (
+    exp.Case,
+    exp.If,
+    exp.Add,
+    exp.Sub,
+    exp.Mul,
+    exp.Div,
+    exp.SafeDivide,
+    exp.DateDiff,
+    exp.TimestampDiff,
+)
+_NOT_OF_ONE_ROW = (exp.AggFunc, exp.Window, exp.Query, exp.Placeholder, exp.Parameter, exp.Star)
+_CLOCKS = (exp.CurrentDate, exp.CurrentTimestamp, exp.CurrentDatetime, exp.Rand)
+_MAX_NODES = 300
+
+
+def find_calculations(trace: Trace) -> dict[Calculation, bool]:
+    """Each calculation, and whether it has a literal."""
+    found = {}
+    for select in trace.selects:
+        for item in select.expressions:
+            for node in _candidates(item):
+                if calculation := _describe(node, item.alias.lower(), trace):
+                    found[calculation] = node.find(exp.Literal) is not None
+    return found
+
+
+def _candidates(item: exp.Expr) -> Iterator[exp.Expr]:
+    """The outermost pieces of logic, under whatever aggregates, casts and defaults wrap them."""
+    stack = [item]
+    while stack:
+        node = stack.pop()
+        # Looker's symmetric aggregates hide under SUM(DISTINCT ...).
+        if isinstance(node, exp.Column | exp.Query) or (
+            isinstance(node, exp.Sum) and isinstance(node.this, exp.Distinct)
+        ):
+            continue
+        if isinstance(node, _LOGIC) and not node.find(*_NOT_OF_ONE_ROW):
+            if not _is_measure_filter(node):
+                yield node
+        else:
+            stack.extend(node.iter_expressions())
+
+
+def _is_measure_filter(node: exp.Expr) -> bool:
+    """`sum(case when status = 'won' then amount end)` is a filter, and its values are a filter's."""
+    if isinstance(node, exp.Case) and len(node.args["ifs"]) == 1:
+        otherwise = node.args.get("default")
+    elif isinstance(node, exp.If):
+        otherwise = node.args.get("false")
+    else:
+        return False
+    is_nothing = otherwise is None or isinstance(otherwise, exp.Null) or otherwise.name == "0"
+    return is_nothing and node.find_ancestor(exp.AggFunc) is not None
+
+
+def _describe(node: exp.Expr, alias: str, trace: Trace) -> Calculation | None:
+    parts = list(node.walk())
+    origins = [trace.origins.get(id(part)) for part in parts if isinstance(part, exp.Column)]
+    columns = [origin for origin in origins if origin]
+    if len(parts) > _MAX_NODES or len(columns) < len(origins) or len({table for table, _ in columns}) != 1:
+        return None
+    if any(isinstance(part, _CLOCKS) for part in parts):
+        return None  # as a column it would freeze at build time
+    if len(set(columns)) == 1 and not isinstance(node, exp.Case | exp.If | exp.Mul | exp.Div):
+        return None  # a shift, such as a time zone's
+    canonical = node.copy()
+    for part, (_, name) in zip(
+        [p for p in canonical.walk() if isinstance(p, exp.Column)], columns, strict=True
+    ):
+        part.replace(exp.column(name))
+    for paren in list(canonical.find_all(exp.Paren)):
+        is_operand = isinstance(paren.parent, exp.Binary | exp.Unary | exp.Predicate)
+        if isinstance(paren.this, exp.Column | exp.Literal | exp.Paren) or not is_operand:
+            paren.replace(paren.this)
+    sql = canonical.sql(trace.dialect, comments=False, copy=False)
+    return Calculation(columns[0][0], sql, tuple(sorted({name for _, name in columns})), alias)

@@ -1,0 +1,92 @@
+"""What the resolver finds out about a statement."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Column = tuple[str, str]  # lower-cased: the table's full name, and the column's
+Columns = frozenset[Column]
+Join = tuple[Column, Column]  # sorted
+Use = Literal["select", "filter", "join", "group", "sort"]
+
+ANY = "*"  # as a column's name: all those that the catalog does not list
+NO_COLUMNS: Columns = frozenset()
+
+
+class NotUnderstood(Exception):
+    """Its message is a cause that many statements can share, so it never quotes one."""
+
+
+class Statement(Struct, frozen=True, gc=False):
+    """SQL to resolve: one statement or a script, with its session."""
+
+    text: str
+    database: str | None = None
+    schema: str | None = None
+    is_model: bool = False  # a dbt model's SELECT, whose lineage is wanted
+    other_samples: tuple[str, ...] = ()  # of the same shape, to tell parameters from constants
+
+
+class Output(Struct, frozen=True, array_like=True, gc=False):
+    """One column of a model or view."""
+
+    name: str
+    sources: Columns  # its value derives from these
+    origins: Columns  # it is one of these, at most renamed or cast
+    starred: Columns  # it is one of these, passed on by stars alone
+    names: Columns  # named in the select items that would go if it were cut
+    is_needed: bool  # the SQL's own rows or other columns rely on it
+
+
+class Lineage(Struct, frozen=True, array_like=True, gc=False):
+    outputs: tuple[Output, ...]  # with one called `ANY` if some are unknown
+    fixed: Columns  # named, or pinned by a star, whichever outputs are cut
+    shaping: Columns  # decide which rows there are
+    key: tuple[str, ...]  # outputs that are unique by construction
+    base: str | None  # the table whose rows it keeps one for one, joins and filters aside
+    is_filtered: bool
+    aggregates: bool
+    join_count: int
+
+
+class Calculation(Struct, frozen=True, array_like=True, gc=False):
+    """Business logic over the columns of one table."""
+
+    table: str
+    sql: str  # the same whatever the aliases, case and layout
+    columns: tuple[str, ...]
+    alias: str
+
+
+class Aggregation(Struct, frozen=True, array_like=True, gc=False):
+    """A query that a rollup of one table could answer."""
+
+    table: str
+    groups: frozenset[tuple[str, str]]  # column, and the date part that it is cut to, or ""
+    filters: frozenset[str]
+    measures: frozenset[tuple[str, str]]  # sum, count, min or max, and a column or `ANY`
+
+
+class Write(Struct, frozen=True, array_like=True, gc=False):
+    table: str
+    kind: Literal["table", "view", "rows"]  # creates a table, creates a view, or changes rows
+
+
+class Reads(Struct, frozen=True, array_like=True, gc=False):
+    problem: str | None = None  # why it was not understood
+    tables: frozenset[str] = frozenset()
+    columns: Columns = NO_COLUMNS  # named anywhere
+    star_columns: Columns = NO_COLUMNS  # the others that reach or affect the result
+    pinned: Columns = NO_COLUMNS  # the others that a star must keep in place
+    uses: dict[Use, Columns] = {}
+    joins: frozenset[Join] = frozenset()
+    row_joins: frozenset[Join] = frozenset()  # of tables' own rows: no semi-join, nothing aggregated
+    flags: frozenset[tuple[Column, str]] = frozenset()  # filters such as (is_test, "false")
+    calculations: tuple[Calculation, ...] = ()
+    aggregation: Aggregation | None = None
+    is_peek: bool = False  # a few rows of one whole table
+    is_probe: bool = False  # asks for no rows
+    writes: tuple[Write, ...] = ()
+    copies: tuple[tuple[str, str], ...] = ()  # a table, schema or database, and the one it was made from
+    lineage: Lineage | None = None  # of a model, or of the first table or view that it builds
+    lookups: tuple[str, ...] = ()  # table names put to the catalog, on which all this depends

@@ -1,0 +1,138 @@
+"""Binding a column's name to the fields that it may mean."""
+
+import re
+from collections import ChainMap
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from sqlglot import exp
+
+from usage_advisor.sql.reads import ANY
+from usage_advisor.sql.relations import Field, Relation, sources_of
+from usage_advisor.sql.trace import Trace
+
+_PSEUDO_COLUMN = re.compile(r"_table_suffix$|_partition(time|date)$|_file_name$|metadata\$")
+
+
+class Aliases(Enum):
+    """What a name means when it is both a column and an alias of the select list."""
+
+    LOSE = auto()
+    TIE = auto()
+    WIN = auto()
+
+
+@dataclass(slots=True, eq=False)
+class Source:
+    """An entry of a FROM clause."""
+
+    relation: Relation
+    name: str = ""  # lower-cased
+    spelling: str = ""
+    merged: frozenset[str] = frozenset()  # columns that USING has merged into an earlier source's
+    element_type: str = ""  # of an unnested array, where the catalog has it
+
+    def visible(self) -> list[Field]:
+        fields = self.relation.fields
+        return [f for f in fields if f.name not in self.merged] if self.merged else fields
+
+
+Binding = list[tuple[Source | None, Field]]  # no source: an alias of the select list
+
+
+@dataclass(slots=True, eq=False)
+class Scope:
+    trace: Trace
+    outer: "Scope | None" = None
+    ctes: ChainMap[str, Relation] = field(default_factory=ChainMap)
+    sources: list[Source] = field(default_factory=list)
+    aliases: dict[str, tuple[str, Field]] = field(default_factory=dict)  # with their exact spelling
+
+    def inner(self) -> "Scope":
+        return Scope(self.trace, self, self.ctes)
+
+    def outwards(self) -> Iterator["Scope"]:
+        scope: Scope | None = self
+        while scope:
+            yield scope
+            scope = scope.outer
+
+    def star(self) -> list[Field]:
+        return [f for source in self.sources for f in source.visible()]
+
+    def bind(self, parts: Sequence[exp.Expr], aliases: Aliases = Aliases.LOSE) -> Binding:
+        """Every field that a dotted name may mean. A struct's field counts as its column."""
+        # `a.b.c` is column c of table a.b, else field c of column b of table a, else a path into column a.
+        for size in range(len(parts) - 1, 0, -1):
+            name = parts[size].name.lower()
+            for scope in self.outwards():
+                sources = scope.sources_called(parts[:size])
+                if found := [(s, f) for s in sources for f in _column_of(s, name)]:
+                    return list(found)
+        binding = self._bind_bare(parts[0], aliases)
+        if not binding:
+            self.trace.unplaced.update(n for p in parts if not _PSEUDO_COLUMN.match(n := p.name.lower()))
+        return binding
+
+    def sources_called(self, qualifiers: Sequence[exp.Expr]) -> list[Source]:
+        name = qualifiers[-1].name.lower()
+        sources = [s for s in self.sources if s.name == name]
+        if len(qualifiers) > 1:
+            path = "." + ".".join(q.name.lower() for q in qualifiers)
+            return [s for s in sources if any(f".{t}".endswith(path) for t in s.relation.tables)]
+        if len(sources) > 1:
+            return [s for s in sources if s.spelling == self.trace.spelling(qualifiers[0])] or sources
+        return sources
+
+    def _bind_bare(self, identifier: exp.Expr, aliases: Aliases) -> Binding:
+        name = identifier.name.lower()
+        possible: Binding = []  # from relations whose columns are unknown: they end no search
+        for scope in self.outwards():
+            found: Binding = [
+                (s, f) for s in scope.sources if name not in s.merged for f in s.relation.named(name)
+            ]
+            is_alias = name in scope.aliases and (not found or aliases is not Aliases.LOSE)
+            if is_alias:
+                spelling, aliased = scope.aliases[name]
+                if aliases is Aliases.WIN and spelling == self.trace.spelling(identifier):
+                    return [*possible, (None, aliased)]
+            if not found:
+                possible += scope._unknown_columns(name)
+                found = scope._whole_rows(name) or scope._struct_fields(name)
+            if is_alias:
+                found.append((None, scope.aliases[name][1]))
+            if found:
+                return possible + found
+            aliases = Aliases.LOSE
+        return possible
+
+    def _unknown_columns(self, name: str) -> Binding:
+        if _PSEUDO_COLUMN.match(name) or any(s.name == name and not s.relation.tables for s in self.sources):
+            return []
+        return [
+            (s, f.called(name)) for s in self.sources if not s.element_type for f in s.relation.named(ANY)
+        ]
+
+    def _whole_rows(self, name: str) -> Binding:
+        """A table's own name as a value, as in `to_json_string(t)`."""
+        rows: Binding = []
+        for source in self.sources:
+            if source.name == name:
+                items = tuple(item for f in source.relation.fields for item in f.items)
+                rows.append((source, Field(name, sources_of(source.relation.fields), items=items)))
+        return rows
+
+    def _struct_fields(self, name: str) -> Binding:
+        member = rf"[<,(]\s*`?{re.escape(name)}`?\s"
+        sources = [s for s in self.sources if s.element_type and re.search(member, s.element_type)]
+        return [(s, f) for s in sources for f in s.relation.fields]
+
+
+def _column_of(source: Source, name: str) -> list[Field]:
+    if _PSEUDO_COLUMN.match(name):
+        return source.relation.named(name) or [Field(name)]
+    if found := source.relation.maybe_named(name):
+        return found
+    # The catalog may be older than the query.
+    return [Field.of(name, source.relation.tables)] if source.relation.tables else []

@@ -1,0 +1,174 @@
+"""Splitting a script into the statements in it that can read a table.
+
+sqlglot parses no procedural SQL: it returns a block as one opaque command, and drops whatever follows
+an ELSE. So control flow is taken off here, among the tokens.
+"""
+
+import logging
+from collections.abc import Iterator
+
+from sqlglot import exp
+from sqlglot.dialects.dialect import Dialect
+from sqlglot.errors import SqlglotError
+from sqlglot.tokens import Token, TokenType
+
+from usage_advisor.sql.pipes import spell_out_pipes
+from usage_advisor.sql.reads import NotUnderstood
+
+MAX_CHARACTERS = 2_000_000
+MAX_NESTING = 200
+
+_STARTS = {
+    "SELECT",
+    "WITH",
+    "FROM",
+    "INSERT",
+    "UPDATE",
+    "DELETE",
+    "MERGE",
+    "CREATE",
+    "COPY",
+    "EXPORT",
+    "ALTER",
+}
+_STARTS |= {"EXECUTE", "CALL", "TRUNCATE", "DROP"}
+_CONTROL = {"BEGIN", "END", "IF", "ELSE", "ELSEIF", "CASE", "WHEN", "LOOP", "WHILE", "FOR", "REPEAT", "UNTIL"}
+_CONTROL |= {"EXCEPTION", "DECLARE", "LET", "SET", "RETURN", "ASSERT", "RAISE"}
+_READ_NOTHING = {
+    "SHOW",
+    "DESCRIBE",
+    "DESC",
+    "EXPLAIN",
+    "GRANT",
+    "REVOKE",
+    "COMMENT",
+    "DROP",
+    "UNDROP",
+    "UNSET",
+}
+_READ_NOTHING |= {
+    "COMMIT",
+    "ROLLBACK",
+    "START",
+    "LIST",
+    "LS",
+    "PUT",
+    "GET",
+    "REMOVE",
+    "RM",
+    "ANALYZE",
+    "VACUUM",
+}
+_READ_NOTHING |= {"BREAK", "LEAVE", "CONTINUE", "ITERATE", "OPEN", "CLOSE", "FETCH", "TRUNCATE"}
+_STRINGS = {TokenType.STRING, TokenType.RAW_STRING, TokenType.HEREDOC_STRING}
+_OPENERS = {TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE}
+_CLOSERS = {TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE}
+
+# Its warnings quote the statement, with the values in its filters.
+logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
+
+
+def parse_script(text: str, dialect: Dialect) -> Iterator[exp.Expr]:
+    if len(text) > MAX_CHARACTERS:
+        raise NotUnderstood(f"longer than {MAX_CHARACTERS:,} characters")
+    try:
+        tokens = dialect.tokenize(text)
+        if "|>" in text:
+            text = spell_out_pipes(text, tokens)
+            tokens = dialect.tokenize(text)
+        for statement in _split(tokens, text):
+            yield from _parse(statement, text, dialect)
+    except SqlglotError:
+        raise NotUnderstood("syntax that the parser does not know") from None
+
+
+def _split(tokens: list[Token], text: str) -> Iterator[list[Token]]:
+    is_one = ";" not in text.rstrip("; \n") and "->>" not in text
+    if is_one and sum(map(text.count, "([{")) <= MAX_NESTING:  # spares most queries a walk in Python
+        yield [t for t in tokens if t.token_type is not TokenType.SEMICOLON] if ";" in text else tokens
+        return
+    start = depth = 0
+    for index, token in enumerate(tokens):
+        kind = token.token_type
+        depth += (kind in _OPENERS) - (kind in _CLOSERS)
+        if depth > MAX_NESTING:
+            raise NotUnderstood(f"nested more than {MAX_NESTING} deep")
+        is_chain = kind is TokenType.DARROW and _word(tokens, index + 1) in _STARTS  # Snowflake's `a ->> b`
+        if kind is TokenType.SEMICOLON or is_chain:
+            yield tokens[start:index]
+            start = index + 1
+    yield tokens[start:]
+
+
+def _word(tokens: list[Token], index: int) -> str:
+    if index >= len(tokens) or tokens[index].token_type in _STRINGS:
+        return ""
+    return tokens[index].text.upper().partition(" ")[0]
+
+
+def _parse(tokens: list[Token], text: str, dialect: Dialect) -> Iterator[exp.Expr]:
+    first = _word(tokens, 0)
+    if not tokens or first in _READ_NOTHING:
+        return
+    if len(tokens) == 2 and tokens[0].token_type in dialect.tokenizer_class.COMMANDS:
+        yield from _parse_command(first, tokens[1].text, dialect)
+    elif first in _CONTROL or _word(tokens, 1) in (":", ":="):
+        yield from _parse_control(tokens, text, dialect)
+    elif first == "EXECUTE":
+        yield from _parse_command(first, text[tokens[0].end + 1 : tokens[-1].end + 1], dialect)
+    elif first == "ALTER":
+        yield from _parse_alter(tokens, text, dialect)
+    else:
+        if first == "CREATE" and _word(tokens, 1) == "SNAPSHOT":
+            tokens = [tokens[0], *tokens[2:]]
+        yield from filter(None, dialect.parser().parse(tokens, text))
+
+
+def _parse_command(keyword: str, rest: str, dialect: Dialect) -> Iterator[exp.Expr]:
+    """The tokenizer hands over all that follows some keywords as one string."""
+    if keyword in _CONTROL:
+        return parse_script(f"LET {rest}", dialect)
+    tokens = dialect.tokenize(rest)
+    is_literal = (
+        len(tokens) > 1 and tokens[1].token_type in _STRINGS and _word(tokens, 2) in ("", "USING", "INTO")
+    )
+    if keyword == "EXECUTE" and _word(tokens, 0) == "IMMEDIATE" and is_literal:
+        return parse_script(tokens[1].text, dialect)
+    raise NotUnderstood("runs a procedure, or SQL that is built at run time")
+
+
+def _parse_control(tokens: list[Token], text: str, dialect: Dialect) -> Iterator[exp.Expr]:
+    """Yield the subqueries and strings of a condition or assignment, then any statement that follows."""
+    index = 1
+    while index < len(tokens):
+        word = _word(tokens, index)
+        if word in _STARTS and (
+            word != "FROM" or _word(tokens, index - 1) in ("BEGIN", "THEN", "ELSE", "DO")
+        ):
+            end, depth = index, 0
+            while end < len(tokens) and depth >= 0:
+                depth += (tokens[end].token_type in _OPENERS) - (tokens[end].token_type in _CLOSERS)
+                end += 1
+            yield from _parse(tokens[index : end - (depth < 0)], text, dialect)
+            index = end
+            continue
+        if tokens[index].token_type in _STRINGS:
+            yield exp.Literal.string(tokens[index].text)
+        index += 1
+
+
+def _parse_alter(tokens: list[Token], text: str, dialect: Dialect) -> Iterator[exp.Expr]:
+    """Only a swap or a rename matters, or a new definition."""
+    words = [_word(tokens, index) for index in range(len(tokens))]
+    if "SELECT" in words or any(
+        word in ("POLICY", "USING") for word in words if "ROW" in words or "USING" in words
+    ):
+        raise NotUnderstood("defines a routine, task, stream or policy")
+    if "SWAP" in words or ("RENAME" in words and words[words.index("RENAME") + 1 :][:1] == ["TO"]):
+        kind = words[1]
+        as_table = f"ALTER TABLE {text[tokens[2].start : tokens[-1].end + 1]}"  # sqlglot parses no other kind
+        if kind in ("TABLE", "VIEW", "SCHEMA", "DATABASE"):
+            statement = dialect.parse(as_table)[0]
+            if isinstance(statement, exp.Alter):
+                statement.set("kind", kind)
+                yield statement

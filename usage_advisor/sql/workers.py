@@ -1,0 +1,128 @@
+"""Resolving many statements, in worker processes that a hostile one can only kill, not hang."""
+
+import faulthandler
+import gc
+import os
+import pickle
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
+from functools import lru_cache
+from pathlib import Path
+
+import loky
+import msgspec
+from loky.process_executor import BrokenProcessPool
+
+from usage_advisor.sql.catalog import Catalog
+from usage_advisor.sql.reads import Reads, Statement
+
+SECONDS_ALLOWED = 10.0  # for one statement, and as much again for each 250,000 characters
+TOO_HARD = "takes the parser too long, or nests too deeply for it"
+
+_CHUNK_CHARACTERS = 100_000
+_MAX_WORKERS = 8
+_decode = msgspec.msgpack.Decoder(list[Reads]).decode
+
+
+def start_workers() -> Executor:
+    """loky spawns, honours a container's CPU limit, and works from a notebook or an unguarded script."""
+    pool: Executor = loky.get_reusable_executor(
+        max_workers=min(loky.cpu_count(), _MAX_WORKERS), timeout=60, initializer=_prepare
+    )
+    return pool
+
+
+def warm_up() -> None:
+    """Let the workers import sqlglot while this process reads the log."""
+    start_workers().submit(int)
+
+
+def resolve_all(
+    statements: Sequence[Statement], catalog: Catalog, dialect: str, on_done: Callable[[int], None]
+) -> list[Reads]:
+    if not statements:
+        return []
+    with tempfile.TemporaryDirectory(prefix="advisor-") as folder:
+        setting = Path(folder, "catalog")  # a file, so that each worker loads it once
+        setting.write_bytes(pickle.dumps((catalog, dialect)))
+        try:
+            return _resolve_chunks(list(_chunks(statements)), setting, on_done)
+        except KeyboardInterrupt:
+            loky.get_reusable_executor(reuse=True).shutdown(wait=False, kill_workers=True)
+            raise
+
+
+def _resolve_chunks(
+    chunks: list[list[Statement]], setting: Path, on_done: Callable[[int], None]
+) -> list[Reads]:
+    results: list[Reads] = []
+    done = 0
+    while done < len(chunks):
+        try:
+            pool = start_workers()
+            for future in [pool.submit(_work, chunk, setting, SECONDS_ALLOWED) for chunk in chunks[done:]]:
+                results += _decode(future.result())
+                on_done(len(chunks[done]))
+                done += 1
+        except BrokenProcessPool:
+            # The culprit is in this chunk, or in one that ran beside it and will be met again.
+            results += [_resolve_alone(statement, setting) for statement in chunks[done]]
+            on_done(len(chunks[done]))
+            done += 1
+    return results
+
+
+def _resolve_alone(statement: Statement, setting: Path) -> Reads:
+    start_workers().submit(int).result()  # workers that cannot even start are not this statement's fault
+    try:
+        return _decode(start_workers().submit(_work, [statement], setting, SECONDS_ALLOWED).result())[0]
+    except BrokenProcessPool:
+        return Reads(problem=TOO_HARD)
+
+
+def _chunks(statements: Sequence[Statement]) -> Iterator[list[Statement]]:
+    chunk: list[Statement] = []
+    size = 0
+    for statement in statements:
+        if chunk and size + len(statement.text) > _CHUNK_CHARACTERS:
+            yield chunk
+            chunk, size = [], 0
+        chunk.append(statement)
+        size += len(statement.text) + 100
+    yield chunk
+
+
+def _prepare() -> None:
+    import signal
+
+    import usage_advisor.sql.resolver  # noqa: F401
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends us
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # a dying worker's traceback is not for the user
+    sys.setrecursionlimit(10_000)
+    gc.freeze()
+    gc.set_threshold(50_000)
+
+
+@lru_cache(maxsize=1)
+def _load(setting: Path) -> Callable[[Statement], Reads]:
+    from sqlglot.dialects.dialect import Dialect
+
+    from usage_advisor.sql.resolver import resolve
+
+    catalog, name = pickle.loads(setting.read_bytes())
+    dialect = Dialect.get_or_raise(name)
+    return lambda statement: resolve(statement, catalog, dialect)
+
+
+def _work(statements: list[Statement], setting: Path, seconds: float) -> bytes:
+    resolve = _load(setting)
+    # Compiled sqlglot heeds no signal, but this watchdog is a C thread that ends the process.
+    size = sum(len(statement.text) for statement in statements)
+    faulthandler.dump_traceback_later(seconds * (1 + size / 250_000), exit=True, file=2)
+    try:
+        return msgspec.msgpack.encode([resolve(statement) for statement in statements])
+    finally:
+        faulthandler.cancel_dump_traceback_later()
