@@ -10,6 +10,7 @@ from connectors.files.export import open_export, reading
 
 _REQUIRED = ("table_catalog", "table_schema", "table_name", "column_name")
 _COLUMNS = (*_REQUIRED, "ordinal_position", "data_type", "deleted", "is_hidden")
+_NOT_DELETED = ("", "false", "0", "null", "none", "nat", "nan", "n/a")
 _REMEDY = "Export INFORMATION_SCHEMA.COLUMNS again, whole and under a header row."
 
 
@@ -28,7 +29,7 @@ def read_catalog(path: str | Path) -> dict[str, Table]:
                 select *, (try_cast(ordinal_position as double), row_number() over ()) as position
                 from {export.rows}
             )
-            where coalesce(lower(trim(deleted::varchar)), '') in ('', 'false', 'null', 'none', 'nat', 'nan', 'n/a')
+            where coalesce(lower(trim(deleted::varchar)), '') in {_NOT_DELETED}
                 and is_hidden::varchar is distinct from 'YES'  -- BigQuery's pseudo-columns
             group by all order by all
         """).fetchall()

@@ -1,30 +1,22 @@
 """One exported file, whatever its format, as rows that DuckDB can select from."""
 
-import codecs
 import csv
 import glob
-import gzip
-import io
 import re
-import shutil
 import stat
-import tempfile
 import zlib
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, cast
 
-import charset_normalizer
 import duckdb
 
 from connectors.errors import InputError
+from connectors.files.decoding import CHUNK, FORMATS, ending, for_duckdb, is_gzipped, temporary_copy, unzipped
 
 MAX_ROW_MB = 16
-_CHUNK = 1 << 20
 _TITLE_LINES = 30
-_FORMATS = "CSV, TSV, JSON, JSON Lines or Parquet"
 _QUOTING = (
     "Export it again with a header, and with fields enclosed in double quotes "
     "(Snowflake: HEADER = TRUE, FIELD_OPTIONALLY_ENCLOSED_BY = '\"')."
@@ -36,11 +28,11 @@ _CAUSES = {
         f"a row is over {MAX_ROW_MB} MB, or a quote is never closed. Mend or remove that row."
     ),
     "Invalid unicode|codec can't|UTF-8": "it mixes text encodings. Save it as UTF-8.",
-    "unterminated quote": f"a quote is misplaced or never closed. {_QUOTING}",
-    "Expected Number of Columns": f"a row has more or fewer fields than the header. {_QUOTING}",
+    "\nValue with unterminated quote": f"a quote is misplaced or open, or line endings are mixed. {_QUOTING}",
+    "\nExpected Number of Columns": f"a row has more or fewer fields than the header. {_QUOTING}",
     "state machine": "it mixes line endings, or has a stray quote. Save it with one kind of line ending.",
     "JSON": "its JSON is malformed or cut short. Export it again, as an array of objects or one to a line.",
-    "": f"it is damaged or cut short. Export it again, as {_FORMATS}.",
+    "": f"it is damaged or cut short. Export it again, as {FORMATS}.",
 }
 
 
@@ -63,19 +55,23 @@ def open_export(
     with reading(path):
         if not stat.S_ISREG(path.stat().st_mode):
             raise InputError(f"{path} is a folder or a pipe. Give the path of a saved file.")
-        readable = _for_duckdb(path, cleanup)
-        with _open(readable) as stream:
-            head = stream.read(_CHUNK).decode(errors="replace")
-            compression = "gzip" if isinstance(stream, gzip.GzipFile) else "uncompressed"
-        if re.fullmatch(r"\s*(\[\s*\]\s*)?", head):
+        readable = for_duckdb(path, cleanup)
+        with unzipped(readable) as stream:
+            head = stream.read(CHUNK)
+        if re.fullmatch(rb"\s*(\[\s*\]\s*)?", head):
             raise InputError(f"{path} is empty. Export it again or, if it had no rows to hold, remove it.")
-        file = f"{literal(glob.escape(str(readable.absolute())))}, hive_partitioning = false"
-        if head.startswith("PAR1"):
-            return _parquet(db, path, file, wanted)
-        file += f", compression = '{compression}'"
-        if re.match(r"\s*(\[\s*)?\{", head):
-            return _json(db, path, file, wanted)
-        return _csv(head, path, file, wanted)
+        if head.startswith(b"PAR1"):
+            return _parquet(db, path, readable, wanted)
+        if re.match(rb"\s*(\[\s*)?\{", head):
+            if head.lstrip().startswith(b"[") and not ending(readable).endswith(b"]"):
+                raise EOFError  # DuckDB accepts an array that is cut after a comma
+            return _json(db, path, readable, wanted)
+        start, delimiter, header = _header(path, head, wanted)
+        if start:  # DuckDB's `skip` can lose rows when a title has quotes
+            with unzipped(readable) as stream:
+                stream.seek(start)
+                readable = temporary_copy(stream, cleanup)
+        return _csv(path, readable, delimiter, header, wanted)
 
 
 @contextmanager
@@ -94,41 +90,8 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"Cannot read {path}{f' near row {row[1]}' if row else ''}: {cause}") from None
 
 
-def _open(path: Path) -> IO[bytes]:
-    with path.open("rb") as stream:
-        is_gzipped = stream.read(2) == b"\x1f\x8b"
-    return cast(IO[bytes], gzip.open(path)) if is_gzipped else path.open("rb")
-
-
-def _for_duckdb(path: Path, cleanup: ExitStack) -> Path:
-    """The file itself or, for gzipped Parquet and for text that is not plain UTF-8, a converted copy."""
-    with _open(path) as stream:
-        encoding = None if stream.read(4) == b"PAR1" else _encoding(path)
-        if encoding == "utf_8" or not (encoding or isinstance(stream, gzip.GzipFile)):
-            return path
-        stream.seek(0)
-        copy = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="advisor-"))) / "export"
-        with copy.open("wb") as target:
-            shutil.copyfileobj(codecs.EncodedFile(stream, "utf_8", encoding) if encoding else stream, target)
-        return copy
-
-
-def _encoding(path: Path) -> str:
-    with _open(path) as stream:
-        chunks = iter(lambda: stream.read(_CHUNK), b"")
-        sample = next((chunk for chunk in chunks if not chunk.isascii() or b"\0" in chunk), b"")
-        if b"\0" not in sample:
-            sample += stream.readline(_CHUNK)  # so as not to end inside a character
-    match = charset_normalizer.from_bytes(
-        sample, cp_isolation=["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"], threshold=1
-    ).best()
-    if not match:
-        raise InputError(f"{path} is not text in a known encoding. Save it as {_FORMATS}, in UTF-8.")
-    return "utf_8_sig" if match.encoding == "utf_8" and match.bom else match.encoding
-
-
-def _parquet(db: duckdb.DuckDBPyConnection, path: Path, file: str, wanted: Collection[str]) -> Export:
-    source = f"read_parquet({file}, binary_as_string = true)"
+def _parquet(db: duckdb.DuckDBPyConnection, path: Path, readable: Path, wanted: Collection[str]) -> Export:
+    source = f"read_parquet({_file(readable)}, binary_as_string = true)"
     found = {}
     for name, kind, *_ in db.execute(f"describe from {source}").fetchall():
         found[_plain(name)] = (
@@ -137,8 +100,8 @@ def _parquet(db: duckdb.DuckDBPyConnection, path: Path, file: str, wanted: Colle
     return Export(path, frozenset(found).intersection(wanted), _select(wanted, found, source))
 
 
-def _json(db: duckdb.DuckDBPyConnection, path: Path, file: str, wanted: Collection[str]) -> Export:
-    file += f", maximum_object_size = {MAX_ROW_MB << 20}"
+def _json(db: duckdb.DuckDBPyConnection, path: Path, readable: Path, wanted: Collection[str]) -> Export:
+    file = f"{_text_file(readable)}, maximum_object_size = {MAX_ROW_MB << 20}"
     sample = f"from read_json_objects({file}, format = 'auto') limit 2048"
     keys = db.execute(f"select distinct unnest(json_keys(json)) from ({sample}) order by all").fetchall()
     seen = {_plain(key): key for (key,) in keys}
@@ -152,26 +115,42 @@ def _json(db: duckdb.DuckDBPyConnection, path: Path, file: str, wanted: Collecti
     return Export(path, frozenset(seen).intersection(wanted), _select(wanted, found, source))
 
 
-def _csv(head: str, path: Path, file: str, wanted: Collection[str]) -> Export:
+def _header(path: Path, head: bytes, wanted: Collection[str]) -> tuple[int, str, list[str]]:
+    """The offset, delimiter and fields of the first line that names a wanted column."""
+    start = 0
+    for line in head.splitlines(keepends=True)[:_TITLE_LINES]:
+        text = line[:50_000].decode(errors="replace")
+        splits = {mark: next(csv.reader([text], delimiter=mark)) for mark in ",\t;|"}
+        known = {mark: sum(_plain(name) in wanted for name in names) for mark, names in splits.items()}
+        delimiter = max(known, key=known.__getitem__)
+        if known[delimiter]:
+            return start, delimiter, splits[delimiter]
+        start += len(line)
+    raise InputError(f"{path} has no header row with {next(iter(wanted))}, or is not {FORMATS}. {_QUOTING}")
+
+
+def _csv(path: Path, readable: Path, delimiter: str, header: list[str], wanted: Collection[str]) -> Export:
     # Nothing is left to DuckDB's sniffer, which skips the rows that do not fit its guess.
-    for skip, line in enumerate(io.StringIO(head, newline=None).readlines()[:_TITLE_LINES]):  # noqa: B007
-        splits = {mark: next(csv.reader([line[:50_000]], delimiter=mark)) for mark in ",\t;|"}
-        delimiter = max(splits, key=lambda mark: sum(_plain(name) in wanted for name in splits[mark]))
-        header = splits[delimiter]
-        if any(_plain(name) in wanted for name in header):
-            break
-    else:
-        raise InputError(
-            f"{path} has no header row with {next(iter(wanted))}, or is not {_FORMATS}. {_QUOTING}"
-        )
+    if [_plain(name) for name in header].count(key := next(iter(wanted))) > 1:
+        raise InputError(f"{path} has two {key} columns. Remove one.")
+    if header[1:] and all(name.startswith(" ") for name in header[1:]):
+        delimiter += " "  # values cannot be trimmed instead: a column's name may start with a space
     types = {f"c{index}": "varchar" for index in range(len(header))}
     found = {_plain(name): f"c{index}" for index, name in reversed(list(enumerate(header)))}
     is_header = " and ".join(f"c{index} = {literal(name)}" for index, name in enumerate(header) if name)
-    source = rf"""read_csv({file}, auto_detect = false, header = true, skip = {skip}, columns = {types},
+    source = rf"""read_csv({_text_file(readable)}, auto_detect = false, header = true, columns = {types},
         delim = '{delimiter}', quote = '"', escape = '"', nullstr = ['', '\N', '\\N'],
         max_line_size = {MAX_ROW_MB << 20}, buffer_size = {MAX_ROW_MB << 21})
         where coalesce({", ".join(types)}) is not null and ({is_header}) is not true"""
     return Export(path, frozenset(found).intersection(wanted), _select(wanted, found, source))
+
+
+def _file(path: Path) -> str:
+    return f"{literal(glob.escape(str(path.absolute())))}, hive_partitioning = false"
+
+
+def _text_file(path: Path) -> str:
+    return f"{_file(path)}, compression = '{'gzip' if is_gzipped(path) else 'uncompressed'}'"
 
 
 def _select(wanted: Collection[str], found: dict[str, str], source: str) -> str:

@@ -4,9 +4,9 @@ from connectors.files.export import Export, literal
 from connectors.marks import LEADING_COMMENTS, TRAILING_COMMENTS, for_re2
 from connectors.warehouse_sizes import estimated_credits_sql
 
-# The alternatives for each column that a log must have, the preferred one first.
+# The alternatives for each column that a log must have.
 TEXT = ("query_text", "query")
-TIME = ("creation_time", "start_time", "query_start_time")
+TIME = ("start_time", "creation_time")
 USER = ("user_name", "user_email", "principal_subject")
 
 _SNOWFLAKE = (
@@ -14,46 +14,35 @@ _SNOWFLAKE = (
     *("execution_time", "warehouse_name", "warehouse_size", "credits_attributed_compute"),
     *("direct_objects_accessed", "base_objects_accessed", "query_parameterized_hash"),
 )
+_BIGQUERY_ALONE = ("parent_job_id", "referenced_tables", "total_bytes_billed", "total_slot_ms")
 _BIGQUERY = (
-    *("creation_time", "job_id", "parent_job_id", "project_id", "statement_type", "labels"),
-    *("error_result", "error_result_reason", "referenced_tables", "destination_table"),
-    *("total_bytes_billed", "total_slot_ms", "reservation_id"),
+    *_BIGQUERY_ALONE,
+    *("creation_time", "end_time", "job_id", "project_id", "statement_type", "state", "labels"),
+    *("error_result", "error_result_reason", "destination_table", "reservation_id"),
 )
-_SHARED = ("query_id", "database_name", "schema_name", "end_time", "state")
+_SHARED = ("query_id", "database_name", "schema_name")
 COLUMNS = tuple(dict.fromkeys(TEXT + TIME + USER + _SNOWFLAKE + _BIGQUERY + _SHARED))
 
 _TEXT = "coalesce(query_text::varchar, query::varchar, '')"
 
-MACROS = """
-create macro label_lines(labels) as list_aggr(case
-    when json_type(labels) = 'OBJECT'
-        then [e.key || '=' || e.value for e in map_entries(from_json(labels, '"map(varchar, varchar)"'))]
-    else [e.key || '=' || coalesce(e.value, '') for e in from_json(labels, '[{"key": "varchar", "value": "varchar"}]')]
-    end, 'string_agg', chr(10));
-
-create macro bigquery_table(t) as
-    lower((t ->> 'project_id') || '.' || (t ->> 'dataset_id') || '.' || (t ->> 'table_id'));
-
-create macro bigquery_reads(tables) as
-    [{'table': bigquery_table(t), 'column': null::varchar} for t in from_json(tables, '["json"]')];
-
--- A list that Snowflake has cut short ends with the name TRUNCATED.
-create macro snowflake_reads(objects) as flatten([
-    [
-        {'table': lower(replace(o.objectName, '"', '')), 'column': lower(nullif(c.columnName, 'TRUNCATED'))}
-        for c in if(len(o.columns) > 0, o.columns, [null])
-    ]
-    for o in from_json(objects,
-        '[{"objectDomain": "varchar", "objectName": "varchar", "columns": [{"columnName": "varchar"}]}]')
-    if o.objectName <> 'TRUNCATED' and lower(coalesce(o.objectDomain, '')) not in ('function', 'procedure', 'stage')
-]);
-"""
-
 
 def dialect_of(export: Export) -> str | None:
     """The warehouse whose own columns the file has."""
-    name, own = ("snowflake", _SNOWFLAKE) if "query_text" in export.columns else ("bigquery", _BIGQUERY)
-    return None if export.columns.isdisjoint(own) else name
+    has = export.columns.intersection
+    if has(_BIGQUERY_ALONE) or (
+        has(["query"]) and has([*_BIGQUERY, "user_email"]) and not has(["query_text"])
+    ):
+        return "bigquery"
+    return "snowflake" if has(_SNOWFLAKE) else None
+
+
+def without_namesakes(export: Export) -> Export:
+    """Ignore the columns of another layout that only happen to be called `labels`, `state` and so on."""
+    if dialect_of(export) == "bigquery":
+        return export
+    nulls = ", ".join(f"null::varchar as {name}" for name in _BIGQUERY)
+    rows = f"(select * replace ({nulls}) from {export.rows})"
+    return Export(export.path, export.columns.difference(_BIGQUERY), rows)
 
 
 def marks_sql(pattern: str) -> str:
@@ -66,14 +55,14 @@ def marks_sql(pattern: str) -> str:
 
 
 def log_sql(rows: str, mark_pattern: str, time: str, time_formats: list[str]) -> str:
-    """`LOG_SCHEMA`'s columns and `written_time`, from rows with `COLUMNS` and those of `scripts.with_kin`."""
+    """From the rows of `scripts.with_kin`: `LOG_SCHEMA`'s columns, and an unreadable time as written."""
     credits = "as_decimal(credits_attributed_compute, 'credits_attributed_compute')"
     estimate = estimated_credits_sql("as_text(warehouse_size)", "as_whole(execution_time, 'execution_time')")
-    return rf"""
+    return f"""
     select
         coalesce(as_text(query_id), as_text(job_id)) as query_id,
-        case when year(began) between 2000 and 2099 then began end as start_time,
-        case when began is null or year(began) not between 2000 and 2099 then {time}::varchar end as written_time,
+        case when is_timely then began end as start_time,
+        case when is_timely is not true then {time}::varchar end as written_time,
         if({_TEXT} = 'NULL', '', {_TEXT}) as query_text,
         coalesce(as_text(database_name), as_text(project_id)) as database_name,
         as_text(schema_name) as schema_name,
@@ -81,9 +70,9 @@ def log_sql(rows: str, mark_pattern: str, time: str, time_formats: list[str]) ->
         as_text(role_name) as role_name,
         as_text(user_type) as user_type,
         concat_ws(chr(10), parent_marks, {marks_sql(mark_pattern)}) as marks,
-        coalesce(lower(as_text(execution_status)) = 'success', lower(as_text(state)) = 'done' or job_id is null, true)
+        coalesce(lower(as_text(execution_status)) = 'success', lower(as_text(state)) = 'done', true)
             and as_text(error_result_reason) is null
-            and not coalesce(regexp_matches(as_text(error_result), '^[^{{]|:\s*["''][^"'']'), false) as succeeded,
+            and not holds_a_value(error_result) as succeeded,
         if(has_children, 0, 1) as queries,
         case when not has_children then coalesce(
             as_whole(total_elapsed_time, 'total_elapsed_time'),
@@ -98,16 +87,18 @@ def log_sql(rows: str, mark_pattern: str, time: str, time_formats: list[str]) ->
             then as_whole(total_slot_ms, 'total_slot_ms') end as slot_ms,
         -- Other statements name their target, and a dataset named _... holds temporary results.
         case when coalesce(upper(as_text(statement_type)), 'SELECT') = 'SELECT'
-            and not starts_with(written ->> 'dataset_id', '_') then bigquery_table(written) end as destination,
+            and not starts_with(written ->> 'dataset_id', '_')
+            then bigquery_table(written) end as destination,
         case when len(seen) > 0 then list_sort(list_distinct(seen)) end as witnessed
     from (
         select *,
             as_time({time}, {time_formats}) as began,
+            year(began) between 2000 and 2099 as is_timely,
             as_json(destination_table, 'destination_table') as written,
             list_concat(
                 snowflake_reads(as_json(direct_objects_accessed, 'direct_objects_accessed')),
                 snowflake_reads(as_json(base_objects_accessed, 'base_objects_accessed')),
-                [r for r in bigquery_reads(as_json(referenced_tables, 'referenced_tables')) if r.table is not null]
+                bigquery_reads(as_json(referenced_tables, 'referenced_tables'))
             ) as seen
         from {rows}
     )"""

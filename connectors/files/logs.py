@@ -8,6 +8,7 @@ from importlib.resources import files
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
 from connectors.duck import connect
@@ -19,9 +20,10 @@ from connectors.log import LOG_SCHEMA, Log
 
 _BATCH_ROWS = 16_384
 _SETTINGS = """
-    set disabled_optimizers = 'in_clause';  -- it turns a long IN list into a join, which reorders rows
+    -- The first reorders rows by making a join of an IN list; the second runs fallbacks on every row.
+    set disabled_optimizers = 'in_clause,common_subexpressions';
     set enable_external_file_cache = false;  -- or memory would grow with the file
-    set streaming_buffer_size = '256MB';  -- room for a second thread to work ahead
+    set streaming_buffer_size = '128MB';  -- room for a second thread to work ahead
 """
 # What a folder may hold beside its logs. Anything else must be one, so that none is passed over.
 _NO_LOG = re.compile(
@@ -34,10 +36,15 @@ def read_logs(paths: Sequence[str | Path], mark_pattern: str, *, text_only: bool
     with ExitStack() as cleanup:
         db = cleanup.enter_context(connect())
         db.execute(_SETTINGS)
-        db.execute(files(__package__).joinpath("values.sql").read_text("utf-8") + layouts.MACROS)
-        exports = [open_export(db, path, layouts.COLUMNS, cleanup) for path in _find(paths)]
+        for macros in "values.sql", "nested.sql":
+            db.execute(files("connectors.files").joinpath(macros).read_text("utf-8"))
+        exports = [
+            layouts.without_namesakes(open_export(db, path, layouts.COLUMNS, cleanup))
+            for path in _find(paths)
+        ]
+        needed = (layouts.TEXT, layouts.TIME, layouts.USER)
         for export in exports:
-            for names in [layouts.TEXT] if text_only else [layouts.TEXT, layouts.TIME, layouts.USER]:
+            for names in needed[:1] if text_only else needed:
                 export.require(*names, remedy="Export the log again with it, under a header row.")
         dialect = _dialect(exports)
         return Log(_batches(db, exports, mark_pattern, text_only, cleanup.pop_all()), dialect)
@@ -75,21 +82,27 @@ def _batches(
     db: DuckDBPyConnection, exports: list[Export], mark_pattern: str, text_only: bool, cleanup: ExitStack
 ) -> Iterator[pa.RecordBatch]:
     with cleanup:
-        total = 0
+        has_queries = False
         scripts.index_jobs(db, exports, mark_pattern)
         for number, export in enumerate(exports):
             rows = scripts.with_kin(db, number, export)
             for batch in _read(db, export, rows, mark_pattern, text_only):
-                total += len(batch)
+                has_queries = has_queries or _says_anything(batch)
                 yield batch
-        if not total:
-            raise InputError(f"{exports[0].path} holds no queries. Export a period that has some.")
+        if not has_queries:
+            raise InputError(
+                f"{exports[0].path} holds no queries. Export a period that has some, with their text."
+            )
+
+
+def _says_anything(batch: pa.RecordBatch) -> bool:
+    return bool(pc.max(batch["query_text"]).as_py() or batch["witnessed"].drop_null())
 
 
 def _read(
     db: DuckDBPyConnection, export: Export, rows: str, mark_pattern: str, text_only: bool
 ) -> Iterator[pa.RecordBatch]:
-    time = next((name for name in layouts.TIME if name in export.columns), "start_time")
+    time = "creation_time" if "creation_time" in export.columns else "start_time"
     done = 0
     with reading(export.path):
         sql = layouts.log_sql(rows, mark_pattern, time, time_formats(db, export, time))
