@@ -68,7 +68,7 @@ class Shop:
         self.project.nodes[name] = replace(self.project.nodes[name], **fields)
 
     def patcher(self, dialect="duckdb"):
-        return Patcher(self.project, dialect, self.marts)
+        return Patcher(self.project, dialect, [self.project.nodes[name] for name in self.marts])
 
     def apply(self, *changes):
         return self.patcher().write(changes)

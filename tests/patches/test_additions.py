@@ -23,12 +23,12 @@ from usage_advisor.patches.errors import Declined
 ADD_NOTE = AddColumns("mart", "stg_orders", ("note",), (("id", "order_id"),))
 NOTES = {1: "a", 2: "b", 3: "b", 4: None}
 CARRIED = [
-    "select\n  order_id as id,\n  amount‹,› -- money‹\n  note›\nfrom ORDERS",
-    "select order_id as id‹, note› from ORDERS",
-    "select\n    order_id as id\n  , amount‹\n  , note›\nfrom ORDERS",
-    "with o as (select * from ORDERS),\nf as (\n  select\n    o.order_id as id,\n    u.name‹,\n    o.note›\n"
+    "select\n  order_id as id,\n  amount⟦,⟧ -- money⟦\n  note⟧\nfrom ORDERS",
+    "select order_id as id⟦, note⟧ from ORDERS",
+    "select\n    order_id as id\n  , amount⟦\n  , note⟧\nfrom ORDERS",
+    "with o as (select * from ORDERS),\nf as (\n  select\n    o.order_id as id,\n    u.name⟦,\n    o.note⟧\n"
     "  from o left join USERS u using (user_id)\n)\nselect * from f",
-    "with o as (select order_id, amount‹, note› from ORDERS)\nselect order_id as id‹, note› from o\n"
+    "with o as (select order_id, amount⟦, note⟧ from ORDERS)\nselect order_id as id⟦, note⟧ from o\n"
     "{% if is_incremental() %}where amount > 5{% endif %}",
 ]
 JOINED = [
@@ -43,7 +43,7 @@ JOINED = [
 
 @pytest.mark.parametrize("text", CARRIED + JOINED)
 def test_added_columns_leave_the_rows_as_they_are(tmp_path, text):
-    shop = Shop(tmp_path, mart=without(text, "‹", "›"))
+    shop = Shop(tmp_path, mart=without(text, "⟦", "⟧"))
     before = [shop.rows(**flags) for flags in FLAGS[:2]]
     shop.apply(ADD_NOTE)
     assert [shop.rows(without=["note"], **flags) for flags in FLAGS[:2]] == before
@@ -190,13 +190,13 @@ def test_never_overwrites_a_model(tmp_path, name):
 @pytest.mark.parametrize(
     "text",
     [
-        "‹{{ config(materialized='table') }}\n\n›select 1",
-        '{{ config(tags="a", materialized = "«view»‹table›") }} select 1',
-        "{{ config(\n    ‹materialized='table',\n    ›tags='a'\n) }}\nselect 1",
+        "⟦{{ config(materialized='table') }}\n\n⟧select 1",
+        '{{ config(tags="a", materialized = "«view»⟦table⟧") }} select 1',
+        "{{ config(\n    ⟦materialized='table',\n    ⟧tags='a'\n) }}\nselect 1",
     ],
 )
 def test_materializes(tmp_path, text):
-    shop = Shop(tmp_path, mart=without(text, "‹", "›"))
+    shop = Shop(tmp_path, mart=without(text, "⟦", "⟧"))
     shop.apply(Materialize("mart"))
     assert shop.read() == without(text, "«", "»")
 
@@ -219,7 +219,7 @@ def test_removes_models_with_their_yaml_and_tests(tmp_path):
         "models:\n«  - name: mart\n    columns:\n      - name: a\n\n»  # Stays.\n  - name: other\n"
         "«\nunit_tests:\n  - name: works\n    model: mart\n»"
     )
-    shop = Shop(tmp_path, mart="select 1 as a", other="select 1", yaml=without(text, "‹", "›"))
+    shop = Shop(tmp_path, mart="select 1 as a", other="select 1", yaml=without(text, "⟦", "⟧"))
     shop.write("tests/positive.sql", "select * from {{ ref('mart') }} where a < 0")
     patch = shop.apply(RemoveModels(("mart",)))
     assert [file.path for file in patch.files if file.after is None] == [

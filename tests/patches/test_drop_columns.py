@@ -1,5 +1,6 @@
 import itertools
 import random
+from pathlib import Path
 
 import pytest
 
@@ -10,43 +11,8 @@ from usage_advisor.patches.errors import Declined
 ORDERS, USERS = "{{ ref('stg_orders') }}", "{{ ref('stg_users') }}"
 FLAGS = [dict(zip(("a", "b", "incremental"), on, strict=True)) for on in itertools.product((0, 1), repeat=3)]
 
-# Each cuts `note`. The text between « and » goes, and that between ‹ and › comes.
-EDITS = {
-    "its line and comment": "select\n  order_id, -- key\n«  note, -- free text\n»  amount\nfrom ORDERS\n",
-    "last item": "select\n  order_id«,» -- key\n«  note\n»from ORDERS\n",
-    "leading commas": "select\n    order_id\n«  , note\n»  , amount\nfrom ORDERS\n",
-    "first of leading commas": "select\n«    note\n»  «, »amount\nfrom ORDERS\n",
-    "one line": "select order_id, «note, »amount from ORDERS",
-    "end of one line": "select order_id«, note» from ORDERS",
-    "trailing comma": "select\n  order_id,\n«  note,\n»from ORDERS",
-    "many lines": "select\n  order_id,\n«  case when amount > 1\n    then 'a, b' end as note,\n»  amount\nfrom ORDERS",
-    "macro inside": "select\n«  {{ cents('amount') }} as note,\n»  {{ cents('user_id') }} as b\nfrom ORDERS",
-    "is distinct from": "select amount is distinct from 1 as a«, note» from ORDERS",
-    "through stars, not further up": "with a as (select order_id, note from ORDERS),\n"
-    "b as (select order_id«, note» from a), C as (select b.* from b)\nselect * from c",
-    "subquery": "select * from (select order_id«, note» from ORDERS) as o",
-    "ordinals": "select «max(note) as note, »status, count(*) as n from ORDERS group by «2»‹1› order by «3»‹2›",
-    "macro's ordinals": "select status«, max(note) as note», count(*) as n from ORDERS {{ group_by(1) }}",
-    "union": "select «note, »order_id from ORDERS union all\n(select «name, »user_id from USERS) order by «2»‹1›",
-    "union in a CTE": "with u as (select order_id«, note» from ORDERS union all select 1«, null»)\nselect * from u",
-    "both branches": "select\n  order_id,\n{% if var('a') %}\n«  note,\n»{% else %}\n«  'x' as note,\n»{% endif %}\n"
-    "  amount\nfrom ORDERS",
-    "own comma": "select order_id {%- if not var('a') -%} «, note »{%- endif %}, amount from ORDERS",
-    "an if in the item": "select «{% if var('a') %} 1 {% else %} 2 {% endif %} as note, »amount from ORDERS",
-    "skipped union": "select order_id«, note» from ORDERS\n"
-    "{% if var('b') %}union all select user_id«, name» from USERS{% endif %}",
-    "incremental": "{{ config(materialized='incremental') }}\nselect order_id«, note» from ORDERS {# why #}\n"
-    "{% if is_incremental() %}where order_id >= (select min(t.order_id) from {{ this }} t){% endif %}",
-    "beside a loop": "select\n«  note,\n»{% for n in [1, 2] %}  amount * {{ n }} as a{{ n }},\n{% endfor %}"
-    "  order_id\nfrom ORDERS",
-    "before an empty macro": "select\n  order_id«,»\n«  note\n»  {{ nothing() }}\nfrom ORDERS",
-    "only stars": "with o as (select * from ORDERS)\n"
-    "select« * »‹\n    order_id,\n    user_id,\n    amount,\n    status,\n    ordered_on\n›from o where note > ''",
-    "qualified star": "select\n  «o.*»‹o.order_id,\n  o.user_id,\n  o.amount,\n  o.status,\n  o.ordered_on›,\n  u.name\n"
-    "from ORDERS o join USERS u using (user_id)",
-    "star with exclude": "select\n  «* exclude (amount, status, ordered_on)»‹order_id,\n  user_id›\nfrom ORDERS",
-}
-
+_, *CUTS = (Path(__file__).parent / "cuts.sql").read_text(encoding="utf-8").split("\n-- case: ")
+EDITS = dict(case.split("\n", 1) for case in CUTS)
 DECLINES = {
     "select order_id, {{ listed('amount', 'note') }} from ORDERS": "macro",
     "select {% for c in ['note', 'amount'] %}{{ c }}, {% endfor %} order_id from ORDERS": "loop",
@@ -55,7 +21,7 @@ DECLINES = {
     "select status, note, count(*) as n from ORDERS group by 1, 2": "rely on",
     "select status, note, count(*) as n from ORDERS group by all": "rely on",
     "select status, note from ORDERS union select 'a', 'b'": "rely on",
-    "select order_id, amount + 1 as note, note || '' as b from (select order_id, amount from ORDERS)": "rely on",
+    "select amount + 1 as note, note || '' as b from (select amount from ORDERS)": "rely on",
     "select 1 as a, max(note) as note from ORDERS": "rely on",
     "select order_id, unnest([1, 2]) as note from ORDERS": "rely on",
     "with o as (select order_id, note from ORDERS) select * from o where note > ''": "rely on",
@@ -65,8 +31,8 @@ DECLINES = {
     "select order_id, note from ORDERS o {% if is_incremental() %}"
     "where o.note > (select max(note) from {{ this }}){% endif %}": "its own table",
     "select order_id, {% if not var('a') %}amount,{% endif %} note from ORDERS": "branch",
-    "select status, {% if var('a') %}1 as x, 2 as y,{% endif %} max(note) as note, count(*) as n from ORDERS "
-    "group by status order by 3": "branch",
+    "select status, {% if var('a') %}1 as x, 2 as y,{% endif %} max(note) as note, count(*) as n "
+    "from ORDERS group by status order by 3": "branch",
     "select order_id, note from ORDERS {% if var('a') %}{{ group_by(2) }}{% endif %}": "unknown",
 }
 
@@ -77,12 +43,12 @@ def sql(text):
 
 def without(text, opening, closing):
     parts = [part.rpartition(closing)[2] for part in text.split(opening)]
-    return sql("".join(parts).translate(dict.fromkeys(map(ord, "«»‹›"))))
+    return sql("".join(parts).translate(dict.fromkeys(map(ord, "«»⟦⟧"))))
 
 
 @pytest.mark.parametrize("case", EDITS)
 def test_edits_only_what_must_change(tmp_path, case):
-    shop = Shop(tmp_path, mart=without(EDITS[case], "‹", "›"))
+    shop = Shop(tmp_path, mart=without(EDITS[case], "⟦", "⟧"))
     expected = [shop.rows(without=["note"], **flags) for flags in FLAGS]
     shop.apply(DropColumns("mart", ("note",)))
     assert shop.read() == without(EDITS[case], "«", "»")
@@ -185,7 +151,7 @@ models:
 
 
 def test_removes_the_columns_yaml_and_tests(tmp_path):
-    shop = Shop(tmp_path, mart=sql("select order_id, note, amount from ORDERS"), yaml=without(YAML, "‹", "›"))
+    shop = Shop(tmp_path, mart=sql("select order_id, note, amount from ORDERS"), yaml=without(YAML, "⟦", "⟧"))
     shop.apply(DropColumns("mart", ("note",)))
     assert shop.read("schema.yml") == without(YAML, "«", "»")
 
@@ -194,7 +160,8 @@ def test_removes_the_columns_yaml_and_tests(tmp_path):
     "rest",
     [
         "    columns: [{name: note}, {name: amount}]\n",
-        "    columns: &shared\n      - name: note\n      - name: amount\n  - name: other\n    columns: *shared\n",
+        "    columns: &shared\n      - name: note\n      - name: amount\n"
+        "  - name: other\n    columns: *shared\n",
         "    tests:\n      - expression_is_true:\n          expression: note > ''\n",
     ],
 )

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from connectors.errors import InputError
-from connectors.project import Project
+from connectors.project import Node, Project
 from usage_advisor.changes import (
     AddCalculation,
     AddColumns,
@@ -38,9 +38,9 @@ class Patch:
 
 
 class Patcher:
-    """`marts` names the models whose folder and style a new one takes after."""
+    """`marts` are the models whose folder and style a new one takes after."""
 
-    def __init__(self, project: Project, dialect: str, marts: Collection[str]) -> None:
+    def __init__(self, project: Project, dialect: str, marts: Collection[Node]) -> None:
         if project.root is None:
             raise InputError(
                 "The dbt project's files are needed, and only its artifacts were found. "

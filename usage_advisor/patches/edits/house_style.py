@@ -13,16 +13,27 @@ from usage_advisor.patches.source.properties import entry_of, files_naming, fold
 from usage_advisor.patches.source.yaml_file import YamlFile, dump
 
 
+def siblings(marts: Collection[Node], source: Node) -> list[Node]:
+    """The marts of the source's folder, else of one named like it, else of one with its children."""
+    counts = Counter(map(_folder_of, marts))
+    near = Counter(_folder_of(node) for node in marts if source.id in node.parents)
+    words = set(PurePosixPath(source.path).parent.parts[1:])
+
+    def fitness(folder: str) -> tuple[int, ...]:
+        shared = words.intersection(PurePosixPath(folder).parts[1:])
+        return folder == _folder_of(source), len(shared), near[folder], counts[folder]
+
+    folder = max(sorted(counts), key=fitness, default=None)
+    return [node for node in marts if _folder_of(node) == folder]
+
+
 class HouseStyle:
     """`marts` are the models to take after."""
 
-    def __init__(self, models: Models, marts: Collection[str], source: Node) -> None:
+    def __init__(self, models: Models, marts: Collection[Node], source: Node) -> None:
         self._models, self._workspace, self._source = models, models.workspace, source
-        own = [
-            node for node in map(models.named, sorted(marts)) if models.is_own(node) and node.kind == "model"
-        ]
-        self.folder = self._folder(own)
-        self._siblings = [node for node in own if _folder_of(node) == self.folder]
+        self._siblings = siblings(marts, source)
+        self.folder = next(map(_folder_of, self._siblings), f"{folders(self._workspace, 'model')[0]}/marts")
         self._yaml = [self._workspace.read(path) or "" for path in yaml_paths(self._workspace)]
 
     @property
@@ -46,23 +57,6 @@ class HouseStyle:
             YamlFile(self._workspace, shared[0]).append(("models",), entry)
         else:
             self._workspace.create(f"{self.folder}/{name}.yml", "version: 2\n\n" + dump({"models": [entry]}))
-
-    def _folder(self, marts: list[Node]) -> str:
-        """That of the source if it is a mart, else one that is named like its own or has its children."""
-        source = self._source
-        counts = Counter(map(_folder_of, marts))
-        near = Counter(_folder_of(node) for node in marts if source.id in node.parents)
-        words = set(PurePosixPath(source.path).parent.parts[1:])
-        return max(
-            counts,
-            key=lambda folder: (
-                source in marts and folder == _folder_of(source),
-                len(words.intersection(PurePosixPath(folder).parts[1:])),
-                near[folder],
-                counts[folder],
-            ),
-            default=f"{folders(self._workspace, 'model')[0]}/marts",
-        )
 
     def _config(self) -> str:
         """What the folder does not give a model: to be a table, in its siblings' schema."""

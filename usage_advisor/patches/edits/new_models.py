@@ -1,12 +1,13 @@
 """Writes a new mart, with its YAML."""
 
+import re
 from collections.abc import Collection, Sequence
 from typing import Any
 
 from sqlglot import exp
 
 from connectors.project import Node
-from usage_advisor.changes import NewFlatMart, NewMart, NewRollup
+from usage_advisor.changes import Lookup, NewFlatMart, NewMart, NewRollup
 from usage_advisor.patches.edits.add_columns import check_key
 from usage_advisor.patches.edits.documentation import as_text, column_entry
 from usage_advisor.patches.edits.house_style import HouseStyle
@@ -19,7 +20,7 @@ Column = dict[str, Any]
 COMBINATION_TEST = "dbt_utils.unique_combination_of_columns"
 
 
-def new_mart(models: Models, change: NewMart, marts: Collection[str]) -> None:
+def new_mart(models: Models, change: NewMart, marts: Collection[Node]) -> None:
     source = models.named(change.source)
     columns = models.stored(source, change.columns)
     sql = select_sql([names.written(stored, models.dialect) for stored in columns.values()], _ref(source))
@@ -28,7 +29,7 @@ def new_mart(models: Models, change: NewMart, marts: Collection[str]) -> None:
     _write(models, marts, change.name, source, sql, description, entries, change.key)
 
 
-def new_flat_mart(models: Models, change: NewFlatMart, marts: Collection[str]) -> None:
+def new_flat_mart(models: Models, change: NewFlatMart, marts: Collection[Node]) -> None:
     fact, dialect = models.named(change.fact), models.dialect
     own = models.stored(
         fact, [*change.columns, *(name for lookup in change.lookups for name, _ in lookup.on)]
@@ -36,7 +37,7 @@ def new_flat_mart(models: Models, change: NewFlatMart, marts: Collection[str]) -
     aliases = [_alias(models, fact, [])]
     items = [f"{aliases[0]}.{names.written(own[name], dialect)}" for name in change.columns]
     entries = {name: column_entry(models, own[name], (fact, name)) for name in change.columns}
-    joins = []
+    joins, flags = [], match_flags(change)
     for lookup in change.lookups:
         node = models.named(lookup.model)
         check_key(node, [theirs for _, theirs in lookup.on])
@@ -55,13 +56,30 @@ def new_flat_mart(models: Models, change: NewFlatMart, marts: Collection[str]) -
             spelling = stored[name] if new_name == name else names.stored(new_name, dialect)
             items.append(theirs[name] + f" as {names.written(spelling, dialect)}" * (new_name != name))
             entries[new_name] = column_entry(models, spelling, (node, name))
+        flag = names.stored(flags[lookup], dialect)
+        items.append(f"{theirs[lookup.on[0][1]]} is not null as {names.written(flag, dialect)}")
+        text = f"Whether `{node.name}` has the row. Filter on it for the rows of an inner join."
+        entries[flags[lookup]] = column_entry(models, flag, text=text)
     sql = select_sql(items, f"{_ref(fact)} as {aliases[0]}", *joins)
     lookups = ", ".join(dict.fromkeys(f"`{lookup.model}`" for lookup in change.lookups))
     description = f"Each row of `{fact.name}`, with columns of {lookups}."
     _write(models, marts, change.name, fact, sql, description, entries, change.key)
 
 
-def new_rollup(models: Models, change: NewRollup, marts: Collection[str]) -> None:
+def match_flags(change: NewFlatMart) -> dict[Lookup, str]:
+    """For each lookup, the column that says whether it found a row."""
+    taken = {*change.columns, *(name for lookup in change.lookups for _, name in lookup.columns)}
+    flags = {}
+    for lookup in change.lookups:
+        name = "in_" + re.sub(r"\W", "_", lookup.model.lower())
+        while name in taken:
+            name += "_too"
+        taken.add(name)
+        flags[lookup] = name
+    return flags
+
+
+def new_rollup(models: Models, change: NewRollup, marts: Collection[Node]) -> None:
     fact, dialect = models.named(change.fact), models.dialect
     items, entries = [], {}
     for name, text in (*change.dimensions, *change.measures):
@@ -93,7 +111,7 @@ def new_rollup(models: Models, change: NewRollup, marts: Collection[str]) -> Non
 
 def _write(
     models: Models,
-    marts: Collection[str],
+    marts: Collection[Node],
     name: str,
     source: Node,
     sql: str,
@@ -133,7 +151,7 @@ def _key_test(models: Models, style: HouseStyle, key: list[Column]) -> dict[str,
 
 
 def _alias(models: Models, node: Node, taken: list[str]) -> str:
-    stem = "".join(letter if letter.isalnum() else "_" for letter in node.name)
+    stem = re.sub(r"\W", "_", node.name)
     candidates = (
         names.new(stem + f"_{number}" * (number > 1), models.dialect) for number in range(1, len(taken) + 2)
     )

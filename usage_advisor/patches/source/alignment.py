@@ -10,6 +10,7 @@ from usage_advisor.patches.source.template import Body, Branch, If, Piece
 
 EPHEMERAL = "__dbt__cte__"
 MAX_STEPS = 300_000
+_WORD = re.compile(r"\w\w")
 _ATOM = re.compile(r"--.*|/\*[\s\S]*?\*/|'(?:[^'\\]|\\.)*'|\"[^\"\n]*\"|\S")
 
 _Rest = tuple[Piece | If, "_Rest"] | None  # linked lists, which branches share
@@ -29,18 +30,26 @@ def align(body: Body, compiled: str, known: Callable[[str], str | None]) -> Comp
     that put out different things.
     """
     sql = _without_ephemerals(compiled)
+    # A condition that one `if` proves to hold also holds where its branch has nothing but macros.
+    return _fit(body, sql, known, _fit(body, sql, known, {}).choices)
+
+
+def _fit(body: Body, sql: str, known: Callable[[str], str | None], proved: dict[str, bool]) -> Compilation:
     places = [match.start() for match in re.finditer(r"\S", sql)]
     squeezed = _squeeze(sql)
     bounds = [-1, *places, len(sql)]
     texts: dict[int, str] = {}
     after: dict[int, _Rest] = {}
 
+    def splits_word(at: int) -> bool:
+        return at > 0 and _WORD.match(sql, bounds[at]) is not None
+
     def steps(rest: _Rest, at: int, trail: _Trail) -> Iterator[tuple[_Rest, int, _Trail]]:
         if rest is None:
             return
         part, rest = rest
         if isinstance(part, If):
-            for branch in sorted(part.branches, key=_vagueness):
+            for branch in sorted(part.branches, key=lambda branch: _vagueness(branch, proved)):
                 taken = trail
                 for other in part.branches[: part.branches.index(branch) + 1]:
                     taken = (other.condition, other is branch, taken) if other.condition else taken
@@ -54,8 +63,10 @@ def align(body: Body, compiled: str, known: Callable[[str], str | None]) -> Comp
         else:
             if part.start not in texts:
                 texts[part.start] = _squeeze(part.text) if part.kind == "text" else ""
-            if squeezed.startswith(texts[part.start], at):
-                yield rest, at + len(texts[part.start]), trail
+            to = at + len(texts[part.start])
+            spaces = [at] * part.text[:1].isspace() + [to] * part.text[-1:].isspace()
+            if squeezed.startswith(texts[part.start], at) and not any(map(splits_word, spaces)):
+                yield rest, to, trail
 
     whole = _chain(body, None)
     stack = [steps(whole, 0, None)]
@@ -71,20 +82,23 @@ def align(body: Body, compiled: str, known: Callable[[str], str | None]) -> Comp
     return Compilation()
 
 
-def _vagueness(branch: Branch) -> int:
+def _vagueness(branch: Branch, proved: dict[str, bool]) -> int:
     """A branch of macros alone fits anything, so it is believed last. One with text proves itself."""
     pieces = [piece for piece in branch.body if isinstance(piece, Piece)]
-    if any(piece.kind == "text" and piece.text.strip() for piece in pieces):
+    if proved.get(branch.condition or "") or any(
+        piece.kind == "text" and piece.text.strip() for piece in pieces
+    ):
         return 0
     return 2 if any(piece.kind == "opaque" for piece in pieces) else 1
 
 
 def _learned(trail: _Trail, sql: str) -> Compilation:
-    choices, outputs = {}, defaultdict(list)
+    choices: dict[str, bool] = {}
+    outputs = defaultdict(list)
     while trail:
         key, value, trail = trail
         if isinstance(value, bool):
-            choices[key] = value
+            choices[key] = value or choices.get(key, False)
         else:
             outputs[key].append(sql[slice(*value)])
     steady = {tag: min(found, key=len) for tag, found in outputs.items() if len({*map(_squeeze, found)}) == 1}

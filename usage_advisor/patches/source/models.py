@@ -31,15 +31,12 @@ class Models:
         self._by_name = {node.name: node for node in project.nodes.values()}
         self._by_table = {table_of(node): node for node in sorted(project.nodes.values(), key=_is_model)}
         self._compilations: dict[str, Compilation] = {}
-        self._renderings: dict[tuple[str, str, frozenset[str]], Rendering] = {}
+        self._render = lru_cache(maxsize=64)(self._new_rendering)
 
     def named(self, name: str) -> Node:
         if name not in self._by_name:
             raise Declined(f"`{name}` is not in the dbt manifest")
         return self._by_name[name]
-
-    def has(self, name: str) -> bool:
-        return name in self._by_name
 
     def at(self, table: exp.Table) -> Node | None:
         return self._by_table.get(table_name(table.catalog, table.db, table.name))
@@ -98,12 +95,10 @@ class Models:
         return spellings
 
     def outputs(self, node: Node, text: str, choices: template.Choices) -> Outputs:
-        key = node.id, text, frozenset(condition for condition, holds in choices.items() if holds)
-        if key not in self._renderings:
-            self._renderings[key] = Rendering(
-                text, choices, lambda tag: self._expand(node, tag), self.dialect
-            )
-        return Outputs(self._renderings[key], lambda table: self._columns_at(table, node))
+        rendering = self._render(
+            node, text, frozenset(condition for condition in choices if choices[condition])
+        )
+        return Outputs(rendering, lambda table: self._columns_at(table, node))
 
     def renderings(self, node: Node) -> list[Outputs]:
         """The model as it was last compiled, and then with each branch that was skipped."""
@@ -147,6 +142,9 @@ class Models:
         if reads.problem or not reads.lineage:
             raise Declined(f"its SQL is not understood ({reads.problem})")
         return reads, reads.lineage
+
+    def _new_rendering(self, node: Node, text: str, holding: frozenset[str]) -> Rendering:
+        return Rendering(text, dict.fromkeys(holding, True), partial(self._expand, node), self.dialect)
 
     def _columns_at(self, table: exp.Table, reader: Node | None) -> list[Output]:
         node = self.at(table)

@@ -20,7 +20,7 @@ def edited(text: str, edits: Iterable[Edit]) -> str:
     parts, position = [], 0
     for edit in sorted(set(edits)):
         if edit.start < position:
-            raise Declined("its branches of Jinja would each need a different edit")
+            raise Declined("its columns differ between branches of its Jinja")
         parts += [text[position : edit.start], edit.text]
         position = edit.end
     return "".join(parts) + text[position:]

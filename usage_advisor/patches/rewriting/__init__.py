@@ -1,0 +1,1 @@
+"""Moves a consumer's query onto a mart, if it is certain to return the same rows there."""
