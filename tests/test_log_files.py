@@ -141,6 +141,14 @@ def test_sql_of_several_megabytes(save, kind):
     assert column(read(save(FORMATS[kind]([{**PLAIN[0], "query_text": text}]))), "query_text") == [text]
 
 
+def test_lines_of_sql_that_look_like_rows_stay_in_their_query(save):
+    rng = random.Random(2)
+    pieces = ["\nselect 1,2026-01-01,ana", '\n"a",2026-01-01,"b"', ",", "\n", '"']
+    texts = ["x" + "".join(rng.choices(pieces, [50, 3, 1, 1, 1], k=rng.randrange(3000))) for _ in range(1200)]
+    content = as_csv([{**PLAIN[0], "query_text": text} for text in texts], lineterminator="\n")
+    assert column(read(save(content)), "query_text") == texts
+
+
 @pytest.mark.parametrize("scripts", [False, True])
 def test_a_large_file_streams_in_order(tmp_path, scripts):
     ids = [str(number) for number in range(150_000)]

@@ -130,7 +130,8 @@ def _header(path: Path, head: bytes, wanted: Collection[str]) -> tuple[int, str,
 
 
 def _csv(path: Path, readable: Path, delimiter: str, header: list[str], wanted: Collection[str]) -> Export:
-    # Nothing is left to DuckDB's sniffer, which skips the rows that do not fit its guess.
+    # Nothing is left to DuckDB's sniffer, which skips the rows that do not fit its guess,
+    # or to its parallel reader, which can take a line of SQL for the start of a row.
     if [_plain(name) for name in header].count(key := next(iter(wanted))) > 1:
         raise InputError(f"{path} has two {key} columns. Remove one.")
     if header[1:] and all(name.startswith(" ") for name in header[1:]):
@@ -140,7 +141,7 @@ def _csv(path: Path, readable: Path, delimiter: str, header: list[str], wanted: 
     is_header = " and ".join(f"c{index} = {literal(name)}" for index, name in enumerate(header) if name)
     source = rf"""read_csv({_text_file(readable)}, auto_detect = false, header = true, columns = {types},
         delim = '{delimiter}', quote = '"', escape = '"', nullstr = ['', '\N', '\\N'],
-        max_line_size = {MAX_ROW_MB << 20}, buffer_size = {MAX_ROW_MB << 21})
+        max_line_size = {MAX_ROW_MB << 20}, buffer_size = {MAX_ROW_MB << 21}, parallel = false)
         where coalesce({", ".join(types)}) is not null and ({is_header}) is not true"""
     return Export(path, frozenset(found).intersection(wanted), _select(wanted, found, source))
 
