@@ -5,6 +5,7 @@ import gzip
 import shutil
 import tempfile
 from collections import deque
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, cast
@@ -33,9 +34,13 @@ def temporary_copy(stream: IO[bytes], cleanup: ExitStack) -> Path:
     return copy
 
 
-def ending(path: Path) -> bytes:
+def chunks(path: Path) -> Iterator[bytes]:
     with unzipped(path) as stream:
-        return b"".join(deque(iter(lambda: stream.read(CHUNK), b""), maxlen=2)).rstrip()
+        yield from iter(lambda: stream.read(CHUNK), b"")
+
+
+def ending(path: Path) -> bytes:
+    return b"".join(deque(chunks(path), maxlen=2)).rstrip()
 
 
 def for_duckdb(path: Path, cleanup: ExitStack) -> Path:
@@ -52,8 +57,8 @@ def for_duckdb(path: Path, cleanup: ExitStack) -> Path:
 
 def _encoding(path: Path) -> str:
     with unzipped(path) as stream:
-        chunks = iter(lambda: stream.read(CHUNK), b"")
-        sample = next((chunk for chunk in chunks if not chunk.isascii() or b"\0" in chunk), b"")
+        parts = iter(lambda: stream.read(CHUNK), b"")
+        sample = next((chunk for chunk in parts if not chunk.isascii() or b"\0" in chunk), b"")
         if b"\0" not in sample:
             sample += stream.readline(CHUNK)  # so as not to end inside a character
     match = charset_normalizer.from_bytes(

@@ -13,7 +13,15 @@ from pathlib import Path
 import duckdb
 
 from connectors.errors import InputError
-from connectors.files.decoding import CHUNK, FORMATS, ending, for_duckdb, is_gzipped, temporary_copy, unzipped
+from connectors.files.decoding import (
+    FORMATS,
+    chunks,
+    ending,
+    for_duckdb,
+    is_gzipped,
+    temporary_copy,
+    unzipped,
+)
 
 MAX_ROW_MB = 16
 _TITLE_LINES = 30
@@ -56,8 +64,7 @@ def open_export(
         if not stat.S_ISREG(path.stat().st_mode):
             raise InputError(f"{path} is a folder or a pipe. Give the path of a saved file.")
         readable = for_duckdb(path, cleanup)
-        with unzipped(readable) as stream:
-            head = stream.read(CHUNK)
+        head = next(chunks(readable), b"")
         if re.fullmatch(rb"\s*(\[\s*\]\s*)?", head):
             raise InputError(f"{path} is empty. Export it again or, if it had no rows to hold, remove it.")
         if head.startswith(b"PAR1"):
@@ -134,6 +141,8 @@ def _csv(path: Path, readable: Path, delimiter: str, header: list[str], wanted: 
     # or to its parallel reader, which can take a line of SQL for the start of a row.
     if [_plain(name) for name in header].count(key := next(iter(wanted))) > 1:
         raise InputError(f"{path} has two {key} columns. Remove one.")
+    if sum(chunk.count(b'"') for chunk in chunks(readable)) % 2:  # DuckDB would drop the rest in silence
+        raise InputError(f"{path} has a quote that is never closed, or is cut short. {_QUOTING}")
     if header[1:] and all(name.startswith(" ") for name in header[1:]):
         delimiter += " "  # values cannot be trimmed instead: a column's name may start with a space
     types = {f"c{index}": "varchar" for index in range(len(header))}

@@ -2,6 +2,7 @@
 
 import glob
 import re
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from importlib.resources import files
@@ -14,7 +15,7 @@ from duckdb import DuckDBPyConnection
 from connectors.duck import connect
 from connectors.errors import InputError
 from connectors.files import layouts, scripts
-from connectors.files.export import Export, open_export, reading
+from connectors.files.export import Export, literal, open_export, reading
 from connectors.files.times import bad_time, time_formats
 from connectors.log import LOG_SCHEMA, Log
 
@@ -23,6 +24,8 @@ _SETTINGS = """
     -- The first reorders rows by making a join of an IN list; the second runs fallbacks on every row.
     set disabled_optimizers = 'in_clause,common_subexpressions';
     set enable_external_file_cache = false;  -- or memory would grow with the file
+    set memory_limit = '2GB';  -- the CSV reader keeps what it has read until it meets this limit
+    set threads = least(current_setting('threads'), 4);  -- each has buffers within that limit
     set streaming_buffer_size = '128MB';  -- room for a second thread to work ahead
 """
 # What a folder may hold beside its logs. Anything else must be one, so that none is passed over.
@@ -34,8 +37,9 @@ _NO_LOG = re.compile(
 def read_logs(paths: Sequence[str | Path], mark_pattern: str, *, text_only: bool = False) -> Log:
     """Stream files, folders and globs in order. With `text_only`, a file needs no time or user."""
     with ExitStack() as cleanup:
+        spill = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="advisor-"))
         db = cleanup.enter_context(connect())
-        db.execute(_SETTINGS)
+        db.execute(f"{_SETTINGS} set temp_directory = {literal(spill)}")
         for macros in "values.sql", "nested.sql":
             db.execute(files("connectors.files").joinpath(macros).read_text("utf-8"))
         exports = [
