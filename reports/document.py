@@ -227,3 +227,27 @@ class Report(BaseModel):
     joins: list[JoinUsage] = []  # by asks
     bus_matrix: list[BusCell] = []
     since_last_week: SinceLastWeek | None = None  # None until a week has been remembered
+
+
+class Removal(BaseModel):
+    id: str
+    model: str
+    column: str | None
+    title: str
+    why: str
+    evidence: Evidence
+
+
+class Unasked(BaseModel):
+    model: str
+    columns: list[str]
+
+
+class Check(BaseModel):
+    """The JSON of `advisor check`, which fails if there is any removal."""
+
+    schema_version: Literal[1] = 1
+    removals: list[Removal]
+    dismissed: int = 0
+    unasked: list[Unasked] = []  # new mart columns that nobody has asked for
+    warnings: list[str] = []

@@ -7,6 +7,7 @@ from datetime import date
 from reports.document import (
     Adoption,
     Advice,
+    Check,
     Evidence,
     JoinUsage,
     Reader,
@@ -19,6 +20,7 @@ from reports.document import (
 SYNTHETIC = "This log is synthetic: the company, its people and their queries are invented."
 ASK = "An ask is one reader running one query on one day."
 QUIET = "No advice is new, growing or resolved."
+HOW_TO_DISMISS = "If a removal is deliberate, record it: `advisor dismiss ID --reason TEXT`"
 CURRENCY_SIGNS = {"USD": "$", "EUR": "€", "GBP": "£"}
 NAME = re.compile("`([^`]+)`")
 
@@ -184,3 +186,14 @@ def adoption(moved: Adoption) -> str:
         f"`{moved.target}` took {percent(moved.asks_on_target / asks)} of {count(asks, 'ask')} in the last "
         f"seven days; {moved.asks_on_model or 'none'} still went to `{moved.model}`."
     )
+
+
+def check_verdict(check: Check) -> str:
+    dismissed = f" {count(check.dismissed, 'removal')} dismissed as deliberate." if check.dismissed else ""
+    if not check.removals:
+        return f"This change removes nothing that is in use.{dismissed}"
+    return f"This change removes {count(len(check.removals), 'thing')} in use.{dismissed}"
+
+
+def unasked(check: Check) -> list[str]:
+    return [f"Nobody has asked for {names(new.columns)}, new in `{new.model}`." for new in check.unasked]

@@ -104,6 +104,11 @@ class DbtCloud(Section):
     job_id: Count | None = None
 
 
+class Slack(Section):
+    channel: str | None = None  # for SLACK_BOT_TOKEN
+    report_url: str | None = None  # {date} stands for the window's last day
+
+
 class Config(Section):
     convention: Literal["default", "dbt", "demand-driven", "kimball", "domains", "exposure"] = "default"
     dialect: str | None = None
@@ -119,6 +124,7 @@ class Config(Section):
     snowflake: Snowflake = Snowflake()
     bigquery: BigQuery = BigQuery()
     dbt_cloud: DbtCloud = DbtCloud()
+    slack: Slack = Slack()
 
 
 def load_config(folder: Path) -> Config:

@@ -42,7 +42,8 @@ def read_project(path: Path) -> Project:
         return _project(manifest, catalog, root)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise InputError(
-            f"{manifest_path}, or the catalog beside it, is not laid out as dbt writes it ({error!r}). {_HOW_TO_MAKE}"
+            f"{manifest_path}, or the catalog beside it, is not laid out as dbt writes it ({error!r}). "
+            f"{_HOW_TO_MAKE}"
         ) from None
 
 

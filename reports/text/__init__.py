@@ -3,7 +3,7 @@
 import sys
 
 from reports import words
-from reports.document import Advice, Usage
+from reports.document import Advice, Check, Usage
 from reports.text import markdown, tables, terminal
 from reports.text.tables import Focus
 
@@ -37,7 +37,21 @@ def print_usage(usage: Usage, format: str, *, focus: Focus) -> None:
             raise ValueError(f"unknown format: {format}")
 
 
-def _print_json(document: Advice | Usage) -> None:
+def print_check(check: Check, format: str) -> None:
+    match format:
+        case "table":
+            terminal.print_check(check)
+        case "json":
+            _print_json(check)
+        case "csv":
+            _print_csv(tables.removals(check), check.warnings)
+        case "markdown":
+            print(markdown.check(check))
+        case _:
+            raise ValueError(f"unknown format: {format}")
+
+
+def _print_json(document: Advice | Check | Usage) -> None:
     # ASCII, because JSON itself lets the 8-bit terminal controls through.
     print(document.model_dump_json(indent=2, ensure_ascii=True))
 

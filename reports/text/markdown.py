@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from reports import words
-from reports.document import Advice, Recommendation, Summary, Usage
+from reports.document import Advice, Check, Recommendation, Summary, Usage
 from reports.text import tables
 
 # Underscores inside a word open nothing, and stay as they are for the sake of the raw text.
@@ -25,6 +25,14 @@ def usage(usage: Usage, focus: tables.Focus) -> str:
         details = tables.details(model)
         blocks += map(_table, details[:1] if focus == "column" else details)
     return "\n\n".join(blocks)
+
+
+def check(check: Check) -> str:
+    blocks = [f"### {words.check_verdict(check)}", *_warnings(check.warnings)]
+    if check.removals:
+        rows: list[list[tables.Cell]] = [[r.title, r.why, f"`{r.id}`"] for r in check.removals]
+        blocks += [_table(tables.Table("change readers id", rows)), _prose(words.HOW_TO_DISMISS)]
+    return "\n\n".join(filter(None, [*blocks, _bullets(words.unasked(check))]))
 
 
 def _advice_blocks(advice: Advice) -> Iterator[str]:

@@ -6,7 +6,7 @@ from datetime import date
 from typing import Literal, TextIO
 
 from reports import words
-from reports.document import Advice, ModelUsage, Usage
+from reports.document import Advice, Check, ModelUsage, Usage
 
 Focus = Literal["models", "model", "column"]
 Cell = str | int | float | date | list[str] | None
@@ -108,3 +108,10 @@ def details(model: ModelUsage) -> list[Table]:
         "reader through asks", [[r.name, words.through(r), r.asks] for r in model.evidence.readers]
     )
     return [table for table in (columns, joins, readers) if table.rows]
+
+
+def removals(check: Check) -> Table:
+    return Table(
+        "id model column title why last_read",
+        [[r.id, r.model, r.column, r.title, r.why, r.evidence.last_read] for r in check.removals],
+    )

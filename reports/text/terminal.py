@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from reports import words
-from reports.document import Advice, ColumnUsage, ModelUsage, Recommendation, Summary, Usage
+from reports.document import Advice, Check, ColumnUsage, ModelUsage, Recommendation, Summary, Usage
 from reports.text import tables
 
 TOP = 5  # recommendations and plan steps in the default view
@@ -202,3 +202,16 @@ def _column(screen: Screen, model: ModelUsage, column: ColumnUsage) -> None:
 
 def _status(screen: Screen, item: ModelUsage | ColumnUsage) -> None:
     screen.say(item.reason, lead=Text(f"{item.status.capitalize()}: ", f"bold {STYLES[item.status]}"))
+
+
+def print_check(check: Check) -> None:
+    screen = Screen()
+    screen.warn(check.warnings)
+    screen.say(words.check_verdict(check), "bold red" if check.removals else "bold green")
+    for removal in check.removals:
+        screen.heading(removal.title)
+        screen.say(removal.why, lead=INDENT)
+        screen.verbatim(words.one_line(removal.id), "dim")
+    for sentence in [words.HOW_TO_DISMISS] * bool(check.removals) + words.unasked(check):
+        screen.line()
+        screen.say(sentence)

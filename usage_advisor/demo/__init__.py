@@ -3,6 +3,7 @@
 import gzip
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +20,14 @@ MARKER = ".advisor-demo"  # each file that was written, as lines of "digest name
 class Demo:
     project: Path
     log: Path
+
+
+def is_demo_log(paths: Sequence[str | Path]) -> bool:
+    """Whether these are a demo's log, or the store into which `advisor demo` imported it."""
+    files = [Path(path).resolve() for path in paths]
+    return all(
+        f.name in (LOG, "usage.duckdb") and any((p / MARKER).is_file() for p in f.parents[:2]) for f in files
+    )
 
 
 def write_demo(directory: Path) -> Demo:

@@ -24,6 +24,13 @@ class Actor:
     is_person: bool = False  # `name` is one human, be it behind a tool
     node: str | None = None  # the dbt node that it names
 
+    @property
+    def label(self) -> str:
+        """For a sentence."""
+        if self.dashboard:
+            return f"{self.tool} dashboard {self.dashboard}"
+        return self.name if not self.tool or self.tool in self.name else f"{self.name} ({self.tool})"
+
 
 def mark_pattern(config: Config) -> str:
     """Matches every fragment that `identify` looks at. See `connectors.marks`."""

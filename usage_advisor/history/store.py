@@ -44,8 +44,9 @@ class Store:
                 f"""
                 create or replace temporary table staged as
                 select distinct on (day, query) * from staged
-                anti join (from runs where day between (select min(day) from staged) and (select max(day) from staged))
-                    using (day, query)
+                anti join (
+                    from runs where day between (select min(day) from staged) and (select max(day) from staged)
+                ) using (day, query)
                 order by day, query, queries desc;
                 update staged set {_SUPERSEDED} where day in (select day from runs where source is not null);
                 insert into runs from staged
@@ -96,16 +97,15 @@ class Store:
 
     def _stage(self, log: Log, on_rows: Callable[[int], None]) -> None:
         """Fold the log into the temporary table `staged`, and keep its new shapes and senders."""
-        dialect = self.dialect or log.dialect
-        if not dialect:
-            raise InputError("The log's layout does not say which SQL it holds. Pass --dialect, or --dbt.")
-        if log.dialect not in (None, dialect):
+        dialect = self.dialect or log.dialect or "snowflake"
+        # One fold serves all dialects that quote alike, and BigQuery quotes like no other.
+        if log.dialect and (log.dialect == "bigquery") != (dialect == "bigquery"):
             raise InputError(
                 f"The store holds {dialect} queries, and this log {log.dialect} ones. Use another --store."
             )
         self._set("dialect", dialect)
         self.db.execute("create or replace temporary table staged as from runs limit 0")
-        fold = _script("fold.sql").format(shape=shape_sql("query_text", dialect), samples=SAMPLES_PER_SHAPE)
+        fold = script("fold.sql").format(shape=shape_sql("query_text", dialect), samples=SAMPLES_PER_SHAPE)
         for chunk in _chunks(log.batches):
             self.db.register("chunk", chunk)
             self.db.execute(fold)
@@ -161,7 +161,7 @@ def reading(path: Path) -> Iterator[Store]:
 def temporary() -> Iterator[Store]:
     with tempfile.TemporaryDirectory(prefix="advisor-") as folder, _explained(Path(folder)), connect() as db:
         db.execute("set temp_directory = '{}'".format(folder.replace("'", "''")))
-        db.execute(_script("schema.sql").format(format=FORMAT))
+        db.execute(script("schema.sql").format(format=FORMAT))
         yield Store(db)
 
 
@@ -174,7 +174,7 @@ def _create(path: Path) -> None:
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".new-") as folder:
         draft = Path(folder, path.name)
         with connect(str(draft)) as db:
-            db.execute(_script("schema.sql").format(format=FORMAT))
+            db.execute(script("schema.sql").format(format=FORMAT))
         draft.chmod(0o600)
         if not path.exists():
             os.link(draft, path)
@@ -220,7 +220,7 @@ def _explained(path: Path) -> Iterator[None]:
         ) from None
 
 
-def _script(name: str) -> str:
+def script(name: str) -> str:
     return files(__package__).joinpath(name).read_text("utf-8")
 
 

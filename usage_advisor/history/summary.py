@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import date, timedelta
+from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import pyarrow as pa
@@ -11,7 +13,7 @@ import pyarrow as pa
 from connectors.errors import InputError
 from usage_advisor.config import Prices
 from usage_advisor.history.actors import Actor
-from usage_advisor.history.store import Store
+from usage_advisor.history.store import Store, script
 from usage_advisor.sql.reads import Statement
 
 HISTORY_DAYS = 400
@@ -52,10 +54,16 @@ class History:
     has_cost: bool
     cost_is_estimate: bool
 
-    @property
+    @cached_property
     def window_days(self) -> int:
         """Those with data."""
         return sum(self.start <= day <= self.end for day in self.days)
+
+    @cached_property
+    def gaps(self) -> list[tuple[date, date]]:
+        """The first and last day of each stretch without data."""
+        day = timedelta(1)
+        return [(before + day, after - day) for before, after in pairwise(self.days) if after - before > day]
 
 
 def summarise(
@@ -82,7 +90,7 @@ def summarise(
 
     actors = _register_actors(store, identify)
     shapes = _shapes(store)
-    query = _RUNS.format(start=start, end=end, oldest=oldest, **prices.model_dump())
+    query = script("runs.sql").format(start=start, end=end, oldest=oldest, **prices.model_dump())
     estimated = priced = 0.0
     for (
         shape,
@@ -120,38 +128,6 @@ def summarise(
     )
 
 
-_RUNS = """
-    with asks as materialized (
-        select shape, lane, succeeded, actor, day, day between '{start}' and '{end}' as in_window,
-            sum(queries) as queries,
-            sum(coalesce(seconds, 0)) as seconds,
-            sum(coalesce(estimated_credits, 0) * {credit} + coalesce(slot_ms, 0) / 3600000 * {slot_hour}) as guessed,
-            sum(coalesce(credits, 0) * {credit} + coalesce(bytes_billed, 0) / 1099511627776 * {tib_billed}) as known
-        from runs join actors using (sender)
-        where day >= '{oldest}'
-        group by all
-    ), by_actor as (
-        select shape, lane, succeeded, actor, min(day) as first, max(day) as last, count(*) as days,
-            count(*) filter (in_window and queries > 0) as asks,
-            sum(queries * in_window::int) as queries, sum(seconds * in_window::int) as seconds,
-            sum(guessed * in_window::int) as guessed, sum(known * in_window::int) as known
-        from asks group by all
-    ), by_day as (
-        select shape, lane, succeeded, list(day - date '{start}') as offsets, list(asks) as asks
-        from (select shape, lane, succeeded, day, count(*) as asks from asks where in_window and queries > 0 group by all)
-        group by all
-    ), totals as (
-        select shape, lane, succeeded, min(first) - date '1970-01-01' as first, max(last) - date '1970-01-01' as last,
-            list(actor) as actors, list(days) as days, list(asks) as asks, sum(queries)::bigint as queries,
-            round(sum(known + guessed), 9) as cost, sum(guessed) as guessed, round(sum(seconds), 6) as seconds
-        from by_actor group by all
-    )
-    select totals.* exclude (lane), by_day.offsets, by_day.asks
-    from totals left join by_day using (shape, lane, succeeded)
-    order by shape, lane, succeeded
-"""
-
-
 def _register_actors(store: Store, identify: Callable[[str, str, str, str], Actor]) -> list[Actor]:
     """Give DuckDB the table `actors`: each sender's actor, and the lane in which its runs are summed."""
     senders = store.db.execute("from senders order by sender").fetchall()
@@ -170,7 +146,7 @@ def _register_actors(store: Store, identify: Callable[[str, str, str, str], Acto
 
 def _shapes(store: Store) -> dict[int, Shape]:
     texts: dict[int, list[str]] = defaultdict(list)
-    sessions = {}
+    sessions: dict[int, tuple[str | None, str | None, str | None]] = {}
     for shape, _, database, schema, destination, text in _rows(
         store.db.execute("from samples order by shape, position")
     ):

@@ -1,7 +1,6 @@
 """Reads that earlier runs resolved. The file is disposable: any fault in it only costs time."""
 
 import hashlib
-import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
@@ -10,6 +9,8 @@ from pathlib import Path
 
 import msgspec
 
+from connectors.errors import InputError
+from usage_advisor.saving import write_atomically
 from usage_advisor.sql.catalog import Catalog
 from usage_advisor.sql.reads import Reads, Statement
 from usage_advisor.sql.workers import TOO_HARD, resolve_all
@@ -59,11 +60,8 @@ class Resolver:
         """Keep what this run used, and nothing else."""
         if not (self._path and self._has_news):
             return
-        with suppress(OSError), tempfile.TemporaryDirectory(dir=self._path.parent, prefix=".new-") as folder:
-            draft = Path(folder, "cache")
-            draft.touch(0o600)
-            draft.write_bytes(msgspec.msgpack.encode((self._stamp(), self._used)))
-            draft.replace(self._path)
+        with suppress(InputError):
+            write_atomically(self._path, msgspec.msgpack.encode((self._stamp(), self._used)), private=True)
 
     def _recall(self, key: bytes, catalog: Catalog) -> Reads | None:
         for digest, reads in self._known.get(key, {}).items():

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
-from usage_advisor.sql.reads import ANY, Column, NotUnderstood
+from usage_advisor.sql.reads import ANY, BY_VARIABLE, Column, NotUnderstood
 from usage_advisor.sql.relations import Field, Relation, sources_of
 from usage_advisor.sql.scope import Aliases, Binding, Scope
 
@@ -69,7 +69,7 @@ def read(
 def spelled_name(node: exp.Expr, scope: Scope) -> list[exp.Expr]:
     """The parts of the name in `IDENTIFIER('a.b')` or `TABLE('a.b')`."""
     if not (node.is_string or isinstance(node, exp.RawString)):
-        raise NotUnderstood("a table or column is named by a variable")
+        raise NotUnderstood(BY_VARIABLE)
     return name_parts(exp.to_table(node.name, dialect=scope.trace.dialect))
 
 

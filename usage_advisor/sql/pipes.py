@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 
 def spell_out_pipes(text: str, tokens: list[Token]) -> str:

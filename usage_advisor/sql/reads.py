@@ -12,6 +12,10 @@ Use = Literal["select", "filter", "join", "group", "sort"]
 ANY = "*"  # as a column's name: all those that the catalog does not list
 NO_COLUMNS: Columns = frozenset()
 
+# Causes of not being understood that decide what a query holds.
+TRUNCATED = "cut short by the warehouse's log"
+BY_VARIABLE = "a table or column is named by a variable"
+
 
 class NotUnderstood(Exception):
     """Its message is a cause that many statements can share, so it never quotes one."""

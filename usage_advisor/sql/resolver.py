@@ -7,13 +7,12 @@ from usage_advisor.sql import idioms
 from usage_advisor.sql.calculations import find_calculations
 from usage_advisor.sql.catalog import Catalog
 from usage_advisor.sql.queries import resolve_query
-from usage_advisor.sql.reads import Calculation, NotUnderstood, Reads, Statement
+from usage_advisor.sql.reads import TRUNCATED, Calculation, NotUnderstood, Reads, Statement
 from usage_advisor.sql.scripts import parse_script
 from usage_advisor.sql.statements import Script
 from usage_advisor.sql.trace import Trace
 
 SNOWFLAKE_LOG_LIMIT = 100_000
-TRUNCATED = "cut short by the warehouse's log"
 
 
 def resolve(statement: Statement, catalog: Catalog, dialect: Dialect) -> Reads:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import SqlglotError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from usage_advisor.sql.pipes import spell_out_pipes
 from usage_advisor.sql.reads import NotUnderstood

@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from usage_advisor.sql.catalog import Catalog
 from usage_advisor.sql.expressions import name_parts, read, spelled_name
-from usage_advisor.sql.reads import ANY, Column, NotUnderstood
+from usage_advisor.sql.reads import ANY, BY_VARIABLE, Column, NotUnderstood
 from usage_advisor.sql.relations import Field, Relation, opaque, sources_of
 from usage_advisor.sql.scope import Scope, Source
 from usage_advisor.sql.trace import Trace
@@ -106,7 +106,7 @@ def _source(node: exp.Expr, scope: Scope) -> Source:
     if isinstance(node, exp.Unnest):
         return _unnested(node.expressions, node, scope)
     if isinstance(inner, exp.Placeholder) or (isinstance(inner, exp.Parameter) and not inner.name.isdigit()):
-        raise NotUnderstood("a table or column is named by a variable")
+        raise NotUnderstood(BY_VARIABLE)
     arguments = node.expressions if isinstance(node, exp.Values) else [inner]
     sources = frozenset(
         column for argument in arguments if argument for column in read(argument, scope).sources

@@ -116,7 +116,7 @@ class Script:
             # The target is not read, yet the statement breaks if the target loses a column.
             listed = [name.name.lower() for name in node.this.expressions]
             known = self.trace.catalog.tables
-            self.trace.pinned |= {(t, name) for t in tables for name in listed or known.get(t, ())}
+            self.trace.pinned |= {(t, name) for t in tables for name in listed or known.get(t) or ()}
 
     def _update_or_delete(self, node: exp.Expr, scope: Scope) -> None:
         target = node.this or node.args["tables"][0]

@@ -1,0 +1,1 @@
+"""From findings to the advice document: dismissed, folded, replayed, ranked and described."""

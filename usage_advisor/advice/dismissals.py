@@ -1,0 +1,60 @@
+"""Recommendations that the team has silenced, in a file meant for git."""
+
+from datetime import date
+from pathlib import Path
+
+import tomli_w
+
+from connectors.dbt.artifacts import find_manifest
+from connectors.errors import InputError
+from usage_advisor.config import Section, read_toml
+from usage_advisor.inputs import Inputs
+from usage_advisor.rules import rule_named
+from usage_advisor.saving import write_atomically
+
+FILE_NAME = "advisor-dismissed.toml"
+CHECK_RULES = ("removed-model", "removed-column")
+
+
+class Dismissal(Section):
+    id: str
+    reason: str
+    until: date | None = None  # its last day
+
+
+class _File(Section):
+    dismissed: tuple[Dismissal, ...] = ()
+
+
+def read_dismissals(path: Path) -> dict[str, Dismissal]:
+    """Those in force today, by id. A later entry replaces an earlier one."""
+    latest = {entry.id: entry for entry in read_toml(path, _File).dismissed}
+    return {id: entry for id, entry in latest.items() if not entry.until or entry.until >= date.today()}
+
+
+def dismiss(inputs: Inputs, id: str, reason: str, until: date | None) -> Path:
+    """Appends to the file, so that the team's comments survive."""
+    _validate(id, inputs)
+    if not reason.strip():
+        raise InputError("--reason is empty. Say why, for whoever reads the file.")
+    path, dismissal = inputs.locate(FILE_NAME), Dismissal(id=id, reason=reason, until=until)
+    if read_dismissals(path).get(id) != dismissal:
+        before = path.read_text("utf-8-sig").rstrip() + "\n\n" if path.exists() else ""
+        write_atomically(
+            path, f"{before}[[dismissed]]\n{tomli_w.dumps(dismissal.model_dump(exclude_none=True))}"
+        )
+    return path
+
+
+def _validate(id: str, inputs: Inputs) -> None:
+    """A mistyped id would silence nothing, and say nothing."""
+    rule, _, subject = id.partition(":")
+    if not subject:
+        raise InputError(
+            f"`{id}` is not an id. Copy one from `advisor recommend`, such as prune-columns:dim_users."
+        )
+    if rule in CHECK_RULES or rule_named(rule).name == "drop-orphan":
+        return  # these are about what the project does not have
+    nodes = inputs.project.nodes if inputs.manifest_path and find_manifest(inputs.manifest_path) else {}
+    if nodes and not any(f"{subject}.".startswith(f"{node.name}.") for node in nodes.values()):
+        raise InputError(f"The project has no model `{subject}`. Copy the id from `advisor recommend`.")

@@ -1,0 +1,144 @@
+"""The document of `advisor recommend`."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+
+from reports.document import Advice, Evidence, Held, Impact, PlanStep, Reader, Recommendation, Summary, Window
+from usage_advisor.advice.findings import DISMISSED, Outcome, folded, ranked
+from usage_advisor.advice.reasons import held_reason
+from usage_advisor.advice.replay import Replay
+from usage_advisor.advice.trust import trust
+from usage_advisor.analysis.demand import Demand
+from usage_advisor.analysis.liveness import Liveness
+from usage_advisor.analysis.warehouse import Warehouse
+from usage_advisor.rules import all_rules
+from usage_advisor.rules.finding import Finding
+from usage_advisor.sql.masking import masked
+
+READERS_SHOWN = 20
+
+
+def advice(
+    warehouse: Warehouse, outcome: Outcome, rules: Collection[str], is_shown: Callable[[str], bool]
+) -> Advice:
+    """With `rules`, only theirs. `is_shown` takes a model's name. Neither changes the summary or the plan."""
+    replay = Replay(warehouse.project_queries, outcome.findings)
+    plan = replay.plan(warehouse.config.thresholds.coverage_target)
+    titles = {finding.id: finding.title for finding in outcome.findings}
+    chosen = [
+        f
+        for f in outcome.findings
+        if (not rules or f.rule in rules) and (is_shown(f.model) or is_shown(f.target or ""))
+    ]
+    held = [
+        h for h in _held(warehouse, outcome.liveness) if (not rules or h.rule in rules) and is_shown(h.model)
+    ]
+    return Advice(
+        project=warehouse.project.name or "warehouse",
+        window=window(warehouse),
+        summary=_summary(warehouse, outcome, replay),
+        plan=[
+            PlanStep(
+                id=id, title=titles[id], mart_coverage_after=_share(replay.coverage(plan[: index + 1])) or 0
+            )
+            for index, id in enumerate(plan)
+        ],
+        recommendations=[
+            _recommendation(finding, warehouse, replay) for finding in ranked(folded(chosen), plan)
+        ],
+        held=held,
+        trust=trust(warehouse, outcome),
+    )
+
+
+def window(warehouse: Warehouse) -> Window:
+    history = warehouse.history
+    return Window(start=history.start, end=history.end, days_with_data=history.window_days)
+
+
+def evidence(demand: Demand, most_readers: int | None = READERS_SHOWN) -> Evidence:
+    return Evidence(
+        queries=demand.runs,
+        asks=demand.asks,
+        people=len(demand.people),
+        days=demand.days,
+        dashboards=len(demand.dashboards),
+        last_read=demand.last_read,
+        readers=[
+            Reader(name=actor.name, kind=actor.kind, tool=actor.tool, dashboard=actor.dashboard, asks=asks)
+            for actor, asks in demand.readers[:most_readers]
+        ],
+    )
+
+
+def _summary(warehouse: Warehouse, outcome: Outcome, replay: Replay) -> Summary:
+    history, consumers = warehouse.history, Demand(warehouse.traffic.queries)
+    understood = sum(query.runs.queries for query in consumers.queries if not query.reads.problem)
+    project = Demand(warehouse.project_queries)
+    return Summary(
+        queries=sum(runs.queries for shape in history.shapes for runs in shape.runs if runs.succeeded),
+        consumer_queries=consumers.runs,
+        understood_share=understood / consumers.runs if consumers else 1,
+        mart_coverage=_share(replay.coverage()),
+        coverage_target=warehouse.config.thresholds.coverage_target,
+        asks=project.asks,
+        people=len(project.people),
+        models=sum(model.has_sql for model in warehouse.models),
+        monthly_savings=round(sum(_money(f.savings) or 0 for f in outcome.findings), 2)
+        if history.has_cost
+        else None,
+        currency=warehouse.config.prices.currency,
+        cost_is_estimate=history.cost_is_estimate,
+    )
+
+
+def _recommendation(finding: Finding, warehouse: Warehouse, replay: Replay) -> Recommendation:
+    category = all_rules()[finding.rule].category
+    sample = finding.demand.commonest if category != "prune" and finding.rule != "layering" else None
+    return Recommendation(
+        id=finding.id,
+        rule=finding.rule,
+        category=category,
+        model=finding.model,
+        target=finding.target,
+        columns=finding.columns,
+        related=finding.related,
+        requires=finding.requires,
+        confidence=finding.confidence,
+        title=finding.title,
+        why=finding.why,
+        notes=finding.notes,
+        evidence=evidence(finding.demand),
+        impact=Impact(
+            mart_coverage_after=_share(replay.coverage([finding.id])) if finding.serves else None,
+            monthly_savings=_money(finding.savings),
+        ),
+        sample_query=masked(sample.shape.statement.text, warehouse.dialect) if sample else None,
+        statement=finding.statement,
+        can_apply=finding.change is not None,
+    )
+
+
+def _held(warehouse: Warehouse, liveness: Liveness) -> Iterator[Held]:
+    for model in warehouse.models:
+        verdict = liveness.of(model)
+        if verdict.status == "held":
+            if model.may_be_retired and not verdict.reason.startswith(DISMISSED):
+                yield Held(rule="retire-model", model=model.name, reason=held_reason(verdict, liveness))
+        elif model.may_be_pruned:
+            columns = defaultdict(list)
+            for column in model.columns:
+                verdict = liveness.of(model, column)
+                if verdict.status == "held" and not verdict.reason.startswith(DISMISSED):
+                    columns[held_reason(verdict, liveness)].append(column)
+            yield from (
+                Held(rule="prune-columns", model=model.name, columns=c, reason=r) for r, c in columns.items()
+            )
+
+
+def _share(share: float | None) -> float | None:
+    return None if share is None else round(share, 4)
+
+
+def _money(amount: float | None) -> float | None:
+    return round(amount or 0, 2) or None

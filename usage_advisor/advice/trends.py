@@ -1,0 +1,98 @@
+"""What only the report shows: weeks, the bus matrix, and what has changed since last week."""
+
+from collections import Counter
+from datetime import timedelta
+
+from reports.document import Adoption, Advice, BusCell, Layer, Resolved, SinceLastWeek, Week
+from usage_advisor.analysis.conventions import LAYER_ORDER
+from usage_advisor.analysis.models import Model
+from usage_advisor.analysis.warehouse import Warehouse
+from usage_advisor.rules.naming import is_fact
+
+_GROWTH = 1.2  # in asks, for advice to count as growing
+
+
+def weeks(warehouse: Warehouse) -> list[Week]:
+    history = warehouse.history
+    last = (history.end - history.start).days
+    asks: Counter[tuple[int, Layer]] = Counter()
+    served: Counter[int] = Counter()
+    for query in warehouse.project_queries:
+        layer = min((model.layer for model in query.needs), key=LAYER_ORDER.index)
+        is_served = all(model.is_served for model in query.needs)
+        for day, count in query.runs.day_asks:
+            asks[(last - day) // 7, layer] += count
+            if is_served:
+                served[(last - day) // 7] += count
+    found = []
+    oldest = min(max((ago for ago, _ in asks), default=-1), max((last + 1) // 7, 1) - 1)  # whole weeks only
+    for ago in range(oldest, -1, -1):
+        by_layer = {layer: asks[ago, layer] for layer in LAYER_ORDER}
+        total = sum(by_layer.values())
+        coverage = round(served[ago] / total, 4) if total else None
+        found.append(Week(start=history.end - timedelta(7 * ago + 6), asks=by_layer, mart_coverage=coverage))
+    return found
+
+
+def bus_matrix(warehouse: Warehouse) -> list[BusCell]:
+    asks: Counter[tuple[Model, Model]] = Counter()
+    for (left, right), ways in warehouse.joins.items():
+        pair = (right, left) if is_fact(right, warehouse) and not is_fact(left, warehouse) else (left, right)
+        if pair[0].layer != "mart" and pair[1].layer == "mart":
+            pair = pair[1], pair[0]  # what a mart's readers go to staging for is a gap in its row
+        if left is not right and pair[0].layer == "mart":
+            asks[pair] += sum(demand.asks for demand in ways.values())
+    return [
+        BusCell(fact=fact.name, dimension=dimension.name, asks=count, is_gap=dimension.layer != "mart")
+        for (fact, dimension), count in asks.most_common()
+    ]
+
+
+def since(previous: Advice, advice: Advice, warehouse: Warehouse, is_silenced: set[str]) -> SinceLastWeek:
+    """`is_silenced`: ids that are gone only because they were dismissed or are not selected."""
+    before = {r.id: r for r in previous.recommendations}
+    now = {r.id: r for r in advice.recommendations}
+    held = {f"{cut.rule}:{cut.model}" for cut in advice.held}
+    # A promotion that was carried out turns into advice to use the new mart, until people have moved.
+    built = {
+        (r.model, r.target) for r in previous.recommendations if r.rule in ("promote-model", "extend-mart")
+    }
+    built = {
+        (m, t)
+        for m, t in built
+        if not {f"promote-model:{m}", f"extend-mart:{m}"} & (now.keys() | is_silenced)
+    }
+    built |= {(r.model, r.target) for r in previous.recommendations if r.rule == "use-mart"}
+    return SinceLastWeek(
+        previous_end=previous.window.end,
+        previous_coverage=previous.summary.mart_coverage,
+        new=[id for id in now if id not in before],
+        growing=[
+            id
+            for id, r in now.items()
+            if id in before
+            and r.category != "prune"
+            and r.evidence.asks > _GROWTH * before[id].evidence.asks + 2
+        ],
+        resolved=[
+            Resolved(id=id, title=r.title)
+            for id, r in before.items()
+            if id not in now and id not in held | is_silenced
+        ],
+        adoption=[
+            Adoption(
+                model=model,
+                target=target,
+                asks_on_model=_last_week(model, warehouse),
+                asks_on_target=_last_week(target, warehouse),
+            )
+            for model, target in sorted(built)
+            if target and {model, target} <= warehouse.by_name.keys()
+        ],
+    )
+
+
+def _last_week(name: str, warehouse: Warehouse) -> int:
+    first = (warehouse.history.end - warehouse.history.start).days - 6
+    queries = warehouse.demand(warehouse.by_name[name]).queries
+    return sum(asks for query in queries for day, asks in query.runs.day_asks if day >= first)

@@ -1,0 +1,95 @@
+"""Layers, and the modelling conventions that teams lay over them."""
+
+from dataclasses import dataclass, field
+
+from reports.document import Layer
+
+LAYER_ORDER: tuple[Layer, ...] = ("source", "staging", "intermediate", "mart")
+
+PREFIXES: dict[str, Layer] = {
+    **dict.fromkeys(("stg_", "staging_", "base_"), "staging"),
+    **dict.fromkeys(("int_", "i_", "bse_"), "intermediate"),
+    **dict.fromkeys(("dim_", "fct_", "fact_", "mart_", "exp_", "rpt_", "agg_"), "mart"),
+}
+FOLDERS: dict[str, Layer] = {
+    **dict.fromkeys(("staging", "preprocess"), "staging"),
+    "intermediate": "intermediate",
+    **dict.fromkeys(
+        ("marts", "core", "objects", "datamarts", "reports", "modelling", "exposure", "insights"), "mart"
+    ),
+}
+RAW_SCHEMAS = frozenset({"raw", "source", "sources", "landing"})  # for tables that dbt does not describe
+
+
+_SHARED = ("staging-does-not-aggregate", "staging-reads-no-later-layer", "mart-reads-no-source")
+_USUAL = (*_SHARED, "intermediate-reads-no-source")
+
+
+@dataclass(frozen=True)
+class Convention:
+    checks: tuple[str, ...]  # of `rules.guard.layering`
+    served: frozenset[str] | None = (
+        None  # prefixes or folders of the marts that consumers may read; None: all
+    )
+    names: dict[Layer, str] = field(default_factory=dict)  # what it calls its layers
+    mart_prefix: str | None = None  # of a new model that consumers may read
+
+
+CONVENTIONS = {
+    "default": Convention(_USUAL),
+    "dbt": Convention(
+        (
+            *_USUAL,
+            "staging-is-view",
+            "staging-has-no-joins",
+            "intermediate-has-one-child",
+            "mart-is-table",
+            "mart-has-few-joins",
+        )
+    ),
+    "demand-driven": Convention((*_SHARED, "one-mart-per-grain")),
+    "kimball": Convention(
+        (
+            *_USUAL,
+            "staging-has-no-joins",
+            "staging-has-no-filters",
+            "intermediate-is-view",
+            "intermediate-is-shared",
+            "team-mart-reads-facts",
+        )
+    ),
+    "domains": Convention(
+        (
+            *_USUAL,
+            "no-star-out-of-staging",
+            "object-has-key",
+            "object-joins-own-domain",
+            "consumers-read-served",
+            "no-history-in-datamart",
+            "no-pii-in-report",
+        ),
+        served=frozenset({"datamarts", "reports"}),
+        names={"staging": "preprocess"},
+    ),
+    "exposure": Convention(
+        (
+            *_USUAL,
+            "intermediate-reads-no-mart",
+            "only-exposure-reads-exposure",
+            "one-staging-per-source",
+            "served-is-table",
+            "consumers-read-served",
+        ),
+        served=frozenset({"exp_", "exposure"}),
+        mart_prefix="exp_",
+    ),
+}
+
+
+def place(name: str, folders: list[str]) -> tuple[Layer | None, frozenset[str]]:
+    """The layer, by name prefix and then by folder or schema, and each prefix or folder that names one."""
+    prefixes = [prefix for prefix in PREFIXES if name.startswith(prefix)]
+    # dbt's default schema names are `<target>_<custom>`.
+    known = [word for folder in folders for word in FOLDERS if folder == word or folder.endswith(f"_{word}")]
+    layers = [*(PREFIXES[prefix] for prefix in prefixes), *(FOLDERS[word] for word in known)]
+    return (layers[0] if layers else None), frozenset(prefixes + known)

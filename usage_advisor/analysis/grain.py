@@ -1,0 +1,139 @@
+"""Grain: each model's keys, and so which joins fan out and which models are of the same thing."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+
+from usage_advisor.analysis.models import Model, parents_first
+from usage_advisor.sql.reads import Join
+
+Key = tuple[str, ...]
+Pairs = tuple[tuple[str, str], ...]
+
+_VALIDITY = re.compile(
+    r"(^|_)((valid|effective|active)_(from|to|until|start\w*|end\w*)|is_current\w*|is_latest\w*|current_flag|fivetran_(active|start|end))(_at|_date)?$"
+)
+
+
+class Grain:
+    def __init__(self, models: list[Model], owners: Mapping[str, Model]):
+        self._owners = owners
+        self._keys: dict[Model, list[Key]] = {}
+        self._entities: dict[Model, set[tuple[Model, frozenset[str]]]] = {}
+        self._marts: dict[tuple[Model, frozenset[str]], list[Model]] = defaultdict(list)
+        for model in parents_first(models):
+            self._keys[model] = list(dict.fromkeys([*model.node.keys, *self._derived_keys(model)]))
+            self._entities[model] = self._find_entities(model)
+            for entity in (
+                self._entities[model] if model.layer == "mart" and model.node.kind != "snapshot" else ()
+            ):
+                self._marts[entity].append(model)
+
+    def key(self, model: Model) -> Key:
+        return next(iter(self._keys[model]), ())
+
+    def is_unique(self, model: Model, columns: Iterable[str]) -> bool:
+        given = set(columns)
+        return any(given.issuperset(key) for key in self._keys.get(model, ()))
+
+    def marts_at(self, model: Model) -> list[Model]:
+        """The other marts with one row for the same thing as this model."""
+        return sorted({mart for entity in self._entities[model] for mart in self._marts[entity]} - {model})
+
+    def joins(self, joins: Iterable[Join]) -> dict[tuple[Model, Model], Pairs]:
+        """A query's joins for each pair of models, with the "one" side on the right."""
+        found: dict[tuple[Model, Model], list[tuple[str, str]]] = defaultdict(list)
+        for (left, a), (right, b) in joins:
+            if left in self._owners and right in self._owners:
+                found[self._owners[left], self._owners[right]].append((a, b))
+        oriented = {}
+        for (one, other), pairs in found.items():
+            if self.is_unique(one, (a for a, _ in pairs)) and not self.is_unique(
+                other, (b for _, b in pairs)
+            ):
+                oriented[other, one] = tuple(sorted((b, a) for a, b in pairs))
+            else:
+                oriented[one, other] = tuple(sorted(pairs))
+        return oriented
+
+    def counterparts(self, model: Model, mart: Model) -> dict[str, str]:
+        """For each column of the model that the mart has too, its name there."""
+        theirs = {
+            origin: column for column in reversed(mart.columns) for origin in self._ancestry(mart, column)
+        }
+        found = {}
+        for column in model.columns:
+            same = [theirs[origin] for origin in self._ancestry(model, column) if origin in theirs]
+            if column in mart.columns or same:
+                found[column] = column if column in mart.columns and (not same or column in same) else same[0]
+        return found
+
+    def _ancestry(self, model: Model, column: str) -> list[tuple[Model, str]]:
+        """The column, and those upstream of which it is only a copy."""
+        chain = [(model, column)]
+        while (origin := self._origin(*chain[-1])) and origin not in chain:
+            chain.append(origin)
+        return chain
+
+    def _origin(self, model: Model, column: str) -> tuple[Model, str] | None:
+        output = model.outputs.get(column)
+        if output and len(output.origins) == 1:
+            ((table, name),) = output.origins
+            if table in self._owners:
+                return self._owners[table], name
+        return None
+
+    def _row_parent(self, model: Model) -> Model | None:
+        """The model whose rows this one repeats, none of them twice."""
+        if not (model.reads and model.lineage and model.node.kind != "snapshot"):
+            return None
+        parent = self._owners.get(model.lineage.base or "")
+        lookups = self.joins(model.reads.row_joins)
+        many_to_one = [
+            right for (_, right), pairs in lookups.items() if self.is_unique(right, (b for _, b in pairs))
+        ]
+        many_to_one += [
+            left
+            for (left, right), pairs in lookups.items()
+            if right is parent and self.is_unique(left, (a for a, _ in pairs))
+        ]
+        looked_up = {other for other in many_to_one if other is not parent}
+        return parent if parent in self._keys and len(looked_up) >= model.lineage.join_count else None
+
+    def _derived_keys(self, model: Model) -> list[Key]:
+        keys = (
+            [model.lineage.key]
+            if model.lineage and model.lineage.key and model.node.kind != "snapshot"
+            else []
+        )
+        if parent := self._row_parent(model):
+            names = {self._origin(model, column): column for column in reversed(model.columns)}
+            keys += [
+                tuple(names[parent, c] for c in key)
+                for key in self._keys[parent]
+                if all((parent, c) in names for c in key)
+            ]
+        return [key for key in keys if all(key)]
+
+    def _find_entities(self, model: Model) -> set[tuple[Model, frozenset[str]]]:
+        """What one row stands for: a row of this model, and of each upstream whose key it shares."""
+        entities = {(model, frozenset(key)) for key in self._keys[model] or [()]}
+        parents = {self._row_parent(model)}
+        for key in self._keys[model]:
+            origins = [self._origin(model, column) for column in key]
+            sources = {origin[0] if origin else None for origin in origins}
+            if len(sources) == 1 and (parent := sources.pop()) and parent in self._keys:
+                keeps_rows = model.lineage and model.lineage.base == parent.table and not self._keys[parent]
+                if keeps_rows or self.is_unique(parent, (origin[1] for origin in origins if origin)):
+                    parents.add(parent)
+            elif not model.lineage:  # without SQL, a parent with the same key is the best evidence
+                parents.update(p for p in model.parents if key in self._keys.get(p, ()))
+        return entities.union(*(self._entities[parent] for parent in parents if parent))
+
+
+def validity_columns(model: Model) -> list[str]:
+    """The columns that tell a row's versions apart, if the model is a snapshot or an SCD2 table."""
+    renamed = model.node.config.get("snapshot_meta_column_names") or {}
+    declared = {str(renamed.get(name) or name).lower() for name in ("dbt_valid_from", "dbt_valid_to")}
+    columns = [column for column in model.columns if column in declared or _VALIDITY.search(column)]
+    return columns if len(columns) > 1 or model.node.kind == "snapshot" else []

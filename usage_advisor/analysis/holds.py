@@ -1,0 +1,150 @@
+"""Doubts: the reasons to hold a cut that the log suggests."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from connectors.errors import InputError
+from usage_advisor.analysis.liveness import Hold
+from usage_advisor.analysis.models import Model, reachable
+from usage_advisor.analysis.spelling import spelled, words_of
+from usage_advisor.analysis.traffic import Witness
+from usage_advisor.analysis.warehouse import Warehouse
+from usage_advisor.sql.catalog import last_name
+from usage_advisor.sql.reads import ANY, BY_VARIABLE, TRUNCATED
+
+# A star, or anything else that can take in columns without spelling them.
+_WHOLE_ROWS = re.compile(
+    r"(select|distinct|all|struct|top \d+|[,.{/]|(?<!count)\()\s*\*(?!/)|\n\s*\*\s*(,|\n|from|except|exclude)"
+    r"|\|>|\$\d|\b(natural|pivot|to_json\w*|row_to_json|array_agg|farm_fingerprint|clone|stream)\b|\btable\s+[\w`\"]+[\w.`\"-]*\s*[,)]"
+)
+
+
+def find_holds(warehouse: Warehouse) -> Iterator[Hold]:
+    """The most telling reasons come first, since a cut shows only one."""
+    yield from warehouse.mismatch.holds
+    if short := short_history(warehouse):
+        yield from (Hold(model, short) for model in warehouse.models)
+    yield from (
+        Hold(model, reason) for model in warehouse.models if (reason := standing_hold(model, warehouse))
+    )
+    yield from _without_dbt(warehouse)
+    yield from warehouse.ages.holds
+    for witness in warehouse.traffic.witnesses:
+        if witness.reads.problem:
+            yield from unresolved_holds(witness, warehouse)
+        if witness.recorded:
+            yield from _recorded_holds(witness, warehouse)
+    yield from _named_in_files(warehouse)
+
+
+def short_history(warehouse: Warehouse) -> str | None:
+    days, needed = len(warehouse.history.days), warehouse.config.thresholds.min_history_days
+    return (
+        f"the log has {days} days of data, and a monthly job shows only in {needed}"
+        if days < needed
+        else None
+    )
+
+
+def standing_hold(model: Model, warehouse: Warehouse) -> str | None:
+    """A reason to expect readers that the log does not show."""
+    node, project = model.node, warehouse.project
+    table = warehouse.tables.get(model.table or "")
+    reasons = {
+        f"it backs the exposure `{project.exposures.get(node.id)}`": node.id in project.exposures,
+        "it has an enforced contract": node.has_contract,
+        "its access is public, so other dbt projects may read it": node.is_public,
+        "it is customer-facing": model.is_customer_facing,
+        "it is a snapshot, whose history cannot be rebuilt": node.kind == "snapshot",
+        f"{table and table.hidden_reader} reads it, and leaves no query in the log": table
+        and table.hidden_reader,
+        f"it comes from the installed package `{node.package}`": not warehouse.is_own(model)
+        and model.has_sql,
+    }
+    return next((reason for reason, holds in reasons.items() if holds), None)
+
+
+def unresolved_holds(witness: Witness, warehouse: Warehouse) -> Iterator[Hold]:
+    text = witness.statement.text.lower()
+    words = words_of(text)
+    reason = f"a query by {witness.who} mentions it and was not understood ({witness.reads.problem})"
+    is_whole = witness.reads.problem == TRUNCATED or "select" not in words or _WHOLE_ROWS.search(text)
+    mentioned = warehouse.mentioned_in(text, words)
+    for model in mentioned:
+        yield Hold(
+            model, reason, [ANY] if is_whole or not model.columns else spelled(model.columns, text, words)
+        )
+    if witness.reads.problem == BY_VARIABLE and not witness.recorded:
+        reason = f"a query by {witness.who} spells it, and takes its table's name from a variable"
+        for model in warehouse.models:
+            if model not in mentioned and (columns := spelled(model.columns, text, words)):
+                yield Hold(model, reason, columns)
+
+
+def _recorded_holds(witness: Witness, warehouse: Warehouse) -> Iterator[Hold]:
+    """The warehouse's own record, where the query's text does not account for it."""
+    traffic = warehouse.traffic
+    tables = set() if witness.reads.problem else witness.reads.tables
+    direct = {model for table in tables for model in traffic.models_of(table)}
+    unexplained = [
+        (m, column) for table, column in witness.recorded for m in traffic.models_of(table) if m not in direct
+    ]
+    if unexplained:
+        direct |= {
+            m
+            for t in tables
+            if t in traffic.views
+            for u in traffic.views[t].tables
+            for m in traffic.models_of(u)
+        }
+        under_views = set(reachable(direct, lambda model: () if model.is_stored else model.parents))
+        reason = (
+            f"the warehouse recorded that a job by {witness.who} read it, and the job's SQL does not show how"
+        )
+        yield from (
+            Hold(model, reason, [column or ANY]) for model, column in unexplained if model not in under_views
+        )
+
+
+def _without_dbt(warehouse: Warehouse) -> Iterator[Hold]:
+    if warehouse.project.nodes:
+        return
+    unknown = [m for m in warehouse.models if m.layer in ("intermediate", "mart") and not m.lineage]
+    for model in warehouse.models:
+        if other := next((m for m in unknown if m is not model), None):
+            yield Hold(
+                model,
+                f"`{other.name}` may be built from it: the log lacks its SQL, and there is no dbt project",
+            )
+
+
+def scanned_files(warehouse: Warehouse) -> Iterator[tuple[Path, str]]:
+    for listed in warehouse.config.scan:
+        folder = warehouse.folder / listed.expanduser()
+        if not folder.exists():
+            raise InputError(
+                f"`scan` in advisor.toml lists {folder}, which does not exist. Correct or remove it."
+            )
+        for path in sorted(folder.rglob("*")) if folder.is_dir() else [folder]:
+            if path.is_file() and ".git" not in path.parts:
+                # Names are all that matters, and dropping NULs lets those in UTF-16 be seen too.
+                yield (
+                    listed / path.relative_to(folder),
+                    path.read_bytes().replace(b"\0", b"").decode(errors="replace").lower(),
+                )
+
+
+def _named_in_files(warehouse: Warehouse) -> Iterator[Hold]:
+    for path, text in scanned_files(warehouse):
+        words = words_of(text)
+        models = warehouse.mentioned_in(text, words)
+        first_line: dict[str, int] = defaultdict(lambda: 1)
+        for number, line in reversed(list(enumerate(text.split("\n"), 1))) if models else ():
+            first_line.update(dict.fromkeys(words_of(line), number))
+        for model in models:
+            name = last_name(model.table or model.name)
+            for column in spelled(model.columns, text, words):
+                yield Hold(model, f"{path.as_posix()}:{first_line[column.split()[0]]} names it", [column])
+            yield Hold(model, f"{path.as_posix()}:{first_line[name]} names it", ())

@@ -1,0 +1,75 @@
+"""Column lineage: each model's SQL goes through the same resolver as the queries."""
+
+from collections.abc import Iterable, Mapping
+
+from connectors.catalog import Table
+from usage_advisor.analysis.models import Model, by_table, link
+from usage_advisor.sql.cache import Resolver
+from usage_advisor.sql.catalog import Catalog
+from usage_advisor.sql.reads import ANY, Reads, Statement
+
+_SNAPSHOT_COLUMNS = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to")
+
+
+def catalog_of(tables: Mapping[str, Table], models: Iterable[Model] = ()) -> Catalog:
+    """The listed columns, and those that lineage adds: either may be the newer."""
+    columns = {
+        name: {c: column.data_type for c, column in table.columns.items()} for name, table in tables.items()
+    }
+    moved = {}
+    for model in models:
+        if model.table:
+            known = columns.setdefault(model.table, {})
+            known.update({name: "" for name in model.columns if name not in known})
+            if model.node.table and model.node.table != model.table:
+                moved[model.node.table] = model.table
+    return Catalog(columns, moved)
+
+
+def defining(table: str, sql: str) -> Statement:
+    """SQL that defines a table, with that table's database and schema for a session."""
+    *_, database, schema = None, None, *table.split(".", 2)[:-1]
+    return Statement(sql, database, schema, is_model=True)
+
+
+def compiled_sql(models: Iterable[Model]) -> dict[Model, Statement]:
+    return {
+        model: defining(model.node.table or "", model.node.compiled_sql)
+        for model in models
+        if model.has_sql and model.node.compiled_sql
+    }
+
+
+def trace_models(
+    models: list[Model], sql: Mapping[Model, Statement], tables: Mapping[str, Table], resolver: Resolver
+) -> Catalog:
+    """Give the models their lineage and columns. Returns the catalog, filled from lineage."""
+    for model in models:
+        if not model.columns and (table := tables.get(model.table or "")):
+            model.columns = list(table.columns)
+    catalog = catalog_of(tables, models)
+    pending = list(sql)
+    for _ in range(len(sql)):  # each round settles at least one more level of the graph
+        for model, reads in zip(pending, resolver.resolve([sql[m] for m in pending], catalog), strict=True):
+            _adopt(model, reads)
+        before, catalog = catalog, catalog_of(tables, models)
+        grown = {name for name, columns in catalog.tables.items() if len(columns) != len(before.tables[name])}
+        pending = [model for model in sql if model.reads and not grown.isdisjoint(model.reads.tables)]
+        if not pending:
+            break
+    owners = by_table(models)
+    for model in sql:  # a table may be spelled out, where dbt sees no `ref`
+        link(
+            model,
+            (owners[table] for table in sorted(model.reads.tables if model.reads else ()) if table in owners),
+        )
+    return catalog
+
+
+def _adopt(model: Model, reads: Reads) -> None:
+    model.reads = reads
+    model.outputs = {output.name: output for output in reads.lineage.outputs} if reads.lineage else {}
+    if model.outputs and ANY not in model.outputs:
+        added = _SNAPSHOT_COLUMNS if model.node.kind == "snapshot" else ()
+        stored = model.columns if model.node.kind == "snapshot" else ()
+        model.columns = list(dict.fromkeys(filter(None, (*stored, *model.outputs, *added))))

@@ -1,0 +1,182 @@
+"""The project's models: placed in layers, named as in production, and linked to each other."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+
+from connectors.catalog import Table
+from connectors.project import Node, Project
+from reports.document import Layer
+from usage_advisor.analysis.conventions import CONVENTIONS, RAW_SCHEMAS, place
+from usage_advisor.analysis.selectors import is_selected
+from usage_advisor.config import Config
+from usage_advisor.sql.catalog import last_name
+from usage_advisor.sql.reads import Lineage, Output, Reads
+
+_PII = re.compile(r"(?<![a-z])(?<!non_)(?<!no_)pii(?![a-z])", re.IGNORECASE)
+_SYSTEM_SCHEMAS = ("information_schema", "account_usage", "organization_usage", "pg_catalog", "region-")
+
+
+@dataclass(slots=True, eq=False)
+class Model:
+    """A model, snapshot, seed or source; without dbt, a table."""
+
+    node: Node
+    table: str | None  # in production
+    layer: Layer
+    labels: frozenset[str]  # the prefixes and folders that place it; none if it is a mart by default
+    is_served: bool  # consumers are meant to read it
+    is_customer_facing: bool
+    columns: list[str] = field(default_factory=list)  # empty if unknown
+    reads: Reads | None = None  # of its SQL, if that is known
+    outputs: dict[str, Output] = field(default_factory=dict)
+    parents: list["Model"] = field(default_factory=list)
+    children: list["Model"] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return self.node.name
+
+    @property
+    def lineage(self) -> Lineage | None:
+        return self.reads.lineage if self.reads else None
+
+    @property
+    def has_sql(self) -> bool:
+        return self.node.kind in ("model", "snapshot", "table") and self.layer != "source"
+
+    @property
+    def is_stored(self) -> bool:
+        return self.node.materialized not in ("view", "ephemeral")
+
+    @property
+    def may_be_retired(self) -> bool:
+        """Staging views cost nothing, and serve the long tail."""
+        return self.has_sql and (self.layer != "staging" or self.is_stored)
+
+    @property
+    def may_be_pruned(self) -> bool:
+        is_candidate = self.layer == "mart" or (self.layer == "intermediate" and self.is_stored)
+        return self.has_sql and self.table is not None and is_candidate
+
+    @property
+    def personal_columns(self) -> list[str]:
+        """Those that its YAML tags as PII."""
+        return [
+            name
+            for name, column in self.node.columns.items()
+            for holder in (column, column.get("config") or {})
+            if any(_PII.search(f"{k} {v}") for k, v in (holder.get("meta") or {}).items() if v)
+            or any(map(_PII.search, holder.get("tags") or ()))
+        ]
+
+    def __lt__(self, other: "Model") -> bool:
+        return self.name < other.name
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+def make_models(project: Project, config: Config) -> list[Model]:
+    models = {id: _placed(node, config) for id, node in project.nodes.items()}
+    for model in models.values():
+        link(model, (models[id] for id in model.node.parents))
+    return sorted(models.values())
+
+
+def models_without_dbt(tables: Mapping[str, Table], seen: Iterable[str], config: Config) -> list[Model]:
+    """Each table of the catalog or, failing one, of the log."""
+    models = []
+    for name in sorted(tables or set(seen)):
+        if (
+            not any(part.startswith((*_SYSTEM_SCHEMAS, "_")) for part in name.split(".")[:-1])
+            and "__dbt_" not in name
+        ):
+            materialized = "view" if name in tables and tables[name].is_view else "table"
+            models.append(_placed(Node(name, name, "table", table=name, materialized=materialized), config))
+    return models
+
+
+def by_table(models: Iterable[Model]) -> dict[str, Model]:
+    """A source may point at a seed, and is then the better name for it; or at a model, which is."""
+    rank = {"seed": 0, "source": 1}
+    return {m.table: m for m in sorted(models, key=lambda m: rank.get(m.node.kind, 2)) if m.table}
+
+
+def link(model: Model, parents: Iterable[Model]) -> None:
+    for parent in parents:
+        if parent is not model and parent not in model.parents:
+            model.parents.append(parent)
+            parent.children.append(model)
+
+
+def reachable(starts: Iterable[Model], step: Callable[[Model], Iterable[Model]]) -> Iterator[Model]:
+    """The starts and all beyond them, nearest first."""
+    queue = list(dict.fromkeys(starts))
+    seen = set(queue)
+    for model in queue:
+        yield model
+        for other in step(model):
+            if other not in seen:
+                seen.add(other)
+                queue.append(other)
+
+
+def parents_first(models: list[Model]) -> list[Model]:
+    """Unlike graphlib this bears a cycle, which a spelled-out table name can make."""
+    ordered: dict[Model, None] = {}
+    entered: set[Model] = set()
+    stack = list(reversed(models))
+    while stack:
+        model = stack[-1]
+        if model in entered:
+            ordered[stack.pop()] = None
+        else:
+            entered.add(model)
+            stack += [parent for parent in model.parents if parent not in entered]
+    return list(ordered)
+
+
+def in_production(table: str, mapping: Mapping[str, str]) -> str:
+    """Apply advisor.toml's `[production]`. A key's `*` stands for the same text in its value."""
+    for old, new in sorted(mapping.items(), key=lambda pair: (-pair[0].count("."), "*" in pair[0])):
+        *container, rest = table.split(".", old.count(".") + 1)
+        prefix = ".".join(container)
+        if fnmatchcase(prefix, old.lower()):
+            before, _, after = old.partition("*")
+            return f"{new.lower().replace('*', prefix[len(before) : len(prefix) - len(after)])}.{rest}"
+    return table
+
+
+def production_tables(project: Project, config: Config) -> dict[str, Table]:
+    renamed = ((in_production(name, config.production), table) for name, table in project.tables.items())
+    return {
+        name: table if name == table.name else replace(table, name=name, spelling=())
+        for name, table in renamed
+    }
+
+
+def _placed(node: Node, config: Config) -> Model:
+    table = in_production(node.table, config.production) if node.table else None
+    containers = (table or "").split(".", 2)[:-1]
+    folders = [*node.path.lower().split("/")[:-1], *containers[-1:]]
+    layer, labels = place(last_name(node.name.lower()).rpartition(".")[2], folders)
+    if node.kind == "source" or (
+        node.kind in ("table", "seed") and not layer and RAW_SCHEMAS.intersection(containers)
+    ):
+        layer = "source"
+    for chosen, selectors in config.layers.items():
+        if node.kind != "source" and is_selected(node, selectors):
+            layer, labels = chosen, labels | {chosen}
+    layer = layer or "mart"
+    served = CONVENTIONS[config.convention].served
+    return Model(
+        node,
+        table,
+        layer,
+        labels,
+        is_served=layer == "mart" and (served is None or bool(served & labels)),
+        is_customer_facing=(layer == "mart" and "insights" in labels)
+        or is_selected(node, config.customer_facing),
+    )

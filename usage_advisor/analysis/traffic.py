@@ -1,0 +1,147 @@
+"""The log, sorted by role and tied to the project's models."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+
+from usage_advisor.analysis.demand import Query
+from usage_advisor.analysis.models import Model, by_table
+from usage_advisor.analysis.roles import Role, Roles
+from usage_advisor.history.summary import Runs, Shape
+from usage_advisor.sql.reads import ANY, Columns, Lineage, Reads, Statement
+
+PEEK_DAYS = 10  # on more days than these, one person's `select *` is a habit that something may rely on
+
+
+@dataclass(slots=True, eq=False)
+class Witness:
+    """SQL that is not machinery, from any time in the history: it keeps what it reads."""
+
+    statement: Statement
+    reads: Reads
+    runs: Runs | None  # None for the definition of a view outside dbt
+    who: str
+    is_peek: bool = False
+    recorded: Iterable[tuple[str, str | None]] = ()  # by the warehouse
+    builder: Model | None = None  # whose macro ran it
+
+
+@dataclass(slots=True)
+class Builds:
+    """Production's builds of one model."""
+
+    count: int = 0  # in the window
+    cost: float = 0.0
+    versions: list[tuple[Runs, Lineage | None]] = field(default_factory=list)  # in the whole history
+
+
+class Traffic:
+    def __init__(
+        self,
+        models: list[Model],
+        roles: Roles,
+        resolved: list[tuple[Shape, Reads]],
+        views: Mapping[str, tuple[Statement, Reads]],
+    ):
+        self.queries: list[Query] = []
+        self.witnesses = [
+            Witness(sql, reads, None, f"the view `{name}`") for name, (sql, reads) in views.items()
+        ]
+        self.builds: dict[Model, Builds] = defaultdict(Builds)
+        self.machinery: Counter[tuple[str, str, str | None]] = Counter()  # name, kind and tool, to queries
+        self.last_written: dict[str, date] = {}
+        self.views = {name: reads for name, (_, reads) in views.items()}  # outside dbt
+        self.owners = by_table(models)
+        self.copies: dict[str, set[str]] = defaultdict(set)  # a table, schema or database, to its originals
+        self._models_of: dict[str, list[Model]] = {}
+        for shape, reads in sorted(resolved, key=lambda pair: pair[0].runs[0].last):
+            if reads.writes or reads.copies or shape.destination:
+                self._note_writes(shape, reads)
+        for shape, reads in resolved:
+            for runs in shape.runs:
+                self._sort(shape, reads, runs, roles)
+
+    def models_of(self, table: str) -> list[Model]:
+        """The table's model, and any of which it is a clone, a swap or a new name."""
+        if table not in self._models_of:
+            self._models_of[table] = [
+                self.owners[name] for name in self.originals_of(table) if name in self.owners
+            ]
+        return self._models_of[table]
+
+    def originals_of(self, table: str) -> list[str]:
+        names = [table]
+        for name in names:
+            parts = name.split(".", 2)
+            for size in range(1, len(parts) + 1):  # its database, its schema or itself may be the copy
+                for original in sorted(self.copies.get(".".join(parts[:size]), ())):
+                    if (renamed := ".".join([original, *parts[size:]])) not in names and renamed.count(
+                        "."
+                    ) <= table.count("."):
+                        names.append(renamed)
+        return names
+
+    def _note_writes(self, shape: Shape, reads: Reads) -> None:
+        last = max(runs.last for runs in shape.runs)
+        for copy, original in reads.copies:
+            self.copies[copy].add(original)
+        for table in filter(None, (shape.destination, *(write.table for write in reads.writes))):
+            self.last_written[table] = max(last, self.last_written.get(table, last))
+        for write in reads.writes[:1]:
+            if write.kind == "view" and write.table not in self.owners and not shape.runs[0].actor.node:
+                self.views[write.table] = reads
+
+    def _sort(self, shape: Shape, reads: Reads, runs: Runs, roles: Roles) -> None:
+        role = roles.judge(shape, reads, runs)
+        if role in (Role.BUILD, Role.MONITOR):
+            if runs.succeeded and runs.queries:
+                self.machinery[runs.actor.name, role.name.lower(), runs.actor.tool] += runs.queries
+            if role is Role.BUILD and runs.succeeded and (model := roles.built_by(shape, reads)):
+                self._note_build(self.builds[model], shape, reads, runs)
+            return
+        is_peek = (
+            reads.is_peek
+            and not shape.destination
+            and all(actor.kind == "person" and days <= PEEK_DAYS for actor, days in runs.actor_days)
+        )
+        self.witnesses.append(
+            Witness(
+                shape.statement, reads, runs, runs.actor.label, is_peek, shape.witnessed, roles.node_of(runs)
+            )
+        )
+        if role is Role.CONSUMER and runs.queries:
+            needs: dict[Model, set[str]] = {}
+            columns = frozenset() if reads.is_peek else reads.columns | reads.star_columns
+            for table, column in self._through_views(reads.tables, columns):
+                if model := self.owners.get(table):
+                    needed = needs.setdefault(model, set())
+                    if column:
+                        needed.add(column)
+            people = frozenset(actor.name for actor, _ in runs.actor_asks if actor.kind != "job")
+            asks, days = sum(asks for _, asks in runs.day_asks), sum(1 << day for day, _ in runs.day_asks)
+            self.queries.append(Query(shape, reads, runs, needs, asks, people, days))
+
+    def _note_build(self, builds: Builds, shape: Shape, reads: Reads, runs: Runs) -> None:
+        builds.cost += runs.cost
+        if reads.lineage or shape.destination:  # of a build's several statements, one has the model's SQL
+            builds.count += runs.queries
+            builds.versions.append((runs, reads.lineage))
+
+    def _through_views(
+        self, tables: Iterable[str], columns: Columns, within: tuple[str, ...] = ()
+    ) -> Iterator[tuple[str, str]]:
+        """Tables (with no column) and columns, with views outside dbt replaced by what they read."""
+        yield from columns
+        for table in sorted(tables):
+            yield table, ""
+            view = self.views.get(table)
+            if view and view.lineage and table not in within and len(within) < 5:
+                used = (
+                    o.sources
+                    for o in view.lineage.outputs
+                    if (table, o.name) in columns or (table, ANY) in columns
+                )
+                yield from self._through_views(
+                    view.tables, view.lineage.shaping.union(*used), (*within, table)
+                )

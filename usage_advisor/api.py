@@ -1,0 +1,245 @@
+"""The Python API, on which the command line is a thin layer."""
+
+import os
+from collections.abc import Callable, Collection, Sequence
+from contextlib import ExitStack
+from datetime import date
+from difflib import get_close_matches
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from connectors.errors import InputError
+from reports.document import Advice, ModelUsage, Report, Usage
+from usage_advisor.advice import dismissals, recommendations, trends, trust, usage
+from usage_advisor.advice.findings import Outcome, run_rules
+from usage_advisor.analysis.models import Model
+from usage_advisor.analysis.selectors import is_selected
+from usage_advisor.analysis.warehouse import Warehouse, analyse
+from usage_advisor.demo import is_demo_log
+from usage_advisor.history import store as stores
+from usage_advisor.history.names import identifier
+from usage_advisor.history.summary import summarise
+from usage_advisor.inputs import Inputs
+from usage_advisor.options import Options, Progress, no_progress
+from usage_advisor.rules import rule_named
+from usage_advisor.rules.finding import Finding
+from usage_advisor.sql.cache import Resolver
+from usage_advisor.sql.workers import warm_up
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+PathLike = str | os.PathLike[str]
+
+
+def analyze(
+    log: PathLike | Sequence[PathLike] = (),
+    dbt: PathLike | None = None,
+    *,
+    catalog: PathLike | None = None,
+    dialect: str | None = None,
+    store: PathLike | None = None,
+    select: str | Sequence[str] = (),
+    days: int = 90,
+    as_of: date | str | None = None,
+) -> "Analysis":
+    """Analyse a log, or the store. The arguments are the command line's options."""
+    try:
+        last_day = date.fromisoformat(str(as_of)[:10]) if as_of else None
+    except ValueError:
+        raise InputError(f"`as_of` is {as_of!r}. Give a date, such as 2026-12-31.") from None
+    options = Options(
+        log=[os.fspath(path) for path in ([log] if isinstance(log, str | os.PathLike) else log)],
+        dbt=Path(dbt) if dbt else None,
+        catalog=Path(catalog) if catalog else None,
+        dialect=dialect,
+        store=Path(store) if store else None,
+        select=[select] if isinstance(select, str) else select,
+        days=days,
+        as_of=last_day,
+    )
+    return run(Inputs(options))
+
+
+def run(inputs: Inputs, progress: Progress = no_progress) -> "Analysis":
+    options = inputs.options
+    if options.days < 1:
+        raise InputError("--days must be 1 or more.")
+    config = inputs.config
+    if options.log:
+        warm_up()
+    with ExitStack() as cleanup:
+        store = cleanup.enter_context(
+            stores.temporary() if options.log else stores.reading(inputs.store_path)
+        )
+        project = inputs.project
+        if options.log:
+            store.add(inputs.log(), lambda rows: progress("Reading the log", rows, None))
+        history = summarise(
+            store, identifier(config, inputs.folder), config.prices, options.days, options.as_of
+        )
+        live_tables, live_warnings = store.catalog()
+        dialect = inputs.dialect(store.dialect)
+    resolver = Resolver(dialect, None if options.log else inputs.store_path.with_suffix(".cache"))
+    tables = inputs.tables(live_tables)
+    total = len(history.shapes)
+    warehouse = analyse(
+        project,
+        tables,
+        history,
+        resolver,
+        config,
+        inputs.folder,
+        lambda n: progress("Resolving shapes", n, total),
+    )
+    resolver.save()
+    return Analysis(inputs, warehouse, live_warnings)
+
+
+def import_logs(options: Options, progress: Progress = no_progress) -> tuple[int, Path]:
+    """Add the files of `options.log` to the store. Returns how many queries were new, and the store."""
+    inputs = Inputs(options)
+    log = inputs.log()
+    with stores.writing(inputs.store_path) as store:
+        return store.add(log, lambda rows: progress("Reading the log", rows, None)), inputs.store_path
+
+
+class Analysis:
+    """An analysed warehouse. docs/python-api.md says which members are for users."""
+
+    def __init__(self, inputs: Inputs, warehouse: Warehouse, live_warnings: list[str]):
+        self.inputs = inputs
+        self.warehouse = warehouse
+        self._live_warnings = live_warnings
+        select = inputs.options.select
+        self._selected = [
+            model for model in warehouse.models if not select or is_selected(model.node, select)
+        ]
+        if select and not self._selected:
+            raise InputError(f"--select {' '.join(select)} matches no model. `advisor usage` lists them.")
+
+    @cached_property
+    def dismissals(self) -> dict[str, dismissals.Dismissal]:
+        return dismissals.read_dismissals(self.inputs.locate(dismissals.FILE_NAME))
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        return run_rules(self.warehouse, self.dismissals)
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Of every model, unranked, and less the dismissed."""
+        return self.outcome.findings
+
+    @cached_property
+    def is_shown(self) -> Callable[[str], bool]:
+        """Whether --select takes in a model of this name."""
+        names = {model.name for model in self._selected}
+        return names.__contains__ if self.inputs.options.select else bool
+
+    def advice(self, rules: Collection[str] = ()) -> Advice:
+        """The document that `advisor recommend --format json` prints."""
+        advice = recommendations.advice(
+            self.warehouse, self.outcome, {rule_named(r).name for r in rules}, self.is_shown
+        )
+        advice.trust.blind_spots += self._live_warnings
+        advice.trust.synthetic = is_demo_log(self.inputs.options.log or [self.inputs.store_path])
+        return advice
+
+    def usage(self, name: str | None = None) -> Usage:
+        """Of the models, of `MODEL`, or of `MODEL.COLUMN`."""
+        model, column = self.find(name) if name else (None, None)
+        models = usage.model_usage(
+            [model] if model else self._selected,
+            self.warehouse,
+            self.outcome.liveness,
+            with_columns=bool(model),
+            most_readers=None if model else 5,
+        )
+        if model and column:
+            models[0].columns = [c for c in models[0].columns if c.name == column]
+            models[0].evidence = recommendations.evidence(self.warehouse.column_demand(model)[column], None)
+        return Usage(
+            window=recommendations.window(self.warehouse),
+            models=models,
+            warnings=list(trust.warnings(self.warehouse)),
+        )
+
+    def report(self, previous: Advice | None = None) -> Report:
+        """What the HTML report and the Slack post show; `previous` is last week's advice."""
+        advice, warehouse = self.advice(), self.warehouse
+        silenced = {*self.dismissals, *(finding.id for finding in self.findings)}
+        return Report(
+            advice=advice,
+            weeks=trends.weeks(warehouse),
+            models=self._model_usage,
+            joins=[
+                join
+                for join in usage.join_usage(warehouse)
+                if self.is_shown(join.left) or self.is_shown(join.right)
+            ],
+            bus_matrix=[
+                cell
+                for cell in trends.bus_matrix(warehouse)
+                if self.is_shown(cell.fact) or self.is_shown(cell.dimension)
+            ],
+            since_last_week=trends.since(previous, advice, warehouse, silenced) if previous else None,
+        )
+
+    def recommendations(self) -> "pd.DataFrame":
+        """One row for each recommendation, in rank order."""
+        from usage_advisor.advice import frames
+
+        return frames.recommendations(self.advice())
+
+    def table_usage(self) -> "pd.DataFrame":
+        """One row for each model, by demand."""
+        from usage_advisor.advice import frames
+
+        return frames.tables(self._model_usage)
+
+    def column_usage(self) -> "pd.DataFrame":
+        """One row for each column of each model."""
+        from usage_advisor.advice import frames
+
+        return frames.columns(self._model_usage)
+
+    def join_usage(self) -> "pd.DataFrame":
+        """One row for each way in which consumers join two models, by asks."""
+        from usage_advisor.advice import frames
+
+        return frames.joins(
+            [j for j in usage.join_usage(self.warehouse) if self.is_shown(j.left) or self.is_shown(j.right)]
+        )
+
+    @cached_property
+    def _model_usage(self) -> list[ModelUsage]:
+        return usage.model_usage(
+            self._selected, self.warehouse, self.outcome.liveness, most_readers=recommendations.READERS_SHOWN
+        )
+
+    def find(self, name: str) -> tuple[Model, str | None]:
+        """The model, and the column if any, of `MODEL[.COLUMN]`."""
+        known = {
+            **self.warehouse.traffic.owners,
+            **{n.lower(): model for n, model in self.warehouse.by_name.items()},
+        }
+        if name.lower() in known:
+            return known[name.lower()], None
+        # Names of sources, tables and columns may all hold dots.
+        for model_name in sorted(
+            (n for n in known if name.lower().startswith(f"{n}.")), key=len, reverse=True
+        ):
+            model, column = known[model_name], name.lower()[len(model_name) + 1 :]
+            if column not in (columns := model.columns or list(self.warehouse.column_demand(model))):
+                raise InputError(
+                    f"`{model.name}` has no column `{column}`. It has: "
+                    f"{', '.join(columns) or 'none that are known'}."
+                )
+            return model, column
+        close = get_close_matches(name.lower(), sorted(known), n=1)
+        raise InputError(
+            f"There is no model `{name}`. "
+            + (f"Did you mean `{close[0]}`?" if close else "`advisor usage` lists them.")
+        )

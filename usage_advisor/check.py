@@ -1,0 +1,222 @@
+"""`advisor check`: does a pull request remove something that is in use?"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from connectors.dbt.artifacts import read_project
+from connectors.errors import InputError
+from connectors.project import Project
+from reports.document import Check, Removal, Unasked
+from usage_advisor import api
+from usage_advisor.advice.dismissals import CHECK_RULES
+from usage_advisor.advice.recommendations import evidence
+from usage_advisor.advice.trust import warnings
+from usage_advisor.analysis.demand import Demand
+from usage_advisor.analysis.holds import unresolved_holds
+from usage_advisor.analysis.lineage import compiled_sql, trace_models
+from usage_advisor.analysis.models import Model, make_models, reachable
+from usage_advisor.analysis.traffic import Witness
+from usage_advisor.analysis.warehouse import Warehouse
+from usage_advisor.inputs import Inputs
+from usage_advisor.options import Options, Progress, no_progress
+from usage_advisor.rules import prose
+from usage_advisor.sql.cache import Resolver
+from usage_advisor.sql.catalog import last_name
+from usage_advisor.sql.reads import ANY
+
+Readers = dict[tuple[Model, str | None], list[Witness]]
+
+
+def check(options: Options, base: Path, progress: Progress = no_progress) -> Check:
+    inputs = Inputs(options)
+    if not inputs.project.nodes:
+        raise InputError("There is no dbt project here to check. Run `dbt compile` in it, or pass --dbt.")
+    project, inputs.project = inputs.project, read_project(base)  # the log is of production's models
+    analysis = api.run(inputs, progress)
+    warehouse = analysis.warehouse
+    after, unknown = _models_after(project, warehouse)
+    readers = _current_readers(warehouse)
+    removals = [r for r in _removals(warehouse, after, unknown, readers) if analysis.is_shown(r.model)]
+    notices = list(warnings(warehouse))
+    if unread := sorted(
+        model.name for model, new in after.items() if new in unknown and (model, None) in readers
+    ):
+        notices.append(
+            f"The new columns of {prose.names(unread)} cannot be told from the compiled SQL, "
+            "and were not checked."
+        )
+    return Check(
+        removals=[removal for removal in removals if removal.id not in analysis.dismissals],
+        dismissed=sum(removal.id in analysis.dismissals for removal in removals),
+        unasked=[u for u in _unasked(warehouse, after, unknown) if analysis.is_shown(u.model)],
+        warnings=notices,
+    )
+
+
+def _models_after(project: Project, warehouse: Warehouse) -> tuple[dict[Model, Model], set[Model]]:
+    """Each of production's models as the pull request leaves it, and those whose columns are unknown."""
+    models = make_models(project, warehouse.config.model_copy(update={"production": {}}))
+    before = {model.node.id: model for model in warehouse.models}
+    by_alias = {last_name(model.table): model for model in warehouse.models if model.table and model.has_sql}
+    kept = {model.node.id for model in models}
+    after: dict[Model, Model] = {}
+    for model in models:
+        # A model that is renamed, but keeps its table through an alias, breaks nobody.
+        old = before.get(model.node.id)
+        heir_of = by_alias.get(last_name(model.table or "")) if model.has_sql else None
+        if old:
+            after.setdefault(old, model)
+        if heir_of and (heir_of.node.id not in kept or heir_of is old):
+            after[heir_of] = model
+    edited = [new for old, new in after.items() if new.node.raw_sql != old.node.raw_sql]
+    affected = set(
+        reachable([*edited, *(m for m in models if m.node.id not in before)], lambda m: m.children)
+    )
+    if uncompiled := [
+        m.name for m in affected if m.has_sql and not m.node.compiled_sql and not m.node.path.endswith(".py")
+    ]:
+        raise InputError(
+            f"The manifest has no compiled SQL for {prose.names(sorted(uncompiled))}. "
+            "Run `dbt compile` first."
+        )
+    # Any catalog here is stale: only what is not built from SQL keeps production's columns.
+    for old, new in after.items():
+        if not (new.has_sql and new.node.compiled_sql):
+            new.columns = list(old.columns)
+    built = {model.table for model in models if model.has_sql and model.node.compiled_sql}
+    tables = {
+        name: table for name, table in {**project.tables, **warehouse.tables}.items() if name not in built
+    }
+    trace_models(models, compiled_sql(models), tables, Resolver(warehouse.dialect))
+    unknown = {m for m in affected if m.has_sql and (not m.outputs or ANY in m.outputs)}
+    for old, new in after.items():
+        if not new.columns or new in unknown:
+            new.columns = list(old.columns)
+    return after, unknown
+
+
+def _current_readers(warehouse: Warehouse) -> Readers:
+    """Who read each model and column in the window, or on a schedule before it."""
+    readers: Readers = defaultdict(list)
+    for witness in warehouse.traffic.witnesses:
+        runs, reads = witness.runs, witness.reads
+        if runs and (not runs.succeeded or witness.builder):
+            continue
+        if runs and runs.last < warehouse.history.start and not _is_scheduled(witness):
+            continue
+        parts: set[tuple[str, str | None]] = {(table, None) for table in reads.tables} | reads.columns
+        if not witness.is_peek:
+            parts |= reads.star_columns | reads.pinned
+        found = {(model, column) for table, column in parts for model in warehouse.traffic.models_of(table)}
+        for hold in unresolved_holds(witness, warehouse) if reads.problem else ():
+            found |= {(hold.model, column) for column in (None, *hold.columns)}
+        for model, column in found:
+            for name in [column, *(model.columns if column == ANY else ())]:
+                readers[model, name].append(witness)
+    return readers
+
+
+def _is_scheduled(witness: Witness) -> bool:
+    """A job, or a query that came back after weeks: its next run may simply not be due yet."""
+    runs = witness.runs
+    return bool(
+        runs
+        and (any(actor.kind == "job" for actor, _ in runs.actor_days) or (runs.last - runs.first).days >= 28)
+    )
+
+
+def _removals(
+    warehouse: Warehouse, after: dict[Model, Model], unknown: set[Model], readers: Readers
+) -> Iterator[Removal]:
+    for model in warehouse.models:
+        if (model, None) not in readers or model.node.kind == "source":
+            continue
+        new = after.get(model)
+        if fate := _fate(model, new):
+            yield _removal(model, None, fate, readers[model, None], warehouse.demand(model))
+        elif new and new not in unknown:
+            demands = warehouse.column_demand(model)
+            for column in model.columns:
+                if column not in new.columns and (model, column) in readers:
+                    old = model.outputs.get(column)
+                    origins = {name for _, name in old.origins} if old else None
+                    heirs = [
+                        o.name
+                        for o in new.outputs.values()
+                        if origins and {n for _, n in o.origins} == origins
+                    ]
+                    fate = (
+                        f"was renamed to `{heirs[0]}`"
+                        if heirs and heirs[0] not in model.columns
+                        else "was removed"
+                    )
+                    yield _removal(model, column, fate, readers[model, column], demands[column])
+
+
+def _fate(old: Model, new: Model | None) -> str | None:
+    """CI's schemas are not production's, so only the model's own settings tell of a move."""
+    if not new:
+        return "was removed or renamed"
+    if not new.table:
+        return "was made ephemeral"
+    if last_name(new.table) != last_name(old.table or ""):
+        return f"was renamed to `{last_name(new.table)}`"
+    return (
+        "was moved to another schema"
+        if new.node.config.get("schema") != old.node.config.get("schema")
+        else None
+    )
+
+
+def _removal(
+    model: Model, column: str | None, fate: str, witnesses: list[Witness], demand: Demand
+) -> Removal:
+    ran = [witness.runs for witness in witnesses if witness.runs]
+    labels = [actor.label for actor, _ in demand.readers]
+    labels += sorted(
+        {actor.label for runs in ran for actor, _ in runs.actor_days}
+        | {w.who for w in witnesses if not w.runs}
+    )
+    last = max((runs.last for runs in ran), default=None)
+    name = f"{model.name}.{column}" if column else model.name
+    return Removal(
+        id=f"{CHECK_RULES[bool(column)]}:{name}",
+        model=model.name,
+        column=column,
+        title=f"`{name}` {fate}",
+        why=f"It is read by {prose.listed(labels, 10)}" + (f", last on {last}." if last else "."),
+        evidence=evidence(demand).model_copy(update={"last_read": last}),
+    )
+
+
+def _unasked(warehouse: Warehouse, after: dict[Model, Model], unknown: set[Model]) -> Iterator[Unasked]:
+    """New mart columns, unless consumers read what they are made from or compute them by hand."""
+    before = {new: old for old, new in after.items()}
+    asked = {
+        (model.node.id, column)
+        for query in warehouse.project_queries
+        for model, found in query.needs.items()
+        for column in found
+    }
+    computed = {c.sql for query in warehouse.project_queries for c in query.reads.calculations}
+    everything = list(reachable(before, lambda model: (*model.children, *model.parents)))
+    owners = {model.table: model for model in everything}
+
+    def is_asked(model: Model, column: str) -> bool:
+        if model.reads and any(c.alias == column and c.sql in computed for c in model.reads.calculations):
+            return True
+        trail = [(model, column)]
+        for step, name in trail:
+            sources = step.outputs[name].sources if name in step.outputs else ()
+            trail += [(owners[t], c) for t, c in sources if t in owners and (owners[t], c) not in trail]
+        return any((step.node.id, name) in asked for step, name in trail)
+
+    for model in sorted(everything):
+        if model.layer == "mart" and model.has_sql and model not in unknown:
+            known = {
+                *(before[model].columns if model in before else ()),
+                *(c for key in model.node.keys for c in key),
+            }
+            if columns := [c for c in model.columns if c not in known and not is_asked(model, c)]:
+                yield Unasked(model=model.name, columns=columns)

@@ -1,0 +1,124 @@
+"""What commands share: the analysing options, progress, and messages."""
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from usage_advisor.options import Options, Progress, no_progress
+
+if TYPE_CHECKING:
+    from usage_advisor.api import Analysis
+
+
+class Format(StrEnum):
+    table = "table"
+    json = "json"
+    csv = "csv"
+    markdown = "markdown"
+
+
+FormatOption = Annotated[Format, Option("--format", help="How to print the result.")]
+DbtOption = Annotated[
+    Path | None,
+    Option(help="A dbt project, its target folder, or a manifest.json. [default: found from here]"),
+]
+DialectOption = Annotated[
+    str | None, Option(help="A sqlglot dialect. [default: the manifest's adapter, else the log's layout]")
+]
+StoreOption = Annotated[
+    Path | None, Option(help="The DuckDB file with the history. [default: .advisor/usage.duckdb]")
+]
+
+
+def _options(
+    log: Annotated[
+        list[str] | None,
+        Option(metavar="PATH", help="Analyse this file, folder or glob instead of the store. Repeatable."),
+    ] = None,
+    dbt: DbtOption = None,
+    catalog: Annotated[
+        Path | None, Option(help="An export of INFORMATION_SCHEMA.COLUMNS, beside or instead of dbt.")
+    ] = None,
+    dialect: DialectOption = None,
+    store: StoreOption = None,
+    select: Annotated[
+        list[str] | None,
+        Option(help="Show only these models: a name or glob, path:, tag:, group:. Repeatable."),
+    ] = None,
+    days: Annotated[int, Option(min=1, help="The window in which demand is measured.")] = 90,
+    as_of: Annotated[
+        datetime | None,
+        Option(formats=["%Y-%m-%d"], metavar="DATE", help="The window's last day. [default: the log's]"),
+    ] = None,
+) -> Options:
+    return Options(
+        log or (), dbt, catalog, dialect, store, select or (), days, as_of.date() if as_of else None
+    )
+
+
+def analysing(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the shared options. It receives them as its first argument, an `Options`."""
+    shared = inspect.signature(_options).parameters
+    own = list(inspect.signature(command).parameters.values())[1:]
+
+    @functools.wraps(command)
+    def with_options(**given: Any) -> None:
+        command(_options(**{name: given.pop(name) for name in shared}), **given)
+
+    parameters = [*own, *shared.values()]
+    with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return with_options
+
+
+def analysed(options: Options) -> "Analysis":
+    from usage_advisor import api
+    from usage_advisor.inputs import Inputs
+
+    with showing_progress() as progress:
+        return api.run(Inputs(options), progress)
+
+
+@contextmanager
+def showing_progress() -> Iterator[Progress]:
+    """On a terminal only, and gone when the work is done."""
+    if not sys.stderr.isatty():
+        yield no_progress
+        return
+    from rich import progress as bars
+    from rich.console import Console
+
+    columns = (
+        bars.SpinnerColumn(),
+        bars.TextColumn("{task.description}"),
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TimeElapsedColumn(),
+    )
+    with bars.Progress(
+        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
+    ) as display:
+        tasks = {"": display.add_task("Starting", total=None)}
+
+        def advance(step: str, done: int, total: int | None) -> None:
+            if step not in tasks:
+                display.update(list(tasks.values())[-1], visible=False)
+                tasks[step] = display.add_task(step, total=total)
+            display.advance(tasks[step], done)
+
+        yield advance
+
+
+def say(message: str) -> None:
+    """On stderr, where a name from the log cannot drive the terminal."""
+    from reports.words import printable
+
+    print(printable(message), file=sys.stderr)

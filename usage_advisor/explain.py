@@ -1,0 +1,60 @@
+"""`advisor explain`: what each query of a log reads."""
+
+import json
+from collections.abc import Iterator
+
+from connectors.duck import connect
+from connectors.errors import InputError
+from usage_advisor.analysis.lineage import compiled_sql, trace_models
+from usage_advisor.analysis.models import make_models
+from usage_advisor.history.folding import shape_sql
+from usage_advisor.inputs import Inputs
+from usage_advisor.options import Options
+from usage_advisor.sql.cache import Resolver
+from usage_advisor.sql.reads import Reads, Statement
+from usage_advisor.sql.workers import warm_up
+
+
+def explain(options: Options) -> Iterator[str]:
+    """JSON Lines in the log's order, many to a piece."""
+    if not options.log:
+        raise InputError(
+            "`advisor explain` reads files: pass --log. The store keeps shapes, not every query."
+        )
+    warm_up()
+    inputs = Inputs(options)
+    log = inputs.log(text_only=True)
+    resolver = Resolver(log.dialect or "")
+    models = make_models(inputs.project, inputs.config)
+    catalog = trace_models(models, compiled_sql(models), inputs.tables({}), resolver)
+    shape = f"hash(database_name, schema_name, {shape_sql('query_text', resolver.dialect)})"
+    explained: dict[int, str] = {}
+    with connect() as db:
+        for batch in log.batches:
+            rows = (
+                db.from_arrow(batch)
+                .select(f"{shape}, coalesce(to_json(query_id)::varchar, 'null')")
+                .fetchall()
+            )
+            new = {key: index for index, (key, _) in enumerate(rows) if key not in explained}
+            samples = batch.select(["query_text", "database_name", "schema_name"]).take(
+                list(new.values()) or [0]
+            )
+            statements = [Statement(*sample.values()) for sample in samples.to_pylist()] if new else []
+            explained.update(zip(new, map(_fields, resolver.resolve(statements, catalog)), strict=True))
+            yield "".join(
+                f'{{"query_id": {id if id.isascii() else json.dumps(json.loads(id))}, {explained[key]}\n'
+                for key, id in rows
+            )
+
+
+def _fields(reads: Reads) -> str:
+    """The rest of a line's object."""
+    fields = {
+        "understood": not reads.problem,
+        "tables": sorted(reads.tables),
+        "columns": sorted(map(".".join, reads.columns)),
+        "star_columns": sorted(map(".".join, reads.star_columns)),
+        "joins": sorted(sorted(map(".".join, pair)) for pair in reads.joins),
+    }
+    return json.dumps({**fields, "problem": reads.problem} if reads.problem else fields)[1:]

@@ -1,0 +1,99 @@
+"""Finding what the options leave out: the dbt project, advisor.toml, the store and the dialect."""
+
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from sqlglot.dialects import DIALECT_MODULE_NAMES
+
+from connectors.catalog import Table
+from connectors.dbt.artifacts import find_manifest, read_project
+from connectors.errors import InputError
+from connectors.files.catalog import read_catalog
+from connectors.files.logs import read_logs
+from connectors.log import Log
+from connectors.project import Project
+from usage_advisor import config
+from usage_advisor.analysis.models import production_tables
+from usage_advisor.history.actors import mark_pattern
+from usage_advisor.options import Options
+
+STORE = Path(".advisor", "usage.duckdb")
+
+_ADAPTER_DIALECTS = {"sqlserver": "tsql", "synapse": "tsql", "glue": "spark"}
+
+
+class Inputs:
+    """Each is read when first asked for."""
+
+    def __init__(self, options: Options):
+        self.options = options
+
+    @cached_property
+    def project_root(self) -> Path | None:
+        """The folder with dbt_project.yml: at or above --dbt, or else the working folder."""
+        start = (self.options.dbt or Path()).resolve()
+        folders = (start, *start.parents[: 2 if self.options.dbt else None])
+        return next((folder for folder in folders if (folder / "dbt_project.yml").is_file()), None)
+
+    def locate(self, name: str | Path) -> Path:
+        """Where one of our files is, or else where it belongs."""
+        here = Path.cwd()
+        beside_dbt = (
+            [self.options.dbt.resolve(), *self.options.dbt.resolve().parents[:2]] if self.options.dbt else []
+        )
+        folders = [folder for folder in (self.project_root, here, *beside_dbt) if folder]
+        return next((folder / name for folder in folders if (folder / name).exists()), folders[0] / name)
+
+    @cached_property
+    def folder(self) -> Path:
+        """Of advisor.toml."""
+        return self.locate(config.FILE_NAME).parent
+
+    @cached_property
+    def config(self) -> config.Config:
+        return config.load_config(self.folder)
+
+    @cached_property
+    def store_path(self) -> Path:
+        return self.options.store or self.locate(STORE)
+
+    @cached_property
+    def manifest_path(self) -> Path | None:
+        """What `read_project` is given."""
+        return self.options.dbt or self.project_root or (Path() if find_manifest(Path()) else None)
+
+    @cached_property
+    def project(self) -> Project:
+        """An empty one, if there is none."""
+        return read_project(self.manifest_path) if self.manifest_path else Project()
+
+    def tables(self, live: dict[str, Table]) -> dict[str, Table]:
+        """The catalog. Where dbt's, the warehouse's and --catalog differ, a column of any counts."""
+        merged = production_tables(self.project, self.config)
+        for tables in (live, read_catalog(self.options.catalog) if self.options.catalog else {}):
+            for name, table in tables.items():
+                if known := merged.get(name):
+                    extra = {c: column for c, column in known.columns.items() if c not in table.columns}
+                    table = replace(table if tables is live else known, columns=table.columns | extra)
+                merged[name] = table
+        return merged
+
+    def dialect(self, implied: str | None = None) -> str:
+        """`implied` is by the log's layout, or the store. With nothing to go by, it is Snowflake's."""
+        name = self.options.dialect or self.config.dialect
+        if not name and self.manifest_path and (self.options.dbt or find_manifest(self.manifest_path)):
+            name = self.project.adapter
+        name = (name or implied or "snowflake").lower()
+        name = _ADAPTER_DIALECTS.get(name, name)
+        if name not in DIALECT_MODULE_NAMES:
+            raise InputError(
+                f"`{name}` is not a dialect. Pass --dialect one of: "
+                f"{', '.join(sorted(DIALECT_MODULE_NAMES))}."
+            )
+        return name
+
+    def log(self, *, text_only: bool = False) -> Log:
+        """The files of --log, in the dialect that they are to be read in."""
+        log = read_logs(self.options.log, mark_pattern(self.config), text_only=text_only)
+        return replace(log, dialect=self.dialect(log.dialect))

@@ -1,0 +1,1 @@
+"""Rules that warn of reads and models that break the layers."""

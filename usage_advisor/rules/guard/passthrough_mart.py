@@ -1,0 +1,72 @@
+from collections.abc import Iterator
+
+from usage_advisor.analysis.holds import short_history, standing_hold
+from usage_advisor.analysis.liveness import Liveness
+from usage_advisor.analysis.models import Model
+from usage_advisor.analysis.warehouse import Warehouse
+from usage_advisor.rules import prose
+from usage_advisor.rules.finding import Finding, LacksData, rule
+
+
+@rule
+def passthrough_mart(warehouse: Warehouse, liveness: Liveness) -> Iterator[Finding]:
+    """Give a purpose to a mart that only repeats a staging model, or move its few readers.
+
+    Fires for a mart that selects columns of one staging model with no join, filter or calculation,
+    feeds no other model, and together with that model has fewer readers than make demand. A copy
+    made for access control (grants, a secure view, a policy, or personal data left out) is left alone.
+
+    Ignore it if the mart is a stable name that you have promised to its readers.
+    """
+    if short := short_history(warehouse):
+        raise LacksData(short)
+    for model in warehouse.models:
+        demand = warehouse.demand(model)
+        if (
+            model.layer != "mart"
+            or model.children
+            or not demand
+            or model in warehouse.ages.young
+            or not _only_repeats(model)
+        ):
+            continue
+        (staging,) = model.parents
+        is_wanted = warehouse.is_demand(demand) or warehouse.is_demand(warehouse.demand(staging))
+        is_relied_on = (
+            demand.dashboards
+            or not demand.people
+            or standing_hold(model, warehouse)
+            or liveness.is_kept_by_meta(model)
+        )
+        if not (is_wanted or is_relied_on or _controls_access(model, staging)):
+            yield Finding(
+                model=model.name,
+                title=f"Give `{model.name}` a purpose, or move its readers to `{staging.name}` and remove it",
+                why=f"It only repeats `{staging.name}`, and only {prose.who(demand)} read it, "
+                f"{prose.how_often(demand)}.",
+                score=5,
+                confidence="low",
+                demand=demand,
+                related=[staging.name],
+            )
+
+
+def _only_repeats(model: Model) -> bool:
+    lineage = model.lineage
+    return bool(
+        lineage
+        and [parent.layer for parent in model.parents] == ["staging"]
+        and lineage.base
+        and not (lineage.join_count or lineage.is_filtered)
+        and all(output.origins for output in lineage.outputs)
+    )
+
+
+def _controls_access(model: Model, staging: Model) -> bool:
+    config = model.node.config
+    has_own_rules = any(
+        config.get(setting) != staging.node.config.get(setting) and config.get(setting)
+        for setting in ("grants", "post-hook")
+    )
+    has_policy = any(config.get(setting) for setting in ("secure", "grant_access_to", "row_access_policy"))
+    return has_own_rules or has_policy or bool(model.personal_columns or staging.personal_columns)

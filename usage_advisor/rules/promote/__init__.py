@@ -1,0 +1,1 @@
+"""Rules that say what to build."""

@@ -1,0 +1,155 @@
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from usage_advisor.analysis.demand import Demand, Query
+from usage_advisor.analysis.models import Model
+from usage_advisor.analysis.warehouse import Warehouse
+from usage_advisor.changes import NewRollup
+from usage_advisor.rules import prose
+from usage_advisor.rules.finding import Finding, LacksData, rule
+from usage_advisor.rules.naming import column_sql, stem, unused_model_name
+from usage_advisor.rules.savings import cost_of_rebuilding, typical_read_cost
+from usage_advisor.sql.reads import ANY, Aggregation
+
+MAX_DIMENSIONS = 4
+MAX_ROLLUPS = 2  # for one fact
+
+_BALANCE = re.compile(
+    r"(^|_)(balance|inventory|on_hand|stock|headcount|mrr|arr|outstanding|running|cumulative)(_|$)"
+)
+_TIME = re.compile(r"_(at|on|date|time|timestamp|ts)$|^(date|day)$")
+
+Dimensions = dict[str, str]  # a column, and the date part that it is cut to, or ""
+
+
+@rule
+def add_rollup(warehouse: Warehouse) -> Iterator[Finding]:
+    """Build a small aggregate table for costly queries that sum one fact to a coarser grain.
+
+    Fires when two or more shapes, on `min_days` days, aggregate one stored mart by the same few
+    columns, and a rollup would save `min_monthly_savings` after its own builds. Measures are
+    additive: sums, counts, minima and maxima, and an average as its sum and count. Queries with a
+    distinct count, or that sum a balance over time, are left out.
+
+    Ignore it if the warehouse's own materialized views or the BI tool's aggregates already do this.
+    """
+    if not warehouse.history.has_cost:
+        raise LacksData("the log has no cost")
+    for fact in warehouse.models:
+        if not (fact.is_served and fact.is_stored):
+            continue
+        grains = {
+            query: dimensions
+            for query in warehouse.demand(fact).queries
+            if (asked := query.reads.aggregation) and asked.table == fact.table
+            if (dimensions := _dimensions(asked, fact, warehouse)) is not None
+        }
+        for number in range(1, MAX_ROLLUPS + 1):
+            dimensions, demand = _best_grain(grains)
+            for query in demand.queries:
+                del grains[query]
+            if dimensions and len(demand.queries) > 1 and demand.days >= warehouse.config.thresholds.min_days:
+                yield from _finding(fact, dimensions, demand, number, warehouse)
+
+
+def _dimensions(asked: Aggregation, fact: Model, warehouse: Warehouse) -> Dimensions | None:
+    """The coarsest grain that answers the query, if it is coarser than the fact's."""
+    table = warehouse.tables.get(fact.table or "")
+
+    def is_time(column: str) -> bool:
+        known = table.columns[column].data_type.lower() if table and column in table.columns else ""
+        return "time" in known or "date" in known if known else bool(_TIME.search(column))
+
+    dimensions: Dimensions = {}
+    for column, part in sorted(asked.groups):
+        dimensions = _finer(dimensions, {column: part})
+    for column in asked.filters:
+        dimensions = _finer(dimensions, {column: "day" if is_time(column) else ""})
+    sums_balance = any(function == "sum" and _BALANCE.search(column) for function, column in asked.measures)
+    keeps_time = any(is_time(column) and not part for column, part in asked.groups)
+    whole = [column for column, part in dimensions.items() if not part]
+    if (sums_balance and not keeps_time) or warehouse.grain.is_unique(fact, whole):
+        return None
+    if len(dimensions) > MAX_DIMENSIONS or any(
+        column == measured for _, measured in asked.measures for column in whole
+    ):
+        return None
+    return dimensions
+
+
+def _finer(one: Dimensions, other: Dimensions) -> Dimensions:
+    """Days make up every longer period, but weeks do not make up months."""
+    both = {**one, **other}
+    for column in one.keys() & other.keys():
+        parts = {one[column], other[column]}
+        both[column] = parts.pop() if len(parts) == 1 else "" if "" in parts else "day"
+    return both
+
+
+def _best_grain(grains: dict[Query, Dimensions]) -> tuple[Dimensions, Demand]:
+    """Start from the costliest grain, and take in others while the rollup stays narrow."""
+    queries: dict[tuple[tuple[str, str], ...], list[Query]] = defaultdict(list)
+    for query, grain in grains.items():
+        queries[tuple(sorted(grain.items()))].append(query)
+    costs = {grain: Demand(found).cost for grain, found in queries.items()}
+    chosen: Dimensions = {}
+    answered = []
+    for candidate in sorted(queries, key=lambda grain: (-costs[grain], grain)):
+        wider = _finer(chosen, dict(candidate))
+        is_worth_it = wider == chosen or costs[candidate] >= 0.05 * sum(costs.values())
+        if len(wider) <= MAX_DIMENSIONS and is_worth_it:
+            chosen = wider
+            answered += queries[candidate]
+    return dict(sorted(chosen.items(), key=lambda pair: (not pair[1], pair[0]))), Demand(answered)
+
+
+def _finding(
+    fact: Model, dimensions: Dimensions, demand: Demand, number: int, warehouse: Warehouse
+) -> Iterator[Finding]:
+    cost = warehouse.monthly(demand.cost)
+    after = warehouse.monthly(demand.runs) * typical_read_cost(warehouse, but=fact) + cost_of_rebuilding(
+        fact, demand, warehouse
+    )
+    if cost - after < warehouse.config.thresholds.min_monthly_savings:
+        return
+    measures = sorted(
+        {m for query in demand.queries if query.reads.aggregation for m in query.reads.aggregation.measures}
+    )
+    grain = [part or column for column, part in dimensions.items()]
+    name = unused_model_name(re.sub(r"\W", "_", f"agg_{stem(fact)}_by_{'_'.join(grain)}"), warehouse)
+    change = NewRollup(
+        name,
+        fact.name,
+        tuple(
+            (f"{c}_{part}" if part else c, _cut(fact, c, part, warehouse)) for c, part in dimensions.items()
+        ),
+        tuple(
+            ("row_count", "count(*)")
+            if column == ANY
+            else (f"{function}_{column}", f"{function}({column_sql(fact, column, warehouse)})")
+            for function, column in measures
+        ),
+    )
+    yield Finding(
+        model=fact.name,
+        detail="_".join(grain) if number > 1 else "",
+        title=f"Build `{name}`, a rollup of `{fact.name}`",
+        why=f"{len(demand.queries)} queries that sum it by {prose.listed(grain)} ran "
+        f"{prose.how_often(demand)}, at {prose.a_month(cost, warehouse)}.",
+        score=demand.breadth / 4,
+        confidence="medium",
+        demand=demand,
+        target=name,
+        columns=list(dict.fromkeys([*dimensions, *(column for _, column in measures if column != ANY)])),
+        change=change if fact.node.kind == "model" else None,
+        savings=cost - after,
+    )
+
+
+def _cut(fact: Model, column: str, part: str, warehouse: Warehouse) -> str:
+    sql = column_sql(fact, column, warehouse)
+    if not part:
+        return sql
+    # BigQuery's DATE_TRUNC takes timestamps too.
+    return f"date_trunc({sql}, {part})" if warehouse.dialect == "bigquery" else f"date_trunc('{part}', {sql})"

@@ -1,0 +1,45 @@
+from collections.abc import Iterator
+
+from usage_advisor.analysis.warehouse import Warehouse
+from usage_advisor.changes import Materialize
+from usage_advisor.rules import prose
+from usage_advisor.rules.finding import Finding, LacksData, rule
+from usage_advisor.rules.savings import cost_of_rebuilding, typical_read_cost
+
+
+@rule
+def materialize(warehouse: Warehouse) -> Iterator[Finding]:
+    """Make a table of a view that costs more to read than it would to build.
+
+    Fires for a view, read on `min_days` days, when its reads cost `min_monthly_savings` more than
+    building it as often as its inputs, plus reading it as a table. A view that only selects from one
+    table is left alone, since a table would be no cheaper to read.
+
+    Ignore it if its readers need data that is fresher than the last build.
+    """
+    if not warehouse.history.has_cost:
+        raise LacksData("the log has no cost")
+    thresholds = warehouse.config.thresholds
+    for model in warehouse.models:
+        demand, lineage = warehouse.demand(model), model.lineage
+        if model.node.materialized != "view" or not model.has_sql or demand.days < thresholds.min_days:
+            continue
+        is_thin = lineage and lineage.base and not lineage.join_count and not lineage.is_filtered
+        if is_thin and (model.layer == "staging" or all(output.origins for output in model.outputs.values())):
+            continue
+        cost = warehouse.read_cost(model)
+        builds = cost_of_rebuilding(model, demand, warehouse)
+        savings = cost - builds - warehouse.monthly(demand.runs) * typical_read_cost(warehouse, but=model)
+        if savings >= thresholds.min_monthly_savings:
+            yield Finding(
+                model=model.name,
+                title=f"Make the view `{model.name}` a table",
+                why=f"Its {demand.runs:,} reads cost {prose.a_month(cost, warehouse)}; "
+                f"building it would cost {prose.a_month(builds, warehouse)}.",
+                score=demand.breadth / 4,
+                confidence="medium",
+                demand=demand,
+                target=model.name,
+                change=Materialize(model.name) if model.node.kind == "model" else None,
+                savings=savings,
+            )

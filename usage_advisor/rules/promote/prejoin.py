@@ -1,0 +1,94 @@
+from collections import defaultdict
+from collections.abc import Iterator
+
+from usage_advisor.analysis.demand import Demand
+from usage_advisor.analysis.grain import Pairs
+from usage_advisor.analysis.liveness import Hold
+from usage_advisor.analysis.models import Model
+from usage_advisor.analysis.warehouse import Warehouse
+from usage_advisor.changes import Lookup, NewFlatMart
+from usage_advisor.rules import prose
+from usage_advisor.rules.finding import Finding, rule
+from usage_advisor.rules.naming import stem, unused, unused_model_name
+
+
+@rule
+def prejoin(warehouse: Warehouse) -> Iterator[Finding]:
+    """Offer a join between marts that people keep writing by hand.
+
+    Fires when `min_people` people, on `min_days` days, write the same many-to-one join between marts,
+    or when a BI tool's queries with that join take `slow_seconds` on average and cost more than
+    building the fact again. It advises the join in the BI tool, which costs nothing, unless the
+    cost justifies a flat mart. `advisor apply` writes the flat mart, with left joins on whole keys.
+
+    Ignore it if your team prefers a plain star schema and the joins are cheap.
+    """
+    lookups: dict[Model, dict[Model, tuple[Pairs, Demand]]] = defaultdict(dict)
+    for (fact, dimension), joins in warehouse.row_joins.items():
+        on, demand = max(joins.items(), key=lambda pair: pair[1].asks)
+        theirs = [column for _, column in on]
+        is_lookup = warehouse.grain.is_unique(dimension, theirs) and len(set(theirs)) == len(theirs)
+        is_to_many = not warehouse.grain.is_unique(fact, (column for column, _ in on))
+        is_between_marts = fact.is_served and dimension.is_served and fact is not dimension
+        if not (is_between_marts and is_lookup and is_to_many):
+            continue
+        if warehouse.is_demand(demand.of(lambda actor: actor.kind == "person")) or _is_costly(
+            demand, fact, warehouse
+        ):
+            lookups[fact][dimension] = on, demand
+    for fact, dimensions in lookups.items():
+        demand = Demand(dict.fromkeys(query for _, joined in dimensions.values() for query in joined.queries))
+        change = _flat_mart(fact, dimensions, demand, warehouse)
+        others = prose.names(dimension.name for dimension in dimensions)
+        is_costly = _is_costly(demand, fact, warehouse)
+        cost = f", at {prose.a_month(warehouse.monthly(demand.cost), warehouse)}" if is_costly else ""
+        yield Finding(
+            model=fact.name,
+            title=f"Build `{change.name}`: `{fact.name}` joined to {others}"
+            if is_costly
+            else f"Offer `{fact.name}` joined to {others} in the BI tool",
+            why=f"{prose.crowd(demand)} ran this many-to-one join {prose.how_often(demand)}{cost}.",
+            score=demand.breadth / 2,
+            confidence="high" if is_costly else "medium",
+            demand=demand,
+            target=change.name,
+            columns=[name for lookup in change.lookups for _, name in lookup.columns],
+            related=[dimension.name for dimension in dimensions],
+            notes=[]
+            if is_costly
+            else [
+                "The cost does not call for a flat mart. If you want one, "
+                f"`advisor apply` writes `{change.name}`."
+            ],
+            change=change if fact.node.kind == "model" else None,
+            keeps=[Hold(fact, f"the advice for `{change.name}` needs it", change.columns)],
+        )
+
+
+def _is_costly(demand: Demand, fact: Model, warehouse: Warehouse) -> bool:
+    thresholds = warehouse.config.thresholds
+    is_slow = sum(query.runs.seconds for query in demand.queries) >= thresholds.slow_seconds * demand.runs
+    excess = warehouse.monthly(demand.cost) - warehouse.build_cost(fact)
+    return is_slow and demand.days >= thresholds.min_days and excess >= thresholds.min_monthly_savings
+
+
+def _flat_mart(
+    fact: Model, dimensions: dict[Model, tuple[Pairs, Demand]], demand: Demand, warehouse: Warehouse
+) -> NewFlatMart:
+    def used(model: Model) -> list[str]:
+        wanted = {column for query in demand.queries for column in query.needs.get(model, ())}
+        return [column for column in model.columns if column in wanted]
+
+    key = warehouse.grain.key(fact)
+    columns = list(dict.fromkeys([*key, *used(fact)]))
+    taken, lookups = set(columns), []
+    for dimension, (on, _) in dimensions.items():
+        named = []
+        for column in used(dimension):
+            if column not in {theirs for _, theirs in on}:
+                name = unused(f"{stem(dimension)}_{column}" if column in taken else column, taken)
+                taken.add(name)
+                named.append((column, name))
+        lookups.append(Lookup(dimension.name, on, tuple(named)))
+    name = unused_model_name(f"mart_{stem(fact)}_wide", warehouse)
+    return NewFlatMart(name, fact.name, key, tuple(columns), tuple(lookups))

@@ -1,0 +1,41 @@
+"""Phrases for findings."""
+
+from collections.abc import Iterable
+
+from reports.words import count, money
+from usage_advisor.analysis.demand import Demand
+from usage_advisor.analysis.warehouse import Warehouse
+
+
+def listed(items: Iterable[str], most: int = 4) -> str:
+    """`a, b and c`, or `a, b, c and 7 more`."""
+    names = list(dict.fromkeys(items))
+    if len(names) > most + 1:
+        names = [*names[:most], f"{len(names) - most} more"]
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+
+
+def names(items: Iterable[str], most: int = 4) -> str:
+    return listed((f"`{item}`" for item in items), most)
+
+
+def who(demand: Demand, most: int = 3) -> str:
+    return listed((actor.label for actor, _ in demand.readers), most)
+
+
+def crowd(demand: Demand) -> str:
+    """`14 people`, `5 people on 2 dashboards`, `1 job`."""
+    jobs = {actor.name for actor, _ in demand.readers if actor.kind == "job"}
+    people = count(len(demand.people), "person", "people") if demand.people else ""
+    if demand.dashboards and people:
+        people += f" ({count(len(demand.dashboards), 'dashboard')})"
+    return listed(filter(None, (people, count(len(jobs), "job") if jobs else "")))
+
+
+def how_often(demand: Demand) -> str:
+    return f"{count(demand.runs, 'time')} on {count(demand.days, 'day')}"
+
+
+def a_month(amount: float, warehouse: Warehouse) -> str:
+    about = "an estimated " if warehouse.history.cost_is_estimate else ""
+    return f"{about}{money(amount, warehouse.config.prices.currency)} a month"

@@ -1,0 +1,89 @@
+from collections import defaultdict
+from collections.abc import Iterator
+
+from usage_advisor.analysis.holds import short_history, standing_hold
+from usage_advisor.analysis.liveness import Liveness
+from usage_advisor.analysis.models import Model
+from usage_advisor.analysis.traffic import Witness
+from usage_advisor.analysis.warehouse import Warehouse
+from usage_advisor.rules import prose
+from usage_advisor.rules.finding import Finding, LacksData, rule
+
+_WHOLESALE_COLUMNS = 5
+
+
+@rule
+def barely_used(warehouse: Warehouse, liveness: Liveness) -> Iterator[Finding]:
+    """Ask the few readers who keep a model, or many of its columns, alive.
+
+    Fires for a model that feeds no live model and has no more than `barely_used_asks` asks in the
+    window, or one person for a reader; and for one in which a single reader's `select *` alone
+    keeps five or more columns. It advises no cut, only whom to ask.
+
+    Dismiss it once they say that they need it, as for a quarterly filing.
+    """
+    if short := short_history(warehouse):
+        raise LacksData(short)
+    witnesses: dict[Model, list[Witness]] = defaultdict(list)
+    for witness in warehouse.traffic.witnesses:
+        for table in witness.reads.tables:
+            for model in warehouse.traffic.models_of(table):
+                witnesses[model].append(witness)
+    for model, seen in sorted(witnesses.items()):
+        if (
+            model.may_be_pruned
+            and not standing_hold(model, warehouse)
+            and not liveness.is_kept_by_meta(model)
+        ):
+            if finding := _few_readers(model, seen, warehouse, liveness) or _wholesale(
+                model, seen, warehouse, liveness
+            ):
+                yield finding
+
+
+def _few_readers(
+    model: Model, seen: list[Witness], warehouse: Warehouse, liveness: Liveness
+) -> Finding | None:
+    demand = warehouse.demand(model)
+    is_needed_by_sql = any(not w.runs or w.runs.actor.kind == "dbt" or w.reads.writes for w in seen)
+    if is_needed_by_sql or model in warehouse.ages.young or not all(map(liveness.is_retired, model.children)):
+        return None
+    readers = prose.listed(actor.label for w in seen if w.runs for actor, _ in w.runs.actor_days)
+    last = max(w.runs.last for w in seen if w.runs)
+    if not demand:
+        why = f"No query read it with success in the window; the last one ran on {last}."
+    elif demand.asks <= warehouse.config.thresholds.barely_used_asks:
+        why = f"It was read only {prose.how_often(demand)}, last on {last}."
+    elif len(demand.readers) == 1 and demand.readers[0][0].kind == "person":
+        why = f"Nobody else read it in the window, and they did {prose.how_often(demand)}."
+    else:
+        return None
+    return _finding(model, f"Ask {readers} whether `{model.name}` is still needed", why, [], warehouse)
+
+
+def _wholesale(model: Model, seen: list[Witness], warehouse: Warehouse, liveness: Liveness) -> Finding | None:
+    columns = [c for c in model.columns if (verdict := liveness.of(model, c)).is_by_star and verdict.witness]
+    if len(columns) < _WHOLESALE_COLUMNS:
+        return None
+    stars = [w for w in seen if not w.is_peek and (model.table, columns[0]) in w.reads.star_columns]
+    readers = {actor.label for w in stars if w.runs for actor, _ in w.runs.actor_days}
+    if len(readers) != 1 or not all(w.runs for w in stars):
+        return None
+    why = f"Its `select *` alone keeps {len(columns)} of the {len(model.columns)} columns alive."
+    return _finding(
+        model, f"Ask {readers.pop()} which columns of `{model.name}` are needed", why, columns, warehouse
+    )
+
+
+def _finding(model: Model, title: str, why: str, columns: list[str], warehouse: Warehouse) -> Finding:
+    cost = warehouse.build_cost(model)
+    return Finding(
+        model=model.name,
+        title=title,
+        why=why,
+        score=4 + min(len(columns) / 4 + cost / 20, 10),
+        confidence="low",
+        demand=warehouse.demand(model),
+        columns=columns,
+        notes=[f"Building it costs {prose.a_month(cost, warehouse)}."] if cost >= 0.01 else [],
+    )

@@ -1,0 +1,24 @@
+"""Writing a file so that a kill or a full disk leaves the old one whole."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from connectors.errors import InputError
+
+
+def write_atomically(path: Path, content: str | bytes, *, private: bool = False) -> None:
+    target = path.resolve()  # through a symbolic link, not over it
+    try:
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".new-") as folder:
+            draft = Path(folder, "draft")
+            draft.write_bytes(content.encode() if isinstance(content, str) else content)
+            if private:
+                draft.chmod(0o600)
+            elif target.is_file():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {path}: {error.strerror}. Check that its folder exists, is writable and has room."
+        ) from None
