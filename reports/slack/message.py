@@ -17,6 +17,7 @@ Block = dict[str, Any]
 TOP = 3  # of each kind of news
 # A text may have 3,000 characters, and escaping makes five of one: so 600 before it, less the frame.
 LONG, SHORT = 380, 180
+LONGEST_LINK = 2900
 
 
 def compose(report: Report, report_url: str | None = None) -> Message:
@@ -78,8 +79,15 @@ def _footer(advice: Advice, report_url: str | None) -> Block:
         )
     if advice.trust.synthetic:
         parts.append("the log is synthetic")
-    link = [f"<{escape(quote(report_url, safe='%/:?#=&+@,;'))}|Open the report>"] if report_url else []
-    return _context(*link, " · ".join(parts))
+    return _context(*([_link(report_url)] if report_url else []), " · ".join(parts))
+
+
+def is_link(url: str) -> bool:
+    return url.startswith(("https://", "http://")) and len(_link(url)) < LONGEST_LINK
+
+
+def _link(url: str) -> str:
+    return f"<{escape(quote(url, safe='%/:?#=&+@,;'))}|Open the report>"
 
 
 def _section(mrkdwn: str) -> Block:
