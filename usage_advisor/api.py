@@ -30,6 +30,8 @@ from usage_advisor.sql.workers import warm_up
 if TYPE_CHECKING:
     import pandas as pd
 
+    from usage_advisor.patches.applying import Applied
+
 PathLike = str | os.PathLike[str]
 
 
@@ -168,7 +170,10 @@ class Analysis:
 
     def report(self, previous: Advice | None = None) -> Report:
         """What the HTML report and the Slack post show; `previous` is last week's advice."""
+        from usage_advisor.patches.applying import illustrate
+
         advice, warehouse = self.advice(), self.warehouse
+        illustrate(advice, warehouse, self.findings)
         silenced = {*self.dismissals, *(finding.id for finding in self.findings)}
         return Report(
             advice=advice,
@@ -186,6 +191,12 @@ class Analysis:
             ],
             since_last_week=trends.since(previous, advice, warehouse, silenced) if previous else None,
         )
+
+    def apply(self, ids: Sequence[str], *, write: bool = True) -> "Applied":
+        """Write recommendations, and what they require, into the dbt project; or only make the patch."""
+        from usage_advisor.patches.applying import apply
+
+        return apply(ids, self.warehouse, self.findings, self.advice(), self.dismissals, write=write)
 
     def recommendations(self) -> "pd.DataFrame":
         """One row for each recommendation, in rank order."""

@@ -59,16 +59,16 @@ class Grain:
     def counterparts(self, model: Model, mart: Model) -> dict[str, str]:
         """For each column of the model that the mart has too, its name there."""
         theirs = {
-            origin: column for column in reversed(mart.columns) for origin in self._ancestry(mart, column)
+            origin: column for column in reversed(mart.columns) for origin in self.ancestry(mart, column)
         }
         found = {}
         for column in model.columns:
-            same = [theirs[origin] for origin in self._ancestry(model, column) if origin in theirs]
+            same = [theirs[origin] for origin in self.ancestry(model, column) if origin in theirs]
             if column in mart.columns or same:
                 found[column] = column if column in mart.columns and (not same or column in same) else same[0]
         return found
 
-    def _ancestry(self, model: Model, column: str) -> list[tuple[Model, str]]:
+    def ancestry(self, model: Model, column: str) -> list[tuple[Model, str]]:
         """The column, and those upstream of which it is only a copy."""
         chain = [(model, column)]
         while (origin := self._origin(*chain[-1])) and origin not in chain:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from connectors.errors import InputError, ServiceError
-from usage_advisor.cli import advise, project, publish
+from usage_advisor.cli import advise, live, apply, project, publish
 from usage_advisor.cli.shared import say
 
 app = typer.Typer(
@@ -18,6 +18,9 @@ app = typer.Typer(
 )
 
 app.command()(project.demo)
+app.command()(live.init)
+app.command()(live.doctor)
+app.command()(live.sync)
 app.command("import")(project.import_files)
 app.command()(advise.recommend)
 app.command()(advise.usage)
@@ -25,6 +28,7 @@ app.command()(advise.explain)
 app.command()(publish.report)
 app.command()(publish.slack)
 app.command()(publish.weekly)
+app.command()(apply.apply)
 app.command()(project.dismiss)
 app.command()(advise.check)
 app.command()(project.rules)

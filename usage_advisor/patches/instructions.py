@@ -31,7 +31,10 @@ def by_hand(models: Models, change: Change, reason: str) -> str:
         case AddColumns(model, source, columns, on):
             goal = f"add {_listed(columns)} to `{model}`"
             keys = " and ".join(f"{model}.{own} = {source}.{theirs}" for own, theirs in on)
-            steps = f"in {_place(models, model)}, select them from `{source}`, matching rows by `{keys}`"
+            steps = (
+                f"in {_place(models, model)}, select them from `{source}`"
+                + f", matching rows by `{keys}`" * bool(on)
+            )
         case AddCalculation(model, name, sql):
             goal, steps = (
                 f"add `{name}` to `{model}`",
@@ -61,7 +64,7 @@ def by_hand(models: Models, change: Change, reason: str) -> str:
                 _listed(f"{sql} as {alias}" for alias, sql in part) for part in (dimensions, measures)
             )
             steps = f"write a model that groups `{fact}` by {groups}, with {sums}"
-    return f"Cannot {goal} with certainty: {reason}.\nBy hand: {steps}."
+    return f"Cannot {goal} with certainty, so nothing was changed: {reason}.\nBy hand: {steps}."
 
 
 def _place(models: Models, model: str, words: Iterable[str] = ()) -> str:

@@ -60,7 +60,7 @@ class Patcher:
             try:
                 self._carry_out(change)
             except Declined as error:
-                raise Declined(f"Nothing was changed. {by_hand(self._models, change, str(error))}") from error
+                raise Declined(by_hand(self._models, change, str(error))) from error
         return Patch(workspace.diff(), workspace.changes())
 
     def write(self, changes: Sequence[Change]) -> Patch:

@@ -63,6 +63,8 @@ def _lacking(models: Models, node: Node, columns: Collection[str]) -> list[str]:
 
 
 def _join(models: Models, node: Node, source: Node, change: AddColumns, columns: list[str]) -> None:
+    if not change.on:
+        raise Declined(f"it has no key of `{source.name}` to join on")
     check_key(source, [theirs for _, theirs in change.on])
     if node in (source, *models.ancestors(source)):
         raise Declined(f"`{source.name}` is built from it")

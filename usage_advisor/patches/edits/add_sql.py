@@ -1,6 +1,7 @@
 """Adds columns to a model's SQL without changing its rows."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 
 from sqlglot import TokenType, exp
 
@@ -20,16 +21,25 @@ Planned = tuple[list[Edit], exp.Query]
 def carry(
     models: Models, outputs: Outputs, source: Node, on: Sequence[tuple[str, str]], columns: Mapping[str, str]
 ) -> Planned:
-    """Selects the columns all the way up from the very instance of `source` that gives the model its key."""
-    paths = [list(_path_of(outputs, outputs.rendering.tree, own)) for own, _ in on]
-    for path, (_, theirs) in zip(paths, on, strict=True):
-        _, table, name = path[-1]
-        if not isinstance(table.node, exp.Table) or models.at(table.node) is not source or name != theirs:
-            raise Declined(f"its key does not come straight from `{source.name}`")
-    if not paths or len({id(path[-1][1]) for path in paths}) > 1:
-        raise Declined(f"its key does not come from one read of `{source.name}`")
+    """Selects the columns all the way up from the very read of `source` that gives the model its key.
+
+    Without a key, from the one read that gives it any column.
+    """
+    tree = outputs.rendering.tree
+    paths = {out.name: list(_path_of(outputs, tree, out.name)) for out in outputs.of(tree) if out.name}
+    copies = {
+        (name, path[-1][2]): path
+        for name, path in paths.items()
+        if path
+        and not path[-1][1].query
+        and isinstance(table := path[-1][1].node, exp.Table)
+        and models.at(table) is source
+    }
+    leading = [copies.get(pair) for pair in on or copies]
+    if not all(leading) or len({tuple(id(via) for _, via, _ in path or ()) for path in leading}) != 1:
+        raise Declined(f"its key does not come straight from one read of `{source.name}`")
     additions: list[tuple[exp.Select, list[exp.Expr]]] = []
-    for select, via, _ in reversed(paths[0]):
+    for select, via, _ in reversed(leading[0] or []):
         _check_plain(select)
         new = columns.keys() - {out.name for out in outputs.offered(via)}
         if new and via.query and len(outputs.readers(via.query)) > 1:
@@ -49,10 +59,31 @@ def carry(
 
 
 def calculate(outputs: Outputs, item: exp.Expr) -> Planned:
-    """Adds a calculation to the outermost select, if that only passes on the columns which it needs."""
+    """Adds a calculation to the last select but a bare `select *`, if that passes on what it needs."""
     select, item = outputs.rendering.tree, item.copy()
     if not isinstance(select, exp.Select):
         raise Declined("it ends in a union")
+    if inner := _behind_star(outputs, select):
+        with suppress(Declined):
+            return _calculate_in(outputs, inner, item.copy())
+    return _calculate_in(outputs, select, item)
+
+
+def _behind_star(outputs: Outputs, select: exp.Select) -> exp.Select | None:
+    """The `final` of `select * from final`."""
+    clauses = {key for key, value in select.args.items() if value}
+    if clauses == {"with_", "expressions", "from_"} and select.expressions == [exp.Star()]:
+        [source] = outputs.inputs(select)
+        if (
+            isinstance(source.query, exp.Select)
+            and source.is_plain
+            and len(outputs.readers(source.query)) == 1
+        ):
+            return source.query
+    return None
+
+
+def _calculate_in(outputs: Outputs, select: exp.Select, item: exp.Expr) -> Planned:
     _check_plain(select)
     for column in list(item.find_all(exp.Column)):
         found = [out for out in outputs.of(select) if out.name == column.name.lower()]
@@ -101,17 +132,12 @@ def _after_ctes(rendering: Rendering) -> int:
 
 
 def _path_of(outputs: Outputs, query: exp.Query, name: str) -> Iterator[tuple[exp.Select, Input, str]]:
-    """The selects that pass a column up unchanged, from the outermost to the one that reads a table."""
+    """The selects that pass a column up unchanged, from the outermost down, as far as they do."""
     found = [out for out in outputs.of(query) if out.name == name]
-    if (
-        not isinstance(query, exp.Select)
-        or len(found) != 1
-        or not (origin := _origin(outputs, query, found[0]))
-    ):
-        raise Declined("its key is computed, or comes out of a union")
-    yield query, *origin
-    if origin[0].query:
-        yield from _path_of(outputs, origin[0].query, origin[1])
+    if isinstance(query, exp.Select) and len(found) == 1 and (origin := _origin(outputs, query, found[0])):
+        yield query, *origin
+        if origin[0].query:
+            yield from _path_of(outputs, origin[0].query, origin[1])
 
 
 def _origin(outputs: Outputs, select: exp.Select, output: Output) -> tuple[Input, str] | None:

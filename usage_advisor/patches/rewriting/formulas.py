@@ -95,16 +95,17 @@ def _total(aggregate: exp.Expr, measures: dict[exp.Expr, exp.Column]) -> exp.Exp
     if isinstance(aggregate, exp.Count):
         is_of_rows = isinstance(aggregate.this, exp.Literal)
         count = stored(exp.Count(this=exp.Star()) if is_of_rows else aggregate)
-        return exp.Coalesce(this=exp.Sum(this=count), expressions=[exp.Literal.number(0)])
+        group = aggregate.parent_select and aggregate.parent_select.args.get("group")
+        if group and not group.find(exp.Rollup, exp.Cube, exp.GroupingSets):
+            return exp.Sum(this=count)
+        return exp.Coalesce(this=exp.Sum(this=count), expressions=[exp.Literal.number(0)])  # of no rows
     if isinstance(aggregate, exp.Sum | exp.Min | exp.Max):
         return type(aggregate)(this=stored(aggregate))
     if isinstance(aggregate, exp.Avg):
         total, rows = (
             exp.Sum(this=stored(part(this=aggregate.this.copy()))) for part in (exp.Sum, exp.Count)
         )
-        return exp.Paren(
-            this=exp.Div(this=total, expression=exp.Nullif(this=rows, expression=exp.Literal.number(0)))
-        )
+        return exp.Paren(this=exp.Div(this=total, expression=rows))
     raise Declined("one of its measures does not add up")
 
 

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from functools import lru_cache
 from typing import Any
 
 import yaml
@@ -31,8 +32,14 @@ class _Indented(yaml.SafeDumper):
         return True
 
 
+@lru_cache(maxsize=256)
+def _load(text: str) -> Any:
+    """Shared, and so never changed in place."""
+    return yaml.safe_load(text)
+
+
 def dump(data: Any) -> str:
-    return yaml.dump(data, Dumper=_Indented, sort_keys=False, allow_unicode=True, width=100)
+    return yaml.dump(data, Dumper=_Indented, sort_keys=False, allow_unicode=True, width=1000)
 
 
 class YamlFile:
@@ -40,7 +47,7 @@ class YamlFile:
         self._workspace, self.path = workspace, path
         self.text = workspace.read(path) or ""
         try:
-            loaded = yaml.safe_load(self.text)
+            loaded = _load(self.text)
         except (yaml.YAMLError, RecursionError, ValueError) as error:
             raise Declined(f"{path} is not valid YAML") from error
         self.data: dict[str, Any] = loaded if isinstance(loaded, dict) else {}
@@ -123,7 +130,7 @@ class YamlFile:
     def _apply(self, edit: Edit, keys: Keys, value: Any) -> None:
         text, meant = edited(self.text, [edit]), _with(self.data, keys, value)
         try:
-            is_right = _trimmed(yaml.safe_load(text) or {}) == _trimmed(meant)
+            is_right = _trimmed(_load(text) or {}) == _trimmed(meant)
         except yaml.YAMLError:
             is_right = False
         if not is_right:

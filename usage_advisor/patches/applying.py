@@ -1,0 +1,121 @@
+"""From the ids of recommendations to their changes, and to what a person must do besides."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+
+from connectors.errors import InputError
+from reports.document import Advice
+from usage_advisor.advice.findings import ranked
+from usage_advisor.analysis.warehouse import Warehouse
+from usage_advisor.changes import AddCalculation, AddColumns, Change
+from usage_advisor.patches.errors import Declined
+from usage_advisor.patches.patcher import Patch, Patcher
+from usage_advisor.patches.rewriting.findings import example, style_guides
+from usage_advisor.rules.finding import Finding
+
+MAX_DIFFS_IN_REPORT = 100
+
+
+@dataclass(frozen=True)
+class Step:
+    id: str
+    title: str
+    notes: list[str]
+    statement: str | None  # for a person to run
+    rewritten_query: str | None
+
+
+@dataclass(frozen=True)
+class Applied:
+    steps: list[Step]
+    patch: Patch
+
+
+def apply(
+    ids: Sequence[str],
+    warehouse: Warehouse,
+    findings: list[Finding],
+    advice: Advice,
+    dismissed: Collection[str],
+    *,
+    write: bool,
+) -> Applied:
+    by_id = {finding.id: finding for finding in findings}
+    chosen = _with_requirements(ids, by_id, advice, dismissed)
+    steps = [_step(finding, warehouse) for finding in chosen]
+    for finding, step in zip(chosen, steps, strict=True):
+        if not finding.change and (finding.id not in ids or not (step.statement or step.rewritten_query)):
+            raise InputError(
+                f"`{finding.id}` has no change to write. It is for a person to do: {finding.title}."
+            )
+    if not (changes := _changes(chosen)):
+        return Applied(steps, Patch("", []))
+    patcher = _patcher(warehouse)
+    return Applied(steps, patcher.write(changes) if write else patcher.preview(changes))
+
+
+def illustrate(advice: Advice, warehouse: Warehouse, findings: list[Finding]) -> None:
+    """Gives the leading recommendations their rewritten queries and, given the files, their diffs."""
+    by_id = {finding.id: finding for finding in findings}
+    patcher = _patcher(warehouse) if warehouse.project.root else None
+    shown = [item for item in advice.recommendations if item.can_apply or item.category == "promote"]
+    for item in shown[:MAX_DIFFS_IN_REPORT]:
+        if moved := example(by_id[item.id], warehouse):
+            item.sample_query, item.rewritten_query = moved
+        if patcher and item.can_apply:
+            try:
+                chosen = _with_requirements([item.id], by_id, advice, ())
+                item.diff = patcher.preview(_changes(chosen)).diff or None
+            except Declined as error:
+                item.notes, item.can_apply = [*item.notes, str(error)], False
+            except InputError:  # an `apply` is under way
+                patcher = None
+
+
+def _with_requirements(
+    ids: Sequence[str], by_id: dict[str, Finding], advice: Advice, dismissed: Collection[str]
+) -> list[Finding]:
+    wanted = list(dict.fromkeys(ids))
+    for id in wanted:
+        if id not in by_id:
+            raise InputError(_refusal(id, by_id, advice, dismissed))
+        wanted += [required for required in by_id[id].requires if required not in wanted]
+    return ranked([by_id[id] for id in wanted], wanted)
+
+
+def _refusal(id: str, known: Collection[str], advice: Advice, dismissed: Collection[str]) -> str:
+    if id in dismissed:
+        return f"`{id}` was dismissed. To apply it, first take it out of advisor-dismissed.toml."
+    if reasons := [held.reason for held in advice.held if f"{held.rule}:{held.model}" == id]:
+        return f"`{id}` is held, because the cut cannot be shown safe. {' '.join(reasons)}"
+    close = get_close_matches(id, sorted(known), n=1)
+    hint = f"Did you mean `{close[0]}`? " if close else ""
+    return f"There is no recommendation `{id}`. {hint}`advisor recommend` lists the ids."
+
+
+def _changes(findings: list[Finding]) -> list[Change]:
+    return [finding.change for finding in findings if finding.change]
+
+
+def _step(finding: Finding, warehouse: Warehouse) -> Step:
+    notes, change = list(finding.notes), finding.change
+    if (
+        isinstance(change, AddColumns | AddCalculation)
+        and warehouse.by_name[change.model].node.materialized == "incremental"
+    ):
+        notes.append(
+            f"`{change.model}` is incremental: its stored rows lack the new columns until you backfill them."
+        )
+    moved = example(finding, warehouse)
+    return Step(finding.id, finding.title, notes, finding.statement, moved.after if moved else None)
+
+
+def _patcher(warehouse: Warehouse) -> Patcher:
+    """The analysis knows more keys than the tests do: those that a model has by construction."""
+    nodes = {
+        model.node.id: replace(model.node, keys=(*model.node.keys, warehouse.grain.key(model)))
+        for model in warehouse.models
+    }
+    marts = [nodes[model.node.id] for model in style_guides(warehouse)]
+    return Patcher(replace(warehouse.project, nodes=nodes), warehouse.dialect, marts)

@@ -1,0 +1,120 @@
+"""Where a finding sends its readers."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from usage_advisor.analysis.lineage import catalog_of
+from usage_advisor.analysis.models import Model, reachable
+from usage_advisor.analysis.warehouse import Warehouse
+from usage_advisor.changes import AddCalculation, AddColumns, NewFlatMart, NewMart, NewRollup
+from usage_advisor.patches.edits.house_style import siblings
+from usage_advisor.patches.rewriting.moves import Move, rewrite
+from usage_advisor.patches.source import names
+from usage_advisor.rules.finding import Finding
+from usage_advisor.rules.naming import table_sql
+from usage_advisor.sql.catalog import Catalog
+from usage_advisor.sql.masking import MAX_SHOWN, masked
+from usage_advisor.sql.reads import Statement
+
+QUERIES_TRIED = 10
+
+
+class Example(NamedTuple):
+    """With placeholders for its values."""
+
+    before: str
+    after: str
+
+
+def example(finding: Finding, warehouse: Warehouse) -> Example | None:
+    """The commonest query that can be moved."""
+    for query in sorted(finding.demand.queries, key=lambda query: -query.asks)[:QUERIES_TRIED]:
+        statement = query.shape.statement
+        if len(statement.text) <= MAX_SHOWN and (moved := rewritten(statement, finding, warehouse)):
+            before, after = (masked(sql, warehouse.dialect) for sql in (statement.text, moved))
+            if before and after:
+                return Example(before, after)
+    return None
+
+
+def rewritten(statement: Statement, finding: Finding, warehouse: Warehouse) -> str | None:
+    move = _move(finding, warehouse)
+    return rewrite(statement, move, _catalog(warehouse), warehouse.dialect) if move else None
+
+
+def style_guides(warehouse: Warehouse) -> list[Model]:
+    """The marts that a new one takes after."""
+    marts = [
+        model
+        for model in warehouse.models
+        if model.is_served and not model.is_customer_facing
+        if model.node.kind == "model" and model.node.package == warehouse.project.name
+    ]
+    return [model for model in marts if model.labels] or marts
+
+
+def _move(finding: Finding, warehouse: Warehouse) -> Move | None:
+    model, mart = warehouse.by_name.get(finding.model), warehouse.by_name.get(finding.target or "")
+    change = finding.change
+    if not (model and model.table):
+        return None
+    tables = {
+        name: warehouse.by_name[name].table
+        for name in (model.name, *finding.related)
+        if name in warehouse.by_name
+    }
+    if isinstance(change, NewMart | NewFlatMart | NewRollup):
+        home = siblings([guide.node for guide in style_guides(warehouse) if guide.table], model.node)
+        target = _table(warehouse.by_name[home[0].name] if home else model, warehouse)
+        target.set("this", names.new(change.name, warehouse.dialect))
+        columns = {name: name for name in change.columns} if isinstance(change, NewMart) else {}
+        return Move(model.name, target, tables, change, columns)
+    if isinstance(change, AddCalculation):
+        return Move(model.name, _table(model, warehouse), tables, change)
+    if finding.serves and mart and mart.table and _row_sources(model) & _row_sources(mart):
+        columns = dict(_copies(model, mart, warehouse))
+        columns |= {name: name for name in change.columns} if isinstance(change, AddColumns) else {}
+        return Move(model.name, _table(mart, warehouse), tables, None, columns, tuple(mart.columns))
+    return None
+
+
+def _table(model: Model, warehouse: Warehouse) -> exp.Table:
+    dialect = warehouse.dialect
+    parts = exp.to_table(table_sql(model.table or "", warehouse), dialect=dialect).parts
+    stored = (
+        names.stored(part.name, dialect, quoted=bool(part.args.get("quoted"))) for part in reversed(parts)
+    )
+    name, *containers = (names.identifier(part, dialect) for part in stored)
+    return exp.table_(name, *containers)
+
+
+def _row_sources(model: Model) -> set[Model]:
+    """Itself, and the models all of whose rows it keeps."""
+
+    def kept(child: Model) -> list[Model]:
+        base = child.lineage.base if child.lineage and not child.lineage.is_filtered else None
+        return [parent for parent in child.parents if base and parent.table == base]
+
+    return set(reachable([model], kept))
+
+
+def _copies(model: Model, mart: Model, warehouse: Warehouse) -> Iterator[tuple[str, str]]:
+    """The columns that hold the same values in both. The same name is no proof of that, nor is a cast."""
+
+    def data_type(owner: Model, column: str) -> str | None:
+        table = warehouse.tables.get(owner.table or "")
+        return table.columns[column].data_type if table and column in table.columns else None
+
+    grain = warehouse.grain
+    for ours, theirs in grain.counterparts(model, mart).items():
+        is_copy = not set(grain.ancestry(model, ours)).isdisjoint(grain.ancestry(mart, theirs))
+        if is_copy and len({data_type(model, ours), data_type(mart, theirs)} - {None}) < 2:
+            yield ours, theirs
+
+
+@lru_cache(maxsize=1)
+def _catalog(warehouse: Warehouse) -> Catalog:
+    return catalog_of(warehouse.tables, warehouse.models)
