@@ -43,6 +43,11 @@ def spans(prose: str) -> Iterator[tuple[str, bool]]:
             yield piece, index % 2 == 1
 
 
+def sentence(clause: str) -> str:
+    """Reasons are clauses, made to follow "Live:" or "Held:". This makes one stand alone."""
+    return clause[:1].upper() + clause[1:].removesuffix(".") + "." if clause else ""
+
+
 def percent(share: float | None) -> str:
     """Never rounds to all or nothing: "100% understood" must mean every query."""
     if share is None:
@@ -101,7 +106,7 @@ def gains(recommendation: Recommendation, summary: Summary) -> list[str]:
     """What a recommendation buys."""
     impact, found = recommendation.impact, []
     if impact.mart_coverage_after is not None and impact.mart_coverage_after != summary.mart_coverage:
-        found.append(f"coverage {percent(summary.mart_coverage)} to {percent(impact.mart_coverage_after)}")
+        found.append(f"by itself, takes coverage to {percent(impact.mart_coverage_after)}")
     if impact.monthly_savings and impact.monthly_savings > 0:
         found.append(f"saves {savings(impact.monthly_savings, summary)}")
     return found
@@ -119,15 +124,17 @@ def no_advice(advice: Advice) -> str:
 def demand(evidence: Evidence) -> str:
     if not evidence.asks:
         return f"No asks in the window; last read: {day(evidence.last_read)}."
+    readers = [(evidence.people, "person", "people"), (evidence.dashboards, "dashboard", "dashboards")]
+    who = " and ".join(count(*kind) for kind in readers if kind[0])
     return (
-        f"{count(evidence.asks, 'ask')} ({count(evidence.queries, 'query', 'queries')}) from "
-        f"{count(evidence.people, 'person', 'people')} and {count(evidence.dashboards, 'dashboard')} "
+        f"{count(evidence.asks, 'ask')} ({count(evidence.queries, 'query', 'queries')}){who and ' from ' + who} "
         f"on {count(evidence.days, 'day')}; last read {day(evidence.last_read)}."
     )
 
 
 def through(reader: Reader) -> str:
-    return ", ".join(filter(None, [reader.tool, reader.dashboard])) or reader.kind
+    unknown = "own SQL" if reader.kind == "person" else reader.kind
+    return ", ".join(filter(None, [reader.tool, reader.dashboard])) or unknown
 
 
 def join_keys(join: JoinUsage) -> str:

@@ -63,7 +63,9 @@ class Weeks:
         pending.replace(self.folder / f"{end}.posted")
 
     def locked(self) -> FileLock:
-        self.folder.mkdir(parents=True, exist_ok=True)
+        for folder in (self.folder.parent, self.folder):  # private and out of git's sight, as the store is
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        write_atomically(self.folder / ".gitignore", "*\n")
         return FileLock(self.folder / "lock")
 
     def _days(self, extension: str) -> set[date]:

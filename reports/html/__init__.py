@@ -37,6 +37,7 @@ def render(report: Report) -> str:
         number="{:,}".format,
         percent=words.percent,
         day=words.day,
+        sentence=words.sentence,
     )
     script = _asset("page.js")
     context: dict[str, Any] = {

@@ -37,6 +37,8 @@ def _busiest(cells: Iterable[tuple[str, str, int, bool]]) -> Matrix:
     asks: Counter[tuple[str, str]] = Counter()
     gaps = set()
     for row, column, number, is_gap in cells:
+        if (column, row) in asks:  # the same two models, joined another way
+            row, column = column, row
         asks[row, column] += number
         if is_gap:
             gaps.add((row, column))

@@ -122,8 +122,7 @@ def _recommendation(screen: Screen, rank: int, item: Recommendation, summary: Su
     if rank > 1:
         screen.line()
     screen.say(item.title, "bold", Text(f"{rank:>2}. ", f"bold {STYLES[item.category]}"))
-    verdict = ", ".join(words.verdict(item, summary))
-    screen.say(f"{item.why} {verdict[0].upper()}{verdict[1:]}.", lead=INDENT)
+    screen.say(f"{item.why} {words.sentence('; '.join(words.verdict(item, summary)))}", lead=INDENT)
     if whole or item.category == "prune":  # a cut is never shown without its caveats
         for sentence in words.particulars(item):
             screen.say(sentence, lead=INDENT)
