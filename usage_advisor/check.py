@@ -30,6 +30,7 @@ Readers = dict[tuple[Model, str | None], list[Witness]]
 
 def check(options: Options, base: Path, progress: Progress = no_progress) -> Check:
     inputs = Inputs(options)
+    inputs.manifest_path = inputs.local_manifest_path  # the pull request's, never dbt Cloud's
     if not inputs.project.nodes:
         raise InputError("There is no dbt project here to check. Run `dbt compile` in it, or pass --dbt.")
     project, inputs.project = inputs.project, read_project(base)  # the log is of production's models

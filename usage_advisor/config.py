@@ -6,7 +6,7 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from connectors.errors import InputError
 from reports.document import Layer
@@ -102,6 +102,12 @@ class DbtCloud(Section):
     url: str = "https://cloud.getdbt.com"
     account_id: Count | None = None
     job_id: Count | None = None
+
+    @model_validator(mode="after")
+    def _names_a_job(self) -> "DbtCloud":
+        if bool(self.account_id) != bool(self.job_id):
+            raise ValueError("give both `account_id` and `job_id`")
+        return self
 
 
 class Slack(Section):

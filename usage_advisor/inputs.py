@@ -59,13 +59,26 @@ class Inputs:
         return self.options.store or self.locate(STORE)
 
     @cached_property
-    def manifest_path(self) -> Path | None:
-        """What `read_project` is given."""
+    def cloud_folder(self) -> Path:
+        """Where `advisor sync` keeps a dbt Cloud job's artifacts."""
+        return self.store_path.with_name(f"{self.store_path.stem}-dbt-cloud")
+
+    @cached_property
+    def local_manifest_path(self) -> Path | None:
         return self.options.dbt or self.project_root or (Path() if find_manifest(Path()) else None)
+
+    @cached_property
+    def manifest_path(self) -> Path | None:
+        """What `read_project` is given. dbt Cloud's is production's, and so better than a local one."""
+        if not self.options.dbt and self.config.dbt_cloud.job_id and find_manifest(self.cloud_folder):
+            return self.cloud_folder
+        return self.local_manifest_path
 
     @cached_property
     def project(self) -> Project:
         """An empty one, if there is none."""
+        if self.manifest_path == self.cloud_folder:
+            return replace(read_project(self.cloud_folder), root=self.project_root)
         return read_project(self.manifest_path) if self.manifest_path else Project()
 
     def tables(self, live: dict[str, Table]) -> dict[str, Table]:

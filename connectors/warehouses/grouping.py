@@ -28,6 +28,8 @@ VALUES = "|".join(
     ]
 )
 
+CONSTANT_TESTS = r"\b[0-9]+\s*=\s*[0-9]+\b"  # kept in the key: `1 = 0` makes a probe of a query
+
 SAMPLES = 3  # several, so that the analysis can tell a parameter from a constant
 IDS_PER_QUERY = 15_000  # keeps a request under Snowflake's 1 MB and BigQuery's 10 MB
 _JOINED = ("query_id", "query_text", "witnessed")
@@ -82,11 +84,12 @@ class GroupedLog:
             insert into samples select distinct on (sample_id) text_key, text_hash, coalesce(query_text, '')
             from wanted join texts using (sample_id)""")
         reader = self._db.sql("""
-            with stand_ins as (select text_key, min(text_hash) as text_hash from samples group by all),
-            chosen as (
-                select g.* replace (coalesce(own.text_hash, stand_ins.text_hash) as text_hash)
-                from groups g left join samples own using (text_key, text_hash)
-                join stand_ins using (text_key)),
+            with stock as (
+                select text_key, list(text_hash order by text_hash) as hashes from samples group by all),
+            chosen as (  -- a group's own sample if that was fetched, else any of its key
+                select groups.* replace (if(list_contains(hashes, text_hash), text_hash,
+                    hashes[1 + (hash(sample_id) % len(hashes))::int]) as text_hash)
+                from groups join stock using (text_key)),
             reads as (
                 select text_key, list(distinct {'table': lower(table_name), 'column': lower(column_name)})
                     as witnessed

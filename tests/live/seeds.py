@@ -141,13 +141,14 @@ def bigquery_views(rows, project=None, **more):
     jobs = select(
         f"""select query_id as job_id, parent_job_id, lower(database_name) as project_id,
             lower(user_name) || '@example.com' as user_email, null::varchar as principal_subject,
-            start_time as creation_time, start_time, start_time + to_milliseconds(total_elapsed_time) as end_time,
+            start_time as creation_time, start_time,
+            start_time + to_milliseconds(total_elapsed_time) as end_time,
             coalesce(job_type, 'QUERY') as job_type, query_text as query, 'DONE' as state,
             if(job_type is null, coalesce(statement_type, 'SELECT'), null) as statement_type,
             if(execution_status = 'SUCCESS', null, {{'reason': 'invalidQuery'}}) as error_result,
             total_elapsed_time * 1048576 as total_bytes_billed, total_elapsed_time * 10 as total_slot_ms,
-            reservation_id, coalesce(labels, []) as labels, coalesce(referenced_tables, []) as referenced_tables,
-            destination_table,
+            reservation_id, coalesce(labels, []) as labels,
+            coalesce(referenced_tables, []) as referenced_tables, destination_table,
             {{'query_hashes': {{'normalized_literals':
                 if(cache_hit or execution_status <> 'SUCCESS', null, {HASH})}}}} as query_info
         from log""",

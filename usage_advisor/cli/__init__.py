@@ -52,7 +52,7 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Exits with 0 when done, 1 if `check` or `doctor` found a fault, 2 on bad input, 3 if a service failed."""
+    """Exits with 0 when done, 1 if `check` or `doctor` found a fault, 2 on bad input, 3 on a service's."""
     try:
         app(arguments, prog_name="advisor")
     except (InputError, ServiceError) as error:

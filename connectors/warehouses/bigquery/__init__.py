@@ -17,8 +17,10 @@ from connectors.warehouses import TAG, Access, Patterns
 from connectors.warehouses.bigquery import sql
 from connectors.warehouses.bigquery.session import Session
 from connectors.warehouses.faults import optional, problem_with
-from connectors.warehouses.grouping import VALUES, GroupedLog
+from connectors.warehouses.grouping import CONSTANT_TESTS, VALUES, GroupedLog
 from connectors.warehouses.tables import assemble, name_of, rows
+
+__all__ = ["BigQuery", "Session"]
 
 _REQUIRED = ("JOBS", "TABLES", "COLUMNS")
 
@@ -48,6 +50,7 @@ class BigQuery:
             "until": datetime.combine(last + timedelta(days=1), time(), UTC),
             "verbatim": for_re2(self._patterns.verbatim),
             "literals": for_re2(VALUES),
+            "constant_tests": CONSTANT_TESTS,
         }
         marking = {
             "tag": TAG,

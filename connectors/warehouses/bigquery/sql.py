@@ -15,7 +15,8 @@ _TEXT_KEY = """to_hex(md5(to_json_string(referenced_tables) || case
     when query_info.query_hashes.normalized_literals is null or regexp_contains(lower(query), @verbatim)
         then coalesce(query, '')
     else query_info.query_hashes.normalized_literals ||
-        regexp_replace(lower(coalesce(query, '')), @literals, '')
+        regexp_replace(lower(coalesce(query, '')), @literals, '') ||
+        array_to_string(regexp_extract_all(coalesce(query, ''), @constant_tests), ',')
     end))"""
 
 # A script is counted through its children, which take its marks too. A day more is read on each

@@ -9,10 +9,12 @@ from connectors.log import Log
 from connectors.marks import LEADING_COMMENTS, TRAILING_COMMENTS
 from connectors.warehouses import TAG, Access, Patterns
 from connectors.warehouses.faults import optional, problem_with
-from connectors.warehouses.grouping import VALUES, GroupedLog
+from connectors.warehouses.grouping import CONSTANT_TESTS, VALUES, GroupedLog
 from connectors.warehouses.snowflake import sql
-from connectors.warehouses.snowflake.session import Session
+from connectors.warehouses.snowflake.session import Session, arguments_from_dbt, arguments_from_file
 from connectors.warehouses.tables import assemble, name_of, rows
+
+__all__ = ["Session", "Snowflake", "arguments_from_dbt", "arguments_from_file"]
 
 _REQUIRED = ("query_history", "tables", "columns", "views")
 
@@ -37,6 +39,7 @@ class Snowflake:
             "verbatim": self._patterns.verbatim,
             "marks": self._patterns.marks,
             "values": VALUES,
+            "constant_tests": CONSTANT_TESTS,
             "leading": LEADING_COMMENTS,
             "trailing": TRAILING_COMMENTS,
         }

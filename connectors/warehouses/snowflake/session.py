@@ -38,17 +38,22 @@ def arguments_from_dbt(profile: Mapping[str, Any]) -> dict[str, Any]:
     return arguments
 
 
-def default_connection() -> str | None:
-    """The connection in connections.toml that Snowflake's own tools would use, if there is one."""
+def arguments_from_file(name: str | None) -> dict[str, Any]:
+    """The connector's arguments for a connection in connections.toml: the named one, else the default."""
     settings = client_module("snowflake.connector.config_manager", "snowflake").CONFIG_MANAGER
     try:
-        name = str(settings["default_connection_name"])
-        return name if name in settings["connections"] else None
+        name, known = name or str(settings["default_connection_name"]), settings["connections"]
     except Exception as error:  # its words may quote a line with a password
         raise InputError(
             f"Snowflake's connections.toml cannot be read ({type(error).__name__}). "
             "Make it valid TOML that only you can read (chmod 600)."
         ) from None
+    if name not in known:
+        raise InputError(
+            f"Snowflake's connections.toml has no connection `{name}`. Add it, name another as `connection` "
+            "under [snowflake] in advisor.toml, or give the dbt project a Snowflake profile."
+        )
+    return {"connection_name": name}
 
 
 class Session:
@@ -60,6 +65,8 @@ class Session:
         try:
             self._connection = connector.connect(
                 **arguments,
+                database="SNOWFLAKE",
+                schema="ACCOUNT_USAGE",
                 paramstyle="pyformat",
                 login_timeout=min(timeout, 120),
                 network_timeout=timeout,

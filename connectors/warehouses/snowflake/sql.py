@@ -20,7 +20,7 @@ def _in_period(time: str) -> str:
     return f"{time} >= cast(%(since)s as timestamp_tz) and {time} < cast(%(until)s as timestamp_tz)"
 
 
-# The session is part of the key because it decides which tables a text reads. A text of 100,000
+# The session is part of the key because it decides which tables a text reads. A text near 100,000
 # characters may have been cut, and stands for no other.
 _KEYED = f"""
 history as (
@@ -31,13 +31,14 @@ history as (
     where {_in_period("start_time")} and coalesce(query_tag, '') <> %(tag)s),
 judged as (
     select history.*,
-        coalesce(query_parameterized_hash, '') = '' or length(sql_text) >= 100000
+        coalesce(query_parameterized_hash, '') = '' or length(sql_text) >= 99990
             or regexp_count(lower(sql_text), %(verbatim)s) > 0 as is_exact
     from history),
 keyed as (
     select judged.*, md5(coalesce(database_name, '') || chr(10) || coalesce(schema_name, '') || chr(10) ||
         case when is_exact then sql_text
-            else query_parameterized_hash || regexp_replace(lower(sql_text), %(values)s, '') end) as text_key
+            else query_parameterized_hash || regexp_replace(lower(sql_text), %(values)s, '') ||
+                array_to_string(regexp_substr_all(sql_text, %(constant_tests)s), ',') end) as text_key
     from judged)"""
 
 _COSTS = f"""
@@ -91,7 +92,8 @@ accessed as (
 select distinct text_key, replace(o.value:"objectName"::varchar, '"', '') as table_name,
     nullif(c.value:"columnName"::varchar, 'TRUNCATED') as column_name
 from accessed, lateral flatten(input => accessed.entries) o,
-    lateral flatten(input => o.value:"columns", outer => true) c
+    lateral flatten(input =>
+        iff(array_size(o.value:"columns") > 0, o.value:"columns", parse_json('[{{}}]'))) c
 where upper(o.value:"objectDomain"::varchar) not in ('FUNCTION', 'PROCEDURE', 'STAGE')
     and o.value:"objectName"::varchar <> 'TRUNCATED'"""
 
