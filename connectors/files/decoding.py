@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import re
 import shutil
 import tempfile
 from collections import deque
@@ -15,7 +16,13 @@ import charset_normalizer
 from connectors.errors import InputError
 
 CHUNK = 1 << 20
+MAX_ROW_MB = 16
 FORMATS = "CSV, TSV, JSON, JSON Lines or Parquet"
+
+
+def plain_name(header: str) -> str:
+    """`Query Text` as `query_text`."""
+    return "_".join(re.findall(r"[^\W_]+", header.lower()))
 
 
 def is_gzipped(path: Path) -> bool:
@@ -27,8 +34,12 @@ def unzipped(path: Path) -> IO[bytes]:
     return cast(IO[bytes], gzip.open(path)) if is_gzipped(path) else path.open("rb")
 
 
-def temporary_copy(stream: IO[bytes], cleanup: ExitStack) -> Path:
-    copy = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="advisor-"))) / "export"
+def temporary_file(cleanup: ExitStack) -> Path:
+    return Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="advisor-"))) / "export"
+
+
+def _copy(stream: IO[bytes], cleanup: ExitStack) -> Path:
+    copy = temporary_file(cleanup)
     with copy.open("wb") as target:
         shutil.copyfileobj(stream, target)
     return copy
@@ -49,10 +60,10 @@ def for_duckdb(path: Path, cleanup: ExitStack) -> Path:
         is_parquet = stream.read(4) == b"PAR1"
         stream.seek(0)
         if is_parquet:
-            return temporary_copy(stream, cleanup) if is_gzipped(path) else path
+            return _copy(stream, cleanup) if is_gzipped(path) else path
         if (encoding := _encoding(path)) == "utf_8":
             return path
-        return temporary_copy(cast(IO[bytes], codecs.EncodedFile(stream, "utf_8", encoding)), cleanup)
+        return _copy(cast(IO[bytes], codecs.EncodedFile(stream, "utf_8", encoding)), cleanup)
 
 
 def _encoding(path: Path) -> str:

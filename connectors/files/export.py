@@ -11,34 +11,28 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import duckdb
+import pyarrow as pa
 
 from connectors.errors import InputError
 from connectors.files.decoding import (
     FORMATS,
+    MAX_ROW_MB,
     chunks,
     ending,
     for_duckdb,
     is_gzipped,
-    temporary_copy,
-    unzipped,
+    plain_name,
+    temporary_file,
 )
+from connectors.files.delimited import to_parquet
 
-MAX_ROW_MB = 16
-_TITLE_LINES = 30
-_QUOTING = (
-    "Export it again with a header, and with fields enclosed in double quotes "
-    "(Snowflake: HEADER = TRUE, FIELD_OPTIONALLY_ENCLOSED_BY = '\"')."
-)
-# DuckDB's messages quote the row, so they are only matched, never shown.
+# The libraries' messages quote the row, so they are only matched, never shown.
 _CAUSES = {
     "Out of Memory": "there is not enough memory. Split the file.",
-    "Maximum line size|maximum_object_size": (
+    "straddl|maximum_object_size": (
         f"a row is over {MAX_ROW_MB} MB, or a quote is never closed. Mend or remove that row."
     ),
-    "Invalid unicode|codec can't|UTF-8": "it mixes text encodings. Save it as UTF-8.",
-    "\nValue with unterminated quote": f"a quote is misplaced or open, or line endings are mixed. {_QUOTING}",
-    "\nExpected Number of Columns": f"a row has more or fewer fields than the header. {_QUOTING}",
-    "state machine": "it mixes line endings, or has a stray quote. Save it with one kind of line ending.",
+    "codec can't|UTF-?8": "it mixes text encodings. Save it as UTF-8.",
     "JSON": "its JSON is malformed or cut short. Export it again, as an array of objects or one to a line.",
     "": f"it is damaged or cut short. Export it again, as {FORMATS}.",
 }
@@ -73,12 +67,7 @@ def open_export(
             if head.lstrip().startswith(b"[") and not ending(readable).endswith(b"]"):
                 raise EOFError  # DuckDB accepts an array that is cut after a comma
             return _json(db, path, readable, wanted)
-        start, delimiter, header = _header(path, head, wanted)
-        if start:  # DuckDB's `skip` can lose rows when a title has quotes
-            with unzipped(readable) as stream:
-                stream.seek(start)
-                readable = temporary_copy(stream, cleanup)
-        return _csv(path, readable, delimiter, header, wanted)
+        return _csv(path, readable, wanted, temporary_file(cleanup))
 
 
 @contextmanager
@@ -86,14 +75,14 @@ def reading(path: Path) -> Iterator[None]:
     """Turn a fault in the file into a message that shows none of its contents."""
     try:
         yield
-    except (duckdb.Error, OSError, EOFError, UnicodeError, zlib.error, csv.Error) as error:
+    except (duckdb.Error, pa.ArrowInvalid, OSError, EOFError, UnicodeError, zlib.error, csv.Error) as error:
         if isinstance(error, OSError) and error.strerror:
             raise InputError(f"Cannot read {path}: {error.strerror}. Check the path and its disk.") from None
         text = str(error).replace(str(path), "")
         if own := re.match(r"[\w ]+ Error: (Column \w+ holds .*)", text):
             raise InputError(f"Cannot read {path}: {own[1]}") from None
         cause = next(cause for sign, cause in _CAUSES.items() if re.search(sign, text))
-        row = re.search(r"(?:on Line:|in line|in record/value) (\d+)", text)
+        row = re.search(r"(?:in line|in record/value) (\d+)", text)
         raise InputError(f"Cannot read {path}{f' near row {row[1]}' if row else ''}: {cause}") from None
 
 
@@ -101,17 +90,18 @@ def _parquet(db: duckdb.DuckDBPyConnection, path: Path, readable: Path, wanted: 
     source = f"read_parquet({_file(readable)}, binary_as_string = true)"
     found = {}
     for name, kind, *_ in db.execute(f"describe from {source}").fetchall():
-        found[_plain(name)] = (
+        found[plain_name(name)] = (
             f"to_json({_quoted(name)})" if re.search(r"^(STRUCT|MAP)|]$", kind) else _quoted(name)
         )
     return Export(path, frozenset(found).intersection(wanted), _select(wanted, found, source))
 
 
 def _json(db: duckdb.DuckDBPyConnection, path: Path, readable: Path, wanted: Collection[str]) -> Export:
-    file = f"{_text_file(readable)}, maximum_object_size = {MAX_ROW_MB << 20}"
+    compression = "gzip" if is_gzipped(readable) else "uncompressed"
+    file = f"{_file(readable)}, compression = {compression!r}, maximum_object_size = {MAX_ROW_MB << 20}"
     sample = f"from read_json_objects({file}, format = 'auto') limit 2048"
     keys = db.execute(f"select distinct unnest(json_keys(json)) from ({sample}) order by all").fetchall()
-    seen = {_plain(key): key for (key,) in keys}
+    seen = {plain_name(key): key for (key,) in keys}
     # Exports leave out null keys, so those that the sample lacks are read too.
     spelled = {name: seen.get(name, name) for name in wanted}
     types = dict.fromkeys(spelled.values(), "varchar")
@@ -122,54 +112,25 @@ def _json(db: duckdb.DuckDBPyConnection, path: Path, readable: Path, wanted: Col
     return Export(path, frozenset(seen).intersection(wanted), _select(wanted, found, source))
 
 
-def _header(path: Path, head: bytes, wanted: Collection[str]) -> tuple[int, str, list[str]]:
-    """The offset, delimiter and fields of the first line that names a wanted column."""
-    start = 0
-    for line in head.splitlines(keepends=True)[:_TITLE_LINES]:
-        text = line[:50_000].decode(errors="replace")
-        splits = {mark: next(csv.reader([text], delimiter=mark)) for mark in ",\t;|"}
-        known = {mark: sum(_plain(name) in wanted for name in names) for mark, names in splits.items()}
-        delimiter = max(known, key=known.__getitem__)
-        if known[delimiter]:
-            return start, delimiter, splits[delimiter]
-        start += len(line)
-    raise InputError(f"{path} has no header row with {next(iter(wanted))}, or is not {FORMATS}. {_QUOTING}")
-
-
-def _csv(path: Path, readable: Path, delimiter: str, header: list[str], wanted: Collection[str]) -> Export:
-    # Nothing is left to DuckDB's sniffer, which skips the rows that do not fit its guess,
-    # or to its parallel reader, which can take a line of SQL for the start of a row.
-    if [_plain(name) for name in header].count(key := next(iter(wanted))) > 1:
-        raise InputError(f"{path} has two {key} columns. Remove one.")
-    if sum(chunk.count(b'"') for chunk in chunks(readable)) % 2:  # DuckDB would drop the rest in silence
-        raise InputError(f"{path} has a quote that is never closed, or is cut short. {_QUOTING}")
-    if header[1:] and all(name.startswith(" ") for name in header[1:]):
-        delimiter += " "  # values cannot be trimmed instead: a column's name may start with a space
-    types = {f"c{index}": "varchar" for index in range(len(header))}
-    found = {_plain(name): f"c{index}" for index, name in reversed(list(enumerate(header)))}
-    is_header = " and ".join(f"c{index} = {literal(name)}" for index, name in enumerate(header) if name)
-    source = rf"""read_csv({_text_file(readable)}, auto_detect = false, header = true, columns = {types},
-        delim = '{delimiter}', quote = '"', escape = '"', nullstr = ['', '\N', '\\N'],
-        max_line_size = {MAX_ROW_MB << 20}, buffer_size = {MAX_ROW_MB << 21}, parallel = false)
-        where coalesce({", ".join(types)}) is not null and ({is_header}) is not true"""
-    return Export(path, frozenset(found).intersection(wanted), _select(wanted, found, source))
+def _csv(path: Path, readable: Path, wanted: Collection[str], copy: Path) -> Export:
+    header = to_parquet(path, readable, wanted, copy)
+    found = {name: _quoted(name) for name in header}
+    is_header = " and ".join(f"{found[name]} = {literal(spelling)}" for name, spelling in header.items())
+    source = f"""read_parquet({_file(copy)})
+        where trim(concat({", ".join(found.values())})) <> '' and ({is_header}) is not true"""
+    # One space after each delimiter is dropped if the header has it: a column's name may start with one.
+    for name in (name for name, spelling in header.items() if spelling.startswith(" ")):
+        found[name] = rf"""nullif(regexp_replace({found[name]}, '^ (?:"(.*)"$)?', '\1'), '')"""
+    return Export(path, frozenset(found), _select(wanted, found, source))
 
 
 def _file(path: Path) -> str:
     return f"{literal(glob.escape(str(path.absolute())))}, hive_partitioning = false"
 
 
-def _text_file(path: Path) -> str:
-    return f"{_file(path)}, compression = '{'gzip' if is_gzipped(path) else 'uncompressed'}'"
-
-
 def _select(wanted: Collection[str], found: dict[str, str], source: str) -> str:
     columns = ", ".join(f"{found.get(name, 'null::varchar')} as {_quoted(name)}" for name in wanted)
     return f"(select {columns} from {source})"
-
-
-def _plain(header: str) -> str:
-    return "_".join(re.findall(r"[^\W_]+", header.lower()))
 
 
 def _quoted(name: str) -> str:

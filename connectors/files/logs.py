@@ -24,8 +24,6 @@ _SETTINGS = """
     -- The first reorders rows by making a join of an IN list; the second runs fallbacks on every row.
     set disabled_optimizers = 'in_clause,common_subexpressions';
     set enable_external_file_cache = false;  -- or memory would grow with the file
-    set memory_limit = '2GB';  -- the CSV reader keeps what it has read until it meets this limit
-    set threads = least(current_setting('threads'), 4);  -- each has buffers within that limit
     set streaming_buffer_size = '128MB';  -- room for a second thread to work ahead
 """
 # What a folder may hold beside its logs. Anything else must be one, so that none is passed over.
