@@ -126,10 +126,9 @@ def demand(evidence: Evidence) -> str:
         return f"No asks in the window; last read: {day(evidence.last_read)}."
     readers = [(evidence.people, "person", "people"), (evidence.dashboards, "dashboard", "dashboards")]
     who = " and ".join(count(*kind) for kind in readers if kind[0])
-    return (
-        f"{count(evidence.asks, 'ask')} ({count(evidence.queries, 'query', 'queries')}){who and ' from ' + who} "
-        f"on {count(evidence.days, 'day')}; last read {day(evidence.last_read)}."
-    )
+    asks = f"{count(evidence.asks, 'ask')} ({count(evidence.queries, 'query', 'queries')})"
+    days = f"on {count(evidence.days, 'day')}; last read {day(evidence.last_read)}."
+    return f"{asks} from {who} {days}" if who else f"{asks} {days}"
 
 
 def through(reader: Reader) -> str:

@@ -83,12 +83,18 @@ def weekly(
     poster = Poster.of(inputs, channel, report_url)
     with Weeks(inputs).locked():
         if sync and not options.log:
-            _sync(options)
+            _sync(inputs)
         say(publish(_analysed(inputs), poster, out_dir, print))
 
 
-def _sync(options: Options) -> None:
-    pass
+def _sync(inputs: "Inputs") -> None:
+    from usage_advisor.live.connect import NoWarehouseError
+    from usage_advisor.live.sync import sync
+
+    try:
+        sync(inputs, say)
+    except NoWarehouseError:
+        say("There is no Snowflake or BigQuery to sync, so the store is used as it is.")
 
 
 def _inputs(options: Options, pseudonyms: bool) -> "Inputs":
