@@ -116,6 +116,14 @@ def _finding(
     measures = sorted(
         {m for query in demand.queries if query.reads.aggregation for m in query.reads.aggregation.measures}
     )
+    for built in (child.reads.aggregation for child in fact.children if child.is_served and child.reads):
+        if (
+            built
+            and not built.filters
+            and built.groups >= dimensions.items()
+            and built.measures >= {*measures}
+        ):
+            return  # it has been built, and people have yet to move
     grain = [part or column for column, part in dimensions.items()]
     name = unused_model_name(re.sub(r"\W", "_", f"agg_{stem(fact)}_by_{'_'.join(grain)}"), warehouse)
     change = NewRollup(

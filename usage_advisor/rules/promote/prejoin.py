@@ -39,6 +39,8 @@ def prejoin(warehouse: Warehouse) -> Iterator[Finding]:
     for fact, dimensions in lookups.items():
         demand = Demand(dict.fromkeys(query for _, joined in dimensions.values() for query in joined.queries))
         change = _flat_mart(fact, dimensions, demand, warehouse)
+        if any(_has_the_join(mart, change, warehouse) for mart in fact.children if mart.is_served):
+            continue  # it has been built, and people have yet to move
         others = prose.names(dimension.name for dimension in dimensions)
         is_costly = _is_costly(demand, fact, warehouse)
         cost = f", at {prose.a_month(warehouse.monthly(demand.cost), warehouse)}" if is_costly else ""
@@ -63,6 +65,19 @@ def prejoin(warehouse: Warehouse) -> Iterator[Finding]:
             change=change if fact.node.kind == "model" else None,
             keeps=[Hold(fact, f"the advice for `{change.name}` needs it", change.columns)],
         )
+
+
+def _has_the_join(mart: Model, wanted: NewFlatMart, warehouse: Warehouse) -> bool:
+    """Whether a mart keeps the fact's rows, with every column that the flat mart would have."""
+    columns = {(wanted.fact, column) for column in wanted.columns}
+    columns |= {(lookup.model, column) for lookup in wanted.lookups for column, _ in lookup.columns}
+    copied = {(m.name, c) for column in mart.columns for m, c in warehouse.grain.ancestry(mart, column)}
+    is_flat = mart.lineage and mart.lineage.base and not mart.lineage.is_filtered
+    return (
+        bool(is_flat)
+        and columns <= copied
+        and {w.model for w in wanted.lookups} <= {p.name for p in mart.parents}
+    )
 
 
 def _is_costly(demand: Demand, fact: Model, warehouse: Warehouse) -> bool:
