@@ -64,6 +64,43 @@ def test_declines_and_says_what_to_edit(tmp_path, text):
     assert shop.files() == before
 
 
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "select *, to_json(o) as j from o",
+        "select *, hash(*columns(*)) as h from o",
+        "select * from o natural join (select 'a' as note) n",
+        "select * from o join (select 'a' as note) n using (note)",
+        "select * from o order by all limit 1",
+        "select * from o order by 2 desc limit 1",
+        "select * from o order by #2 desc limit 1",
+        "select o.*, p.c from o join o as p(a, b, c) on p.b = o.order_id",
+        "select * from o where (status, order_id) in (select (status, order_id) from (select distinct * from o))",
+        "select * from o where not exists (select * from o except select 'a', 1, 'paid')",
+        "select o.*, (select count(*) from (select distinct * exclude (order_id) from o)) as n from o",
+        "select * replace (note || status as status) from o",
+        "select * replace (status as note) from o",
+        "select * rename (note as other, status as note) from o",
+        "select distinct on (note) * from o order by note, order_id",
+        "select * from o qualify row_number() over (partition by note order by order_id) = 1",
+        "select * from o union all by name select 'z' as status, 'y' as note",
+        "select * from o union all select * from o",
+        "select * from o pivot (count(*) for status in ('paid', 'open'))",
+        "select * from o where exists (select 1 from USERS where note = 'a')",
+        "select * from (select 1 as one) a join USERS u on true left join o on o.order_id = a.one",
+        "select * from USERS join (select 10 as user_id, * from o) x using (user_id)",
+    ],
+)
+def test_awkward_readers_of_a_cte_are_declined_or_unharmed(tmp_path, rest):
+    shop = Shop(tmp_path, mart=sql(f"with o as (select note, order_id, status from ORDERS)\n{rest}"))
+    before, expected = shop.rows(), shop.rows(without=["note"])
+    try:
+        shop.apply(DropColumns("mart", ("note",)))
+    except Declined:
+        expected = before
+    assert shop.rows() == expected
+
+
 def random_model(rng):
     values = ["amount", "order_id + 1", "{{ cents('amount') }}"]
     items = [f"{rng.choice(values)} as c{n}" for n in range(5)]

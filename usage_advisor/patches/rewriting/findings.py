@@ -87,8 +87,10 @@ def _table(model: Model, warehouse: Warehouse) -> exp.Table:
     stored = (
         names.stored(part.name, dialect, quoted=bool(part.args.get("quoted"))) for part in reversed(parts)
     )
-    name, *containers = (names.identifier(part, dialect) for part in stored)
-    return exp.table_(name, *containers)
+    keys = ("this", "db", "catalog")
+    return exp.Table(
+        **{key: names.identifier(part, dialect) for key, part in zip(keys, stored, strict=False)}
+    )
 
 
 def _row_sources(model: Model) -> set[Model]:
