@@ -7,6 +7,8 @@ from typing import Any
 
 from connectors.catalog import Table
 
+SNAPSHOT_COLUMNS = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to")
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Node:

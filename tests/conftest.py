@@ -1,6 +1,8 @@
 import os
 import tempfile
 
+import pytest
+
 # Before any client is imported: no metadata probes, usage statistics or proxies.
 os.environ.update(
     SNOWFLAKE_DISABLE_PLATFORM_DETECTION="true",
@@ -15,3 +17,12 @@ os.environ.update(
 for name in ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "SLACK_WEBHOOK_URL", "SLACK_BOT_TOKEN"):
     os.environ.pop(name, None)
     os.environ.pop(name.lower(), None)
+
+
+@pytest.fixture
+def shop(tmp_path, monkeypatch):
+    """An empty project, in the working folder."""
+    from tests.kit import Shop
+
+    monkeypatch.chdir(tmp_path)
+    return Shop(tmp_path)

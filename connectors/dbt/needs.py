@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from connectors.project import Need, Node
+from connectors.project import SNAPSHOT_COLUMNS, Need, Node
 
 Entry = dict[str, Any]
 
@@ -151,6 +151,8 @@ def _own_needs(node: Node, entry: Entry, macros: _Macros) -> Iterator[Need]:
         if value and setting not in _PLAIN_SETTINGS and setting not in _HOOKS and (text := _strings(value)):
             for id in (node.id, *node.parents) if node.kind == "snapshot" else (node.id,):
                 yield Need(id, f"the `{setting}` of `{node.name}`", text, owner=node.id)
+    if node.kind == "snapshot":
+        yield Need(node.id, "dbt, to keep the snapshot", " ".join(SNAPSHOT_COLUMNS), owner=node.id)
     if constraints := _strings(entry.get("constraints")):
         yield Need(node.id, "a constraint", constraints, owner=node.id)
     for name, column in node.columns.items():

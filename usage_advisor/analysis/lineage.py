@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Mapping
 
 from connectors.catalog import Table
+from connectors.project import SNAPSHOT_COLUMNS
 from usage_advisor.analysis.models import Model, by_table, link
 from usage_advisor.sql.cache import Resolver
 from usage_advisor.sql.catalog import Catalog
 from usage_advisor.sql.reads import ANY, Reads, Statement
-
-_SNAPSHOT_COLUMNS = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to")
 
 
 def catalog_of(tables: Mapping[str, Table], models: Iterable[Model] = ()) -> Catalog:
@@ -70,6 +69,6 @@ def _adopt(model: Model, reads: Reads) -> None:
     model.reads = reads
     model.outputs = {output.name: output for output in reads.lineage.outputs} if reads.lineage else {}
     if model.outputs and ANY not in model.outputs:
-        added = _SNAPSHOT_COLUMNS if model.node.kind == "snapshot" else ()
+        added = SNAPSHOT_COLUMNS if model.node.kind == "snapshot" else ()
         stored = model.columns if model.node.kind == "snapshot" else ()
         model.columns = list(dict.fromkeys(filter(None, (*stored, *model.outputs, *added))))

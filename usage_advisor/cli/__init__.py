@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from connectors.errors import InputError, ServiceError
-from usage_advisor.cli import advise, live, apply, project, publish
+from usage_advisor.cli import advise, apply, live, project, publish
 from usage_advisor.cli.shared import say
 
 app = typer.Typer(

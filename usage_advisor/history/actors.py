@@ -87,6 +87,6 @@ def _tool_of_account(account: str, role: str, user_type: str, tools: tuple[Tool,
 
 def _find(pattern: str | None, marks: str, which: int = -1) -> str | None:
     """By default the last match, since a tool names the dashboard after its workbook."""
-    matches = list(re.finditer(pattern, marks)) if pattern else []
+    matches = [m for mark in marks.split("\n") for m in re.finditer(pattern, mark)] if pattern else []
     value = (matches[which].groups() or (matches[which][0],))[-1] if matches else None
     return None if value == "null" else value

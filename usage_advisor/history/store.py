@@ -45,7 +45,8 @@ class Store:
                 create or replace temporary table staged as
                 select distinct on (day, query) * from staged
                 anti join (
-                    from runs where day between (select min(day) from staged) and (select max(day) from staged)
+                    from runs
+                    where day between (select min(day) from staged) and (select max(day) from staged)
                 ) using (day, query)
                 order by day, query, queries desc;
                 update staged set {_SUPERSEDED} where day in (select day from runs where source is not null);

@@ -15,7 +15,7 @@ DBT_MARK = r'"app":\s*"dbt"|dbt_invocation_id|app=dbt'
 DBT_NODE = _value("node_id", r'[^\s",]+')
 
 TOOLS = (
-    Tool(name="usage-advisor", kind="monitor", mark=r"usage-advisor"),
+    Tool(name="usage-advisor", kind="monitor", mark=r"(^|[\n=])usage-advisor(\n|$)"),
     Tool(name="elementary", kind="monitor", mark=r"ELEMENTARY-METADATA"),
     Tool(name="openmetadata", kind="monitor", mark=r'"app":\s*"OpenMetadata"', account=r"open_?metadata"),
     Tool(name="datahub", kind="monitor", mark=r"datahub_observe", account=r"datahub"),

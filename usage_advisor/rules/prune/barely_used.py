@@ -30,15 +30,11 @@ def barely_used(warehouse: Warehouse, liveness: Liveness) -> Iterator[Finding]:
             for model in warehouse.traffic.models_of(table):
                 witnesses[model].append(witness)
     for model, seen in sorted(witnesses.items()):
-        if (
-            model.may_be_pruned
-            and not standing_hold(model, warehouse)
-            and not liveness.is_kept_by_meta(model)
-        ):
-            if finding := _few_readers(model, seen, warehouse, liveness) or _wholesale(
-                model, seen, warehouse, liveness
-            ):
-                yield finding
+        if not model.may_be_pruned or standing_hold(model, warehouse) or liveness.is_kept_by_meta(model):
+            continue
+        few = _few_readers(model, seen, warehouse, liveness)
+        if finding := few or _wholesale(model, seen, warehouse, liveness):
+            yield finding
 
 
 def _few_readers(

@@ -1,0 +1,47 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := -m pip install --quiet --disable-pip-version-check --only-binary :all:
+
+.PHONY: demo test lint bench lock
+
+demo: .venv/.product
+	$(BIN)/advisor demo
+
+test: lint .venv-emulator/.installed
+	$(BIN)/pytest -q -n auto --dist worksteal
+
+lint: .venv/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.dev .venv-datahub/.installed
+	$(BIN)/python -m benchmarks $(ARGS)
+
+# Needs uv.
+lock:
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate --only-binary :all: \
+		pyproject.toml --all-extras --group dev --output-file requirements/dev.txt
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate --only-binary :all: \
+		pyproject.toml --group emulator --output-file requirements/emulator.txt
+
+.venv/.product: pyproject.toml requirements/dev.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python $(INSTALL) --constraint requirements/dev.txt --editable .
+	touch $@
+
+.venv/.dev: .venv/.product
+	$(BIN)/python $(INSTALL) --no-deps --no-compile --requirement requirements/dev.txt
+	touch $@
+
+# The Snowflake emulator holds back sqlglot and the connector, so it has an environment of its own.
+.venv-emulator/.installed: pyproject.toml requirements/emulator.txt
+	$(PYTHON) -m venv .venv-emulator
+	.venv-emulator/bin/python $(INSTALL) --no-deps --no-compile --requirement requirements/emulator.txt --editable .
+	touch $@
+
+.venv-datahub/.installed:
+	$(PYTHON) -m venv .venv-datahub
+	.venv-datahub/bin/python $(INSTALL) 'acryl-datahub[sql-queries]==1.7.0.19' pyarrow
+	touch $@

@@ -1,0 +1,143 @@
+"""`advisor import`, and the store that it keeps."""
+
+import os
+import resource
+import signal
+import subprocess
+import sys
+import time
+from random import Random
+
+import pytest
+
+from connectors.duck import connect
+from tests.kit import Advice, advisor, with_users
+
+COMMAND = [sys.executable, "-m", "usage_advisor"]
+
+
+@pytest.fixture
+def shop(shop):
+    with_users(shop).write_project()
+    return shop
+
+
+def stored():
+    return Advice(advisor("recommend", "--format", "json").json)
+
+
+def test_the_store_gives_the_same_advice_as_the_files_cold_and_from_its_cache(shop):
+    assert advisor("import", shop.write_log()).status == 0
+    assert stored() == stored() == shop.advice()
+
+
+def test_the_cache_follows_a_change_of_columns_and_survives_damage(shop):
+    shop.ran("select extra from {dim_users}", by="flo", days=1)
+    advisor("import", shop.write_log())
+    assert stored().cuts == {"dim_users.spare"}
+    shop.entries["dim_users"]["compiled_code"] = shop.sql(
+        "select user_id, email, 1 as extra, 2 as more from {stg_users}"
+    )
+    shop.write_project()
+    assert stored().cuts == {"dim_users.more"}
+    (shop.folder / ".advisor/usage.cache").write_bytes(b"\x92\x00junk")
+    assert stored().cuts == {"dim_users.more"}
+
+
+@pytest.mark.parametrize("has_ids", [True, False])
+def test_overlapping_imports_count_each_query_once(shop, has_ids):
+    rows = [row if has_ids else {**row, "QUERY_ID": ""} for row in shop.rows]
+    assert "400 new queries" in advisor("import", shop.write_log("a.csv", rows[:400])).err
+    assert "320 new queries" in advisor("import", shop.write_log("b.csv", rows[200:]), "b.csv", "a.csv").err
+    assert "0 new queries" in advisor("import", "a.csv").err
+    assert stored()["summary"]["queries"] == 90 * 6
+
+
+def test_log_leaves_nothing_behind(shop):
+    shop.write_log()
+    before = set(shop.folder.rglob("*"))
+    assert advisor("recommend", "--log", "log.csv").status == 0
+    assert set(shop.folder.rglob("*")) == before
+
+
+def test_it_is_private_and_ignored_by_git(shop):
+    advisor("import", shop.write_log())
+    stored()
+    assert {path.stat().st_mode & 0o077 for path in shop.folder.glob(".advisor/usage.*")} == {0}
+    subprocess.run(["git", "init", "-q"], check=True)
+    assert (
+        ".advisor" not in subprocess.run(["git", "status", "--short"], capture_output=True, text=True).stdout
+    )
+
+
+def test_a_bad_file_among_good_ones_adds_nothing(shop):
+    advisor("import", shop.write_log("a.csv", shop.rows[:300]))
+    before = stored()
+    bad = shop.write_log("c.csv", [{**shop.rows[0], "START_TIME": "soon"}])
+    assert advisor("import", shop.write_log("b.csv"), bad).status == 2
+    assert stored() == before
+
+
+def test_a_second_writer_is_told_to_wait(shop):
+    advisor("import", shop.write_log())
+    with connect(".advisor/usage.duckdb"):
+        second = subprocess.run([*COMMAND, "import", "log.csv"], capture_output=True, text=True)
+    assert (second.returncode, "Another advisor is using" in second.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("sql", "message"),
+    [
+        ("update settings set value = '2' where name = 'format'", "Upgrade usage-advisor"),
+        ("drop table settings", "is not a store"),
+    ],
+)
+def test_a_newer_format_or_another_database_is_left_alone(shop, sql, message):
+    advisor("import", shop.write_log())
+    with connect(".advisor/usage.duckdb") as db:
+        db.execute(sql)
+    before = (shop.folder / ".advisor/usage.duckdb").read_bytes()
+    for result in (advisor("recommend"), advisor("import", "log.csv")):
+        assert (result.status, message in result.err) == (2, True)
+    assert (shop.folder / ".advisor/usage.duckdb").read_bytes() == before
+
+
+def test_a_file_that_is_no_database_is_left_alone(shop):
+    log = shop.write_log()
+    before = log.read_bytes()
+    result = advisor("import", log, "--store", log)
+    assert (result.status, log.read_bytes()) == (2, before)
+
+
+def many_more(shop):
+    """Returns the counts of queries before and after their import."""
+    advisor("import", shop.write_log())
+    shop.ran("select email from {dim_users} where user_id = 1", days=90, times=40)
+    shop.write_log("more.csv")
+    return 540, 540 + 18_000
+
+
+def test_a_kill_at_any_moment_leaves_all_or_nothing(shop):
+    counts, random = many_more(shop), Random(1)
+    start = time.monotonic()
+    subprocess.run([*COMMAND, "import", "more.csv", "--store", "trial.duckdb"], check=True)
+    whole = time.monotonic() - start
+    for _ in range(4):
+        process = subprocess.Popen([*COMMAND, "import", "more.csv"])
+        time.sleep(random.uniform(0.6, 1) * whole)
+        os.kill(process.pid, signal.SIGKILL)
+        process.wait()
+        assert stored()["summary"]["queries"] in counts
+    advisor("import", "more.csv")
+    assert stored()["summary"]["queries"] == counts[1]
+
+
+def test_a_full_disk_loses_nothing(shop):
+    before, _ = many_more(shop)
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    full = subprocess.run([*COMMAND, "import", "more.csv"], preexec_fn=limit, capture_output=True, text=True)
+    assert (full.returncode, "disk" in full.stderr, "Traceback" in full.stderr) == (2, True, False)
+    assert stored()["summary"]["queries"] == before

@@ -1,0 +1,177 @@
+"""Each rule fires, and stays silent on a near miss."""
+
+import pytest
+
+from tests.kit import with_orders
+
+DASHBOARD = '\n-- {"client":"Metabase","userId":7,"dashboardId":12}'
+
+
+@pytest.fixture
+def shop(shop):
+    return with_orders(shop)
+
+
+@pytest.fixture
+def intermediate(shop):
+    shop.model("int_totals", "select account_id, sum(amount) as total from {stg_orders} group by 1")
+    shop.model("rpt_totals", "select * from {int_totals}")
+    return shop
+
+
+def test_exposed_intermediate(intermediate):
+    intermediate.ran("select * from {int_totals} limit 5", by="flo", days=5)
+    assert not intermediate.advice().rule("exposed-intermediate")
+    intermediate.ran("select total from {int_totals}", by="flo", days=5)
+    assert intermediate.advice().of("exposed-intermediate:int_totals")["target"] == "rpt_totals"
+
+
+def test_one_cause_gives_one_recommendation(intermediate):
+    intermediate.ran("select total from {int_totals}")
+    advice = intermediate.advice()
+    assert advice.ids == ["use-mart:int_totals"]
+    assert advice.of("use-mart:int_totals")["notes"][-1].startswith("`exposed-intermediate`")
+    assert intermediate.advice("--rule", "exposed-intermediate").ids == ["exposed-intermediate:int_totals"]
+
+
+@pytest.mark.parametrize(("table", "model"), [("stg_accounts", "stg_accounts"), ("accounts", "raw.accounts")])
+def test_staging_in_dashboard(shop, table, model):
+    exploring = DASHBOARD.replace("12", "null")
+    shop.ran(f"select tier from {{{table}}}{exploring}", by="metabase")
+    assert not shop.advice().rule("staging-in-dashboard")
+    shop.ran(f"select name from {{{table}}}{DASHBOARD}", by="metabase")
+    assert "metabase dashboard 12" in shop.advice().of(f"staging-in-dashboard:{model}")["title"]
+
+
+def test_customer_boundary(shop):
+    shop.model("portal_accounts", "select name from {stg_accounts}", folder="insights")
+    shop.ran("select name from {portal_accounts}", by="explo")
+    assert not shop.advice().rule("customer-boundary")
+    shop.model("int_spend", "select amount from {fct_orders}")
+    shop.model("portal_spend", "select amount from {int_spend}", folder="insights")
+    shop.ran("select name from {dim_accounts}", by="explo")
+    advice = shop.advice()
+    assert "`fct_orders` → `int_spend` → `portal_spend`" in advice.of("customer-boundary:portal_spend")["why"]
+    assert "explo" in advice.of("customer-boundary:dim_accounts")["why"]
+
+
+@pytest.mark.parametrize(
+    ("rest", "fires"),
+    [
+        ("join {history} h using (account_id)", True),
+        ("join {history} h using (account_id) where dbt_valid_to is null", False),
+        ("o join {history} h on h.account_id = o.account_id and ordered_at >= dbt_valid_from", False),
+        ("where account_id in (select account_id from {history})", False),
+        ("join (select distinct account_id from {history}) using (account_id)", False),
+    ],
+)
+def test_history_join(shop, rest, fires):
+    config = {"materialized": "snapshot", "unique_key": "account_id"}
+    shop.model("history", "select * from {stg_accounts}", resource_type="snapshot", config=config)
+    shop.ran("select sum(amount) from {fct_orders} " + rest, by="flo", days=3)
+    assert bool(shop.advice().rule("history-join")) == fires
+
+
+@pytest.mark.parametrize(
+    ("on", "fires"),
+    [
+        ("o.account_name = a.name", True),
+        ("o.account_id = a.account_id and o.account_name = a.name", False),
+        ("o.channel = a.account_id", False),
+    ],
+)
+def test_inconsistent_join(shop, on, fires):
+    shop.ran("select region from {fct_orders} join {dim_accounts} using (account_id)")
+    shop.ran("select region from {fct_orders} o join {dim_accounts} a on " + on, by="flo", days=3)
+    whys = [found["why"] for found in shop.advice().rule("inconsistent-join")]
+    assert (
+        whys
+        == ["flo joined them on `account_name = name` 3 times on 3 days, where 5 people used `account_id`."]
+        * fires
+    )
+
+
+@pytest.mark.parametrize(("forgetful", "fires"), [(["flo"], True), (["flo", "gus", "hal", "ivy"], False)])
+def test_missing_filter(shop, forgetful, fires):
+    shop.ran("select sum(amount) from {fct_orders} where not is_test", by=["ana", "bo", "cy"])
+    shop.ran("select sum(amount) from {fct_orders} where is_test = false", by=["di", "ed"])
+    shop.ran("select sum(amount) from {fct_orders}", by=forgetful)
+    titles = [found["title"] for found in shop.advice().rule("missing-filter")]
+    assert titles == ["Make `not is_test` the default for `fct_orders`"] * fires
+
+
+@pytest.mark.parametrize(
+    ("sql", "config", "fires"),
+    [
+        ("select account_id, tier from {stg_accounts}", {}, True),
+        ("select account_id, tier from {stg_accounts}", {"grants": {"select": ["partners"]}}, False),
+        ("select account_id, upper(tier) as tier from {stg_accounts}", {}, False),
+    ],
+)
+def test_passthrough_mart(shop, sql, config, fires):
+    shop.model("dim_tiers", sql, config=config)
+    shop.ran("select * from {dim_tiers}", by=["flo", "gus"], days=9)
+    assert bool(shop.advice().rule("passthrough-mart")) == fires
+
+
+JOINED = "select name from {accounts} join {orders} using (id)"
+
+
+@pytest.mark.parametrize(
+    ("convention", "name", "sql", "settings", "breach"),
+    [
+        ("default", "stg_x", "select tier, count(*) as n from {accounts} group by 1", {}, "aggregates"),
+        ("default", "stg_x", "select name from {dim_accounts}", {}, "of a later layer"),
+        ("default", "dim_x", "select name from {accounts}", {}, "reads the source `raw.accounts`"),
+        ("default", "stg_x", JOINED, {}, None),
+        ("dbt", "stg_x", JOINED, {}, "joins"),
+        (
+            "dbt",
+            "dim_x",
+            "select name from {stg_accounts}",
+            {"config": {"materialized": "view"}},
+            "not a table",
+        ),
+        ("demand-driven", "stg_x", JOINED, {}, None),
+        ("demand-driven", "int_x", "select name from {accounts}", {}, None),
+        ("demand-driven", "dim_x", "select * from {stg_accounts}", {}, "same grain as `dim_accounts`"),
+        ("kimball", "stg_x", "select name from {accounts} where tier = 1", {}, "filters"),
+        ("kimball", "mart_x", "select name from {stg_accounts}", {}, "rather than facts"),
+        ("kimball", "mart_x", "select name from {dim_accounts}", {}, None),
+        ("domains", "x", "select * from {accounts}", {"folder": "preprocess"}, "select *"),
+        ("domains", "x", "select name from {stg_accounts}", {"folder": "objects"}, "no tested key"),
+        (
+            *("domains", "x", "select name from {stg_accounts}"),
+            *({"folder": "reports", "columns": {"name": {"tags": ["pii"]}}}, "personal data"),
+        ),
+        ("domains", "x", "select name from {stg_accounts}", {"folder": "reports"}, None),
+        (
+            "exposure",
+            "exp_x",
+            "select name from {dim_accounts}",
+            {"config": {"materialized": "view"}},
+            "not a table",
+        ),
+        ("exposure", "stg_x", "select name from {accounts}", {}, "same source as `stg_accounts`"),
+        ("exposure", "exp_x", "select name from {dim_accounts}", {}, None),
+    ],
+)
+def test_layering(shop, convention, name, sql, settings, breach):
+    shop.configure(f'convention = "{convention}"')
+    shop.model(name, sql, **settings)
+    shop.ran(f"select * from {{{name}}}", by="flo", days=1)
+    whys = [found["why"] for found in shop.advice().rule("layering") if found["model"] == name]
+    assert [breach in why for why in whys] == [True] * bool(breach)
+
+
+def test_layering_comes_after_advice_from_usage(shop):
+    shop.model("dim_raw", "select name, tier from {accounts}")
+    shop.ran("select name from {dim_raw}")
+    assert shop.advice().ids == ["prune-columns:dim_raw", "layering:dim_raw"]
+
+
+def test_coverage_counts_only_what_the_convention_serves(shop):
+    shop.model("exp_accounts", "select name from {dim_accounts}")
+    shop.ran("select name from {exp_accounts}", days=16)
+    shop.configure('convention = "exposure"')
+    assert shop.advice()["summary"]["mart_coverage"] == 0.5

@@ -1,0 +1,213 @@
+"""Each rule fires, and stays silent on a near miss."""
+
+import pytest
+
+from tests.kit import TEAM, with_orders
+
+CONTACTS = "select c.email, a.name from {stg_crm__contacts} c join {dim_accounts} a using (account_id)"
+BY_HAND = "select region, sum(amount) from {fct_orders} join {dim_accounts} using (account_id) group by 1"
+
+
+@pytest.fixture
+def shop(shop):
+    with_orders(shop)
+    shop.source("contacts", "id account_id email phone fax")
+    columns = "id as contact_id, account_id, email, phone, fax"
+    shop.model("stg_crm__contacts", f"select {columns} from {{contacts}}", key="contact_id")
+    return shop
+
+
+def test_a_tidy_project_gets_no_advice(shop):
+    shop.ran(CONTACTS, by="ana", days=4)
+    for name in ("dim_accounts", "fct_orders"):
+        shop.built(name, seconds=20)
+    advice = shop.advice()
+    assert (advice.ids, advice["held"], advice["plan"], advice["trust"]["warnings"]) == ([], [], [], [])
+
+
+def test_promote_model(shop):
+    shop.ran(CONTACTS, days=40)
+    shop.ran("select fax from {stg_crm__contacts}", by="ana", days=1)
+    advice = shop.advice()
+    found = advice.of("promote-model:stg_crm__contacts")
+    assert (found["target"], found["related"]) == ("dim_crm_contacts", ["dim_accounts"])
+    assert found["columns"] == ["contact_id", "account_id", "email"]
+    assert [found["evidence"][name] for name in ("queries", "asks", "people", "days")] == [201, 201, 5, 40]
+    assert advice["summary"]["mart_coverage"] == round(80 / 281, 4)
+    assert found["impact"]["mart_coverage_after"] == round(280 / 281, 4)
+
+
+@pytest.mark.parametrize(
+    "how",
+    [
+        {"by": TEAM[:2]},
+        {"days": 1, "times": 200},
+        {"by": "census", "times": 20},
+        {"days": range(100, 120)},
+        {"sql": "select * from {stg_crm__contacts} limit 10"},
+        {"execution_status": "FAIL"},
+    ],
+)
+def test_few_people_one_afternoon_a_schedule_the_past_peeks_and_failures_are_no_demand(shop, how):
+    shop.ran(**{"sql": CONTACTS, **how})
+    assert not shop.advice().rule("promote-model")
+
+
+@pytest.mark.parametrize(("mart", "expected"), [("fct_x", "fct_crm_events"), ("fact_x", "fact_crm_events")])
+def test_events_become_a_fact_named_as_the_projects_are(shop, mart, expected):
+    shop.model("stg_crm__events", "select id as event_id, email from {contacts}", key="event_id")
+    for number in range(2):
+        shop.model(f"{mart}{number}", "select 1 as one")
+    shop.ran("select email from {stg_crm__events}")
+    assert shop.advice().of("promote-model:stg_crm__events")["target"] == expected
+
+
+def test_extend_mart_and_use_mart(shop):
+    shop.ran("select name, region from {stg_accounts}")
+    advice = shop.advice()
+    assert (advice.ids, advice.of("use-mart:stg_accounts")["target"]) == (
+        ["use-mart:stg_accounts"],
+        "dim_accounts",
+    )
+    shop.ran("select tier from {stg_accounts}")
+    advice = shop.advice()
+    assert (advice.ids, advice.of("extend-mart:stg_accounts")["columns"]) == (
+        ["extend-mart:stg_accounts"],
+        ["tier"],
+    )
+
+
+def test_the_grain_is_followed_through_renames_and_lookups(shop):
+    lookup = "left join {stg_accounts} a on a.account_id = c.account_id"
+    shop.model(
+        "int_people", f"select contact_id as id, email as address from {{stg_crm__contacts}} c {lookup}"
+    )
+    shop.model("dim_people", "select * from {int_people}")
+    shop.ran("select email from {stg_crm__contacts}")
+    found = shop.advice().of("use-mart:stg_crm__contacts")
+    assert (found["target"], found["notes"][-1]) == ("dim_people", "In the mart, `email` is `address`.")
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "select account_id, max(email) as email from {stg_crm__contacts} group by 1",
+        "select contact_id, email from {stg_crm__contacts} join {stg_orders} using (account_id)",
+    ],
+)
+def test_a_mart_at_another_grain_is_no_home(shop, sql):
+    shop.model("fct_other", sql)
+    shop.ran("select email from {stg_crm__contacts}")
+    assert "promote-model:stg_crm__contacts" in shop.advice().ids
+
+
+def test_the_plan_counts_a_join_of_two_staging_models_only_when_both_are_done(shop):
+    shop.ran("select email, tier from {stg_crm__contacts} join {stg_accounts} using (account_id)", days=80)
+    shop.ran("select email from {stg_crm__contacts}", days=10)
+    shop.ran("select channel from {stg_orders}", days=6)
+    advice = shop.advice()
+    steps = [(step["id"], step["mart_coverage_after"]) for step in advice["plan"]]
+    assert steps == [
+        ("promote-model:stg_crm__contacts", round(130 / 560, 4)),
+        ("extend-mart:stg_accounts", round(530 / 560, 4)),
+    ]
+    assert advice.ids == [*(id for id, _ in steps), "use-mart:stg_orders"]
+
+
+def test_breadth_beats_volume(shop):
+    shop.configure("[thresholds]\ncoverage_target = 0.01")
+    shop.ran(CONTACTS, by=[f"p{number}" for number in range(12)], days=range(0, 60, 2))
+    shop.ran("select tier from {stg_accounts}", by=TEAM[:3], times=30, days=90)
+    assert shop.advice().ids == ["promote-model:stg_crm__contacts", "extend-mart:stg_accounts"]
+
+
+def test_prejoin(shop):
+    shop.ran(BY_HAND)
+    found = shop.advice().of("prejoin:fct_orders")
+    assert (found["related"], found["columns"]) == (["dim_accounts"], ["region"])
+    assert "BI tool" in found["title"]
+
+
+@pytest.mark.parametrize(("seconds", "fires"), [(1, False), (120, True)])
+def test_a_bi_tools_join_must_be_slow_and_costly(shop, seconds, fires):
+    for user in range(5):
+        shop.ran(
+            f"""{BY_HAND}\n-- Looker Query Context '{{"user_id":{user}}}'""", by="looker", seconds=seconds
+        )
+    assert [found["title"][:5] for found in shop.advice().rule("prejoin")] == ["Build"] * fires
+
+
+def test_a_join_that_fans_out_is_not_prejoined(shop):
+    shop.ran("select region from {fct_orders} join {dim_accounts} on account_name = name")
+    assert not shop.advice().rule("prejoin")
+
+
+def test_promote_calculation_matches_across_spellings_and_shows_rivals(shop):
+    shop.ran("select amount - discount as net from {fct_orders}", by="ana")
+    shop.ran('select channel, SUM( (o."AMOUNT")-o.discount ) AS net from {fct_orders} o group by 1', by="bo")
+    shop.ran("with o as (select amount as a, discount from {fct_orders}) select a - discount from o", by="cy")
+    shop.ran("select amount - 2 * discount as net from {fct_orders}", by="di")
+    found = shop.advice().of("promote-calculation:fct_orders.net")
+    assert found["notes"] == [
+        "The definition: `amount - discount`",
+        "A rival, by di: `amount - 2 * discount`",
+    ]
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "coalesce(amount, 0)",
+        "date_trunc('month', ordered_at)::date",
+        "sum(amount) / count(*)",
+        "sum(case when channel = 'web' then amount end)",
+        "sum(distinct floor(coalesce(amount, 0) * 1000000) + hash(order_id))",
+        "case when amount > DAY then 1 else 2 end",
+    ],
+)
+def test_boilerplate_and_parameters_are_no_business_logic(shop, expression):
+    for day in range(20):
+        for suffix in ("", " where is_test"):
+            shop.ran(
+                f"select {expression.replace('DAY', str(day))} as x from {{fct_orders}}{suffix}", days=[day]
+            )
+    assert not shop.advice().rule("promote-calculation")
+
+
+def rolled_up(shop, measure, seconds=60):
+    shop.built("fct_orders", seconds=60)
+    for part in ("month", "week"):
+        sql = f"select date_trunc('{part}', ordered_at), channel, {measure} from {{fct_orders}} group by 1, 2"
+        shop.ran(sql, by="tableau", times=5, seconds=seconds)
+    return shop.advice().rule("add-rollup")
+
+
+def test_add_rollup(shop):
+    (found,) = rolled_up(shop, "avg(amount)")
+    assert found["target"] == "agg_orders_by_day_channel"
+    # A minute of a medium warehouse is 0.2 dollars: 300 reads a month, less 30 builds.
+    assert found["impact"]["monthly_savings"] == 54
+
+
+@pytest.mark.parametrize(("measure", "seconds"), [("count(distinct account_id)", 60), ("sum(amount)", 1)])
+def test_no_rollup_of_what_does_not_add_up_or_costs_little(shop, measure, seconds):
+    assert not rolled_up(shop, measure, seconds)
+
+
+def test_no_rollup_sums_a_balance_over_time(shop):
+    shop.entries["fct_orders"]["compiled_code"] = shop.sql("select *, amount as balance from {stg_orders}")
+    assert not rolled_up(shop, "sum(balance)")
+
+
+@pytest.mark.parametrize(("reads", "savings"), [(10, [54]), (1, [])])
+def test_materialize(shop, reads, savings):
+    sql = "select channel, sum(amount) as total from {fct_orders} group by 1"
+    shop.model("rpt_channels", sql, config={"materialized": "view"})
+    shop.ran("select * from {rpt_channels}", by="tableau", times=reads, seconds=60)
+    assert [found["impact"]["monthly_savings"] for found in shop.advice().rule("materialize")] == savings
+
+
+def test_without_cost_no_figure_is_shown_and_cost_rules_say_that_they_were_skipped(shop):
+    advice = shop.advice()
+    assert advice["summary"]["monthly_savings"] is None
+    assert advice["trust"]["skipped_rules"]["materialize"] == "the log has no cost"

@@ -1,0 +1,83 @@
+"""The prune rules beyond the cuts themselves, which tests/safety covers."""
+
+import pytest
+
+from tests.kit import with_users
+
+
+@pytest.fixture
+def shop(shop):
+    with_users(shop).ran("select spare from {dim_users}")
+    shop.model(
+        "rpt_plans",
+        "select plan, count(*) as n, sum(1) as a, sum(2) as b, sum(3) as c, "
+        "sum(4) as d from {stg_users} group by 1",
+    )
+    return shop
+
+
+ALL = "select plan, n, a, b, c, d from {rpt_plans}"
+
+
+@pytest.mark.parametrize(
+    ("how", "why"),
+    [
+        ({"sql": ALL, "days": 2, "by": ["flo", "gus"]}, "only 4 times"),
+        ({"sql": ALL, "by": "flo"}, "Nobody else"),
+        ({"sql": ALL, "days": [110], "by": "flo"}, "the last one ran on 2026-03-12"),
+        ({"sql": "select * from {rpt_plans}", "by": "hightouch"}, "keeps 5 of the 6 columns"),
+    ],
+)
+def test_barely_used(shop, how, why):
+    shop.ran(**how)
+    found = shop.advice().of("barely-used:rpt_plans")
+    assert why in found["why"]
+    assert found["title"].startswith(("Ask flo", "Ask hightouch"))
+
+
+@pytest.mark.parametrize("by", [["flo", "gus"], "tableau", "hightouch"])
+def test_steady_use_is_not_bare(shop, by):
+    shop.ran(ALL, by=by)
+    assert not shop.advice().rule("barely-used")
+
+
+def test_build_less_often_and_a_cut_share_one_saving(shop):
+    shop.built("rpt_plans", times=24, seconds=60)
+    shop.ran("select plan, n, a from {rpt_plans}", days=range(0, 120, 7))
+    advice = shop.advice()
+    # 720 builds a month at 0.2 dollars: half goes with the columns, and 23/24 of the rest with the schedule.
+    assert advice.of("prune-columns:rpt_plans")["impact"]["monthly_savings"] == 72
+    assert advice.of("build-less-often:rpt_plans")["impact"]["monthly_savings"] == 69
+    assert advice["summary"]["monthly_savings"] == 141
+
+
+def test_a_table_that_feeds_a_busy_one_keeps_its_schedule(shop):
+    shop.built("rpt_plans", times=24, seconds=60)
+    shop.model("rpt_busy", "select * from {rpt_plans}")
+    shop.ran("select * from {rpt_busy}")
+    assert not shop.advice().rule("build-less-often")
+
+
+def orphans(shop):
+    catalog = shop.write_columns({"db.marts.old_users": "id", "db.team.notes": "id"})
+    return shop.advice("--catalog", catalog).rule("drop-orphan")
+
+
+def test_drop_orphan(shop):
+    (found,) = orphans(shop)
+    assert (found["model"], found["can_apply"]) == ("db.marts.old_users", False)
+    assert found["statement"].startswith("DROP TABLE IF EXISTS")
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "select count(*) from db.marts.old_users",
+        "insert into db.marts.old_users values (1)",
+        "select id from old_users where where",
+        "create view db.team.v as select id from db.marts.old_users",
+    ],
+)
+def test_a_table_that_is_read_written_or_mentioned_is_no_orphan(shop, sql):
+    shop.ran(sql, by="flo", days=[20])
+    assert not orphans(shop)

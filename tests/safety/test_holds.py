@@ -1,0 +1,202 @@
+"""Every doubt that holds a cut, each with the reason that it gives."""
+
+import json
+
+import pytest
+
+from tests.kit import Advice, Shop, advisor, with_users
+
+SPARE = "dim_users.spare"
+
+
+def assert_held(advice, reason, what=SPARE):
+    assert what not in advice.cuts
+    assert reason in advice.held[what]
+
+
+@pytest.mark.parametrize(
+    ("settings", "reason"),
+    [
+        ({"access": "public"}, "public"),
+        ({"contract": {"enforced": True}}, "contract"),
+        ({"folder": "marts/insights"}, "customer-facing"),
+        ({"package_name": "vendor"}, "installed package"),
+    ],
+)
+def test_a_model_with_readers_that_the_log_may_not_show(shop, settings, reason):
+    assert_held(with_users(shop, **settings).advice(), reason)
+
+
+def test_a_package_can_be_declared_ones_own(shop):
+    with_users(shop, package_name="vendor").configure('own_packages = ["vend*"]')
+    assert shop.advice().cuts == {SPARE}
+
+
+def test_what_a_held_model_needs_is_held_too(shop):
+    with_users(shop).model("rpt_board", "select spare from {dim_users}")
+    shop.manifest["exposures"]["e"] = {"name": "board", "depends_on": {"nodes": ["model.shop.rpt_board"]}}
+    advice = shop.advice()
+    assert_held(advice, "exposure `board`", "rpt_board")
+    assert_held(advice, "feeds `rpt_board.spare`, which is held: it backs the exposure")
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "select spare from {dim_users} where where",
+        "select * from {dim_users} where where",
+        "select email from {dim_users} where plan in (" + "1, " * 40_000,
+        "create stream s on table {dim_users}",
+        "create task t as insert into x select spare from {dim_users}",
+        "set name = '{dim_users}'",
+        "select spare from identifier($name)",
+        "select spare from {dim_users} where " + "(" * 300 + "true" + ")" * 300,
+    ],
+    ids=lambda sql: sql[:40],
+)
+def test_a_query_that_is_not_understood(shop, sql):
+    with_users(shop).ran(with_users(shop).sql(sql)[:100_000], by="flo", days=1)
+    advice = shop.advice()
+    assert_held(advice, "flo")
+    (group,) = advice["trust"]["not_understood"]
+    assert group["queries"] == 1
+    assert "dim_users" in group["models"]
+
+
+@pytest.mark.parametrize(
+    "how",
+    [
+        {"sql": "select count(*), email from {dim_users} where where"},
+        {"sql": "select spare from db.team.other where where"},
+        {"sql": "select spare from {dim_users} where where", "by": "monte_carlo"},
+    ],
+)
+def test_it_holds_only_what_it_mentions(shop, how):
+    with_users(shop).ran(**{"by": "flo", **how})
+    assert shop.advice().cuts == {SPARE}
+
+
+def test_the_warehouses_own_record_is_a_second_witness(shop):
+    record = [
+        {"objectDomain": "Table", "objectName": "DB.MARTS.DIM_USERS", "columns": [{"columnName": "SPARE"}]}
+    ]
+    with_users(shop).ran(
+        "select 1 from db.team.unknown_view", by="flo", direct_objects_accessed=json.dumps(record)
+    )
+    assert_held(shop.advice(), "the warehouse recorded")
+
+
+@pytest.mark.parametrize("compiled", [None, "select from from"])
+def test_a_model_whose_sql_is_unknown_holds_its_parents(shop, compiled):
+    with_users(shop).model("fct_child", "select 1 from {dim_users}", compiled_code=compiled)
+    shop.ran("select count(*) from {fct_child}")
+    advice = shop.advice()
+    assert_held(advice, "feeds `fct_child`, whose SQL")
+    assert ("dbt compile" if compiled is None else "not understood") in advice["trust"]["warnings"][0]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_scanned_file_that_names_the_model_and_the_column(shop, encoding):
+    with_users(shop).configure('scan = ["lookml"]')
+    (shop.folder / "lookml").mkdir()
+    (shop.folder / "lookml/other.lkml").write_text("dimension: spare {}")
+    assert shop.advice().cuts == {SPARE}
+    (shop.folder / "lookml/users.lkml").write_text(
+        "sql_table_name: DIM_USERS ;;\n\nsql: ${TABLE}.spare", encoding
+    )
+    assert_held(shop.advice(), "lookml/users.lkml:3")
+
+
+def test_a_scanned_folder_that_is_missing_is_an_error(shop):
+    with_users(shop).configure('scan = ["lookml"]')
+    result = shop.run("recommend")
+    assert (result.status, "does not exist" in result.err) == (2, True)
+
+
+@pytest.mark.parametrize(("days", "confidence"), [(34, None), (35, "medium"), (99, "medium"), (100, "high")])
+def test_the_length_of_the_history(tmp_path, days, confidence):
+    advice = with_users(Shop(tmp_path, days=days)).advice()
+    if confidence:
+        assert advice.of("prune-columns:dim_users")["confidence"] == confidence
+    else:
+        assert_held(advice, "34 days of data")
+
+
+def test_gaps_count_against_a_cut(tmp_path):
+    shop = with_users(Shop(tmp_path, days=15))
+    shop.ran("select email from {dim_users}", days=range(100, 115))
+    assert_held(shop.advice(), "30 days of data")
+    shop.ran("select email from {dim_users}", days=range(115, 200))
+    advice = shop.advice()
+    assert advice.of("prune-columns:dim_users")["confidence"] == "medium"
+    assert advice["trust"]["gaps"] == [{"start": "2026-03-23", "end": "2026-06-15"}]
+
+
+def test_a_young_model(shop):
+    with_users(shop).built("dim_users")
+    shop.model("fct_new", "select plan from {stg_users}")
+    shop.built("fct_new", days=20)
+    assert_held(shop.advice(), "first seen on 2026-06-11", "fct_new")
+
+
+def test_a_young_column_and_a_star_that_passes_it_on(shop):
+    with_users(shop).built("dim_users", "select user_id, email from {stg_users}", days=range(20, 120))
+    shop.built("dim_users", days=20)
+    shop.model("mart_copy", "select * from {dim_users}")
+    shop.built("mart_copy")
+    shop.ran("select user_id, email from {mart_copy}")
+    advice = shop.advice()
+    assert_held(advice, "under 35 days old")
+    assert_held(advice, "under 35 days old", "mart_copy.spare")
+
+
+def test_a_dev_manifest_is_noticed_and_can_be_mapped(shop):
+    shop.database = "dev"
+    with_users(shop)
+    for row in shop.rows:
+        row["QUERY_TEXT"] = row["QUERY_TEXT"].replace("dev.", "db.")
+    advice = shop.advice()
+    assert advice.cuts == set()
+    assert "`dev.marts.dim_users`, and consumers read `db.marts.dim_users`" in advice["trust"]["warnings"][0]
+    for mapping in ('dev = "db"', '"DEV.m*" = "db.m*"'):
+        shop.configure(f"[production]\n{mapping}")
+        advice = shop.advice()
+        assert (advice.cuts, advice["summary"]["mart_coverage"]) == ({SPARE}, 1)
+
+
+def test_another_projects_log_cuts_nothing(shop):
+    with_users(shop).rows.clear()
+    shop.ran("select a from elsewhere.s.t")
+    assert_held(shop.advice(), "no consumer in the log reads any model", "dim_users")
+
+
+def test_a_dismissed_cut_holds_what_it_needs(shop):
+    with_users(shop).model("fct_idle", "select spare from {dim_users}")
+    assert shop.run("dismiss", "retire-model:fct_idle", "--reason", 'Needed "soon"').status == 0
+    advice = shop.advice()
+    assert (advice.cuts, list(advice.held), advice["trust"]["dismissed"]) == (set(), [SPARE], 1)
+    shop.run("dismiss", "retire-model:fct_idle", "--reason", "Over", "--until", "2020-01-01")
+    assert shop.advice().cuts == {"fct_idle", SPARE}
+
+
+def test_a_mart_that_people_are_pointed_at_is_not_cut(shop):
+    with_users(shop).ran("select email, spare from {stg_users}")
+    advice = shop.advice()
+    assert "use-mart:stg_users" in advice.ids
+    assert_held(advice, "advised to move")
+
+
+def test_without_dbt_a_cut_needs_the_builds_in_the_log(shop):
+    with_users(shop)
+    catalog = shop.write_columns(
+        {"db.marts.dim_users": "user_id email spare", "db.staging.stg_users": "user_id email spare"}
+    )
+
+    def advice():
+        return Advice(
+            advisor("recommend", "--log", shop.write_log(), "--catalog", catalog, "--format", "json").json
+        )
+
+    assert_held(advice(), "its SQL is unknown", "db.marts.dim_users.spare")
+    shop.built("dim_users")
+    assert advice().cuts == {"db.marts.dim_users.spare"}

@@ -1,0 +1,358 @@
+"""Everything that keeps a column or a model live. `dim_users.spare` is dead unless a test says otherwise."""
+
+import pytest
+
+from tests.kit import dbt_comment, with_users
+
+SPARE = "dim_users.spare"
+
+
+@pytest.fixture
+def shop(shop):
+    return with_users(shop)
+
+
+def test_a_column_that_nothing_reads_is_cut(shop):
+    advice = shop.advice()
+    assert (advice.cuts, advice.held) == ({SPARE}, {})
+    assert advice.of("prune-columns:dim_users")["confidence"] == "high"
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "select email from {dim_users} where spare > 1",
+        "select 1 from {dim_users} a join {stg_users} b on a.spare = b.plan",
+        "with unread as (select spare from {dim_users}) select 1",
+        "select * from {dim_users}",
+        "select * from {dim_users} limit 5000",
+        "select * from {dim_users} where email = 'a' limit 10",
+        "select hash(*) from {dim_users}",
+        "select count(*) from (select distinct * from {dim_users})",
+        "select count(*) from (select * from {dim_users} union all select 1, 2, 3)",
+        "select $3 from {dim_users}",
+        "create view db.team.mine as select * from {dim_users}",
+        "insert into db.team.backup select * from {dim_users} limit 10",
+        "insert into {dim_users} values (1, 2, 3)",
+        "copy into @exports from {dim_users}",
+        "update {dim_users} set spare = null",
+    ],
+)
+def test_one_read_long_before_the_window_keeps_it(shop, sql):
+    shop.ran(sql, by="flo", days=[390])
+    assert shop.advice("--days", "7", "--as-of", "2026-06-01").cuts == set()
+
+
+def test_a_read_after_as_of_keeps_it(shop):
+    shop.ran("select spare from {dim_users}", by="flo", days=1)
+    assert shop.advice("--as-of", "2026-05-01").cuts == set()
+
+
+@pytest.mark.parametrize(
+    "how",
+    [
+        {"execution_status": "FAIL"},
+        {"sql": "create table other.marts.t as select spare from {dim_users}" + dbt_comment("model.other.t")},
+        {"sql": "create table other.marts.dim_users__dbt_tmp as select spare from {dim_users}"},
+        {"sql": "select distinct spare from {dim_users}" + dbt_comment("model.shop.stg_users")},
+        {"sql": "insert into db.audit.t select spare from {dim_users}" + dbt_comment("model.shop.stg_users")},
+    ],
+)
+def test_failures_other_projects_and_macros_keep_it_but_are_no_demand(shop, how):
+    before = shop.advice()["summary"]["consumer_queries"]
+    shop.ran(**{"sql": "select spare from {dim_users}", "by": "flo", "days": 3, **how})
+    advice = shop.advice()
+    assert (advice.cuts, advice["summary"]["consumer_queries"]) == (set(), before)
+
+
+@pytest.mark.parametrize(
+    "how",
+    [
+        {"sql": "select * from {dim_users} limit 100", "days": 3},
+        {"sql": "select count(*) from {dim_users}"},
+        {"sql": "with u as (select * from {dim_users}) select email from u"},
+        {"sql": "select spare from {dim_users} limit 0"},
+        {"sql": "select * from {dim_users} where 0 = 1"},
+        {"sql": "select max(spare) from {dim_users}", "by": "monte_carlo"},
+        {"sql": "select spare from {dim_users} where spare is null" + dbt_comment("test.shop.not_null_1")},
+        {"sql": "select spare from db.dbt_flo.dim_users"},
+        {"sql": "select email from {dim_users} where email = 'spare' -- spare"},
+        {"sql": "comment on column {dim_users}.spare is 'x'"},
+        {"sql": "alter table {dim_users} modify column spare set tag t = 'x'"},
+        {"sql": "select spare from {dim_users}", "days": [450]},
+    ],
+)
+def test_peeks_machinery_and_lookalikes_do_not_keep_it(shop, how):
+    shop.ran(**{"by": "flo", **how})
+    assert shop.advice().cuts == {SPARE}
+
+
+@pytest.mark.parametrize("how", [{"by": "flo"}, {"by": "census", "days": 2}, {"by": "tableau", "days": 2}])
+def test_a_habit_or_a_tool_is_no_peek(shop, how):
+    shop.ran("select * from {dim_users} limit 100", **how)
+    assert shop.advice().cuts == set()
+
+
+@pytest.mark.parametrize("marked", [True, False])
+def test_dbts_own_builds_and_tests_keep_nothing(shop, marked):
+    shop.model("fct_idle", "select * from {dim_users}")
+    shop.built("fct_idle", marked=marked)
+    shop.ran(
+        "select count(*) as failures from (select spare from {fct_idle}) dbt_internal_test", by="transformer"
+    )
+    advice = shop.advice()
+    assert advice.cuts == {SPARE, "fct_idle"}
+    assert advice.of("prune-columns:dim_users")["requires"] == ["retire-model:fct_idle"]
+
+
+def test_the_builders_account_can_be_a_consumer_too(shop):
+    shop.built("dim_users")
+    shop.ran("select spare from {dim_users}", by="transformer", days=1)
+    assert shop.advice().cuts == set()
+
+
+@pytest.mark.parametrize(
+    ("copy", "table"),
+    [
+        ("create table db.team.u clone {dim_users}", "db.team.u"),
+        ("create schema frozen clone marts", "db.frozen.dim_users"),
+        ("create database db2 clone db", "db2.marts.dim_users"),
+        ("alter table {dim_users} swap with db.team.u", "db.team.u"),
+        ("alter schema db.live swap with db.marts", "db.live.dim_users"),
+        ("alter table {dim_users} rename to db.team.u", "db.team.u"),
+    ],
+)
+def test_a_read_of_a_copy_counts_for_the_original(shop, copy, table):
+    shop.ran(copy, by="ops", days=1)
+    assert shop.advice().cuts == {SPARE}
+    shop.ran(f"select spare from {table}", by="flo", days=1)
+    assert shop.advice().cuts == set()
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "select user_id from {dim_users} where spare = 1",
+        "select user_id || spare as user_id from {dim_users}",
+        "with unread as (select spare from {dim_users}) select user_id from {dim_users}",
+        "select user_id from (select distinct * from {dim_users})",
+        "select user_id from (select * from {dim_users} union all select * from {dim_users})",
+        "select user_id from (select * from {dim_users} order by 3)",
+        "select user_id from db.marts.dim_users qualify row_number() over (order by spare) = 1",
+    ],
+)
+def test_a_live_models_sql_keeps_it(shop, sql):
+    shop.model("fct_child", sql)
+    shop.ran("select user_id from {fct_child}")
+    assert shop.advice().cuts == set()
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "select plan, count(*) as n from {stg_users} group by 1",
+        "select plan, count(*) as n from {stg_users} group by all",
+        "select distinct plan, email as n from {stg_users}",
+        "select plan, email as n from {stg_users} union select 'a', 'b'",
+        "select upper(email) as plan, plan || 'x' as n from {stg_users} qualify plan = max(plan) over ()",
+        "with g as (select plan, count(*) as n from {stg_users} group by plan) select plan, n from g",
+    ],
+)
+def test_a_column_that_shapes_its_own_model_stays(shop, sql):
+    shop.model("fct_plans", sql)
+    shop.ran("select n from {fct_plans}")
+    assert shop.advice().cuts == {SPARE}
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"unique_key": ["user_id", "spare"]},
+        {"cluster_by": ["spare::date"]},
+        {"partition_by": {"field": "spare", "data_type": "date"}},
+        {"post-hook": [{"sql": "delete from {{ this }} where spare is null"}]},
+        {"event_time": "spare"},
+    ],
+)
+def test_a_setting_that_names_it_keeps_it(shop, config):
+    shop.entries["dim_users"]["config"] |= config
+    assert shop.advice().cuts == set()
+
+
+def keyed(shop):
+    shop.test("unique_combination_of_columns", "dim_users", combination_of_columns=["email", "spare"])
+
+
+def referred_to(shop):
+    shop.test(
+        "relationships", "stg_users", "dim_users", column_name="plan", to="ref('dim_users')", field="spare"
+    )
+
+
+def in_a_singular_test(shop):
+    shop.test("assert_sane", "dim_users", sql="select 1 from {{ ref('dim_users') }} where spare < 0")
+
+
+def in_another_columns_test(shop):
+    shop.test("not_null", "dim_users", column_name="email", config={"where": "spare > 0"})
+
+
+def in_a_unit_test(shop):
+    test = {
+        "name": "t",
+        "expect": {"rows": [{"spare": 1}]},
+        "depends_on": {"nodes": ["model.shop.dim_users"]},
+    }
+    shop.manifest["unit_tests"] = {"unit_test.shop.t": test}
+
+
+def in_a_semantic_model(shop):
+    model = {
+        "name": "s",
+        "dimensions": [{"name": "spare"}],
+        "depends_on": {"nodes": ["model.shop.dim_users"]},
+    }
+    shop.manifest["semantic_models"] = {"semantic_model.shop.s": model}
+
+
+def under_a_policy(shop):
+    shop.entries["dim_users"]["columns"] = {"SPARE": {"policy_tags": ["p"]}}
+
+
+def kept_by_meta(shop):
+    shop.entries["dim_users"]["columns"] = {"spare": {"config": {"meta": {"advisor": {"keep": True}}}}}
+
+
+def in_a_skipped_branch(shop):
+    raw = "select user_id from {{ ref('dim_users') }} {% if is_incremental() %} where spare > 0 {% endif %}"
+    shop.model("fct_child", "select user_id from {dim_users}", raw_code=raw)
+    shop.ran("select user_id from {fct_child}")
+
+
+def in_a_hooks_macro(shop):
+    shop.manifest["macros"]["macro.shop.mask"] = {
+        "name": "mask",
+        "macro_sql": "alter column spare set masking",
+    }
+    shop.entries["dim_users"]["config"]["post-hook"] = [{"sql": "{{ mask(this) }}"}]
+
+
+def in_a_snapshot(shop):
+    shop.model(
+        "history", "select * from {dim_users}", resource_type="snapshot", config={"materialized": "snapshot"}
+    )
+
+
+def in_a_view_that_is_never_pruned(shop):
+    shop.model("int_view", "select user_id, spare from {dim_users}", config={"materialized": "view"})
+    shop.ran("select user_id from {int_view}", by="flo", days=1)
+
+
+@pytest.mark.parametrize(
+    "need",
+    [
+        *(
+            keyed,
+            referred_to,
+            in_a_singular_test,
+            in_another_columns_test,
+            in_a_unit_test,
+            in_a_semantic_model,
+        ),
+        *(under_a_policy, kept_by_meta, in_a_skipped_branch, in_a_hooks_macro, in_a_snapshot),
+        in_a_view_that_is_never_pruned,
+    ],
+)
+def test_what_the_project_needs_stays(shop, need):
+    need(shop)
+    assert shop.advice().cuts == set()
+
+
+def test_a_columns_own_plain_tests_go_with_it(shop):
+    shop.test("not_null", "dim_users", column_name="spare")
+    shop.test("accepted_values", "dim_users", column_name="spare", values=["spare"])
+    assert shop.advice().cuts == {SPARE}
+
+
+@pytest.mark.parametrize("middle", ["select * from {int_base}", "select user_id, plan from {int_base}"])
+def test_a_cut_frees_what_only_fed_it_and_requires_orders_them(shop, middle):
+    shop.model("int_base", "select user_id, plan from {stg_users}")
+    shop.model("int_middle", middle)
+    shop.model("fct_top", "select user_id, upper(plan) as loud from {int_middle}")
+    shop.ran("select user_id from {fct_top}")
+    advice = shop.advice()
+    assert advice.cuts == {SPARE, "fct_top.loud", "int_middle.plan", "int_base.plan"}
+    assert advice.of("prune-columns:int_base")["requires"] == ["prune-columns:int_middle"]
+    order = [advice.ids.index(f"prune-columns:{name}") for name in ("fct_top", "int_middle", "int_base")]
+    assert order == sorted(order)
+
+
+def test_requires_passes_through_a_views_star(shop):
+    shop.model("int_base", "select user_id, plan from {stg_users}")
+    shop.model("int_view", "select * from {int_base}", config={"materialized": "view"})
+    shop.model("fct_top", "select user_id, plan from {int_view}")
+    shop.ran("select user_id from {fct_top}")
+    assert shop.advice().of("prune-columns:int_base")["requires"] == ["prune-columns:fct_top"]
+
+
+def test_an_ephemeral_models_sql_keeps_what_it_names(shop):
+    shop.model("int_inline", "select user_id, spare from {dim_users}", config={"materialized": "ephemeral"})
+    compiled = "with __dbt__cte__int_inline as (select user_id, spare from db.marts.dim_users) "
+    shop.model(
+        "fct_top",
+        "select * from {int_inline}",
+        compiled_code=f"{compiled} select * from __dbt__cte__int_inline",
+    )
+    shop.ran("select user_id from {fct_top}")
+    assert shop.advice().cuts == {"fct_top.spare"}
+
+
+def test_a_model_read_for_no_column_stays_whole(shop):
+    shop.model("int_counted", "select plan from {stg_users}")
+    shop.model("fct_count", "select count(*) as n from {int_counted}")
+    shop.ran("select n from {fct_count}")
+    advice = shop.advice()
+    assert advice.cuts == {SPARE}
+    assert "at least one" in advice.held["int_counted.plan"]
+
+
+def test_retiring_takes_what_only_feeds_the_model_and_no_staging_view(shop):
+    shop.model("stg_more", "select id from {users}")
+    shop.model("int_own", "select id from {stg_more}")
+    shop.model("int_shared", "select id from {stg_more}")
+    shop.model("fct_a", "select id from {int_own} join {int_shared} using (id)")
+    shop.model("fct_b", "select id from {int_shared}")
+    advice = shop.advice()
+    assert advice.cuts == {SPARE, "fct_a", "fct_b", "int_own", "int_shared"}
+    assert advice.of("retire-model:fct_a")["related"] == ["int_own"]
+    assert advice.of("retire-model:int_shared")["requires"] == ["retire-model:fct_a", "retire-model:fct_b"]
+
+
+def test_an_incremental_cut_comes_with_its_alter_table(shop):
+    shop.entries["dim_users"]["config"]["materialized"] = "incremental"
+    cut = shop.advice().of("prune-columns:dim_users")
+    assert cut["statement"] == "ALTER TABLE db.marts.dim_users DROP COLUMN spare;"
+    assert "cannot be rebuilt" in cut["notes"][0]
+    assert "refresh" not in str(cut)
+
+
+def test_sql_comes_from_the_log_when_the_manifest_has_none(shop):
+    for name in ("stg_users", "dim_users"):
+        shop.built(name)
+        del shop.entries[name]["compiled_code"]
+    advice = shop.advice()
+    assert (advice.cuts, advice["trust"]["warnings"]) == ({SPARE}, [])
+
+
+def test_usage_gives_the_chain_or_the_proof(shop):
+    shop.model("fct_child", "select user_id from {stg_users} where not is_test")
+    for dashboard in range(3):
+        mark = f'\n-- {{"client":"Metabase","userId":{dashboard},"dashboardId":{dashboard}}}'
+        shop.ran("select user_id from {fct_child}" + mark, by="metabase")
+
+    def reason(name):
+        (model,) = shop.run("usage", name, "--format", "json").json["models"]
+        return model["columns"][0]["reason"]
+
+    assert reason("stg_users.is_test") == "it filters `fct_child`, which is read by 3 people (3 dashboards)"
+    assert reason("DIM_USERS.spare").startswith("no query in 120 days of log names it")
