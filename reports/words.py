@@ -150,7 +150,9 @@ def names(found: list[str]) -> str:
 
 def particulars(recommendation: Recommendation) -> list[str]:
     """What to know before acting on a recommendation."""
-    listed = {"Columns": recommendation.columns, "First do": recommendation.requires}
+    already_named = set(NAME.findall(recommendation.title + recommendation.why))
+    columns = [] if already_named.issuperset(recommendation.columns) else recommendation.columns
+    listed = {"Columns": columns, "First do": recommendation.requires}
     return [f"{label}: {names(found)}." for label, found in listed.items() if found] + recommendation.notes
 
 

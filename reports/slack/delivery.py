@@ -37,7 +37,8 @@ class Webhook:
         advice = "Check SLACK_WEBHOOK_URL."
         with _without_secrets(advice):
             response = WebhookClient(self.url, **_client_options()).send_dict(message)
-        if response.status_code != 200:
+        # A mistyped URL can be redirected to a web page, which answers 200 too.
+        if response.status_code != 200 or response.body.lstrip().startswith("<"):
             raise _refusal(response.status_code, response.body, advice)
 
 

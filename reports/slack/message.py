@@ -54,7 +54,9 @@ def _news(advice: Advice, since: SinceLastWeek) -> Iterator[Block]:
     quiet = "" if told or since.resolved else words.QUIET + " "
     if rest := [item for item in advice.recommendations if item.id not in told]:
         still_open = words.count(len(rest), "other recommendation" if told else "recommendation")
-        yield _section(f"{quiet}{still_open} open, led by: {_mrkdwn(rest[0].title)}")
+        untold = len(since.new) + len(since.growing) - len(told)
+        of_them = f" ({untold:,} of them new or growing)" if untold else ""
+        yield _section(f"{quiet}{still_open} open{of_them}, led by: {_mrkdwn(rest[0].title)}")
     elif not told:
         yield _section(words.no_advice(advice))
 

@@ -106,20 +106,21 @@ def _plan(screen: Screen, advice: Advice, limit: int | None) -> None:
         return
     screen.heading("The plan, with coverage after each step")
     before = advice.summary.mart_coverage or 0
-    screen.say("Today", "dim", _gauge(before, before))
+    screen.say("Today", "dim", _gauge(screen, before, before))
     for step in advice.plan[:limit]:
-        screen.say(step.title, lead=_gauge(before, step.mart_coverage_after))
+        screen.say(step.title, lead=_gauge(screen, before, step.mart_coverage_after))
         before = step.mart_coverage_after
 
 
-def _gauge(before: float, after: float) -> Text:
+def _gauge(screen: Screen, before: float, after: float) -> Text:
     had, has = round(before * GAUGE_LENGTH), round(after * GAUGE_LENGTH)
-    bar = ("━" * had, "blue"), ("━" * (has - had), "green"), ("·" * (GAUGE_LENGTH - has), "dim")
+    full, empty = ("=", ".") if screen.options.ascii_only else ("━", "·")
+    bar = (full * had, "blue"), (full * (has - had), "green"), (empty * (GAUGE_LENGTH - has), "dim")
     return Text.assemble(INDENT, *bar, (f"{words.percent(after):>5}  ", "bold"))
 
 
 def _recommendation(screen: Screen, rank: int, item: Recommendation, summary: Summary, whole: bool) -> None:
-    if rank > 1:
+    if whole and rank > 1:
         screen.line()
     screen.say(item.title, "bold", Text(f"{rank:>2}. ", f"bold {STYLES[item.category]}"))
     screen.say(f"{item.why} {words.sentence('; '.join(words.verdict(item, summary)))}", lead=INDENT)

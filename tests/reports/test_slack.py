@@ -70,6 +70,7 @@ def test_limits_hold_at_any_size(suffix):
     since.adoption *= 100
     report.advice.trust.warnings = [suffix] * 100
     message = compose(report)
+    assert "94 of them new or growing" in said(message)
     assert len(message["blocks"]) <= 50 and len(message["text"]) < 4000
     for block in Block.parse_all(message["blocks"]):
         block.validate_json()
@@ -112,6 +113,7 @@ def test_bot_posts_then_attaches_the_report_in_the_thread(slack, monkeypatch):
     [
         (lambda s: Webhook(s.webhook), (404, "no_service"), "no_service"),
         (lambda s: Webhook(s.webhook), (502, "<h1>No route to /services/T1/B1/SECRET</h1>"), "HTTP 502"),
+        (lambda s: Webhook(s.webhook), (200, "<!doctype html>"), "Check SLACK_WEBHOOK_URL"),
         (lambda s: Webhook(s.webhook + " x"), None, "Check SLACK_WEBHOOK_URL"),
         (lambda s: Webhook("SECRET"), None, "Check SLACK_WEBHOOK_URL"),
         (lambda s: Bot("SECRET", "#a", s.url), (200, '{"ok": false, "error": "not_in_channel"}'), "Invite"),

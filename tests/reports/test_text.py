@@ -30,7 +30,7 @@ def flat(text):
 
 def test_default_view_fits_a_screen_and_counts_the_rest(shown):
     out = shown(documents.report(models=60, recommendations=50).advice)
-    assert len(out.splitlines()) <= 45
+    assert len(out.splitlines()) <= 40
     assert "Marts answer 62% of asks. The target is 85%" in out
     assert re.findall(r"(\d+)%  (?:Today|Build)", out) == ["62", "81", "86"]
     for phrase in [
@@ -48,6 +48,12 @@ def test_all_shows_what_was_left_out(shown):
     out = shown(advice, show_all=True)
     assert all(f"    {item.id}\n" in out for item in advice.recommendations)
     assert "backs the exposure" in out and "syntax error" in out and "--all" not in out
+
+
+def test_the_plan_prints_where_there_is_only_ascii(monkeypatch):
+    monkeypatch.setattr("sys.stdout", out := io.TextIOWrapper(io.BytesIO(), "ascii"))
+    print_advice(documents.report().advice, "table")
+    assert b"============........  62%" in out.buffer.getvalue()
 
 
 def test_an_id_is_never_broken(shown, monkeypatch):
