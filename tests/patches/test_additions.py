@@ -91,6 +91,14 @@ def test_calculations_read_the_models_outputs_and_stay_text(tmp_path, text, is_w
     assert "'{{ BIG }}'" in Template(column["description"]).render()
 
 
+@pytest.mark.parametrize("empty", ["", "    columns:\n", "    columns: []\n"])
+def test_documents_a_models_first_column(tmp_path, empty):
+    shop = Shop(tmp_path, mart="select 1 as a", yaml=f"models:\n  - name: mart\n{empty}  - name: other\n")
+    shop.apply(AddCalculation("mart", "b", "a * 2"))
+    added = "    columns:\n      - name: b\n        description: Calculated as `a * 2`.\n"
+    assert shop.read("schema.yml") == f"models:\n  - name: mart\n{added}  - name: other\n"
+
+
 def test_changes_to_one_model_apply_in_turn(tmp_path):
     shop = Shop(tmp_path, mart=sql("select order_id as id, status, amount from ORDERS"))
     for change in (ADD_NOTE, AddCalculation("mart", "loud", "upper(note)"), DropColumns("mart", ("status",))):

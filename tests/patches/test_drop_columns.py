@@ -75,7 +75,7 @@ def test_declines_and_says_what_to_edit(tmp_path, text):
         "select * from o order by 2 desc limit 1",
         "select * from o order by #2 desc limit 1",
         "select o.*, p.c from o join o as p(a, b, c) on p.b = o.order_id",
-        "select * from o where (status, order_id) in (select (status, order_id) from (select distinct * from o))",
+        "select * from o where order_id <= (select count(*) from (select distinct * from o))",
         "select * from o where not exists (select * from o except select 'a', 1, 'paid')",
         "select o.*, (select count(*) from (select distinct * exclude (order_id) from o)) as n from o",
         "select * replace (note || status as status) from o",
@@ -99,6 +99,15 @@ def test_awkward_readers_of_a_cte_are_declined_or_unharmed(tmp_path, rest):
     except Declined:
         expected = before
     assert shop.rows() == expected
+
+
+def test_declines_what_is_nested_too_deeply(tmp_path):
+    chain = "".join(f", c{n + 1} as (select * from c{n})" for n in range(400))
+    shop = Shop(
+        tmp_path, mart=sql(f"with c0 as (select order_id, note from ORDERS){chain} select * from c400")
+    )
+    with pytest.raises(Declined, match="too deeply"):
+        shop.apply(DropColumns("mart", ("note",)))
 
 
 def random_model(rng):

@@ -59,8 +59,9 @@ class Patcher:
         for change in changes:
             try:
                 self._carry_out(change)
-            except Declined as error:
-                raise Declined(by_hand(self._models, change, str(error))) from error
+            except (Declined, RecursionError) as error:
+                reason = str(error) if isinstance(error, Declined) else "its SQL is nested too deeply"
+                raise Declined(by_hand(self._models, change, reason)) from error
         return Patch(workspace.diff(), workspace.changes())
 
     def write(self, changes: Sequence[Change]) -> Patch:

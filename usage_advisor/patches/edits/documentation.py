@@ -24,7 +24,7 @@ def column_entry(
         entry["description"] = description
     for known in documented:
         _merge_labels(entry, known)
-        if config := _merge_labels(entry.get("config", {}), known.get("config") or {}):
+        if config := _merge_labels(entry.get("config", {}), known.get("config")):
             entry["config"] = config
     if "policy_tags" in entry:  # BigQuery takes one for a column
         entry["policy_tags"] = entry["policy_tags"][:1]
@@ -51,13 +51,13 @@ def _documented(models: Models, node: Node, name: str) -> dict[str, Any]:
     return known
 
 
-def _merge_labels(into: dict[str, Any], labels: dict[str, Any]) -> dict[str, Any]:
-    for key in _LABELS:
+def _merge_labels(into: dict[str, Any], labels: Any) -> dict[str, Any]:
+    for key in _LABELS if isinstance(labels, dict) else ():
         if isinstance(value := labels.get(key), dict) and value:
             into[key] = value | {name: kept for name, kept in into.get(key, {}).items() if kept}
         elif value:
             into[key] = list(
-                dict.fromkeys([*into.get(key, []), *([value] if isinstance(value, str) else value)])
+                dict.fromkeys([*into.get(key, []), *(value if isinstance(value, list) else [value])])
             )
     return into
 

@@ -107,7 +107,7 @@ def _renumbered(
     outputs: Outputs, select: exp.Select, gone: list[Output]
 ) -> Iterator[tuple[exp.Literal, int]]:
     for query in (select, *unions_above(select)):
-        for ordinal in ordinals(query) if branches(query)[0] is select else []:
+        for ordinal in found if (found := ordinals(query)) and branches(query)[0] is select else []:
             number = int(ordinal.name)
             if shift := sum(outputs.position(select, output) < number for output in gone):
                 yield ordinal, number - shift

@@ -39,9 +39,9 @@ def rewrite(statement: Statement, move: Move, catalog: Catalog, dialect: str) ->
                 formulas.use_calculation(query, move.change, move.tables[move.model])
             case _:
                 _swap(query, move)
-    except Declined:
+        return query.tree.sql(dialect, comments=False)
+    except (Declined, RecursionError):
         return None
-    return query.tree.sql(dialect, comments=False)
 
 
 def _swap(query: Query, move: Move) -> None:

@@ -19,7 +19,7 @@ from usage_advisor.sql.catalog import Catalog
 from usage_advisor.sql.reads import Columns, Lineage, Reads, Statement
 from usage_advisor.sql.resolver import resolve
 
-MAX_RENDERINGS = 200
+MAX_RENDERINGS = 100
 
 # Given a rendering, the edits of the file, and the tree that they should lead to.
 Editor = Callable[[Outputs], tuple[Iterable[Edit], exp.Query]]
@@ -31,7 +31,7 @@ class Models:
         self._by_name = {node.name: node for node in project.nodes.values()}
         self._by_table = {table_of(node): node for node in sorted(project.nodes.values(), key=_is_model)}
         self._compilations: dict[str, Compilation] = {}
-        self._render = lru_cache(maxsize=64)(self._new_rendering)
+        self._render = lru_cache(maxsize=2 * MAX_RENDERINGS)(self._new_rendering)
 
     def named(self, name: str) -> Node:
         if name not in self._by_name:

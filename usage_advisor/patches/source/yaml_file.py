@@ -92,6 +92,8 @@ class YamlFile:
             last = line_start(self.text, node.value[-1].start_mark.index) if node.value else 0
             lines = "\n" * self.text[:last].endswith("\n\n") + dump([item])
         else:
+            if keys[-1] in self.get(*keys[:-1]):  # an empty one
+                self.remove(*keys)
             _, node = self._find(keys[:-1])
             lines = dump({keys[-1]: [item]})
         margin = re.match(r"[ -]*", self.text[line_start(self.text, node.start_mark.index) :])
