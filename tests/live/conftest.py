@@ -64,6 +64,11 @@ class Site:
             if node.get("compiled_code"):  # built on DuckDB, whose quotes mean otherwise here
                 node["compiled_code"] = node["compiled_code"].replace('"', "")
         (folder / "target/manifest.json").write_text(json.dumps(manifest))
+        if kind == "snowflake":
+            catalog = json.loads((folder / "target/catalog.json").read_text())
+            for entry in catalog["nodes"].values():
+                entry["columns"] = {name.upper(): column for name, column in entry["columns"].items()}
+            (folder / "target/catalog.json").write_text(json.dumps(catalog))
         self.profile()
         self.configure()
 

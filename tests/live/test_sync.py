@@ -33,7 +33,7 @@ def test_a_sync_gives_the_advice_of_the_exported_log(site, demo, advisor):
 
     assert {"promote-model", "prune-columns"} <= {each["rule"] for each in live["recommendations"]}
     for part in ("window", "summary", "recommendations", "held"):
-        assert live[part] == exported[part]
+        assert json.dumps(live[part], indent=0) == json.dumps(exported[part], indent=0)
 
 
 def test_grouping_loses_nothing_that_an_import_keeps(site, advisor):

@@ -12,6 +12,7 @@ from connectors.errors import InputError
 from connectors.project import Project
 from connectors.warehouses import Patterns, Warehouse, bigquery, snowflake
 from connectors.warehouses.grouping import GroupedLog
+from usage_advisor.analysis.models import in_production
 from usage_advisor.config import Config
 from usage_advisor.history.actors import mark_pattern
 from usage_advisor.history.folding import VERBATIM
@@ -80,7 +81,7 @@ def _bigquery(
         str(profile[key]) for key in ("execution_project", "project", "database") if profile.get(key)
     ]
     tables = (node.table for node in project.nodes.values() if node.table and node.kind == "model")
-    of_models = sorted({table.rsplit(".", 2)[0] for table in tables})
+    of_models = sorted({in_production(table, config.production).rsplit(".", 2)[0] for table in tables})
     projects = list(dict.fromkeys(name.lower() for name in settings.projects or of_profile + of_models))
     if not projects:
         raise InputError("Found no BigQuery project. Set `projects` under [bigquery] in advisor.toml.")

@@ -1,6 +1,7 @@
 """`advisor sync`: bringing the store up to date, one committed chunk of days at a time."""
 
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from itertools import groupby
 from pathlib import Path
@@ -59,6 +60,10 @@ def _pull(
 
     # The catalog comes first: a log without the views and shares beside it would make cuts look safe.
     tables = {table.name: table for warehouse in warehouses for table in warehouse.catalog(built)}
+    if any(warehouse.warnings for warehouse in warehouses):  # what could not be asked is not therefore gone
+        for name, known in store.catalog()[0].items():
+            if known.hidden_reader and name in tables and not tables[name].hidden_reader:
+                tables[name] = replace(tables[name], hidden_reader=known.hidden_reader)
     store.save_catalog(tables, [*warnings(), _UNFINISHED])
     say(f"Read the catalog: {count(len(tables), 'table')}.")
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from connectors.catalog import Table
-from connectors.errors import InputError
+from connectors.errors import InputError, ServiceError
 from connectors.log import Log
 from connectors.marks import LEADING_COMMENTS, TRAILING_COMMENTS, for_re2
 from connectors.warehouses import TAG, Access, Patterns
@@ -99,6 +99,8 @@ class BigQuery:
             with ThreadPoolExecutor(8) as pool:
                 names = list(pool.map(self._sources_of, jobs["sample_id"].to_pylist()))
             yield _one_row_a_table(jobs["text_key"], pa.array(names, pa.list_(pa.string())))
+            if not all(names):
+                raise ServiceError("BigQuery no longer has them.")
 
 
 def _one_row_a_table(keys: pa.Array, names: pa.Array) -> pa.Table:

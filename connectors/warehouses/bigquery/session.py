@@ -3,7 +3,7 @@
 import base64
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -69,10 +69,11 @@ class Session:
                 yield pa.Table.from_batches([batch])
 
     def sources_of(self, project: str, region: str, job_id: str) -> list[str]:
-        """The tables that an extract or copy job read."""
-        with self._explained(project, ROLES["JOBS"]):
+        """The tables that an extract or copy job read; none if BigQuery has forgotten the job."""
+        with self._explained(project, ROLES["JOBS"]), suppress(_google("api_core.exceptions").NotFound):
             job = self._client.get_job(job_id, project, region, retry=self._retry, timeout=self._timeout)
             return [str(table) for table in (job.sources if job.job_type == "copy" else [job.source])]
+        return []
 
     def close(self) -> None:
         self._client.close()

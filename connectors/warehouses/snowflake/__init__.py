@@ -17,10 +17,11 @@ from connectors.warehouses.tables import assemble, name_of, rows
 __all__ = ["Session", "Snowflake", "arguments_from_dbt", "arguments_from_file"]
 
 _REQUIRED = ("query_history", "tables", "columns", "views")
+_NO_COSTS = "Costs are estimates, until a `sync --again` can read QUERY_ATTRIBUTION_HISTORY."
+_NO_WITNESS = "Only the SQL tells what was read, until a `sync --again` can read ACCESS_HISTORY."
 
 
 class Snowflake:
-    source = "snowflake"
     kept_days = 365
     lag = timedelta(
         days=2, hours=8
@@ -28,6 +29,7 @@ class Snowflake:
 
     def __init__(self, session: Session, patterns: Patterns, grouped: GroupedLog) -> None:
         self._session, self._patterns, self._grouped = session, patterns, grouped
+        self.source = f"snowflake/{session.account}"
         self.warnings: list[str] = []
 
     def log(self, first: date, last: date) -> Log:
@@ -44,13 +46,13 @@ class Snowflake:
             "trailing": TRAILING_COMMENTS,
         }
         portions = None
-        with optional(self.warnings, "Costs are estimates: QUERY_ATTRIBUTION_HISTORY could not be read."):
+        with optional(self.warnings, _NO_COSTS):
             portions = grouped.start(select(sql.groups(with_costs=True), parameters))
         if portions is None:
             portions = grouped.start(select(sql.groups(with_costs=False), parameters))
         for ids in portions:
             grouped.add_texts(select(sql.TEXTS, {**parameters, "ids": ids}))
-        with optional(self.warnings, "Only the SQL tells what was read: ACCESS_HISTORY could not be read."):
+        with optional(self.warnings, _NO_WITNESS):
             for ids in portions or [[""]]:
                 grouped.add_witness(select(sql.WITNESS, {**parameters, "ids": ids}))
         return Log(grouped.batches(), "snowflake")

@@ -84,6 +84,7 @@ class Session:
                 f"Could not sign in to Snowflake: {cause(error, arguments)}. "
                 f"Check the account, user and credentials in {origin}, and the network."
             ) from None
+        self.account = str(self._connection.account).lower()
 
     def select(self, sql: str, parameters: Mapping[str, Any] | None = None) -> Iterator[pa.Table]:
         with self._cursor(sql, parameters) as cursor:
