@@ -7,68 +7,93 @@ ordinal or a LIMIT, and no value is masked in a text where one might name someth
 import re
 
 from sqlglot.dialects.dialect import Dialect
+from sqlglot.tokens import Tokenizer
+
+from connectors.marks import for_re2
+from usage_advisor.sql.scripts import MAX_CHARACTERS
+
+_BLOCK_COMMENT = r"/\*([^*]|\*+[^*/])*\*+/"
+_LINE_COMMENT = r"(--|//|#)[^\r\n]*[\r\n]"
+_GAP = rf"(\s|{_BLOCK_COMMENT}|{_LINE_COMMENT})"
 
 # Matched against the lower-cased text, in the subset of `connectors.marks`.
-VERBATIM = (
-    r"identifier\s*[(/-]|table\s*\(\s*[^f\s]|execute\s|\bcall\s|pivot\s*[(/-]|_table_suffix|\*\s*ilike"
-    r"|columns\s*\(|\b(procedure|function|task|declare|let)\s|(^|;|\*/|\n)\s*set\s+[^=]+=\s*\(?\s*['$\"]"
+VERBATIM = "|".join(
+    [
+        rf"(identifier|pivot|columns){_GAP}*\(|table{_GAP}*\({_GAP}*['$]|\*{_GAP}*ilike|_table_suffix",
+        rf"execute{_GAP}+immediate|\bcall{_GAP}+[^ (]+{_GAP}*\(",
+        rf"\b(procedure|function|task|declare|let){_GAP}|:=",
+        rf"(^|;|\b(then|else|do|begin|loop|repeat)){_GAP}*set\b",
+    ]
 )
 LONG_TEXT = 20_000  # longer ones may have been cut short, which their shape must not hide
 
-_NUMBER = r"\d+(?:\.\d+)?(?:[eE][-+]?\d+)?\b"
+_NUMBER = r"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?\b"
 
 
 def shape_sql(text: str, dialect: str) -> str:
     """A DuckDB expression for the shape of the text in this column."""
-    string, quoted_name, comment = _lexemes(dialect)
-    value = rf"(?:{string}|-?{_NUMBER})"
-    constant_test = r"\b\d+\s*=\s*\d+\b"  # `1 = 0` makes a probe
+    tokenizer = Dialect.get_or_raise(dialect).tokenizer_class
+    string, name = _strings(tokenizer), _names(tokenizer, dialect)
+    line_start = "|".join(re.escape(start) for start in tokenizer.COMMENTS if isinstance(start, str))
+    # A comment leaves its opener, to tell `/* a */ b` from `'a' b`. At either end that is trimmed.
+    comment = rf"({line_start})[^\r\n]*|(/\*){for_re2(_BLOCK_COMMENT)[3:]}"
+    blank = rf"(?:[\s;]|(?:{line_start}|/\*)§)+"
+    kept = [
+        name,
+        rf"\b\d+(?:\s|{for_re2(comment)})*=\s*\d+\b",  # `1 = 0` makes a probe
+        r"\b(?i:by|limit) ?\+",  # `+1` is an ordinal too
+        r"'(?i:hour|day|week|month|quarter|year)'",  # sets the grain that a rollup needs
+    ]
+    plain_string = _quoted("'", tokenizer.STRING_ESCAPES)
+    value = rf"(?:{plain_string}|-?[\d.]+|\?|null|NULL)"
+    # RE2 is twice as slow once this compiles to over 512 instructions: measure any addition.
     mask = "|".join(
         [
-            rf"({quoted_name}|{constant_test})",
+            f"({'|'.join(kept)})",
             comment,
             string,
-            rf"(\b(?i:in)\s*\()\s*{value}(?:\s*,\s*{value})*\s*\)",
-            rf"(\b(?i:between)\s+)-?{_NUMBER}\s+(?i:and)\s+-?{_NUMBER}",
-            rf"([-+<>=])\s*{_NUMBER}",
+            rf"(\b(?i:in|values))\s*\(\s*(?:{value}\s*(?:,|\), ?\()\s*)*{value}\s*\)",
+            rf"(\b(?i:between))\s+-?[\d.]+\s+(?i:and)\s+{_NUMBER}",
+            rf"([-<>=]|[\w)] ?\+|\b(?i:offset)\s)\s*{_NUMBER}",
         ]
     )
-    uncomment = rf"({quoted_name}|{string})|{comment}"
+    uncomment = f"({name}|{string})|{comment}"
     return f"""
-        case when regexp_matches({text}, {_literal(f"(?i){VERBATIM}")})
-            then rtrim(regexp_replace({text}, {_literal(uncomment)}, '\\1 ', 'g'))
-            else regexp_replace({text}, {_literal(mask)}, '\\1\\2\\3\\4?', 'g')
-        end || case when strlen({text}) > {LONG_TEXT} and length({text}) between 99990 and 102400
-            or strlen({text}) between 99990 and 102400 then strlen({text})::varchar else '' end
+        regexp_replace(case when regexp_matches({text}, {_literal(f"(?i){for_re2(VERBATIM)}")})
+            then regexp_replace({text}, {_literal(uncomment)}, '\\1\\2\\3§', 'g')
+            else regexp_replace({text}, {_literal(mask)}, '\\1\\2\\3\\4\\5\\6§', 'g')
+        end, {_literal(f"^{blank}|{blank}$")}, '', 'g') || case when strlen({text}) > {LONG_TEXT} and (
+            length({text}) between 99990 and 102400 or strlen({text}) between 99990 and 102400
+            or strlen({text}) > {MAX_CHARACTERS}
+        ) then strlen({text})::varchar else '' end
     """
 
 
-def _lexemes(dialect: str) -> tuple[str, str, str]:
-    """Patterns for a string, a quoted name and a comment, from what sqlglot's own tokenizer goes by."""
-    tokenizer = Dialect.get_or_raise(dialect).tokenizer_class
-
-    def delimited(delimiters: str | tuple[str, str], escapes: list[str]) -> str:
-        start, end = (delimiters, delimiters) if isinstance(delimiters, str) else delimiters
-        start, last = re.escape(start), re.escape(end[0])
-        backslash, escape = (r"\\", r"|\\[\s\S]") if "\\" in escapes else ("", "")
-        if len(end) > 1:
-            return (
-                rf"{start}(?:[^{backslash}]{escape})*?{re.escape(end)}"
-                if escape
-                else rf"{start}[\s\S]*?{re.escape(end)}"
-            )
-        doubled = f"|{last}{last}" if end in escapes else ""
-        return rf"{start}(?:[^{last}{backslash}]{escape}{doubled})*{last}"
-
+def _strings(tokenizer: type[Tokenizer]) -> str:
     quotes = sorted(tokenizer.QUOTES, key=len, reverse=True)
-    strings = [delimited(quote, tokenizer.STRING_ESCAPES) for quote in quotes]
+    strings = [_quoted(quote, tokenizer.STRING_ESCAPES) for quote in quotes]
     if "$$" in tokenizer.RAW_STRINGS or "$" in tokenizer.HEREDOC_STRINGS:
-        strings.append(r"\B\$\$[\s\S]*?\$\$")
-    names = [delimited(quote, tokenizer.IDENTIFIER_ESCAPES) for quote in tokenizer.IDENTIFIERS]
-    comments = [
-        rf"{re.escape(c)}[^\r\n]*" if isinstance(c, str) else delimited(c, []) for c in tokenizer.COMMENTS
-    ]
-    return "|".join(strings), "|".join(names), "|".join(comments)
+        strings.append(r"\B" + _quoted("$$", []))
+    return "|".join(strings)
+
+
+def _names(tokenizer: type[Tokenizer], dialect: str) -> str:
+    """Names in which something may look like a value or a comment."""
+    unquoted = {"snowflake": [r"@[\w~%][^\s'\",;()]*"], "bigquery": [r"\w(?:-\w+)+"]}  # `@a//b`, `project-1`
+    quoted = [_quoted(quote, tokenizer.IDENTIFIER_ESCAPES) for quote in tokenizer.IDENTIFIERS]
+    return "|".join([*quoted, *unquoted.get(dialect, ())])
+
+
+def _quoted(quotes: str | tuple[str, str], escapes: list[str]) -> str:
+    """Never a lazy pattern: in a list, that would stretch over whatever stands between two strings."""
+    start, end = (quotes, quotes) if isinstance(quotes, str) else quotes
+    mark = re.escape(end[0])
+    character = rf"(?:[^{mark}\\]|\\[\s\S])" if "\\" in escapes else f"[^{mark}]"
+    if len(end) > 1:
+        character = f"{mark}{{0,{len(end) - 1}}}{character}"
+    elif end in escapes:
+        character += f"|{mark}{mark}"
+    return f"{re.escape(start)}(?:{character})*{re.escape(end)}"
 
 
 def _literal(pattern: str) -> str:

@@ -1,6 +1,7 @@
 """Business logic in select lists, in a form that matches across aliases, case and layout."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from sqlglot import exp
 
@@ -20,7 +21,7 @@ _LOGIC = (
 )
 _NOT_OF_ONE_ROW = (exp.AggFunc, exp.Window, exp.Query, exp.Placeholder, exp.Parameter, exp.Star)
 _CLOCKS = (exp.CurrentDate, exp.CurrentTimestamp, exp.CurrentDatetime, exp.Rand)
-_MAX_NODES = 300
+_MAX_NODES = 500  # of a select item
 
 
 def find_calculations(trace: Trace) -> dict[Calculation, bool]:
@@ -36,6 +37,8 @@ def find_calculations(trace: Trace) -> dict[Calculation, bool]:
 
 def _candidates(item: exp.Expr) -> Iterator[exp.Expr]:
     """The outermost pieces of logic, under whatever aggregates, casts and defaults wrap them."""
+    if isinstance(item, exp.Column) or next(islice(item.walk(), _MAX_NODES, None), None):
+        return
     stack = [item]
     while stack:
         node = stack.pop()
@@ -67,7 +70,7 @@ def _describe(node: exp.Expr, alias: str, trace: Trace) -> Calculation | None:
     parts = list(node.walk())
     origins = [trace.origins.get(id(part)) for part in parts if isinstance(part, exp.Column)]
     columns = [origin for origin in origins if origin]
-    if len(parts) > _MAX_NODES or len(columns) < len(origins) or len({table for table, _ in columns}) != 1:
+    if len(columns) < len(origins) or len({table for table, _ in columns}) != 1:
         return None
     if any(isinstance(part, _CLOCKS) for part in parts):
         return None  # as a column it would freeze at build time

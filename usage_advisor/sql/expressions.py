@@ -5,12 +5,15 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
-from usage_advisor.sql.reads import ANY, BY_VARIABLE, Column, NotUnderstood
+from usage_advisor.sql.reads import ANY, BUILT_AT_RUN_TIME, BY_VARIABLE, Column, NotUnderstood
 from usage_advisor.sql.relations import Field, Relation, sources_of
 from usage_advisor.sql.scope import Aliases, Binding, Scope
 
 _LEAVES = frozenset({exp.Literal, exp.Identifier, exp.DataType, exp.Var, exp.Null, exp.Boolean})
-_SUBQUERIES = (exp.Select, exp.SetOperation, exp.Subquery, exp.Table)
+_SUBQUERIES = (exp.Select, exp.SetOperation, exp.Subquery, exp.Table, exp.TableFromRows)
+_EQUALITIES = (exp.EQ, exp.NullSafeEQ, exp.EqualNull)
+_ML_FUNCTIONS = (exp.Predict, exp.GenerateEmbedding, exp.GenerateText, exp.MLForecast, exp.MLTranslate)
+_RUN_STRINGS = ("to_query", "system$reference", "system$query_reference")
 
 
 @dataclass(slots=True)
@@ -31,6 +34,19 @@ def uncast(node: exp.Expr) -> exp.Expr:
     return node
 
 
+def is_star(node: exp.Expr) -> bool:
+    """After a dotted name in backticks, sqlglot takes the star for a column's name."""
+    if isinstance(node, exp.Column):
+        return node.is_star or (bool(node.meta_get("quoted_column")) and node.name == ANY)
+    return isinstance(node, exp.Star)
+
+
+def row_of(node: exp.Expr) -> list[exp.Expr]:
+    """The values of `(a, b)`, or else the one value."""
+    row = uncast(node)
+    return row.expressions if isinstance(row, exp.Tuple | exp.Struct) else [node]
+
+
 def read(
     root: exp.Expr, scope: Scope, aliases: Aliases = Aliases.LOSE, *, is_predicate: bool = False
 ) -> Value:
@@ -38,17 +54,19 @@ def read(
     value = Value()
     comparisons: list[exp.Expr] = []
     subqueries: dict[int, Relation] = {}
-    stack = [root]
+    members: set[str] = set()
+    stack = [(root, aliases)]
     while stack:
-        node = stack.pop()
+        node, aliases = stack.pop()
         if type(node) in _LEAVES:
             continue
-        if isinstance(node, exp.Column | exp.Star) and node.is_star:
+        if is_star(node):
             _read_whole_row(node, scope, value)
         elif isinstance(node, exp.Column) and isinstance(node.this, exp.Identifier):
             _read_column(node, node.parts, scope, aliases, value)
         elif isinstance(node, _SUBQUERIES):
-            subqueries[id(node)] = _read_subquery(node, scope, value)
+            if not _is_ml_model(node):
+                subqueries[id(node)] = _read_subquery(node, scope, value)
         elif isinstance(node, exp.DynamicIdentifier) and not node.args.get("expressions"):
             _read_column(node, spelled_name(node.this, scope), scope, aliases, value)
         elif _is_positional(node):
@@ -56,11 +74,18 @@ def read(
         else:
             if isinstance(node, exp.AggFunc):
                 value.is_aggregate |= not _is_windowed(node)
+                aliases = Aliases.TIE if aliases is Aliases.WIN else aliases
             elif isinstance(node, exp.Explode | exp.Unnest | exp.GenerateSeries):
                 value.makes_rows |= not isinstance(node.parent, exp.In)
-            elif is_predicate and isinstance(node, exp.EQ | exp.NullSafeEQ | exp.In):
+            elif isinstance(node, exp.In | exp.Any | exp.All) or (is_predicate and type(node) in _EQUALITIES):
                 comparisons.append(node)
-            stack.extend(node.iter_expressions())
+            elif isinstance(node, exp.Dot):
+                members.update(_members(node, scope))
+            elif isinstance(node, exp.Anonymous) and node.name.lower() in _RUN_STRINGS:
+                raise NotUnderstood(BUILT_AT_RUN_TIME)
+            stack += [(child, aliases) for child in node.iter_expressions()]
+    if members:  # `array_agg(t)[0].a` names the column `a`
+        scope.trace.name_columns(column for column in value.sources if column[1] in members)
     for comparison in comparisons:
         _note_join(comparison, scope, value, subqueries)
     return value
@@ -68,9 +93,15 @@ def read(
 
 def spelled_name(node: exp.Expr, scope: Scope) -> list[exp.Expr]:
     """The parts of the name in `IDENTIFIER('a.b')` or `TABLE('a.b')`."""
-    if not (node.is_string or isinstance(node, exp.RawString)):
+    trace, name = scope.trace, node.name
+    if isinstance(node, exp.Parameter) and name.lower() in trace.variables:
+        trace.used_variables.add(name.lower())
+        name = trace.variables[name.lower()]
+    elif isinstance(node, exp.Column) and isinstance(node.parent, exp.TableFromRows):  # `f(TABLE(a.b))`
+        return list(node.parts)
+    elif not (node.is_string or isinstance(node, exp.RawString)):
         raise NotUnderstood(BY_VARIABLE)
-    return name_parts(exp.to_table(node.name, dialect=scope.trace.dialect))
+    return name_parts(exp.to_table(name, dialect=trace.dialect))
 
 
 def name_parts(table: exp.Table) -> list[exp.Expr]:
@@ -95,32 +126,30 @@ def expand_star(node: exp.Expr, scope: Scope) -> list[Field]:
     if pattern := star.args.get("ilike"):
         like = re.escape(pattern.name.lower()).replace("%", ".*").replace("_", ".")
         fields = [f for f in fields if f.name == ANY or re.fullmatch(like, f.name, re.DOTALL)]
-    for excluded in star.args.get("except_") or ():
-        fields = _swap(fields, excluded.name, None, scope)
-    for replaced in star.args.get("replace") or ():
-        new = Field(replaced.alias.lower(), frozenset(read(replaced.this, scope).sources), is_grain=True)
-        fields = _swap(fields, replaced.alias, new, scope)
-    for renamed in star.args.get("rename") or ():
-        old = Field.merged("", Relation(fields).maybe_named(renamed.this.name.lower()))
-        new = Field(renamed.alias.lower(), old.sources, old.origins, is_grain=True)
-        fields = _swap(fields, renamed.this.name, new, scope)
-    return fields
-
-
-def _swap(fields: list[Field], name: str, new: Field | None, scope: Scope) -> list[Field]:
-    old = Relation(fields).maybe_named(name.lower())
-    scope.trace.name(old)
-    kept = [new if f in old else f for f in fields]
-    return [f for f in (kept if new in kept else [*kept, new]) if f]
+    if not any(map(star.args.get, ("except_", "replace", "rename"))):
+        return fields
+    before = Relation(fields)
+    changes: dict[str, Field | None] = {name.name.lower(): None for name in star.args.get("except_") or ()}
+    # No cut can take an entry out of REPLACE or RENAME, so their fields count as grain.
+    for entry in star.args.get("replace") or ():
+        name = entry.alias.lower()
+        changes[name] = Field(name, frozenset(read(entry.this, scope).sources), is_grain=True)
+    for entry in star.args.get("rename") or ():
+        name = entry.this.name.lower()
+        old = changes.get(name) or Field.merged(name, before.maybe_named(name))
+        changes[name] = Field(entry.alias.lower(), old.sources, old.origins, is_grain=True)
+    scope.trace.name(f for name in changes for f in before.maybe_named(name))
+    unlisted = [new for name, new in changes.items() if not before.named(name)]
+    return [f for f in (*(changes.get(f.name, f) for f in fields), *unlisted) if f]
 
 
 def _read_column(node: exp.Expr, parts: list[exp.Expr], scope: Scope, aliases: Aliases, value: Value) -> None:
-    if aliases is Aliases.WIN and isinstance(node.find_ancestor(exp.AggFunc, exp.Select), exp.AggFunc):
-        aliases = Aliases.TIE
     binding = scope.bind(parts, aliases)
     scope.trace.name(f for _, f in binding)
     for _, f in binding:
         value.sources.update(f.sources)
+        if not f.origins and not scope.trace.is_snowflake:  # a struct that was made of a whole row
+            scope.trace.name_columns(column for column in f.sources if column[1] == parts[-1].name.lower())
     # A path into a struct derives from the column, but is not the column.
     if binding and binding[0][1].name == parts[-1].name.lower():
         value.bindings[id(node)] = binding
@@ -129,7 +158,7 @@ def _read_column(node: exp.Expr, parts: list[exp.Expr], scope: Scope, aliases: A
 
 
 def _read_whole_row(node: exp.Expr, scope: Scope, value: Value) -> None:
-    if isinstance(node, exp.Star) and isinstance(node.parent, exp.Count):
+    if isinstance(node.parent, exp.Count) and not any(node.args.values()):
         return
     fields = expand_star(node, scope)
     scope.trace.pin(fields)
@@ -137,7 +166,8 @@ def _read_whole_row(node: exp.Expr, scope: Scope, value: Value) -> None:
 
 
 def _read_subquery(node: exp.Expr, scope: Scope, value: Value) -> Relation:
-    relation = scope.trace.query(node, scope)
+    is_wrapped = isinstance(node, exp.TableFromRows) and isinstance(node.this, exp.Query)
+    relation = scope.trace.query(node.this if is_wrapped else node, scope)
     value.sources.update(relation.shaping)
     if not isinstance(node.parent, exp.Exists):
         scope.trace.pin(relation.fields)
@@ -145,19 +175,32 @@ def _read_subquery(node: exp.Expr, scope: Scope, value: Value) -> Relation:
     return relation
 
 
+def _is_ml_model(node: exp.Expr) -> bool:
+    """`ML.PREDICT(MODEL m, TABLE t)`: only the second is wrapped as a table argument."""
+    return isinstance(node, exp.Table) and isinstance(node.parent, _ML_FUNCTIONS) and node.arg_key == "this"
+
+
+def _members(path: exp.Dot, scope: Scope) -> list[str]:
+    if isinstance(path.expression, exp.Identifier):
+        return [path.expression.name.lower()]
+    if isinstance(path.this, exp.Paren | exp.Func):  # in a chained call, `(a).f()`, sqlglot unmakes columns
+        scope.trace.unplaced.update(name.name.lower() for name in path.this.find_all(exp.Identifier))
+    return []
+
+
 def _is_positional(node: exp.Expr) -> bool:
     """`$1`, `t.$1`, and DuckDB's `#1` and `columns(...)`."""
-    if isinstance(node, exp.Column | exp.Parameter):
+    if isinstance(node, exp.Parameter):
         return node.name.isdigit()
     return isinstance(node, exp.PositionalColumn | exp.Columns)
 
 
 def _read_position(node: exp.Expr, scope: Scope, value: Value) -> None:
-    table = node.args.get("table")
+    table = node.parent.args.get("table") if isinstance(node.parent, exp.Column) else None
     for source in scope.sources_called([table]) if table else scope.sources:
         fields = source.relation.fields
         scope.trace.pin(fields)
-        if isinstance(node, exp.Column | exp.Parameter) and not source.relation.named(ANY):
+        if isinstance(node, exp.Parameter) and not source.relation.named(ANY):
             fields = fields[int(node.name) - 1 : int(node.name)]
             scope.trace.name(fields)
         value.sources.update(sources_of(fields))
@@ -170,23 +213,31 @@ def _is_windowed(node: exp.Expr) -> bool:
 
 
 def _note_join(comparison: exp.Expr, scope: Scope, value: Value, subqueries: dict[int, Relation]) -> None:
-    left = uncast(comparison.this)
     right = comparison.args.get("query") or comparison.args.get("expression")
+    if isinstance(comparison, exp.Any | exp.All):  # `= ANY` is IN, and `<> ALL` is NOT IN
+        parent, right = comparison.parent, comparison.this
+        if not (parent and isinstance(parent, exp.EQ if isinstance(comparison, exp.Any) else exp.NEQ)):
+            return
+        comparison = parent
     if right is None:
         return
-    lefts = left.expressions if isinstance(left, exp.Tuple) else [left]
-    if isinstance(comparison, exp.In) or isinstance(right, exp.Any):
-        subquery = subqueries.get(id(right.this if isinstance(right, exp.Any) else right))
-        for node, selected in zip(lefts, subquery.fields if subquery else (), strict=False):
+    left, right = (right, comparison.this) if id(comparison.this) in subqueries else (comparison.this, right)
+    lefts, rights = row_of(left), row_of(right)
+    if subquery := subqueries.get(id(right)):
+        for node, selected in zip(lefts, subquery.fields, strict=False):
             scope.trace.join(value.fields_of(node), [selected], of_rows=False)
         return
-    rights = right.expressions if isinstance(right, exp.Tuple) else [right]
+    around = comparison.parent
+    if isinstance(around.parent if isinstance(around, exp.Paren) else around, exp.Not):
+        return
     for one, other in zip(lefts, rights, strict=False):
         for source, f in value.bindings.get(id(uncast(one)), ()):
             for other_source, g in value.bindings.get(id(uncast(other)), ()):
                 if source is other_source and {t for t, _ in f.origins} == {t for t, _ in g.origins}:
                     continue  # two columns of one row
                 of_rows = all(
-                    s in scope.sources and not s.relation.is_regrained for s in (source, other_source) if s
+                    (s in scope.sources or s in scope.ranges) and not s.relation.is_regrained
+                    for s in (source, other_source)
+                    if s
                 )
                 scope.trace.join([f], [g], of_rows=of_rows)

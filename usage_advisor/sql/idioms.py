@@ -38,7 +38,7 @@ def is_probe(select: exp.Select) -> bool:
     """`limit 0` or `where 1 = 0`: how tools ask for a result's columns."""
     return _limit(select) == 0 or any(
         test == exp.false()
-        or (isinstance(test, exp.EQ) and test.left.is_int and test.right.is_int and test.left != test.right)
+        or (isinstance(test, exp.EQ) and len({_integer(test.left), _integer(test.right)} - {None}) == 2)
         for test in _conjuncts(select)
     )
 
@@ -58,6 +58,7 @@ def aggregation(select: exp.Select, trace: Trace) -> Aggregation | None:
     if not trace.aggregates or len(trace.selects) > 1 or len(trace.tables) != 1 or select.args.get("joins"):
         return None
     groups, filters, measures = set(), set(), set()
+    in_where = set(map(id, select.args["where"].find_all(exp.Column))) if select.args.get("where") else set()
     for node in select.walk(prune=lambda n: isinstance(n, (exp.AggFunc, *_TRUNCATIONS))):
         if isinstance(node, exp.AggFunc):
             column = trace.origins.get(id(node.this))
@@ -76,7 +77,7 @@ def aggregation(select: exp.Select, trace: Trace) -> Aggregation | None:
             elif node.find(exp.Column):
                 return None
         elif column := trace.origins.get(id(node)):
-            if node.find_ancestor(exp.Where):
+            if id(node) in in_where:
                 filters.add(column[1])
             else:
                 groups.add((column[1], ""))
@@ -87,8 +88,11 @@ def aggregation(select: exp.Select, trace: Trace) -> Aggregation | None:
 
 def _limit(select: exp.Select) -> int | None:
     limit = select.args.get("limit")
-    rows = limit and (limit.args.get("expression") or limit.args.get("count"))
-    return int(rows.name) if isinstance(rows, exp.Literal) and rows.is_int else None
+    return _integer(limit and (limit.args.get("expression") or limit.args.get("count")))
+
+
+def _integer(node: exp.Expr | None) -> int | None:
+    return int(node.name) if isinstance(node, exp.Literal) and node.is_int else None
 
 
 def _conjuncts(select: exp.Select) -> Iterator[exp.Expr]:

@@ -1,25 +1,37 @@
-"""The operators of BigQuery's pipe syntax that sqlglot lacks, or folds into the step before."""
+"""BigQuery's pipe syntax, reduced to the part of it that sqlglot parses without loss."""
 
 from itertools import pairwise
 
 from sqlglot.tokenizer_core import Token, TokenType
 
+STEP = "__tmp"  # how sqlglot, too, starts the name of a CTE that is one step of a pipe
+
+_SYNONYMS = {"WINDOW": "EXTEND", "CALL": "DISTINCT |> EXTEND"}  # a function may read any column
+_STAR_MODIFIERS = {"DROP": "EXCEPT", "RENAME": "RENAME", "SET": "REPLACE"}
+
 
 def spell_out_pipes(text: str, tokens: list[Token]) -> str:
-    """Rewrite DROP, RENAME and SET as selects, and keep a later ORDER BY from replacing an earlier one."""
-    pieces, copied = [], 0
-    for index, token in enumerate(tokens[:-2]):
-        operator = tokens[index + 1].text.upper()
-        if token.token_type is not TokenType.PIPE_GT or token.start < copied:
+    """Make each operator a step of its own, lest it overwrite a clause of the one before."""
+    edits: list[tuple[int, int, str]] = []
+    for index, (pipe, operator) in enumerate(pairwise(tokens)):
+        if pipe.token_type is not TokenType.PIPE_GT:
             continue
-        if operator == "ORDER BY":
-            pieces.append(f"{text[copied : token.start]}|> SELECT * ")
-            copied = token.start
-        elif operator in ("DROP", "RENAME", "SET") and (entries := _entries(tokens, index + 2)):
-            parts = [_rewrite(operator, entry, text) for entry in entries]
-            modifier = {"DROP": "EXCEPT", "RENAME": "RENAME", "SET": "REPLACE"}[operator]
-            pieces.append(f"{text[copied : token.start]}|> SELECT * {modifier} ({', '.join(parts)})")
-            copied = entries[-1][-1].end + 1
+        word = operator.text.upper()
+        if word != "LIMIT":
+            edits.append((pipe.start, pipe.start, f"|> AS {STEP}_{index} "))
+        if word in _SYNONYMS:
+            edits.append((operator.start, operator.end + 1, _SYNONYMS[word]))
+        elif word in _STAR_MODIFIERS and (entries := _entries(tokens, index + 2)):
+            edits.append((operator.start, operator.end + 1, f"SELECT * {_STAR_MODIFIERS[word]} ("))
+            for first, *rest in entries:
+                if word == "SET" and rest:  # `a = b` becomes `b AS a`
+                    end = rest[-1].end + 1
+                    edits += [(first.start, rest[0].end + 1, ""), (end, end, f" AS `{first.text}`")]
+            edits.append((entries[-1][-1].end + 1, entries[-1][-1].end + 1, ") "))
+    pieces, copied = [], 0
+    for start, end, new in sorted(edits, key=lambda edit: edit[0]):
+        pieces += [text[copied:start], new]
+        copied = end
     return "".join(pieces) + text[copied:]
 
 
@@ -37,14 +49,3 @@ def _entries(tokens: list[Token], start: int) -> list[list[Token]]:
             cuts.append(index)
         index += 1
     return [tokens[before + 1 : after] for before, after in pairwise([*cuts, index]) if after > before + 1]
-
-
-def _rewrite(operator: str, entry: list[Token], text: str) -> str:
-    def spelled(first: Token, last: Token) -> str:
-        return text[first.start : last.end + 1]
-
-    if operator == "SET" and len(entry) > 2:
-        return f"{spelled(entry[2], entry[-1])} AS {spelled(entry[0], entry[0])}"
-    if operator == "RENAME":
-        return f"{spelled(entry[0], entry[0])} AS {spelled(entry[-1], entry[-1])}"
-    return spelled(entry[0], entry[-1])

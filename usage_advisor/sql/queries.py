@@ -5,11 +5,13 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from usage_advisor.sql.expressions import Value, expand_star, read, uncast
+from usage_advisor.sql.expressions import Value, expand_star, is_star, read, row_of, uncast
+from usage_advisor.sql.grain import Selection, describe_rows, selecting
+from usage_advisor.sql.pipes import STEP
 from usage_advisor.sql.reads import ANY, NO_COLUMNS, Column, Use
-from usage_advisor.sql.relations import Field, Item, Relation, opaque, sources_of
+from usage_advisor.sql.relations import Field, Item, Relation, sources_of
 from usage_advisor.sql.scope import Aliases, Scope, Source
-from usage_advisor.sql.sources import add_join, add_source, with_column_names
+from usage_advisor.sql.sources import add_join, add_source, match_rows, with_column_names
 
 _USES: dict[str, Use] = {
     "where": "filter",
@@ -30,7 +32,7 @@ _NOT_CLAUSES = {
     "into",
     "match",
 }
-_FILTERS = ("where", "having", "qualify", "limit", "sample")
+_LISTS = ("group", "order", "distinct")
 _EPHEMERAL_MODEL = "__dbt__cte__"
 
 
@@ -93,50 +95,37 @@ def _select(node: exp.Select, scope: Scope) -> Relation:
     for join in node.args.get("joins") or ():
         shaping |= add_join(join, scope)
     if pattern := node.args.get("match"):
-        shaping |= read(pattern, scope).sources
-        scope.sources.append(Source(opaque(shaping), pattern.alias.lower()))
+        shaping |= match_rows(pattern, scope)
+    missed = set(scope.missed)
+    selection = _select_list(node, scope)
+    for name in missed & scope.aliases.keys():  # Snowflake lets ON use the select list's aliases
+        trace.name([aliased := scope.aliases[name][1]])
+        shaping |= aliased.sources
+    result = selection.result
+    result.shaping = frozenset(shaping | _read_clauses(node, selection, scope))
+    describe_rows(node, selection, scope)
+    if node.args.get("kind") == "VALUE":  # its columns are the fields of a struct
+        trace.pin(result.fields)
+        return replace(result, fields=[Field(ANY, sources_of(result.fields))], key=())
+    return result
 
-    result = Relation([])
+
+def _select_list(node: exp.Select, scope: Scope) -> Selection:
+    selection = Selection(result := Relation([]))
     from_stars: list[Field] = []
-    values: dict[Field, tuple[exp.Expr, Value]] = {}
-    for selected in node.expressions:
-        if isinstance(selected, exp.Star | exp.Column) and selected.is_star:
+    is_compared = len(node.expressions) == 1 and node.parent and isinstance(node.parent.parent, exp.In)
+    for selected in row_of(node.expressions[0]) if is_compared else node.expressions:
+        if is_star(selected):
             fields = expand_star(selected, scope)
             from_stars += fields
             result.fields += fields
+            result.ranges = [*(s for s in scope.sources if not s.name.startswith(STEP)), *scope.ranges]
         else:
             field, value = _select_item(selected, scope)
-            values[field] = selected, value
+            selection.items[field] = selected, value
             result.fields.append(field)
     result.from_stars = from_stars
-    shaping |= _read_clauses(node, result, scope)
-
-    row_makers = [f for f, (_, value) in values.items() if value.makes_rows]
-    grain = _grain(node, result, values)
-    trace.pin([*row_makers, *(grain or ())])
-    trace.aggregates |= bool(node.args.get("group")) or any(v.is_aggregate for _, v in values.values())
-    if node.args.get("group"):
-        trace.uses["group"] |= sources_of(grain or ())
-    for f in values.keys() & (grain or ()):
-        f.is_grain = True
-    result.shaping = sources_of([*row_makers, *(grain or ())]) | shaping
-
-    inputs = [source.relation for source in scope.sources]
-    keeps_rows = grain is None and not row_makers and not pattern
-    result.is_regrained = (
-        not keeps_rows or bool(node.args.get("qualify")) or any(r.is_regrained for r in inputs)
-    )
-    result.is_filtered = any(node.args.get(clause) for clause in _FILTERS) or any(
-        not join.side for join in node.args.get("joins") or ()
-    )
-    if keeps_rows and inputs:
-        result.is_filtered |= inputs[0].is_filtered
-        result.base = inputs[0].base if all(r.tables or not r.named(ANY) for r in inputs[1:]) else None
-        result.key = _carried(inputs[0].key, result, values) if len(inputs) == 1 else ()
-        result.key = result.key or _deduplication_key(node, result, values)
-    elif grain and not row_makers and _selects_all_groups(node, grain, values):
-        result.key = tuple(f for f in grain if f.sources)
-    return result
+    return selection
 
 
 def _select_item(node: exp.Expr, scope: Scope) -> tuple[Field, Value]:
@@ -148,18 +137,22 @@ def _select_item(node: exp.Expr, scope: Scope) -> tuple[Field, Value]:
     trace.current_item = enclosing
     passed = value.fields_of(node)
     origins = NO_COLUMNS.union(*(f.origins for f in passed))
-    name = ANY if node.is_star and not isinstance(node, exp.Subquery) else node.output_name.lower()
-    if not isinstance(node, exp.Alias | exp.Column | exp.Dot) and not isinstance(uncast(node), exp.Column):
+    name = node.output_name.lower()
+    if isinstance(node, exp.Dot) and node.is_star:
+        name = ANY
+    elif not isinstance(node, exp.Alias | exp.Column | exp.Dot) and not isinstance(uncast(node), exp.Column):
         name = ""
     field = Field(
         name, frozenset(value.sources), origins, items=(item,), is_grain=any(f.is_grain for f in passed)
     )
-    if isinstance(identifier := node.args.get("alias") or node.this, exp.Identifier):
+    # A column that its bare name would find anyway is no alias, so that cutting it rebinds nothing.
+    is_plain = isinstance(node, exp.Column) and passed and (len(scope.sources) == 1 or not node.table)
+    if not is_plain and isinstance(identifier := node.args.get("alias") or node.this, exp.Identifier):
         scope.aliases[name] = trace.spelling(identifier), field
     return field, value
 
 
-def _read_clauses(node: exp.Expr, result: Relation, scope: Scope) -> set[Column]:
+def _read_clauses(node: exp.Expr, selection: Selection, scope: Scope) -> set[Column]:
     """Read WHERE and whatever follows, clauses that we have never heard of included."""
     shaping: set[Column] = set()
     for clause, content in node.args.items():
@@ -169,13 +162,15 @@ def _read_clauses(node: exp.Expr, result: Relation, scope: Scope) -> set[Column]
             if not isinstance(child, exp.Expr):
                 continue
             sources: set[Column] = set()
-            for part in _entries(child) if clause in ("group", "order", "distinct") else [child]:
-                if part.is_int:
-                    sources |= _read_ordinal(int(part.name or 0), result, scope)
+            for part in _entries(child) if clause in _LISTS else [child]:
+                aliases = _precedence(clause, part, scope)
+                if clause in _LISTS and (fields := _by_position(part, selection.result, scope)):
+                    sources |= sources_of(fields)
                 else:
-                    sources |= read(
-                        part, scope, _precedence(clause, part, scope), is_predicate=clause == "where"
-                    ).sources
+                    sources |= read(part, scope, aliases, is_predicate=clause == "where").sources
+                    fields = selecting(part, selection, scope, aliases) if clause == "group" else []
+                if clause == "group":
+                    selection.groups.append(fields)
             shaping |= sources
             if clause in _USES:
                 scope.trace.uses[_USES[clause]] |= sources
@@ -191,80 +186,26 @@ def _entries(clause: exp.Expr) -> list[exp.Expr]:
 def _precedence(clause: str, node: exp.Expr, scope: Scope) -> Aliases:
     if clause not in _USES or clause == "where":
         return Aliases.LOSE
-    is_bigquery = scope.trace.dialect.FORCE_EARLY_ALIAS_REF_EXPANSION
-    if (clause == "order" and isinstance(node, exp.Column)) or (is_bigquery and clause != "qualify"):
+    if (clause == "order" and isinstance(node, exp.Column)) or (
+        scope.trace.is_bigquery and clause != "qualify"
+    ):
         return Aliases.WIN
     return Aliases.TIE
 
 
-def _read_ordinal(position: int, result: Relation, scope: Scope) -> frozenset[Column]:
-    fields = result.fields[:position]
-    from_stars = set(result.from_stars)
-    if from_stars.intersection(fields):
-        scope.trace.pin(from_stars)
-    meant = result.fields if any(f.name == ANY for f in fields) else fields[-1:]
+def _by_position(node: exp.Expr, result: Relation, scope: Scope) -> list[Field]:
+    """The fields that an ordinal, or ORDER BY ALL, stands for."""
+    if isinstance(node, exp.Literal) and node.is_int:
+        fields = result.fields[: int(node.name)]
+        if result.from_stars and not set(result.from_stars).isdisjoint(fields):
+            scope.trace.pin(result.from_stars)
+        meant = result.fields if result.named(ANY) and any(f.name == ANY for f in fields) else fields[-1:]
+    elif isinstance(node, exp.Var | exp.Column) and node.name.upper() == "ALL" and not result.named("all"):
+        meant = result.fields
+    else:
+        return []
     scope.trace.pin(meant)
-    return sources_of(meant)
-
-
-def _grain(
-    node: exp.Select, result: Relation, values: dict[Field, tuple[exp.Expr, Value]]
-) -> list[Field] | None:
-    """The fields that tell rows apart, if the select groups or deduplicates."""
-    aggregates = [f for f, (_, value) in values.items() if value.is_aggregate]
-    if node.args.get("group"):
-        derived = sources_of(aggregates)
-        # A window, or sum on top of an alias, varies with the aggregates and is no part of the grain.
-        return [
-            f
-            for f in result.fields
-            if f not in aggregates
-            and not (f in values and f.sources <= derived and values[f][0].find(exp.Window))
-        ]
-    if node.args.get("distinct"):
-        return result.fields
-    if aggregates:  # without its last aggregate, the one row would become many
-        return aggregates if len(aggregates) < len(result.fields) else []
-    return None
-
-
-def _selects_all_groups(
-    node: exp.Select, grain: list[Field], values: dict[Field, tuple[exp.Expr, Value]]
-) -> bool:
-    if not (group := node.args.get("group")):
-        return bool(node.args.get("distinct"))
-    selected = {values[f][0].unalias() for f in grain if f in values}
-    names = {f.name for f in grain}
-    return not group.find(exp.Rollup, exp.Cube, exp.GroupingSets) and all(
-        e.is_int or e in selected or (isinstance(e, exp.Column) and e.name.lower() in names)
-        for e in group.expressions
-    )
-
-
-def _carried(
-    key: tuple[Field, ...], result: Relation, values: dict[Field, tuple[exp.Expr, Value]]
-) -> tuple[Field, ...]:
-    """The fields of the result that pass on an input's key, if all of it is passed on."""
-    if not key:
-        return ()
-    passed = {f: f for f in result.from_stars}
-    passed |= {inner: f for f, (node, value) in values.items() for inner in value.fields_of(node)}
-    return tuple(passed[f] for f in key) if passed.keys() >= set(key) else ()
-
-
-def _deduplication_key(
-    node: exp.Select, result: Relation, values: dict[Field, tuple[exp.Expr, Value]]
-) -> tuple[Field, ...]:
-    """The key that `qualify row_number() over (partition by key) = 1` makes."""
-    test = node.args["qualify"].this if node.args.get("qualify") else None
-    if not (
-        isinstance(test, exp.EQ) and isinstance(test.this.this, exp.RowNumber) and test.expression.name == "1"
-    ):
-        return ()
-    selected = {uncast(item): f for f, (item, _) in values.items()}
-    parts = test.this.args.get("partition_by") or []
-    key = [selected.get(part) or next(iter(result.named(part.name.lower())), None) for part in parts]
-    return tuple(f for f in key if f) if all(key) else ()
+    return meant
 
 
 def _branches(node: exp.Expr) -> list[exp.Expr]:
@@ -287,10 +228,10 @@ def _set_operation(node: exp.SetOperation, scope: Scope) -> Relation:
     shaping = NO_COLUMNS.union(*(branch.shaping for branch in branches))
     is_aligned = len({len(b.fields) for b in branches}) == 1 and not any(b.named(ANY) for b in branches)
     if node.args.get("by_name"):
-        names = [n.name.lower() for n in node.args.get("on") or ()] or dict.fromkeys(
-            f.name for f in everything
-        )
+        names = _names_in_common(node, branches, scope)
         fields = [Field.merged(name, [f for b in branches for f in b.maybe_named(name)]) for name in names]
+        if node.side == "LEFT" and ANY in names:  # unknown columns may match any of a later branch's
+            fields = [replace(f, sources=sources_of(everything)) if f.name == ANY else f for f in fields]
     elif is_aligned:
         fields = [
             Field.merged(same[0].name, same) for same in zip(*(b.fields for b in branches), strict=True)
@@ -309,9 +250,22 @@ def _set_operation(node: exp.SetOperation, scope: Scope) -> Relation:
     )
 
 
+def _names_in_common(node: exp.SetOperation, branches: list[Relation], scope: Scope) -> list[str]:
+    """The columns of a set operation BY NAME."""
+    if listed := [name.name.lower() for name in node.args.get("on") or ()]:
+        scope.trace.name(f for name in listed for branch in branches for f in branch.maybe_named(name))
+        return listed
+    names = dict.fromkeys(
+        f.name for b in (branches[:1] if node.side == "LEFT" else branches) for f in b.fields
+    )
+    if node.kind == "INNER" and ANY not in names:
+        return [name for name in names if all(branch.named(name) for branch in branches)]
+    return list(names)
+
+
 def _ordered(node: exp.Expr, relation: Relation, scope: Scope) -> Relation:
     """Apply the ORDER BY and LIMIT that follow a set operation or a bracketed query."""
     scope.sources.append(Source(relation))
-    shaping = _read_clauses(node, relation, scope)
+    shaping = _read_clauses(node, Selection(relation), scope)
     is_filtered = relation.is_filtered or bool(node.args.get("limit"))
     return replace(relation, shaping=relation.shaping | shaping, is_filtered=is_filtered)

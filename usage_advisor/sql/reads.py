@@ -15,6 +15,7 @@ NO_COLUMNS: Columns = frozenset()
 # Causes of not being understood that decide what a query holds.
 TRUNCATED = "cut short by the warehouse's log"
 BY_VARIABLE = "a table or column is named by a variable"
+BUILT_AT_RUN_TIME = "runs a procedure, or SQL that is built at run time"
 
 
 class NotUnderstood(Exception):

@@ -2,8 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from usage_advisor.sql.reads import ANY, NO_COLUMNS, Column, Columns
+
+if TYPE_CHECKING:
+    from usage_advisor.sql.scope import Source
 
 
 @dataclass(slots=True, eq=False)
@@ -61,6 +65,7 @@ class Relation:
     is_filtered: bool = False
     is_regrained: bool = False  # its rows are no longer those of its tables
     tables: tuple[str, ...] = ()  # if it is physical; several for a wildcard or an ambiguous name
+    ranges: Sequence["Source"] = ()  # the tables under its star, which a pipe's next step may still name
     _index: dict[str, list[Field]] | None = field(default=None, init=False)
 
     def named(self, name: str) -> list[Field]:

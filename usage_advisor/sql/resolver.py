@@ -50,6 +50,7 @@ def _run(script: Script, text: str) -> list[exp.Expr]:
     nodes = list(parse_script(text, script.trace.dialect))
     for node in nodes:
         script.run(node)
+    script.forget_variables()
     return nodes
 
 

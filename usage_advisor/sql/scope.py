@@ -31,7 +31,7 @@ class Source:
     name: str = ""  # lower-cased
     spelling: str = ""
     merged: frozenset[str] = frozenset()  # columns that USING has merged into an earlier source's
-    element_type: str = ""  # of an unnested array, where the catalog has it
+    members: frozenset[str] | None = None  # the fields of an unnested array's elements, if known
 
     def visible(self) -> list[Field]:
         fields = self.relation.fields
@@ -48,6 +48,9 @@ class Scope:
     ctes: ChainMap[str, Relation] = field(default_factory=ChainMap)
     sources: list[Source] = field(default_factory=list)
     aliases: dict[str, tuple[str, Field]] = field(default_factory=dict)  # with their exact spelling
+    ranges: list[Source] = field(default_factory=list)  # of a pipe's earlier steps: in sight only by name
+    missed: set[str] = field(default_factory=set)  # names that no source was known to have
+    is_doubtful: bool = False  # warehouses differ on whether it is in sight, so it ends no search
 
     def inner(self) -> "Scope":
         return Scope(self.trace, self, self.ctes)
@@ -77,7 +80,7 @@ class Scope:
 
     def sources_called(self, qualifiers: Sequence[exp.Expr]) -> list[Source]:
         name = qualifiers[-1].name.lower()
-        sources = [s for s in self.sources if s.name == name]
+        sources = [s for s in self.sources if s.name == name] or [s for s in self.ranges if s.name == name]
         if len(qualifiers) > 1:
             path = "." + ".".join(q.name.lower() for q in qualifiers)
             return [s for s in sources if any(f".{t}".endswith(path) for t in s.relation.tables)]
@@ -87,46 +90,45 @@ class Scope:
 
     def _bind_bare(self, identifier: exp.Expr, aliases: Aliases) -> Binding:
         name = identifier.name.lower()
-        possible: Binding = []  # from relations whose columns are unknown: they end no search
+        possible: Binding = []  # these end no search
         for scope in self.outwards():
+            spelling, aliased = scope.aliases.get(name, ("", None))
+            if aliased and aliases is Aliases.WIN and spelling == self.trace.spelling(identifier):
+                return [(None, aliased)]
             found: Binding = [
                 (s, f) for s in scope.sources if name not in s.merged for f in s.relation.named(name)
             ]
-            is_alias = name in scope.aliases and (not found or aliases is not Aliases.LOSE)
-            if is_alias:
-                spelling, aliased = scope.aliases[name]
-                if aliases is Aliases.WIN and spelling == self.trace.spelling(identifier):
-                    return [*possible, (None, aliased)]
             if not found:
+                scope.missed.add(name)
                 possible += scope._unknown_columns(name)
-                found = scope._whole_rows(name) or scope._struct_fields(name)
-            if is_alias:
-                found.append((None, scope.aliases[name][1]))
-            if found:
-                return possible + found
+                found = [(s, s.relation.fields[0]) for s in scope.sources if s.members and name in s.members]
+            if self.trace.is_bigquery or not (found or self.trace.is_snowflake):
+                found += scope._whole_rows(name)
+            if aliased and aliases is not Aliases.LOSE:
+                found.append((None, aliased))
+            elif aliased and not found:
+                possible.append((None, aliased))
+            possible += found
+            if found and not scope.is_doubtful:
+                break
             aliases = Aliases.LOSE
         return possible
 
     def _unknown_columns(self, name: str) -> Binding:
-        if _PSEUDO_COLUMN.match(name) or any(s.name == name and not s.relation.tables for s in self.sources):
+        if _PSEUDO_COLUMN.match(name):
             return []
-        return [
-            (s, f.called(name)) for s in self.sources if not s.element_type for f in s.relation.named(ANY)
-        ]
+        if self.trace.is_bigquery and any(s.name == name and not s.relation.tables for s in self.sources):
+            return []
+        return [(s, f.called(name)) for s in self.sources if s.members is None for f in s.relation.named(ANY)]
 
     def _whole_rows(self, name: str) -> Binding:
         """A table's own name as a value, as in `to_json_string(t)`."""
         rows: Binding = []
-        for source in self.sources:
+        for source in (*self.sources, *self.ranges):
             if source.name == name:
                 items = tuple(item for f in source.relation.fields for item in f.items)
                 rows.append((source, Field(name, sources_of(source.relation.fields), items=items)))
         return rows
-
-    def _struct_fields(self, name: str) -> Binding:
-        member = rf"[<,(]\s*`?{re.escape(name)}`?\s"
-        sources = [s for s in self.sources if s.element_type and re.search(member, s.element_type)]
-        return [(s, f) for s in sources for f in s.relation.fields]
 
 
 def _column_of(source: Source, name: str) -> list[Field]:

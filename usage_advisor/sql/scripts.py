@@ -9,57 +9,32 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
-from sqlglot.errors import SqlglotError
+from sqlglot.errors import ParseError, SqlglotError
 from sqlglot.tokenizer_core import Token, TokenType
 
 from usage_advisor.sql.pipes import spell_out_pipes
-from usage_advisor.sql.reads import NotUnderstood
+from usage_advisor.sql.reads import BUILT_AT_RUN_TIME, NotUnderstood
+from usage_advisor.sql.repairs import repaired
 
 MAX_CHARACTERS = 2_000_000
 MAX_NESTING = 200
 
-_STARTS = {
-    "SELECT",
-    "WITH",
-    "FROM",
-    "INSERT",
-    "UPDATE",
-    "DELETE",
-    "MERGE",
-    "CREATE",
-    "COPY",
-    "EXPORT",
-    "ALTER",
-}
-_STARTS |= {"EXECUTE", "CALL", "TRUNCATE", "DROP"}
-_CONTROL = {"BEGIN", "END", "IF", "ELSE", "ELSEIF", "CASE", "WHEN", "LOOP", "WHILE", "FOR", "REPEAT", "UNTIL"}
-_CONTROL |= {"EXCEPTION", "DECLARE", "LET", "SET", "RETURN", "ASSERT", "RAISE"}
-_READ_NOTHING = {
-    "SHOW",
-    "DESCRIBE",
-    "DESC",
-    "EXPLAIN",
-    "GRANT",
-    "REVOKE",
-    "COMMENT",
-    "DROP",
-    "UNDROP",
-    "UNSET",
-}
-_READ_NOTHING |= {
-    "COMMIT",
-    "ROLLBACK",
-    "START",
-    "LIST",
-    "LS",
-    "PUT",
-    "GET",
-    "REMOVE",
-    "RM",
-    "ANALYZE",
-    "VACUUM",
-}
-_READ_NOTHING |= {"BREAK", "LEAVE", "CONTINUE", "ITERATE", "OPEN", "CLOSE", "FETCH", "TRUNCATE"}
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_STARTS = _words(
+    "SELECT WITH FROM INSERT UPDATE DELETE MERGE CREATE COPY EXPORT ALTER EXECUTE CALL TRUNCATE DROP"
+)
+_ASSIGNMENTS = _words("DECLARE LET SET :=")
+_CONTROL = _ASSIGNMENTS | _words(
+    "BEGIN END IF ELSE ELSEIF CASE WHEN LOOP WHILE FOR REPEAT UNTIL EXCEPTION RETURN ASSERT RAISE"
+)
+_READ_NOTHING = _words(
+    "SHOW DESCRIBE DESC EXPLAIN GRANT REVOKE COMMENT DROP UNDROP UNSET COMMIT ROLLBACK START LIST LS PUT GET "
+    "REMOVE RM ANALYZE VACUUM BREAK LEAVE CONTINUE ITERATE OPEN CLOSE FETCH TRUNCATE LOAD"
+)
 _STRINGS = {TokenType.STRING, TokenType.RAW_STRING, TokenType.HEREDOC_STRING}
 _OPENERS = {TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE}
 _CLOSERS = {TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE}
@@ -108,10 +83,15 @@ def _word(tokens: list[Token], index: int) -> str:
 
 def _parse(tokens: list[Token], text: str, dialect: Dialect) -> Iterator[exp.Expr]:
     first = _word(tokens, 0)
+    if first == "DROP" and _word(tokens, 1) in ("TABLE", "VIEW"):
+        yield exp.Drop(this=exp.Var(this=tokens[-1].text.lower()))
     if not tokens or first in _READ_NOTHING:
         return
     if len(tokens) == 2 and tokens[0].token_type in dialect.tokenizer_class.COMMANDS:
         yield from _parse_command(first, tokens[1].text, dialect)
+    elif first == "SET" and _word(tokens, len(tokens) - 2) == "=" and _is_constant(tokens):
+        name = "".join(token.text for token in tokens[1:-2]).lower()
+        yield exp.SetItem(this=exp.Var(this=name), expressions=[exp.Literal.string(tokens[-1].text)])
     elif first in _CONTROL or _word(tokens, 1) in (":", ":="):
         yield from _parse_control(tokens, text, dialect)
     elif first == "EXECUTE":
@@ -119,31 +99,54 @@ def _parse(tokens: list[Token], text: str, dialect: Dialect) -> Iterator[exp.Exp
     elif first == "ALTER":
         yield from _parse_alter(tokens, text, dialect)
     else:
-        if first == "CREATE" and _word(tokens, 1) == "SNAPSHOT":
-            tokens = [tokens[0], *tokens[2:]]
-        yield from filter(None, dialect.parser().parse(tokens, text))
+        if first == "CREATE":
+            tokens = [t for i, t in enumerate(tokens) if i > 3 or not _is_idle_word(tokens, i)]
+        try:
+            trees = dialect.parser().parse(tokens, text)
+        except ParseError:
+            if (plain := repaired(tokens)) == tokens:
+                raise
+            trees = dialect.parser().parse(plain, text)
+        yield from filter(None, trees)
+
+
+def _is_idle_word(tokens: list[Token], index: int) -> bool:
+    """Of CREATE. It changes no read, but stops the parser."""
+    word, following = _word(tokens, index), _word(tokens, index + 1)
+    return word in ("SNAPSHOT", "LOCAL", "GLOBAL") and following in ("TABLE", "TEMP", "TEMPORARY")
+
+
+def _is_constant(assignment: list[Token]) -> bool:
+    """`SET name = 'text'`, or `SET @@name = 'text'`."""
+    is_named = len(assignment) == 4 or (len(assignment) <= 6 and assignment[1].text.startswith("@"))
+    return is_named and assignment[-1].token_type in _STRINGS
 
 
 def _parse_command(keyword: str, rest: str, dialect: Dialect) -> Iterator[exp.Expr]:
     """The tokenizer hands over all that follows some keywords as one string."""
     if keyword in _CONTROL:
-        return parse_script(f"LET {rest}", dialect)
+        yield from parse_script(f"{'LET' if keyword in _ASSIGNMENTS else 'IF'} {rest}", dialect)
+        return
     tokens = dialect.tokenize(rest)
     is_literal = (
         len(tokens) > 1 and tokens[1].token_type in _STRINGS and _word(tokens, 2) in ("", "USING", "INTO")
     )
-    if keyword == "EXECUTE" and _word(tokens, 0) == "IMMEDIATE" and is_literal:
-        return parse_script(tokens[1].text, dialect)
-    raise NotUnderstood("runs a procedure, or SQL that is built at run time")
+    if not (keyword == "EXECUTE" and _word(tokens, 0) == "IMMEDIATE" and is_literal):
+        raise NotUnderstood(BUILT_AT_RUN_TIME)
+    yield from parse_script(tokens[1].text, dialect)
+    yield from _parse_control(tokens[2:], rest, dialect)
 
 
 def _parse_control(tokens: list[Token], text: str, dialect: Dialect) -> Iterator[exp.Expr]:
-    """Yield the subqueries and strings of a condition or assignment, then any statement that follows."""
-    index = 1
+    """Yield a condition's subqueries, an assignment's strings too, then any statement that follows."""
+    index, is_assignment = 1, False
     while index < len(tokens):
         word = _word(tokens, index)
+        if _word(tokens, index - 1) in _ASSIGNMENTS and not is_assignment:
+            is_assignment = True
+            yield exp.SetItem()  # of a value that is not known
         if word in _STARTS and (
-            word != "FROM" or _word(tokens, index - 1) in ("BEGIN", "THEN", "ELSE", "DO")
+            word != "FROM" or _word(tokens, index - 1) in ("BEGIN", "THEN", "ELSE", "DO", "(")
         ):
             end, depth = index, 0
             while end < len(tokens) and depth >= 0:
@@ -152,7 +155,7 @@ def _parse_control(tokens: list[Token], text: str, dialect: Dialect) -> Iterator
             yield from _parse(tokens[index : end - (depth < 0)], text, dialect)
             index = end
             continue
-        if tokens[index].token_type in _STRINGS:
+        if is_assignment and tokens[index].token_type in _STRINGS:
             yield exp.Literal.string(tokens[index].text)
         index += 1
 

@@ -1,5 +1,6 @@
 """FROM clauses: tables, subqueries, table functions, pivots and joins."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -8,6 +9,7 @@ from sqlglot import exp
 
 from usage_advisor.sql.catalog import Catalog
 from usage_advisor.sql.expressions import name_parts, read, spelled_name
+from usage_advisor.sql.pipes import STEP
 from usage_advisor.sql.reads import ANY, BY_VARIABLE, Column, NotUnderstood
 from usage_advisor.sql.relations import Field, Relation, opaque, sources_of
 from usage_advisor.sql.scope import Scope, Source
@@ -39,11 +41,16 @@ def add_join(join: exp.Expr, scope: Scope) -> set[Column]:
     earlier = len(scope.sources)
     shaping = add_source(join.this, scope)
     left, right = scope.sources[:earlier], scope.sources[earlier:]
-    scope.trace.join_count += not isinstance(join.this, exp.Unnest | exp.Lateral | exp.TableFromRows)
+    scope.trace.join_count += not multiplies_rows(join)
     keys: set[Column] = set()
     shared = [name.name.lower() for name in join.args.get("using") or ()]
     if join.text("method").upper() == "NATURAL":
-        shared = _shared_names(left, right, scope.trace)
+        sides = [[f for source in side for f in source.visible()] for side in (left, right)]
+        left_names, right_names = ({f.name for f in side} for side in sides)
+        shared = sorted(left_names & right_names - {ANY})
+        if ANY in left_names | right_names:  # any of them may be shared
+            scope.trace.pin(everything := [*sides[0], *sides[1]])
+            keys |= sources_of(everything)
     for name in shared:
         keys |= _merge_column(name, left, right, scope.trace)
     for clause in ("on", "match_condition"):
@@ -51,6 +58,26 @@ def add_join(join: exp.Expr, scope: Scope) -> set[Column]:
             keys |= read(join.args[clause], scope, is_predicate=clause == "on").sources
     scope.trace.uses["join"] |= keys
     return shaping | keys
+
+
+def multiplies_rows(join: exp.Expr) -> bool:
+    """It is no join to another table, but an array's elements or a table function's rows."""
+    node = join.this
+    is_path = isinstance(node, exp.Table) and node.meta_get("is_array")
+    return bool(is_path) or isinstance(node, exp.Unnest | exp.Lateral | exp.TableFromRows)
+
+
+def match_rows(pattern: exp.Expr, scope: Scope) -> set[Column]:
+    """Apply MATCH_RECOGNIZE to the last source. Its pattern variables are other names for that."""
+    source = scope.sources[-1]
+    variables = {column.table.lower() for column in pattern.find_all(exp.Column)}
+    value = read(pattern, replace(scope, ranges=[Source(source.relation, name) for name in variables]))
+    kept = source.relation.fields
+    if "ALL ROWS" not in pattern.text("rows"):
+        kept = [f for part in pattern.args.get("partition_by") or () for f in value.fields_of(part)]
+    relation = Relation([*kept, Field(ANY, frozenset(value.sources))], is_regrained=True)
+    scope.sources[-1] = _aliased(replace(source, relation=relation), pattern.args.get("alias"), scope.trace)
+    return value.sources
 
 
 def find_tables(node: exp.Expr, scope: Scope) -> list[str]:
@@ -67,10 +94,12 @@ def with_column_names(relation: Relation, names: Sequence[exp.Expr], trace: Trac
     if not names:
         return relation
     trace.pin(relation.fields)
-    is_open = bool(relation.named(ANY))
-    old = [Field(ANY, sources_of(relation.fields))] * len(names) if is_open else relation.fields
+    known = next((i for i, f in enumerate(relation.fields) if f.name == ANY), len(relation.fields))
+    old, unknown = relation.fields[:known], relation.fields[known:]
+    if unknown:
+        old += [Field(ANY, sources_of(unknown))] * (len(names) - known)
     new = [replace(f, name=name.name.lower()) for f, name in zip(old, names, strict=False)]
-    rest = relation.fields if is_open else relation.fields[len(new) :]
+    rest = relation.fields[min(known, len(new)) :]
     return replace(relation, fields=new + rest, key=(), tables=())
 
 
@@ -101,8 +130,9 @@ def _source(node: exp.Expr, scope: Scope) -> Source:
     if isinstance(node, exp.Lateral) and isinstance(inner, exp.Subquery):
         return _aliased(Source(scope.trace.query(inner.this, scope)), inner.args.get("alias"), scope.trace)
     if isinstance(node, exp.Subquery | exp.Select | exp.SetOperation):
-        # Only LATERAL may see its neighbours, but DuckDB lets any subquery, and seeing more is safe.
-        return Source(scope.trace.query(inner if isinstance(node, exp.Subquery) else node, scope))
+        # Only LATERAL may see its neighbours, but DuckDB lets any subquery.
+        around = replace(scope, is_doubtful=True)
+        return Source(scope.trace.query(inner if isinstance(node, exp.Subquery) else node, around))
     if isinstance(node, exp.Unnest):
         return _unnested(node.expressions, node, scope)
     if isinstance(inner, exp.Placeholder) or (isinstance(inner, exp.Parameter) and not inner.name.isdigit()):
@@ -122,25 +152,45 @@ def _named(node: exp.Expr, scope: Scope) -> Source:
     trace, parts = scope.trace, _name(node, scope)
     name, spelling = parts[-1].name.lower(), trace.spelling(parts[-1])
     if len(parts) == 1 and spelling in scope.ctes:
+        if name.startswith(STEP):
+            scope.ranges += scope.ctes[spelling].ranges
         return Source(scope.ctes[spelling], name, spelling)
     tables = find_tables(node, scope)
-    if temporary := trace.temporary.get(tables[0]) or (len(parts) == 1 and trace.temporary.get(name)):
+    is_local = len(parts) == 1 or parts[-2].name.lower() == "_session"
+    if temporary := trace.temporary.get(tables[0]) or (is_local and trace.temporary.get(name)):
         return Source(temporary, name, spelling)
+    relation = _physical(trace.catalog, tuple(tables))
     if tables[0] not in trace.catalog.tables:
-        if len(parts) > 1 and any(s.sources_called(parts[:1]) for s in scope.outwards()):
-            path = exp.Column(this=parts[1].copy(), table=parts[0].copy())  # BigQuery's `FROM t, t.array`
-            if trace.dialect.UNNEST_COLUMN_ONLY and not _is_same_schema(parts, scope):
-                return replace(_unnested([path], node, scope), name=name)
+        if trace.is_bigquery and len(parts) > 1 and _is_array_path(parts, scope):
+            node.meta["is_array"] = True
+            path = exp.Column(this=parts[1].copy(), table=parts[0].copy())
+            return replace(_unnested([path], node, scope), name=name, members=None)
         if len(parts) == 1 and (cte := next((c for c in scope.ctes if c.lower() == name), None)):
-            return Source(scope.ctes[cte], name, spelling)  # the session ignores the case of quoted names
+            # The session may ignore the case of quoted names.
+            either = [Field.merged(f.name, [f, Field.of(f.name, tables)]) for f in scope.ctes[cte].fields]
+            relation = replace(scope.ctes[cte], fields=[*either, *relation.fields], key=())
     trace.tables.update(tables)
-    return Source(_physical(trace.catalog, tuple(tables)), name, spelling)
+    return Source(relation, name, spelling)
 
 
-def _is_same_schema(parts: list[exp.Expr], scope: Scope) -> bool:
-    """`FROM shop.shop JOIN shop.orders` names a schema twice, not an array."""
+def _is_array_path(parts: list[exp.Expr], scope: Scope) -> bool:
+    """`FROM t, t.array` or `FROM struct.array`. But `FROM a.a JOIN a.b` names a schema twice."""
+    first = parts[0].name.lower()
     sources = [source for s in scope.outwards() for source in s.sources_called(parts[:1])]
-    return any(f".{parts[0].name.lower()}." in f".{t}" for s in sources for t in s.relation.tables)
+    if sources:
+        return not any(f".{first}." in f".{t}" for s in sources for t in s.relation.tables)
+    types = (
+        _data_type(origin, scope.trace)
+        for s in scope.outwards()
+        for source in s.sources
+        for f in source.relation.named(first)
+        for origin in f.origins
+    )
+    return any(data_type[:6] in ("struct", "record", "") for data_type in types)
+
+
+def _data_type(column: Column, trace: Trace) -> str:
+    return trace.catalog.tables.get(column[0], {}).get(column[1], "").lower()
 
 
 @lru_cache(maxsize=4096)
@@ -159,10 +209,21 @@ def _unnested(arrays: Sequence[exp.Expr], node: exp.Expr, scope: Scope) -> Sourc
     if isinstance(offset := node.args.get("offset"), exp.Identifier):
         source.relation.fields.append(Field(offset.name.lower(), source.relation.shaping))
     origins = [origin for f in values[0].fields_of(arrays[0]) for origin in f.origins] if arrays else []
-    types = [scope.trace.catalog.tables.get(table, {}).get(column, "").lower() for table, column in origins]
+    types = [_data_type(origin, scope.trace) for origin in origins]
     if types and all(t.startswith("array<") for t in types):
-        source.element_type = " ".join(types)
+        source.members = frozenset.intersection(*map(_members, types))
     return source
+
+
+@lru_cache(maxsize=4096)
+def _members(array_type: str) -> frozenset[str]:
+    """The names in `array<struct<a int64, b struct<c string>>>`: a and b."""
+    depth, names = 0, set()
+    for mark, name in re.findall(r"([<>(),])\s*`?(\w*)", array_type):
+        depth += (mark in "<(") - (mark in ">)")
+        if depth == 2 and mark in "<,":
+            names.add(name)
+    return frozenset(names)
 
 
 def _aliased(source: Source, alias: exp.Expr | None, trace: Trace) -> Source:
@@ -174,7 +235,7 @@ def _aliased(source: Source, alias: exp.Expr | None, trace: Trace) -> Source:
     relation = with_column_names(source.relation, columns, trace)
     if not name:
         return replace(source, relation=relation)
-    return Source(relation, name.name.lower(), trace.spelling(name), element_type=source.element_type)
+    return Source(relation, name.name.lower(), trace.spelling(name), members=source.members)
 
 
 def _pivoted(source: Source, pivot: exp.Expr, scope: Scope) -> Source:
@@ -202,14 +263,6 @@ def _pivoted(source: Source, pivot: exp.Expr, scope: Scope) -> Source:
         shaping |= sources_of(kept)
         made = [Field(ANY, sources)]
     return replace(source, relation=Relation(kept + made, shaping, is_regrained=True))
-
-
-def _shared_names(left: list[Source], right: list[Source], trace: Trace) -> list[str]:
-    sides = [[f for source in side for f in source.visible()] for side in (left, right)]
-    left_names, right_names = ({f.name for f in side} for side in sides)
-    if ANY in left_names | right_names:
-        trace.pin([*sides[0], *sides[1]])  # any of them may be shared
-    return sorted(left_names & right_names - {ANY})
 
 
 def _merge_column(name: str, left: list[Source], right: list[Source], trace: Trace) -> frozenset[Column]:

@@ -10,8 +10,8 @@ from connectors.catalog import table_name
 from usage_advisor.sql.catalog import last_name
 from usage_advisor.sql.expressions import read
 from usage_advisor.sql.queries import define_ctes, resolve_query
-from usage_advisor.sql.reads import Column, Lineage, NotUnderstood, Write
-from usage_advisor.sql.relations import Relation, opaque, sources_of
+from usage_advisor.sql.reads import BUILT_AT_RUN_TIME, Column, Lineage, NotUnderstood, Write
+from usage_advisor.sql.relations import Field, Relation, opaque, sources_of
 from usage_advisor.sql.scope import Scope, Source
 from usage_advisor.sql.sources import add_source, find_tables, with_column_names
 from usage_advisor.sql.trace import Trace
@@ -54,12 +54,34 @@ class Script:
                 self._swap_or_rename(node, scope)
             case exp.Use():
                 self._use(node)
+            case exp.Drop():
+                temporary = self.trace.temporary.items()
+                self.trace.temporary = {t: r for t, r in temporary if last_name(t) != node.name}
+            case exp.SetItem():
+                self._set(node)
             case exp.Literal():
                 self._keep_string(node.name)
             case exp.Command() if node.name.upper() == "CREATE":
                 self._define(node)
             case _:
                 raise NotUnderstood("syntax that the parser does not know")
+
+    def forget_variables(self) -> None:
+        """One that the script did not use is meant for a later statement."""
+        trace = self.trace
+        for name in trace.variables.keys() - trace.used_variables:
+            self._keep_string(trace.variables[name])
+        trace.variables, trace.used_variables = {}, set()
+
+    def _set(self, node: exp.SetItem) -> None:
+        if not node.this or node.name in self.trace.variables:
+            self.forget_variables()
+        if node.name == "@@dataset_id":
+            self.trace.schema = node.expressions[0].name.lower()
+        elif node.name == "@@dataset_project_id":
+            self.trace.database = node.expressions[0].name.lower()
+        elif node.this:
+            self.trace.variables[node.name] = node.expressions[0].name
 
     def _deliver(self, result: Relation) -> Relation:
         selected = sources_of(result.fields)
@@ -71,8 +93,13 @@ class Script:
         table = target.this if isinstance(target, exp.Schema) else target
         is_named = isinstance(table.this, exp.Identifier | exp.DynamicIdentifier)
         tables = find_tables(table, scope) if is_named else []  # else a stage or a file
-        self.writes += [Write(name, kind) for name in tables if name not in self.trace.temporary]
+        if not self._temporary(table, tables):
+            self.writes += [Write(name, kind) for name in tables]
         return tables
+
+    def _temporary(self, table: exp.Expr, found: list[str]) -> Relation | None:
+        names = [*found[:1], *([] if table.args.get("db") else [table.name.lower()])]
+        return next(filter(None, map(self.trace.temporary.get, names)), None)
 
     def _create(self, node: exp.Create, scope: Scope) -> None:
         if clone := node.args.get("clone"):
@@ -82,21 +109,29 @@ class Script:
                 self.trace.tables.add(original)
                 self._write(node.this, "table", scope)
             return
+        is_temporary = node.find(exp.TemporaryProperty, exp.VolatileProperty)
+        if node.kind == "FUNCTION" and is_temporary and self.trace.is_bigquery:  # part of this script alone
+            scope.sources.append(Source(Relation([Field(p.name.lower()) for p in node.this.expressions])))
+            self.reached |= read(node.expression, scope).sources
+            return
         if node.kind not in ("TABLE", "VIEW", "MODEL"):
             self._define(node)
             return
         tables = self._write(node.this, "view" if node.kind == "VIEW" else "table", scope)
-        result = opaque()
+        listed = node.this.expressions if isinstance(node.this, exp.Schema) else []
+        names = [name for name in listed if isinstance(name, exp.Identifier | exp.ColumnDef)]
+        result = Relation([Field(name.name.lower()) for name in names]) if names else opaque()
         if node.expression:
-            names = node.this.expressions if isinstance(node.this, exp.Schema) else []
             result = self._deliver(
                 with_column_names(resolve_query(node.expression, scope), names, self.trace)
             )
             self.lineage = self.lineage or self.trace.lineage(result)
         elif like := node.find(exp.LikeProperty):
             self.trace.tables.update(find_tables(like.this, scope))
-        if node.find(exp.TemporaryProperty, exp.VolatileProperty) and tables:
-            self.trace.temporary |= dict.fromkeys((*tables, last_name(tables[0])), replace(result, tables=()))
+        if is_temporary and tables:
+            # BigQuery keeps it apart from the session's dataset, whose table of that name stays in sight.
+            known_as = (*(() if self.trace.is_bigquery else tables), last_name(tables[0]))
+            self.trace.temporary |= dict.fromkeys(known_as, replace(result, tables=(), ranges=()))
 
     def _define(self, node: exp.Expr) -> None:
         if _MAY_READ.search(node.sql(self.trace.dialect, comments=False)):
@@ -115,8 +150,21 @@ class Script:
             tables = self._write(node.this, "rows", scope)
             # The target is not read, yet the statement breaks if the target loses a column.
             listed = [name.name.lower() for name in node.this.expressions]
+            if old := self._temporary(node.this.this if listed else node.this, tables):
+                self._fill(old, listed, scope.star())
+                return
             known = self.trace.catalog.tables
             self.trace.pinned |= {(t, name) for t in tables for name in listed or known.get(t) or ()}
+
+    def _fill(self, old: Relation, listed: list[str], inserted: list[Field]) -> None:
+        """A temporary table's columns come from what is inserted too."""
+        added = dict(zip(listed or (f.name for f in old.fields), inserted, strict=False))
+        fields = [
+            replace(f, origins=f.origins | added[f.name].origins) if f.name in added else f
+            for f in old.fields
+        ]
+        new = replace(old, fields=fields, key=())
+        self.trace.temporary = {t: new if r is old else r for t, r in self.trace.temporary.items()}
 
     def _update_or_delete(self, node: exp.Expr, scope: Scope) -> None:
         target = node.this or node.args["tables"][0]
@@ -144,8 +192,9 @@ class Script:
         self._filter(node.args["on"], scope)
         for when in node.args["whens"].expressions:
             action = when.args["then"]
+            in_sight = scope if when.args.get("matched") else target if when.args.get("source") else source
             if condition := when.args.get("condition"):
-                self._filter(condition, scope)
+                self._filter(condition, in_sight)
             is_insert = isinstance(action, exp.Insert)
             if is_insert and isinstance(action.this, exp.Tuple):
                 read(action.this, target)
@@ -156,7 +205,7 @@ class Script:
             elif is_insert or any(assignment.is_star for assignment in action.expressions):
                 self._deliver(incoming)  # INSERT ROW, UPDATE ALL BY NAME
             else:
-                self._assign(action, target, scope)
+                self._assign(action, target, in_sight)
 
     def _assign(self, node: exp.Expr, target: Scope, scope: Scope) -> None:
         for assignment in node.expressions:
@@ -217,4 +266,4 @@ class Script:
             if any(map(self.trace.catalog.namesakes, words)):
                 raise NotUnderstood("a table's name is kept in a variable")
         elif {"select", "from"} <= words:
-            raise NotUnderstood("runs a procedure, or SQL that is built at run time")
+            raise NotUnderstood(BUILT_AT_RUN_TIME)

@@ -24,7 +24,11 @@ class Trace:
     schema: str | None
     is_model: bool
     query: Callable[[exp.Expr, "Scope"], Relation]  # lets any clause descend into a subquery
+    is_bigquery: bool = field(init=False)
+    is_snowflake: bool = field(init=False)
     temporary: dict[str, Relation] = field(default_factory=dict)
+    variables: dict[str, str] = field(default_factory=dict)  # session variables that hold a string
+    used_variables: set[str] = field(default_factory=set)
     lookups: set[str] = field(default_factory=set)
     tables: set[str] = field(default_factory=set)
     fixed: set[Column] = field(default_factory=set)  # named outside select items
@@ -40,6 +44,9 @@ class Trace:
     selects: list[exp.Select] = field(default_factory=list)
     origins: dict[int, Column] = field(default_factory=dict)  # by the id of a column's node
 
+    def __post_init__(self) -> None:
+        self.is_bigquery, self.is_snowflake = self.dialect == "bigquery", self.dialect == "snowflake"
+
     def spelling(self, identifier: exp.Expr) -> str:
         """The name as the warehouse compares it: in Snowflake `"a"` is not `a`."""
         strategy = self.dialect.normalization_strategy
@@ -51,11 +58,13 @@ class Trace:
 
     def name(self, fields: Iterable[Field]) -> None:
         """The SQL spells these fields, and breaks without them."""
-        names = self.current_item.names if self.current_item else self.fixed
         for f in fields:
-            names.update(f.starred)
+            self.name_columns(f.starred)
             for item in f.items:
                 item.is_needed = True
+
+    def name_columns(self, columns: Iterable[Column]) -> None:
+        (self.current_item.names if self.current_item else self.fixed).update(columns)
 
     def pin(self, fields: Iterable[Field]) -> None:
         """The SQL relies on these fields being where they are, though it does not spell them."""
@@ -83,6 +92,7 @@ class Trace:
             is_needed = (
                 f.is_grain
                 or f.name == ANY
+                or f.name in self.unplaced
                 or any(item.is_needed for item in f.items)
                 or not self.pinned.isdisjoint(f.starred)
             )

@@ -1,0 +1,51 @@
+"""Real queries and real dbt projects."""
+
+import json
+
+import pytest
+
+from tests.kit import SHARED, needs_shared
+from tests.sql.warehouse import explain_log
+from usage_advisor.analysis.lineage import compiled_sql, trace_models
+from usage_advisor.analysis.models import make_models
+from usage_advisor.inputs import Inputs
+from usage_advisor.options import Options
+from usage_advisor.sql.cache import Resolver
+
+pytestmark = needs_shared
+
+WRONG_KEYS = {"bq396", "bq441"}  # a table's name has a leading space there, which the query does not write
+
+
+@pytest.mark.parametrize("collection", ["cases", "corpus/sql"])
+def test_reads_agree_with_the_keys(collection):
+    pairs = []
+    for log in sorted((SHARED / collection).glob("*/cases.jsonl")):
+        keys = [json.loads(line) for line in log.read_text().splitlines()]
+        answers = explain_log(log, keys[0]["dialect"], "--catalog", log.with_name("catalog.csv"))
+        pairs += zip(keys, answers, strict=True)
+
+    def share(*kinds):
+        return sum(all(key[k] == answer[k] for k in kinds if k in key) for key, answer in pairs) / len(pairs)
+
+    assert len(pairs) > 80
+    assert share("tables", "columns", "star_columns") >= 0.98
+    assert share("joins") >= 0.95
+    for key, answer in pairs:
+        if answer["understood"] and key["query_id"] not in WRONG_KEYS:
+            assert {*key["columns"], *key.get("star_columns", ())} <= {
+                *answer["columns"],
+                *answer["star_columns"],
+            }
+
+
+def test_lineage_resolves_for_real_models():
+    resolved = []
+    for manifest in sorted(SHARED.glob("corpus/dbt/*/manifest.json.gz")):
+        inputs = Inputs(Options(dbt=manifest))
+        models = make_models(inputs.project, inputs.config)
+        sql = compiled_sql(models)
+        trace_models(models, sql, inputs.tables({}), Resolver(inputs.project.adapter))
+        resolved += [model.lineage is not None for model in sql]
+    assert len(resolved) > 250
+    assert sum(resolved) >= 0.99 * len(resolved)
