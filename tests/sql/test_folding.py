@@ -165,6 +165,10 @@ def test_ordinary_variants_fold_together(dialect, template, values):
     assert len(set(shapes([template.format(value) for value in values], dialect))) == 1
 
 
+def test_lists_of_double_quoted_strings_fold_on_bigquery():
+    assert len(set(shapes(['select a in ("x")', 'select a in ("x", "y")'], "bigquery"))) == 1
+
+
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_masking_lets_no_value_or_comment_through(dialect):
     writer = Writer(dialect, seed=2)

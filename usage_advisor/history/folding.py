@@ -44,7 +44,7 @@ def shape_sql(text: str, dialect: str) -> str:
         r"\b(?i:by|limit) ?\+",  # `+1` is an ordinal too
         r"'(?i:hour|day|week|month|quarter|year)'",  # sets the grain that a rollup needs
     ]
-    plain_string = _quoted("'", tokenizer.STRING_ESCAPES)
+    plain_string = "|".join(_quoted(q, tokenizer.STRING_ESCAPES) for q in tokenizer.QUOTES if len(q) == 1)
     value = rf"(?:{plain_string}|-?[\d.]+|\?|null|NULL)"
     # RE2 is twice as slow once this compiles to over 512 instructions: measure any addition.
     mask = "|".join(

@@ -10,8 +10,9 @@ from sqlglot import exp
 from usage_advisor.sql.catalog import Catalog
 from usage_advisor.sql.expressions import name_parts, read, spelled_name
 from usage_advisor.sql.pipes import STEP
-from usage_advisor.sql.reads import ANY, BY_VARIABLE, Column, NotUnderstood
+from usage_advisor.sql.reads import ANY, BY_VARIABLE, Column, Columns, NotUnderstood
 from usage_advisor.sql.relations import Field, Relation, opaque, sources_of
+from usage_advisor.sql.reshaping import matched, pivoted
 from usage_advisor.sql.scope import Scope, Source
 from usage_advisor.sql.trace import Trace
 
@@ -26,7 +27,7 @@ def add_source(node: exp.Expr, scope: Scope) -> set[Column]:
     else:
         source = _aliased(_source(node, scope), node.args.get("alias"), scope.trace)
         for pivot in node.args.get("pivots") or ():
-            source = _aliased(_pivoted(source, pivot, scope), pivot.args.get("alias"), scope.trace)
+            source = _aliased(pivoted(source, pivot, scope), pivot.args.get("alias"), scope.trace)
         scope.sources.append(source)
         shaping |= source.relation.shaping
         for clause in ("when", "version", "sample", "changes"):
@@ -67,17 +68,11 @@ def multiplies_rows(join: exp.Expr) -> bool:
     return bool(is_path) or isinstance(node, exp.Unnest | exp.Lateral | exp.TableFromRows)
 
 
-def match_rows(pattern: exp.Expr, scope: Scope) -> set[Column]:
-    """Apply MATCH_RECOGNIZE to the last source. Its pattern variables are other names for that."""
-    source = scope.sources[-1]
-    variables = {column.table.lower() for column in pattern.find_all(exp.Column)}
-    value = read(pattern, replace(scope, ranges=[Source(source.relation, name) for name in variables]))
-    kept = source.relation.fields
-    if "ALL ROWS" not in pattern.text("rows"):
-        kept = [f for part in pattern.args.get("partition_by") or () for f in value.fields_of(part)]
-    relation = Relation([*kept, Field(ANY, frozenset(value.sources))], is_regrained=True)
-    scope.sources[-1] = _aliased(replace(source, relation=relation), pattern.args.get("alias"), scope.trace)
-    return value.sources
+def match_rows(pattern: exp.Expr, scope: Scope) -> Columns:
+    """Apply MATCH_RECOGNIZE to the last source."""
+    source = matched(scope.sources[-1], pattern, scope)
+    scope.sources[-1] = _aliased(source, pattern.args.get("alias"), scope.trace)
+    return source.relation.shaping
 
 
 def find_tables(node: exp.Expr, scope: Scope) -> list[str]:
@@ -236,33 +231,6 @@ def _aliased(source: Source, alias: exp.Expr | None, trace: Trace) -> Source:
     if not name:
         return replace(source, relation=relation)
     return Source(relation, name.name.lower(), trace.spelling(name), members=source.members)
-
-
-def _pivoted(source: Source, pivot: exp.Expr, scope: Scope) -> Source:
-    inside = scope.inner()
-    inside.sources.append(source)
-    is_unpivot = pivot.args.get("unpivot")
-    clauses = pivot.args.get("fields") or []
-    folded = (
-        [e for clause in clauses for e in clause.expressions]
-        if is_unpivot
-        else [*pivot.expressions, *clauses]
-    )
-    values = [read(node, inside) for node in (*folded, pivot.args.get("group")) if node]
-    consumed = {f for value in values for binding in value.bindings.values() for _, f in binding}
-    sources = frozenset(column for value in values for column in value.sources)
-    kept = [f for f in source.relation.fields if f not in consumed]
-    shaping = source.relation.shaping | sources
-    if is_unpivot:
-        names = [*pivot.expressions, *(clause.this for clause in clauses)]
-        made = [
-            Field(i.name.lower(), sources, is_grain=True) for n in names for i in n.find_all(exp.Identifier)
-        ]
-    else:  # PIVOT groups by every column that it does not mention
-        scope.trace.pin(kept)
-        shaping |= sources_of(kept)
-        made = [Field(ANY, sources)]
-    return replace(source, relation=Relation(kept + made, shaping, is_regrained=True))
 
 
 def _merge_column(name: str, left: list[Source], right: list[Source], trace: Trace) -> frozenset[Column]:

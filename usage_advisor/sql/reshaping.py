@@ -1,0 +1,49 @@
+"""Operators in FROM that give a table other rows and columns: PIVOT, UNPIVOT and MATCH_RECOGNIZE."""
+
+from dataclasses import replace
+
+from sqlglot import exp
+
+from usage_advisor.sql.expressions import read
+from usage_advisor.sql.reads import ANY
+from usage_advisor.sql.relations import Field, Relation, sources_of
+from usage_advisor.sql.scope import Scope, Source
+
+
+def pivoted(source: Source, pivot: exp.Expr, scope: Scope) -> Source:
+    inside = scope.inner()
+    inside.sources.append(source)
+    is_unpivot = pivot.args.get("unpivot")
+    clauses = pivot.args.get("fields") or []
+    folded = (
+        [e for clause in clauses for e in clause.expressions]
+        if is_unpivot
+        else [*pivot.expressions, *clauses]
+    )
+    values = [read(node, inside) for node in (*folded, pivot.args.get("group")) if node]
+    consumed = {f for value in values for binding in value.bindings.values() for _, f in binding}
+    sources = frozenset(column for value in values for column in value.sources)
+    kept = [f for f in source.relation.fields if f not in consumed]
+    shaping = source.relation.shaping | sources
+    if is_unpivot:
+        names = [*pivot.expressions, *(clause.this for clause in clauses)]
+        made = [
+            Field(i.name.lower(), sources, is_grain=True) for n in names for i in n.find_all(exp.Identifier)
+        ]
+    else:  # PIVOT groups by every column that it does not mention
+        scope.trace.pin(kept)
+        shaping |= sources_of(kept)
+        made = [Field(ANY, sources)]
+    return replace(source, relation=Relation(kept + made, shaping, is_regrained=True))
+
+
+def matched(source: Source, pattern: exp.Expr, scope: Scope) -> Source:
+    variables = {
+        column.table.lower() for column in pattern.find_all(exp.Column)
+    }  # other names for the source
+    value = read(pattern, replace(scope, ranges=[Source(source.relation, name) for name in variables]))
+    kept = source.relation.fields
+    if "ALL ROWS" not in pattern.text("rows"):
+        kept = [f for part in pattern.args.get("partition_by") or () for f in value.fields_of(part)]
+    sources = frozenset(value.sources)
+    return replace(source, relation=Relation([*kept, Field(ANY, sources)], sources, is_regrained=True))
