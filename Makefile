@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check --only-binary :all:
 
-.PHONY: demo test lint bench lock
+.PHONY: demo test lint bench docs lock
 
 demo: .venv/.product
 	$(BIN)/advisor demo
@@ -19,6 +19,9 @@ lint: .venv/.dev
 bench: .venv/.dev .venv-datahub/.installed
 	$(BIN)/python -m benchmarks $(ARGS)
 
+docs: .venv/.dev
+	$(BIN)/python -m tests.refresh_docs
+
 # Needs uv.
 lock:
 	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate --only-binary :all: \
@@ -32,13 +35,13 @@ lock:
 	touch $@
 
 .venv/.dev: .venv/.product
-	$(BIN)/python $(INSTALL) --no-deps --no-compile --requirement requirements/dev.txt
+	$(BIN)/python $(INSTALL) --no-deps --requirement requirements/dev.txt
 	touch $@
 
 # The Snowflake emulator holds back sqlglot and the connector, so it has an environment of its own.
 .venv-emulator/.installed: pyproject.toml requirements/emulator.txt
 	$(PYTHON) -m venv .venv-emulator
-	.venv-emulator/bin/python $(INSTALL) --no-deps --no-compile --requirement requirements/emulator.txt --editable .
+	.venv-emulator/bin/python $(INSTALL) --no-deps --requirement requirements/emulator.txt --editable .
 	touch $@
 
 .venv-datahub/.installed:

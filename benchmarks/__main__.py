@@ -147,7 +147,7 @@ def awkward():
             f"select id, {n} from {table} where parent_id = 1" for n in range(14_500)
         ),
         "an IN list of 10,000": f"select id from {table} where id in ({', '.join(map(str, range(10_000)))})",
-        "200 chained CTEs over a 1,000-column star": f"with t0 as (select * from dw.marts.wide), {chain} select * from t200",
+        "200 CTEs of 1,000 columns": f"with t0 as (select * from dw.marts.wide), {chain} select * from t200",
     }
     for work, sql in statements.items():
         (path := DATA / "awkward.jsonl").write_text(json.dumps({"query_text": sql}))

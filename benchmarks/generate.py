@@ -172,7 +172,7 @@ _LOG = """
     select
         '{first}-' || n as QUERY_ID,
         template.replace('<day>', (date '2025-01-01' + (r % 500)::int)::varchar)
-            .replace('<list>', list_transform(range(1 + r % 9), lambda i: '''v' || ((r >> i) % 97) || '''').array_to_string(', '))
+            .replace('<list>', array_to_string([printf('''v%d''', r >> i & 97) for i in range(1 + r % 9)], ', '))
             .replace('<number>', (r % 100000)::varchar)
             .replace('<user>', ((shape * 7 + r % 20) % 300)::varchar)
             .replace('<dashboard>', (shape % 200)::varchar)

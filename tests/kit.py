@@ -34,10 +34,10 @@ class Result:
 
 
 def advisor(*arguments):
-    out, err = io.StringIO(), io.StringIO()
+    out, err = io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True), io.StringIO()
     with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err), pytest.raises(SystemExit) as exit:
         main([str(argument) for argument in arguments])
-    return Result(exit.value.code, out.getvalue(), err.getvalue())
+    return Result(exit.value.code, out.buffer.getvalue().decode(), err.getvalue())
 
 
 class Advice(dict):

@@ -18,7 +18,7 @@ from usage_advisor.analysis.selectors import is_selected
 from usage_advisor.analysis.warehouse import Warehouse, analyse
 from usage_advisor.demo import is_demo_log
 from usage_advisor.history import store as stores
-from usage_advisor.history.names import identifier
+from usage_advisor.history.actors import Directory
 from usage_advisor.history.summary import summarise
 from usage_advisor.inputs import Inputs
 from usage_advisor.options import Options, Progress, no_progress
@@ -79,7 +79,7 @@ def run(inputs: Inputs, progress: Progress = no_progress) -> "Analysis":
         if options.log:
             store.add(inputs.log(), lambda rows: progress("Reading the log", rows, None))
         history = summarise(
-            store, identifier(config, inputs.folder), config.prices, options.days, options.as_of
+            store, Directory(config, inputs.names()).identify, config.prices, options.days, options.as_of
         )
         live_tables, live_warnings = store.catalog()
         dialect = inputs.dialect(store.dialect)

@@ -122,8 +122,7 @@ def _is_scheduled(witness: Witness) -> bool:
     """A job, or a query that came back after weeks: its next run may simply not be due yet."""
     runs = witness.runs
     return bool(
-        runs
-        and (any(actor.kind == "job" for actor, _ in runs.actor_days) or (runs.last - runs.first).days >= 28)
+        runs and (any(actor.kind == "job" for actor in runs.actors) or (runs.last - runs.first).days >= 28)
     )
 
 
@@ -174,10 +173,9 @@ def _removal(
     model: Model, column: str | None, fate: str, witnesses: list[Witness], demand: Demand
 ) -> Removal:
     ran = [witness.runs for witness in witnesses if witness.runs]
-    labels = [actor.label for actor, _ in demand.readers]
+    labels = [actor.label for actor, _ in demand.readers()]
     labels += sorted(
-        {actor.label for runs in ran for actor, _ in runs.actor_days}
-        | {w.who for w in witnesses if not w.runs}
+        {actor.label for runs in ran for actor in runs.actors} | {w.who for w in witnesses if not w.runs}
     )
     last = max((runs.last for runs in ran), default=None)
     name = f"{model.name}.{column}" if column else model.name

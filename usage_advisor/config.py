@@ -48,7 +48,7 @@ class Thresholds(Section):
     confident_history_days: Count = 100  # below it, no cut has high confidence
     barely_used_asks: Count = 5
     filter_share: Share = 0.8  # of a model's readers, for a filter to be the norm
-    build_ratio: Count = 12  # builds for each day with a read
+    build_ratio: Count = 12  # builds for each read
     min_monthly_savings: Price = 5.0
     slow_seconds: Price = 10.0
 

@@ -11,6 +11,7 @@ from connectors.dbt.artifacts import find_manifest, read_project
 from connectors.errors import InputError
 from connectors.files.catalog import read_catalog
 from connectors.files.logs import read_logs
+from connectors.files.names import read_names
 from connectors.log import Log
 from connectors.project import Project
 from usage_advisor import config
@@ -91,6 +92,9 @@ class Inputs:
                     table = replace(table if tables is live else known, columns=table.columns | extra)
                 merged[name] = table
         return merged
+
+    def names(self) -> dict[tuple[str, str, str], str]:
+        return read_names(self.folder / self.config.actors.names) if self.config.actors.names else {}
 
     def dialect(self, implied: str | None = None) -> str:
         """`implied` is by the log's layout, or the store. With nothing to go by, it is Snowflake's."""

@@ -88,10 +88,14 @@ def find_needs(manifest: Entry, nodes: dict[str, Node], project_name: str) -> It
     for id, entry in manifest["nodes"].items():
         kind = entry.get("resource_type")
         if id in nodes:
-            yield from _own_needs(nodes[id], entry, macros)
+            yield from _own_needs(nodes[id], macros)
             if hooks := macros.expanded(_strings([nodes[id].config.get(hook) for hook in _HOOKS])):
                 for other in sorted({id, *mentioned(hooks)}):
-                    yield Need(other, f"a hook of `{nodes[id].name}`", hooks, owner=id)
+                    yield Need(other, f"a hook of `{nodes[id].name}`", hooks, id, bool(_STAR.search(hooks)))
+            holders = (entry, *nodes[id].columns.values())
+            if constraints := _strings([holder.get("constraints") for holder in holders]):
+                for other in sorted({id, *mentioned(constraints)}):
+                    yield Need(other, f"a constraint of `{nodes[id].name}`", constraints, owner=id)
         elif kind == "test" and entry.get("test_metadata"):
             yield from _generic_test_needs(entry, macros)
         else:
@@ -144,7 +148,7 @@ class _Macros:
         return " ".join([text, *self.called_by(text)]).strip()
 
 
-def _own_needs(node: Node, entry: Entry, macros: _Macros) -> Iterator[Need]:
+def _own_needs(node: Node, macros: _Macros) -> Iterator[Need]:
     for key in node.keys:
         yield Need(node.id, "its key", " ".join(key), owner=node.id)
     for setting, value in node.config.items():
@@ -153,8 +157,6 @@ def _own_needs(node: Node, entry: Entry, macros: _Macros) -> Iterator[Need]:
                 yield Need(id, f"the `{setting}` of `{node.name}`", text, owner=node.id)
     if node.kind == "snapshot":
         yield Need(node.id, "dbt, to keep the snapshot", " ".join(SNAPSHOT_COLUMNS), owner=node.id)
-    if constraints := _strings(entry.get("constraints")):
-        yield Need(node.id, "a constraint", constraints, owner=node.id)
     for name, column in node.columns.items():
         meta = {**(column.get("meta") or {}), **((column.get("config") or {}).get("meta") or {})}
         if any(value and _POLICY.search(setting) for setting, value in {**column, **meta}.items()):

@@ -356,3 +356,49 @@ def test_usage_gives_the_chain_or_the_proof(shop):
 
     assert reason("stg_users.is_test") == "it filters `fct_child`, which is read by 3 people (3 dashboards)"
     assert reason("DIM_USERS.spare").startswith("no query in 120 days of log names it")
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "insert into {fct_idle} (one) values (1)",
+        "create view db.team.mine as select one from {fct_idle}" + dbt_comment("model.shop.fct_idle"),
+        "insert into db.audit.old_fct_idle select one from {fct_idle}" + dbt_comment("model.shop.fct_idle"),
+    ],
+)
+def test_writing_to_a_model_or_a_hooks_copy_of_it_keeps_it(shop, sql):
+    shop.model("fct_idle", "select 1 as one")
+    shop.ran(sql, by="flo", days=1)
+    assert shop.advice().cuts == {SPARE}
+
+
+def test_a_models_own_macro_does_not_keep_it(shop):
+    shop.model("fct_idle", "select 1 as one")
+    shop.ran("select max(one) from {fct_idle}" + dbt_comment("model.shop.fct_idle"), by="transformer")
+    assert shop.advice().cuts == {SPARE, "fct_idle"}
+
+
+def test_a_read_of_a_versioned_models_plain_name_keeps_it(shop):
+    shop.model("dim_plans", "select plan from {stg_users}", alias="dim_plans_v2", version=2)
+    shop.manifest["nodes"]["model.shop.dim_plans.v2"] = shop.manifest["nodes"].pop("model.shop.dim_plans")
+    shop.ran("select plan from db.marts.dim_plans")
+    assert shop.advice().cuts == {SPARE}
+
+
+def test_a_source_that_points_at_a_model_is_that_model(shop):
+    shop.source("again", "user_id email spare")
+    shop.entries["again"] |= {"schema": "marts", "identifier": "dim_users"}
+    shop.model("stg_again", "select 1 from {again}", compiled_code=None)
+    assert shop.advice().cuts == set()
+
+
+def test_a_foreign_key_keeps_its_target(shop):
+    constraint = {"type": "foreign_key", "to": "ref('dim_users')", "to_columns": ["spare"]}
+    shop.entries["stg_users"]["columns"] = {"plan": {"constraints": [constraint]}}
+    assert shop.advice().cuts == set()
+
+
+def test_a_table_spelled_out_in_unknown_sql_is_held(shop):
+    shop.model("fct_child", "select spare from db.marts.dim_users", compiled_code=None)
+    shop.ran("select count(*) from {fct_child}")
+    assert shop.advice().cuts == set()

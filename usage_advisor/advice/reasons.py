@@ -49,7 +49,8 @@ def _chain(verdict: Verdict, part: Part, liveness: Liveness) -> tuple[list[str],
 def _readers(verdict: Verdict, demand: Demand) -> str:
     how = " through `*`" if verdict.is_by_star else ""
     if demand:
-        return f"is read{how} by {prose.crowd(demand) if len(demand.readers) > 2 else prose.who(demand)}"
+        is_crowd = len(demand.people) > 2 or len(demand.actors) > 2
+        return f"is read{how} by {prose.crowd(demand) if is_crowd else prose.who(demand)}"
     assert verdict.witness
     if not (runs := verdict.witness.runs):
         return f"is read{how} by {verdict.witness.who}"

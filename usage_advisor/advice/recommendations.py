@@ -66,7 +66,7 @@ def evidence(demand: Demand, most_readers: int | None = READERS_SHOWN) -> Eviden
         last_read=demand.last_read,
         readers=[
             Reader(name=actor.name, kind=actor.kind, tool=actor.tool, dashboard=actor.dashboard, asks=asks)
-            for actor, asks in demand.readers[:most_readers]
+            for actor, asks in demand.readers(most_readers)
         ],
     )
 
@@ -83,7 +83,7 @@ def _summary(warehouse: Warehouse, outcome: Outcome, replay: Replay) -> Summary:
         coverage_target=warehouse.config.thresholds.coverage_target,
         asks=project.asks,
         people=len(project.people),
-        models=sum(model.has_sql for model in warehouse.models),
+        models=sum(model.has_sql and model.node.kind != "snapshot" for model in warehouse.models),
         monthly_savings=round(sum(_money(f.savings) or 0 for f in outcome.findings), 2)
         if history.has_cost
         else None,

@@ -20,7 +20,7 @@ class Replay:
             unserved = [(model, columns) for model, columns in query.needs.items() if not model.is_served]
             # A peek is a look at the staging model itself, and would not move.
             if all(
-                m in serving and columns <= serving[m][1] and not query.reads.is_peek
+                m in serving and serving[m][1].issuperset(columns) and not query.reads.is_peek
                 for m, columns in unserved
             ):
                 self._asks[frozenset(serving[model][0] for model, _ in unserved)] += query.asks

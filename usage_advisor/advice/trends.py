@@ -9,7 +9,7 @@ from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.warehouse import Warehouse
 from usage_advisor.rules.naming import is_fact
 
-_GROWTH = 1.2  # in asks, for advice to count as growing
+_GROWTH = 1.2  # in asks a day, for advice to count as growing
 
 
 def weeks(warehouse: Warehouse) -> list[Week]:
@@ -40,7 +40,11 @@ def bus_matrix(warehouse: Warehouse) -> list[BusCell]:
         pair = (right, left) if is_fact(right, warehouse) and not is_fact(left, warehouse) else (left, right)
         if pair[0].layer != "mart" and pair[1].layer == "mart":
             pair = pair[1], pair[0]  # what a mart's readers go to staging for is a gap in its row
-        if left is not right and pair[0].layer == "mart":
+        if (
+            left is not right
+            and pair[0].layer == "mart"
+            and (is_fact(pair[0], warehouse) or pair[1].layer != "mart")
+        ):
             asks[pair] += sum(demand.asks for demand in ways.values())
     return [
         BusCell(fact=fact.name, dimension=dimension.name, asks=count, is_gap=dimension.layer != "mart")
@@ -62,7 +66,11 @@ def since(previous: Advice, advice: Advice, warehouse: Warehouse, is_silenced: s
         for m, t in built
         if not {f"promote-model:{m}", f"extend-mart:{m}"} & (now.keys() | is_silenced)
     }
-    built |= {(r.model, r.target) for r in previous.recommendations if r.rule == "use-mart"}
+    young = {model.name for model in warehouse.ages.young}
+    built |= {
+        (r.model, r.target) for r in previous.recommendations if r.rule == "use-mart" and r.target in young
+    }
+    growth = _GROWTH * advice.window.days_with_data / max(previous.window.days_with_data, 1)
     return SinceLastWeek(
         previous_end=previous.window.end,
         previous_coverage=previous.summary.mart_coverage,
@@ -72,7 +80,7 @@ def since(previous: Advice, advice: Advice, warehouse: Warehouse, is_silenced: s
             for id, r in now.items()
             if id in before
             and r.category != "prune"
-            and r.evidence.asks > _GROWTH * before[id].evidence.asks + 2
+            and r.evidence.asks > growth * before[id].evidence.asks + 2
         ],
         resolved=[
             Resolved(id=id, title=r.title)

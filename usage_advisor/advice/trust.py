@@ -72,7 +72,7 @@ def _not_understood(warehouse: Warehouse) -> list[NotUnderstood]:
         if cause := witness.reads.problem:
             runs = witness.runs
             # Outside the window only the days are known, and each had at least one run.
-            queries[cause] += (runs.queries or sum(days for _, days in runs.actor_days)) if runs else 1
+            queries[cause] += (runs.queries or sum(runs.history_days)) if runs else 1
             models[cause] |= {hold.model.name for hold in unresolved_holds(witness, warehouse)}
     causes = sorted(queries, key=lambda cause: (-queries[cause], cause))
     return [

@@ -1,11 +1,13 @@
 """Demand: asks, weighed by the people and days behind them."""
 
+import heapq
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
+from itertools import compress
 
 from usage_advisor.analysis.models import Model
 from usage_advisor.history.actors import Actor
@@ -20,9 +22,9 @@ class Query:
     shape: Shape
     reads: Reads
     runs: Runs
-    needs: dict[Model, set[str]]  # the models that it reads, and their columns; a peek needs no column
+    needs: dict[Model, tuple[str, ...]]  # the models that it reads, and their columns; a peek needs no column
     asks: int
-    people: frozenset[str]
+    people: tuple[str, ...]
     days: int  # a bit for each day of the window
 
 
@@ -43,7 +45,6 @@ class Demand:
 
     @cached_property
     def people(self) -> frozenset[str]:
-        """A BI account that hides its viewers counts as one, and a job as none."""
         return frozenset().union(*(query.people for query in self.queries))
 
     @cached_property
@@ -54,17 +55,28 @@ class Demand:
         return bits.bit_count()
 
     @cached_property
-    def readers(self) -> list[tuple[Actor, int]]:
-        """With their asks, the busiest first."""
-        asks: Counter[Actor] = Counter()
+    def asks_by_actor(self) -> dict[Actor, int]:
+        asks: dict[Actor, int] = defaultdict(int)
         for query in self.queries:
             for actor, count in query.runs.actor_asks:
                 asks[actor] += count
-        return sorted(asks.items(), key=lambda pair: (-pair[1], pair[0].label, pair[0].name, pair[0].kind))
+        return asks
 
-    @property
+    @cached_property
+    def actors(self) -> set[Actor]:
+        return set().union(*(compress(query.runs.actors, query.runs.asks) for query in self.queries))
+
+    def readers(self, most: int | None = None) -> list[tuple[Actor, int]]:
+        """With their asks, the busiest first."""
+        asks = self.asks_by_actor
+        least = min(heapq.nlargest(most, asks.values()), default=0) if most else 0
+        busiest = [(actor, count) for actor, count in asks.items() if count >= least]
+        return sorted(busiest, key=lambda pair: (-pair[1], pair[0].label, pair[0].name, pair[0].kind))[:most]
+
+    @cached_property
     def dashboards(self) -> list[str]:
-        return list(dict.fromkeys(actor.label for actor, _ in self.readers if actor.dashboard))
+        found = {(actor.tool, actor.dashboard): actor for actor in self.actors if actor.dashboard}
+        return sorted(actor.label for actor in found.values())
 
     @property
     def cost(self) -> float:
@@ -87,17 +99,19 @@ class Demand:
         """The part from some actors. Days, runs and cost are known only by shape, so are apportioned."""
         parts = []
         for query in self.queries:
-            if chosen := [pair for pair in query.runs.actor_asks if is_wanted(pair[0])]:
-                asks, days = sum(count for _, count in chosen), query.days
+            runs = query.runs
+            chosen = [
+                asks if is_wanted(actor) else 0 for actor, asks in zip(runs.actors, runs.asks, strict=True)
+            ]
+            if asks := sum(chosen):
+                days, share = query.days, asks / query.asks
                 while days.bit_count() > asks:
                     days &= days - 1
-                share = asks / query.asks
-                runs = replace(
-                    query.runs,
-                    actor_asks=chosen,
-                    queries=round(query.runs.queries * share),
-                    cost=query.runs.cost * share,
-                )
-                people = query.people.intersection(actor.name for actor, _ in chosen)
-                parts.append(replace(query, runs=runs, asks=asks, people=people, days=days))
+                runs = replace(runs, asks=chosen, queries=round(runs.queries * share), cost=runs.cost * share)
+                parts.append(replace(query, runs=runs, asks=asks, people=people_of(runs), days=days))
         return Demand(parts)
+
+
+def people_of(runs: Runs) -> tuple[str, ...]:
+    """A BI account that hides its viewers counts as one, and a job as none."""
+    return tuple([actor.name for actor in compress(runs.actors, runs.asks) if actor.kind != "job"])

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import cache
 
 from usage_advisor.analysis.models import Model, parents_first
 from usage_advisor.sql.reads import Join
@@ -18,6 +19,8 @@ _VALIDITY = re.compile(
 class Grain:
     def __init__(self, models: list[Model], owners: Mapping[str, Model]):
         self._owners = owners
+        # The columns that tell a row's versions apart, for each snapshot and SCD2 table.
+        self.validity = {model: columns for model in models if (columns := _validity_columns(model))}
         self._keys: dict[Model, list[Key]] = {}
         self._entities: dict[Model, set[tuple[Model, frozenset[str]]]] = {}
         self._marts: dict[tuple[Model, frozenset[str]], list[Model]] = defaultdict(list)
@@ -25,7 +28,9 @@ class Grain:
             self._keys[model] = list(dict.fromkeys([*model.node.keys, *self._derived_keys(model)]))
             self._entities[model] = self._find_entities(model)
             for entity in (
-                self._entities[model] if model.layer == "mart" and model.node.kind != "snapshot" else ()
+                self._entities[model]
+                if model.layer == "mart" and model.node.kind in ("model", "table")
+                else ()
             ):
                 self._marts[entity].append(model)
 
@@ -131,9 +136,13 @@ class Grain:
         return entities.union(*(self._entities[parent] for parent in parents if parent))
 
 
-def validity_columns(model: Model) -> list[str]:
-    """The columns that tell a row's versions apart, if the model is a snapshot or an SCD2 table."""
+@cache
+def _is_validity(column: str) -> bool:
+    return bool(_VALIDITY.search(column))
+
+
+def _validity_columns(model: Model) -> list[str]:
     renamed = model.node.config.get("snapshot_meta_column_names") or {}
     declared = {str(renamed.get(name) or name).lower() for name in ("dbt_valid_from", "dbt_valid_to")}
-    columns = [column for column in model.columns if column in declared or _VALIDITY.search(column)]
+    columns = [column for column in model.columns if column in declared or _is_validity(column)]
     return columns if len(columns) > 1 or model.node.kind == "snapshot" else []

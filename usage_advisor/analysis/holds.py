@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from connectors.errors import InputError
-from usage_advisor.analysis.liveness import Hold
+from usage_advisor.analysis.liveness import Hold, inlined_parents
 from usage_advisor.analysis.models import Model, reachable
 from usage_advisor.analysis.spelling import spelled, words_of
 from usage_advisor.analysis.traffic import Witness
@@ -30,6 +30,7 @@ def find_holds(warehouse: Warehouse) -> Iterator[Hold]:
         Hold(model, reason) for model in warehouse.models if (reason := standing_hold(model, warehouse))
     )
     yield from _without_dbt(warehouse)
+    yield from _spelled_in_unknown_sql(warehouse)
     yield from warehouse.ages.holds
     for witness in warehouse.traffic.witnesses:
         if witness.reads.problem:
@@ -52,8 +53,9 @@ def standing_hold(model: Model, warehouse: Warehouse) -> str | None:
     """A reason to expect readers that the log does not show."""
     node, project = model.node, warehouse.project
     table = warehouse.tables.get(model.table or "")
+    exposure = next((project.exposures[id] for id in model.ids if id in project.exposures), None)
     reasons = {
-        f"it backs the exposure `{project.exposures.get(node.id)}`": node.id in project.exposures,
+        f"it backs the exposure `{exposure}`": exposure,
         "it has an enforced contract": node.has_contract,
         "its access is public, so other dbt projects may read it": node.is_public,
         "it is customer-facing": model.is_customer_facing,
@@ -106,6 +108,16 @@ def _recorded_holds(witness: Witness, warehouse: Warehouse) -> Iterator[Hold]:
         yield from (
             Hold(model, reason, [column or ANY]) for model, column in unexplained if model not in under_views
         )
+
+
+def _spelled_in_unknown_sql(warehouse: Warehouse) -> Iterator[Hold]:
+    """A model may name a table outright, where dbt sees no `ref`."""
+    for model in warehouse.models:
+        if model.has_sql and not model.lineage:
+            text = f"{model.node.raw_sql} {model.node.compiled_sql or ''}".lower()
+            for other in warehouse.mentioned_in(text, set(re.findall(r"\.[`\"]?(\w+)", text))):
+                if other is not model and other not in inlined_parents(model):
+                    yield Hold(other, f"`{model.name}` may read it, and its SQL is unknown")
 
 
 def _without_dbt(warehouse: Warehouse) -> Iterator[Hold]:

@@ -42,7 +42,7 @@ class Liveness:
         self._traffic = traffic
         self._verdicts: dict[Part, Verdict] = {}
         self._queue: deque[Part] = deque()
-        self._by_id = {model.node.id: model for model in models}
+        self._by_id = {id: model for model in models for id in model.ids}
         self._needs: dict[str | None, list[Need]] = defaultdict(list)
         for need in project.needs:
             if need.node in self._by_id:
@@ -74,8 +74,12 @@ class Liveness:
         for witness in sorted(self._traffic.witnesses, key=lambda w: -w.runs.queries if w.runs else 0):
             if not witness.reads.problem:
                 verdict = Verdict("live", witness=witness)
-                self._keep_all(((table, None) for table in witness.reads.tables), verdict, witness.builder)
-                self._keep_all(witness.reads.columns, verdict, witness.builder)
+                tables = [
+                    *witness.reads.tables,
+                    *(write.table for write in witness.reads.writes if write.kind == "rows"),
+                ]
+                self._keep_all([(table, None) for table in tables], verdict, witness.builder)
+                self._keep_all(witness.reads.columns, verdict)
         for model in models:
             if _is_kept(model.node.meta):
                 self._keep_all_of(model, (None, ANY), Verdict("live", "its `meta` says to keep it"))
@@ -97,7 +101,7 @@ class Liveness:
         for witness in self._traffic.witnesses:
             if not witness.is_peek and (witness.reads.star_columns or witness.reads.pinned):
                 verdict = Verdict("live", witness=witness, is_by_star=True)
-                self._keep_all(witness.reads.star_columns | witness.reads.pinned, verdict, witness.builder)
+                self._keep_all(witness.reads.star_columns | witness.reads.pinned, verdict)
 
     def _emptied(self, models: list[Model]) -> Iterator[Hold]:
         for model in models:
@@ -119,7 +123,7 @@ class Liveness:
     ) -> None:
         for table, column in columns:
             for model in self._traffic.models_of(table):
-                if (model, column) not in self._verdicts and (model is not but or column):
+                if (model, column) not in self._verdicts and model is not but:
                     self._verdicts[model, column] = verdict
                     self._queue.append((model, column))
 
@@ -157,11 +161,11 @@ class Liveness:
             self._keep_all_of(parent, [None], Verdict(status, f"feeds `{model.name}`", cause))
         for need in self._needs.get(model.node.id, ()):
             self._meet(need, status)
-            if need.node != model.node.id and need.what.endswith("test"):
+            if need.node != model.node.id:
                 self._keep_all_of(
                     self._by_id[need.node],
                     [None],
-                    Verdict(status, f"{need.what} of `{model.name}` refers to it"),
+                    Verdict(status, f"is needed by {need.what}"),
                 )
         if not model.has_sql:
             return

@@ -29,14 +29,14 @@ def find_mismatch(models: list[Model], traffic: Traffic) -> Mismatch:
     for witness in traffic.witnesses:
         if not witness.runs or witness.runs.actor.kind == "dbt":
             continue
-        days = sum(days for _, days in witness.runs.actor_days)
+        days = sum(witness.runs.history_days)
         for table in witness.reads.tables:
             if owners := traffic.models_of(table):
                 here.update(dict.fromkeys(owners, days))
                 continue
             for model in by_name.get(last_name(table), ()):
                 elsewhere[model][table] += days
-                readers[model] |= {a.name if a.kind == "person" else "" for a, _ in witness.runs.actor_days}
+                readers[model] |= {a.name if a.kind == "person" else "" for a in witness.runs.actors}
 
     def is_misplaced(group: list[Model], *, by_anyone: bool) -> bool:
         own, other = sum(here[m] for m in group), sum(elsewhere[m].total() for m in group)

@@ -28,6 +28,7 @@ class Model:
     labels: frozenset[str]  # the prefixes and folders that place it; none if it is a mart by default
     is_served: bool  # consumers are meant to read it
     is_customer_facing: bool
+    ids: list[str] = field(default_factory=list)  # its node's, and those of others with the same table
     columns: list[str] = field(default_factory=list)  # empty if unknown
     reads: Reads | None = None  # of its SQL, if that is known
     outputs: dict[str, Output] = field(default_factory=dict)
@@ -80,9 +81,19 @@ class Model:
 
 def make_models(project: Project, config: Config) -> list[Model]:
     models = {id: _placed(node, config) for id, node in project.nodes.items()}
-    for model in models.values():
+    owners = by_table(models.values())
+    for id, model in models.items():
+        # A source may point at a seed or a model. One table is one model, under both ids.
+        models[id] = owners[model.table] if model.table and not model.has_sql else model
+        models[id].ids.append(id)
+    for model in set(models.values()):
         link(model, (models[id] for id in model.node.parents))
-    return sorted(models.values())
+    for model in models.values():
+        model.children.sort()
+        is_staged = any(child.layer == "staging" for child in model.children)
+        if model.node.kind == "seed" and not model.labels and is_staged:
+            model.layer, model.is_served = "source", False
+    return sorted(set(models.values()))
 
 
 def models_without_dbt(tables: Mapping[str, Table], seen: Iterable[str], config: Config) -> list[Model]:

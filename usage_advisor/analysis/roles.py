@@ -39,7 +39,7 @@ class Roles:
             for shape, reads in resolved
             if self.built_by(shape, reads)
             for runs in shape.runs
-            for actor, _ in runs.actor_days
+            for actor in runs.actors
         }
 
     def node_of(self, runs: Runs) -> Model | None:
@@ -65,7 +65,7 @@ class Roles:
             return Role.BUILD
         # Snowflake drops the leading comment by which older dbt marks its statements.
         if "dbt_" in shape.statement.text.lower() and _DBT_SQL.search(shape.statement.text):
-            is_ours = not reads.writes and all(actor.name in self._builders for actor, _ in runs.actor_days)
+            is_ours = not reads.writes and all(actor.name in self._builders for actor in runs.actors)
             return Role.BUILD if is_ours else Role.KEEPER
         return Role.CONSUMER if runs.succeeded and runs.actor.kind != "dbt" else Role.KEEPER
 
@@ -80,6 +80,12 @@ class Roles:
             if reads.problem:
                 return not _PLAIN_QUERY.match(shape.statement.text)
             names = (last_name(model.table or model.name), model.name.lower())
+            if (
+                model.table in reads.tables
+                and model.table not in written
+                and "__dbt_" not in str(reads.writes)
+            ):
+                return False  # a hook's copy of the model
             return not reads.tables or any(table.endswith(names) for table in written)
         if not project.nodes:  # without a manifest, the tables in the log are the project
             return node.startswith("test") or self.built_by(shape, reads) is not None

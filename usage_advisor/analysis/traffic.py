@@ -1,11 +1,11 @@
 """The log, sorted by role and tied to the project's models."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 
-from usage_advisor.analysis.demand import Query
+from usage_advisor.analysis.demand import Query, people_of
 from usage_advisor.analysis.models import Model, by_table
 from usage_advisor.analysis.roles import Role, Roles
 from usage_advisor.history.summary import Runs, Shape
@@ -24,7 +24,7 @@ class Witness:
     who: str
     is_peek: bool = False
     recorded: Iterable[tuple[str, str | None]] = ()  # by the warehouse
-    builder: Model | None = None  # whose macro ran it
+    builder: Model | None = None  # whose macro ran it, and which it does not keep alive
 
 
 @dataclass(slots=True)
@@ -55,6 +55,11 @@ class Traffic:
         self.owners = by_table(models)
         self.copies: dict[str, set[str]] = defaultdict(set)  # a table, schema or database, to its originals
         self._models_of: dict[str, list[Model]] = {}
+        for model in models:  # teams, and dbt itself, put a view of the plain name over a versioned model
+            if model.table and model.node.kind == "model" and model.node.id.count(".") > 2:
+                plain = f"{model.table.rpartition('.')[0]}.{model.node.id.split('.')[2].lower()}"
+                if plain not in self.owners:
+                    self.copies[plain].add(model.table)
         for shape, reads in sorted(resolved, key=lambda pair: pair[0].runs[0].last):
             if reads.writes or reads.copies or shape.destination:
                 self._note_writes(shape, reads)
@@ -107,20 +112,30 @@ class Traffic:
         )
         self.witnesses.append(
             Witness(
-                shape.statement, reads, runs, runs.actor.label, is_peek, shape.witnessed, roles.node_of(runs)
+                shape.statement,
+                reads,
+                runs,
+                runs.actor.label,
+                is_peek,
+                shape.witnessed,
+                None if reads.writes else roles.node_of(runs),
             )
         )
         if role is Role.CONSUMER and runs.queries:
-            needs: dict[Model, set[str]] = {}
-            columns = frozenset() if reads.is_peek else reads.columns | reads.star_columns
-            for table, column in self._through_views(reads.tables, columns):
-                if model := self.owners.get(table):
-                    needed = needs.setdefault(model, set())
-                    if column:
-                        needed.add(column)
-            people = frozenset(actor.name for actor, _ in runs.actor_asks if actor.kind != "job")
-            asks, days = sum(asks for _, asks in runs.day_asks), sum(1 << day for day, _ in runs.day_asks)
-            self.queries.append(Query(shape, reads, runs, needs, asks, people, days))
+            days = sum([1 << day for day in runs.days])
+            self.queries.append(
+                Query(shape, reads, runs, self._needs(reads), sum(runs.asks), people_of(runs), days)
+            )
+
+    def _needs(self, reads: Reads) -> dict[Model, tuple[str, ...]]:
+        tables, columns = reads.tables, frozenset() if reads.is_peek else reads.columns | reads.star_columns
+        if self.views:
+            tables, columns = self._through_views(tables, columns)
+        needs: dict[str, list[str]] = {table: [] for table in sorted(tables) if table in self.owners}
+        for table, column in columns:
+            if table in needs:
+                needs[table].append(column)
+        return {self.owners[table]: tuple(needed) for table, needed in needs.items()}
 
     def _note_build(self, builds: Builds, shape: Shape, reads: Reads, runs: Runs) -> None:
         builds.cost += runs.cost
@@ -128,20 +143,20 @@ class Traffic:
             builds.count += runs.queries
             builds.versions.append((runs, reads.lineage))
 
-    def _through_views(
-        self, tables: Iterable[str], columns: Columns, within: tuple[str, ...] = ()
-    ) -> Iterator[tuple[str, str]]:
-        """Tables (with no column) and columns, with views outside dbt replaced by what they read."""
-        yield from columns
-        for table in sorted(tables):
-            yield table, ""
-            view = self.views.get(table)
-            if view and view.lineage and table not in within and len(within) < 5:
-                used = (
-                    o.sources
-                    for o in view.lineage.outputs
-                    if (table, o.name) in columns or (table, ANY) in columns
-                )
-                yield from self._through_views(
-                    view.tables, view.lineage.shaping.union(*used), (*within, table)
-                )
+    def _through_views(self, tables: frozenset[str], columns: Columns) -> tuple[frozenset[str], Columns]:
+        """Add what is read through views outside dbt, and through the views under those."""
+        while True:
+            views = {table: self.views[table] for table in tables if table in self.views}
+            wider = columns.union(
+                *(view.lineage.shaping for view in views.values() if view.lineage),
+                *(
+                    output.sources
+                    for table, view in views.items()
+                    for output in (view.lineage.outputs if view.lineage else ())
+                    if (table, output.name) in columns or (table, ANY) in columns
+                ),
+            )
+            deeper = tables.union(*(view.tables for view in views.values()))
+            if (deeper, wider) == (tables, columns):
+                return tables, columns
+            tables, columns = deeper, wider

@@ -65,7 +65,7 @@ class Warehouse:
     @cached_property
     def referrers(self) -> dict[Model, list[Model]]:
         """For each model, the others whose tests, hooks or skipped Jinja refer to it."""
-        by_id = {model.node.id: model for model in self.models}
+        by_id = {id: model for model in self.models for id in model.ids}
         found = defaultdict(list)
         for need in self.project.needs:
             if need.owner and need.owner != need.node and {need.owner, need.node} <= by_id.keys():

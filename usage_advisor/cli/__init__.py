@@ -1,5 +1,7 @@
 """The `advisor` command. Its modules import the analysis only inside commands, to keep `--help` quick."""
 
+import gc
+import io
 import sys
 from typing import Annotated
 
@@ -53,6 +55,9 @@ def _options(
 
 def main(arguments: list[str] | None = None) -> None:
     """Exits with 0 when done, 1 if `check` or `doctor` found a fault, 2 on bad input, 3 on a service's."""
+    gc.set_threshold(1_000_000)  # a run makes millions of objects, and next to no cycles
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal's encoding lacks
     try:
         app(arguments, prog_name="advisor")
     except (InputError, ServiceError) as error:

@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cache
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from usage_advisor.config import Config, Tool
 from usage_advisor.history.tools import DBT_MARK, DBT_NODE, TOOLS
@@ -15,8 +18,7 @@ _SERVICE_ACCOUNT = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Actor:
+class Actor(Struct, frozen=True, cache_hash=True, gc=False):
     name: str
     kind: str  # person, bi, job or monitor; or dbt, whose statements may be builds
     tool: str | None = None
@@ -33,60 +35,82 @@ class Actor:
 
 
 def mark_pattern(config: Config) -> str:
-    """Matches every fragment that `identify` looks at. See `connectors.marks`."""
+    """Matches every fragment that `Directory` looks at. See `connectors.marks`."""
     tools = (*config.actors.tools, *TOOLS)
     patterns = [pattern for tool in tools for pattern in (tool.mark, tool.person, tool.dashboard) if pattern]
     return "|".join(dict.fromkeys([*patterns, DBT_MARK, DBT_NODE]))
 
 
-def identify(user: str, role: str, user_type: str, marks: str, config: Config, names: Names) -> Actor:
-    account = user.lower() or "unknown"
-    declared = next(
-        (kind for glob, kind in config.actors.kinds.items() if fnmatchcase(account, glob.lower())), None
-    )
-    tools = (*config.actors.tools, *TOOLS)
-    tool = next((t for t in tools if t.mark and marks and re.search(t.mark, marks)), None)
-    if re.search(DBT_MARK, marks) and not (tool and tool.kind == "monitor"):
-        return Actor(account, "dbt", "dbt", node=_find(DBT_NODE, marks, 0))  # a tag may be stale
-    by_account = _tool_of_account(account, role.lower(), user_type.upper(), tools)
-    is_shared = bool(by_account or "SERVICE" in user_type.upper() or _SERVICE_ACCOUNT.search(account))
-    is_person = declared == "person" or not (declared or (is_shared and user_type.upper() != "PERSON"))
-    tool = tool or by_account
-    if not tool:
-        return Actor(account, declared or ("person" if is_person else "job"), is_person=is_person)
-    kind = declared if declared and (declared == "monitor" or tool is by_account) else tool.kind
-    person, dashboard = _find(tool.person, marks), _find(tool.dashboard, marks)
-    if person:
-        person = names.get((tool.name, "person", person)) or (
-            person.lower() if "@" in person else f"{tool.name} user {person}"
-        )
-    if dashboard:
-        dashboard = names.get((tool.name, "dashboard", dashboard), dashboard)
-    return Actor(
-        person or account,
-        kind,
-        tool.name,
-        dashboard,
-        is_person=bool(person) or (is_person and kind in ("bi", "person")),
-    )
+class Directory:
+    """Senders are many, but their accounts and single marks are few, so each is looked up once."""
+
+    def __init__(self, config: Config, names: Names):
+        self._settings = config.actors
+        self._tools = (*config.actors.tools, *TOOLS)
+        self._names = names
+        self._numbers: dict[str, int] = {}
+        self._account = cache(self._judge_account)
+        self._rank = cache(self._rank_of_tool)
+        self._value = cache(_value)
+
+    def identify(self, user: str, role: str, user_type: str, marks: str) -> Actor:
+        actor = self._identify(user.lower() or "unknown", role.lower(), user_type.upper(), marks.split("\n"))
+        is_human = actor.is_person or (actor.kind == "dbt" and "dbt" not in actor.name)
+        if (
+            self._settings.pseudonyms and is_human
+        ):  # numbers, since a hash of a colleague's name is easily guessed
+            return replace(
+                actor, name=f"person {self._numbers.setdefault(actor.name, len(self._numbers) + 1)}"
+            )
+        return actor
+
+    def _identify(self, account: str, role: str, user_type: str, marks: list[str]) -> Actor:
+        def find(pattern: str | None) -> list[str]:
+            return [value for mark in marks if pattern and (value := self._value(pattern, mark))]
+
+        rank = min(map(self._rank, marks))
+        tool = self._tools[rank] if rank < len(self._tools) else None
+        if find(DBT_MARK) and not (tool and tool.kind == "monitor"):
+            return Actor(account, "dbt", "dbt", node=next(iter(find(DBT_NODE)), None))  # a tag may be stale
+        declared, by_account, is_person = self._account(account, role, user_type)
+        if not (tool := tool or by_account):
+            return Actor(account, declared or ("person" if is_person else "job"), is_person=is_person)
+        kind = declared if declared and (declared == "monitor" or tool is by_account) else tool.kind
+        name, dashboard, is_person = account, None, is_person and kind in ("bi", "person")
+        for id in find(tool.person)[-1:]:
+            unnamed = id.lower() if "@" in id else f"{tool.name} user {id}"
+            name, is_person = self._names.get((tool.name, "person", id), unnamed), True
+        for id in find(tool.dashboard)[-1:]:  # the last, since a dashboard is named after its workbook
+            dashboard = self._names.get((tool.name, "dashboard", id), id)
+        return Actor(name, kind, tool.name, dashboard, is_person)
+
+    def _rank_of_tool(self, mark: str) -> int:
+        ranks = (rank for rank, tool in enumerate(self._tools) if tool.mark and re.search(tool.mark, mark))
+        return next(ranks, len(self._tools))
+
+    def _judge_account(self, account: str, role: str, user_type: str) -> tuple[str | None, Tool | None, bool]:
+        """The kind that advisor.toml gives it, the tool that it belongs to, and whether it is one human's."""
+        kinds = self._settings.kinds
+        declared = next((kinds[glob] for glob in kinds if fnmatchcase(account, glob.lower())), None)
+        tool = next((tool for tool in self._tools if _owns(tool, account, role, user_type)), None)
+        is_shared = tool or "SERVICE" in user_type or _SERVICE_ACCOUNT.search(account)
+        return declared, tool, declared == "person" or not (declared or (is_shared and user_type != "PERSON"))
 
 
-def _tool_of_account(account: str, role: str, user_type: str, tools: tuple[Tool, ...]) -> Tool | None:
-    # ana@looker-fans.example is not Looker, but a service account's project may name its tool.
-    name = account if account.endswith("gserviceaccount.com") else account.partition("@")[0]
-    for tool in tools:
-        if not tool.account or (user_type == "PERSON" and tool.kind == "monitor"):
-            continue
-        if tool.kind == "monitor":  # its reads will count for nothing, so only its own name will do
-            if re.search(tool.account, account.partition("@")[0]):
-                return tool
-        elif re.search(tool.account, name) or (user_type != "PERSON" and re.search(tool.account, role)):
-            return tool
-    return None
+def _owns(tool: Tool, account: str, role: str, user_type: str) -> bool:
+    name = account.partition("@")[0]
+    if tool.kind == "monitor":  # its reads will count for nothing, so only its own name will do
+        texts = [] if user_type == "PERSON" else [name]
+    else:  # ana@looker-fans.example is not Looker, but a service account's project may name its tool
+        texts = [
+            account if account.endswith("gserviceaccount.com") else name,
+            "" if user_type == "PERSON" else role,
+        ]
+    return any(tool.account and re.search(tool.account, text) for text in texts)
 
 
-def _find(pattern: str | None, marks: str, which: int = -1) -> str | None:
-    """By default the last match, since a tool names the dashboard after its workbook."""
-    matches = [m for mark in marks.split("\n") for m in re.finditer(pattern, mark)] if pattern else []
-    value = (matches[which].groups() or (matches[which][0],))[-1] if matches else None
+def _value(pattern: str, mark: str) -> str | None:
+    """Its last group that took part in the match, else all of it."""
+    match = re.search(pattern, mark)
+    value = [match[0], *filter(None, match.groups())][-1] if match else None
     return None if value == "null" else value

@@ -1,4 +1,4 @@
--- Folds `chunk`, a piece of the log, into `staged`, and keeps what is new of its shapes and senders.
+-- Folds `chunk`, a numbered piece of the log, into `staged`, and keeps what is new of its shapes and senders.
 create or replace temporary table folded as
 select
     start_time::date as day,
@@ -9,37 +9,38 @@ select
         case when query_text = '' then witnessed::varchar else {shape} end
     )) as shape,
     md5_number_lower(concat(user_name, chr(0), role_name, chr(0), user_type, chr(0), marks)) as sender,
-    * exclude (start_time, query_id)
+    hash(query_text) as text_hash,
+    number, coalesce(succeeded, true) as succeeded, coalesce(queries, 1) as queries,
+    seconds, credits, estimated_credits, bytes_billed, slot_ms
 from chunk;
 
-insert into staged by name
-select day, query, shape, sender, coalesce(succeeded, true) as succeeded, coalesce(queries, 1) as queries,
-    seconds, credits, estimated_credits, bytes_billed, slot_ms
-from folded;
+insert into staged by name select * exclude (number, text_hash) from folded;
 
 insert into senders
-select distinct on (sender) sender, user_name, role_name, user_type, marks
-from folded anti join senders using (sender);
+select sender, user_name, role_name, user_type, marks
+from (select sender, min(number) as number from folded anti join senders using (sender) group by sender)
+join chunk using (number);
 
 insert into witnessed
-select distinct shape, seen.table, seen.column from (select shape, unnest(witnessed) as seen from folded)
-except select * from witnessed where shape in (select shape from folded where witnessed is not null);
+select distinct shape, seen.table, seen.column
+from (select number, unnest(witnessed) as seen from chunk) join folded using (number)
+anti join witnessed as known
+    on known.shape = folded.shape and known.table_name = seen.table and known.column_name is not distinct from seen.column;
 
 insert into samples
 with had as (
-    select shape, count(*) as count from samples where shape in (select shape from folded) group by shape
-), chosen as (
-    select shape, coalesce(any_value(had.count), 0) as count,
-        -- Those that ran come first: a failed text may differ from them by an unclosed quote.
-        arg_min(folded.rowid, (query >> 1) + case when succeeded then 0 else 9223372036854775808 end, {samples}) as ids
+    select shape, list(text_hash) as hashes from samples where shape in (select shape from folded) group by shape
+), new_texts as (
+    select shape, text_hash, coalesce(len(any_value(hashes)), 0) as count, min(number) as number, max(succeeded) as ran
     from folded left join had using (shape)
-    where coalesce(had.count, 0) < {samples}
-    group by shape
-), numbered as (
-    select unnest(ids) as id, count + unnest(range(len(ids))) as position from chosen
+    where hashes is null or (len(hashes) < {samples} and not list_contains(hashes, text_hash))
+    group by shape, text_hash
+), chosen as (
+    -- Those that ran come first: a failed text may differ from them by an unclosed quote.
+    select shape, text_hash, number,
+        count - 1 + row_number() over (partition by shape order by ran desc, text_hash) as position
+    from new_texts
+    qualify position < {samples}
 )
-select shape, position, database_name, schema_name, destination, query_text
-from folded join numbered on folded.rowid = numbered.id
-where position < {samples};
-
-drop table folded;
+select shape, position, text_hash, database_name, schema_name, destination, query_text
+from chosen join chunk using (number);

@@ -22,6 +22,7 @@ create table runs (
 create table samples (
     shape ubigint,
     position integer,
+    text_hash ubigint,  -- only to keep the samples distinct
     database_name varchar,
     schema_name varchar,
     destination varchar,

@@ -21,7 +21,7 @@ from usage_advisor.history.folding import shape_sql
 FORMAT = 1
 SAMPLES_PER_SHAPE = 3
 
-_CHUNK_BYTES = 96 << 20
+_CHUNK_BYTES = 64 << 20
 # An import of a synced day counts for nothing, but may have seen a reader that the sync cannot.
 _SUPERSEDED = "queries = 0, seconds = 0, credits = 0, estimated_credits = 0, bytes_billed = 0, slot_ms = 0"
 _MEMORY_LIMIT = "1GB"  # past it, DuckDB spills to disk
@@ -107,10 +107,10 @@ class Store:
         self._set("dialect", dialect)
         self.db.execute("create or replace temporary table staged as from runs limit 0")
         fold = script("fold.sql").format(shape=shape_sql("query_text", dialect), samples=SAMPLES_PER_SHAPE)
-        for chunk in _chunks(log.batches):
-            self.db.register("chunk", chunk)
+        for piece in _chunks(log.batches):
+            # DuckDB finds `chunk` among the locals. Registered, each would be kept until the commit.
+            chunk = piece.append_column("number", pa.arange(0, piece.num_rows))
             self.db.execute(fold)
-            self.db.unregister("chunk")
             on_rows(chunk.num_rows)
 
     @contextmanager

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from functools import cached_property
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any
 
 import pyarrow as pa
@@ -18,8 +18,6 @@ from usage_advisor.sql.reads import Statement
 
 HISTORY_DAYS = 400
 
-_EPOCH = date(1970, 1, 1)
-
 
 @dataclass(slots=True, eq=False)
 class Runs:
@@ -29,12 +27,29 @@ class Runs:
     actor: Actor  # one of them
     first: date  # in the whole history
     last: date
-    actor_days: list[tuple[Actor, int]]  # in the whole history: on how many days each ran it
-    queries: int  # this and the rest: in the window
+    queries: int  # in the window, as are the costs and the asks
     cost: float
     seconds: float
-    actor_asks: list[tuple[Actor, int]]
-    day_asks: list[tuple[int, int]]  # by days since the window's start
+    # Parallel lists, since a tuple for each ask would be most of a large run's memory.
+    actors: list[Actor]
+    history_days: list[int]
+    asks: list[int]
+    days: list[int]  # since the window's start
+    daily_asks: list[int]
+
+    @property
+    def actor_days(self) -> Iterator[tuple[Actor, int]]:
+        """On how many days of the whole history each ran it."""
+        return zip(self.actors, self.history_days, strict=True)
+
+    @property
+    def actor_asks(self) -> Iterator[tuple[Actor, int]]:
+        """Of those who ran it in the window."""
+        return compress(zip(self.actors, self.asks, strict=True), self.asks)
+
+    @property
+    def day_asks(self) -> Iterator[tuple[int, int]]:
+        return zip(self.days, self.daily_asks, strict=True)
 
 
 @dataclass(slots=True, eq=False)
@@ -91,39 +106,17 @@ def summarise(
     actors = _register_actors(store, identify)
     shapes = _shapes(store)
     query = script("runs.sql").format(start=start, end=end, oldest=oldest, **prices.model_dump())
-    estimated = priced = 0.0
-    for (
-        shape,
-        succeeded,
-        first,
-        last,
-        ids,
-        actor_days,
-        asks,
-        queries,
-        cost,
-        guessed,
-        seconds,
-        offsets,
-        day_asks,
-    ) in _rows(db.execute(query)):
-        who = [actors[id] for id in ids]
-        shapes[shape].runs.append(
-            Runs(
-                succeeded, who[0], _EPOCH + timedelta(first), _EPOCH + timedelta(last),
-                list(zip(who, actor_days, strict=True)), queries, cost, seconds,
-                [pair for pair in zip(who, asks, strict=True) if pair[1]],
-                list(zip(offsets or (), day_asks or (), strict=True)),
-            )
-        )  # fmt: skip
-        priced += cost
+    estimated = 0.0
+    for shape, guessed, *fields in _rows(db.execute(query)):
+        fields[1], fields[7] = actors[fields[1]], [actors[id] for id in fields[7]]
+        shapes[shape].runs.append(Runs(*fields))
         estimated += guessed
     return History(
         start=start,
         end=end,
         days=[day for day in every_day if day >= oldest],
         shapes=[shape for shape in shapes.values() if shape.runs],
-        has_cost=priced > 0,
+        has_cost=any(runs.cost for shape in shapes.values() for runs in shape.runs),
         cost_is_estimate=estimated > 0,
     )
 
@@ -145,17 +138,17 @@ def _register_actors(store: Store, identify: Callable[[str, str, str, str], Acto
 
 
 def _shapes(store: Store) -> dict[int, Shape]:
-    texts: dict[int, list[str]] = defaultdict(list)
-    sessions: dict[int, tuple[str | None, str | None, str | None]] = {}
-    for shape, _, database, schema, destination, text in _rows(
-        store.db.execute("from samples order by shape, position")
-    ):
-        texts[shape].append(text)
-        sessions.setdefault(shape, (database, schema, destination))
+    others: dict[int, dict[int, str]] = defaultdict(dict)
+    later = "select shape, position, query_text from samples where position > 0"
+    for shape, position, text in _rows(store.db.execute(later)):
+        others[shape][position] = text
+    firsts = (
+        "select shape, query_text, database_name, schema_name, destination from samples where position = 0"
+    )
     shapes = {}
-    for shape, (database, schema, destination) in sessions.items():
-        first, *others = dict.fromkeys(texts[shape])
-        shapes[shape] = Shape(Statement(first, database, schema, other_samples=tuple(others)), destination)
+    for shape, text, database, schema, destination in sorted(_rows(store.db.execute(firsts))):
+        samples = tuple(text for _, text in sorted(others.pop(shape, {}).items()))
+        shapes[shape] = Shape(Statement(text, database, schema, other_samples=samples), destination)
     for shape, table, column in _rows(store.db.execute("from witnessed order by all")):
         shapes[shape].witnessed.append((table, column))
     return shapes

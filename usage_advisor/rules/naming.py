@@ -7,8 +7,8 @@ from collections.abc import Container
 from usage_advisor.analysis.conventions import CONVENTIONS, PREFIXES
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.warehouse import Warehouse
-from usage_advisor.patches.source.names import stored, written
 from usage_advisor.sql.catalog import last_name
+from usage_advisor.sql.names import stored, written
 
 _EVENTS = re.compile(
     r"(event|transaction|order|payment|invoice|charge|refund|session|visit|click|view|log|histor(y|ie)|activit(y|ie)|"

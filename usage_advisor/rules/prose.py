@@ -7,11 +7,11 @@ from usage_advisor.analysis.demand import Demand
 from usage_advisor.analysis.warehouse import Warehouse
 
 
-def listed(items: Iterable[str], most: int = 4) -> str:
-    """`a, b and c`, or `a, b, c and 7 more`."""
+def listed(items: Iterable[str], most: int = 4, total: int = 0) -> str:
+    """`a, b and c`, or `a, b, c and 7 more`. `total` is their number, if only the first are given."""
     names = list(dict.fromkeys(items))
-    if len(names) > most + 1:
-        names = [*names[:most], f"{len(names) - most} more"]
+    if (total := max(total, len(names))) > min(most + 1, len(names)):
+        names = [*names[:most], f"{total - len(names[:most])} more"]
     return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
 
 
@@ -20,12 +20,14 @@ def names(items: Iterable[str], most: int = 4) -> str:
 
 
 def who(demand: Demand, most: int = 3) -> str:
-    return listed((actor.label for actor, _ in demand.readers), most)
+    return listed(
+        (actor.label for actor, _ in demand.readers(most + 1)), most, len({a.label for a in demand.actors})
+    )
 
 
 def crowd(demand: Demand) -> str:
     """`14 people`, `5 people on 2 dashboards`, `1 job`."""
-    jobs = {actor.name for actor, _ in demand.readers if actor.kind == "job"}
+    jobs = {actor.name for actor in demand.actors if actor.kind == "job"}
     people = count(len(demand.people), "person", "people") if demand.people else ""
     if demand.dashboards and people:
         people += f" ({count(len(demand.dashboards), 'dashboard')})"

@@ -1,6 +1,9 @@
 """Reads that earlier runs resolved. The file is disposable: any fault in it only costs time."""
 
 import hashlib
+import io
+import pickle
+import zlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
@@ -12,7 +15,7 @@ import msgspec
 from connectors.errors import InputError
 from usage_advisor.saving import write_atomically
 from usage_advisor.sql.catalog import Catalog
-from usage_advisor.sql.reads import Reads, Statement
+from usage_advisor.sql.reads import Aggregation, Calculation, Lineage, Output, Reads, Statement, Write
 from usage_advisor.sql.workers import TOO_HARD, resolve_all
 
 # By statement, then by a digest of the tables that it looked up: a new catalog alone invalidates nothing.
@@ -29,10 +32,10 @@ class Resolver:
         self._used: Entries = {}
         self._has_news = False
         if path:
-            with suppress(OSError, msgspec.DecodeError):
-                stamp, entries = msgspec.msgpack.decode(path.read_bytes(), type=tuple[str, msgspec.Raw])
-                if stamp == self._stamp():
-                    self._known = msgspec.msgpack.decode(entries, type=Entries)
+            with suppress(OSError, pickle.UnpicklingError):
+                stamp, _, content = path.read_bytes().partition(b"\n")
+                if stamp == self._stamp(content):
+                    self._known = _Unpickler(io.BytesIO(content)).load()
 
     def resolve(
         self,
@@ -40,7 +43,7 @@ class Resolver:
         catalog: Catalog,
         on_done: Callable[[int], None] = lambda count: None,
     ) -> list[Reads]:
-        keys = [hashlib.md5(msgspec.msgpack.encode(s), usedforsecurity=False).digest() for s in statements]
+        keys = [hashlib.sha256(msgspec.msgpack.encode(s)).digest() for s in statements]
         found = {key: reads for key in keys if (reads := self._recall(key, catalog))}
         missing = {
             key: statement for key, statement in zip(keys, statements, strict=True) if key not in found
@@ -60,8 +63,9 @@ class Resolver:
         """Keep what this run used, and nothing else."""
         if not (self._path and self._has_news):
             return
+        content = pickle.dumps(self._used)  # unlike other formats, it keeps shared names shared
         with suppress(InputError):
-            write_atomically(self._path, msgspec.msgpack.encode((self._stamp(), self._used)), private=True)
+            write_atomically(self._path, self._stamp(content) + b"\n" + content, private=True)
 
     def _recall(self, key: bytes, catalog: Catalog) -> Reads | None:
         for digest, reads in self._known.get(key, {}).items():
@@ -70,8 +74,20 @@ class Resolver:
                 return reads
         return None
 
-    def _stamp(self) -> str:
-        return f"{self.dialect} {_resolver_version()}"
+    def _stamp(self, content: bytes) -> bytes:
+        return f"{self.dialect} {_resolver_version()} {zlib.crc32(content)}".encode()
+
+
+class _Unpickler(pickle.Unpickler):
+    """Builds our own records and nothing else, so that a planted file runs no code."""
+
+    def find_class(self, module: str, name: str) -> type:
+        records = {
+            record.__name__: record for record in (Reads, Lineage, Output, Calculation, Aggregation, Write)
+        }
+        if name not in records:
+            raise pickle.UnpicklingError(name)
+        return records[name]
 
 
 def _digest(reads: Reads, catalog: Catalog) -> bytes:

@@ -6,10 +6,12 @@ import os
 import pickle
 import sys
 import tempfile
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import loky
 import msgspec
@@ -23,6 +25,7 @@ TOO_HARD = "takes the parser too long, or nests too deeply for it"
 
 _CHUNK_CHARACTERS = 100_000
 _MAX_WORKERS = 8
+_SETS = ("tables", "columns", "star_columns", "pinned", "joins", "row_joins", "flags")
 _decode = msgspec.msgpack.Decoder(list[Reads]).decode
 
 
@@ -58,12 +61,14 @@ def _resolve_chunks(
     chunks: list[list[Statement]], setting: Path, on_done: Callable[[int], None]
 ) -> list[Reads]:
     results: list[Reads] = []
+    known: dict[Any, Any] = {}
     done = 0
     while done < len(chunks):
         try:
             pool = start_workers()
-            for future in [pool.submit(_work, chunk, setting, SECONDS_ALLOWED) for chunk in chunks[done:]]:
-                results += _decode(future.result())
+            futures = deque(pool.submit(_work, chunk, setting, SECONDS_ALLOWED) for chunk in chunks[done:])
+            while futures:
+                results += [_sharing(known, reads) for reads in _decode(futures.popleft().result())]
                 on_done(len(chunks[done]))
                 done += 1
         except BrokenProcessPool:
@@ -72,6 +77,18 @@ def _resolve_chunks(
             on_done(len(chunks[done]))
             done += 1
     return results
+
+
+def _sharing(known: dict[Any, Any], reads: Reads) -> Reads:
+    """The same, built of names that were met before: decoded, each mention of a column is a copy."""
+
+    def shared(names: frozenset[Any]) -> frozenset[Any]:
+        found: frozenset[Any] = known.get(names) or frozenset(map(known.setdefault, names, names))
+        return known.setdefault(found, found) if len(found) < 3 else found
+
+    sets = {field: shared(getattr(reads, field)) for field in _SETS}
+    uses = {use: shared(columns) for use, columns in reads.uses.items()}
+    return msgspec.structs.replace(reads, **sets, uses=uses, lookups=tuple(map(sys.intern, reads.lookups)))
 
 
 def _resolve_alone(statement: Statement, setting: Path) -> Reads:

@@ -11,10 +11,11 @@ from usage_advisor.patches.edits import add_sql, widening
 from usage_advisor.patches.edits.documentation import column_entry
 from usage_advisor.patches.edits.select_list import select_sql
 from usage_advisor.patches.errors import Declined
-from usage_advisor.patches.source import names, template
+from usage_advisor.patches.source import template
 from usage_advisor.patches.source.models import Models, relation
 from usage_advisor.patches.source.properties import entry_of, is_versioned
 from usage_advisor.patches.source.text import spells
+from usage_advisor.sql import names
 
 
 def add_columns(models: Models, change: AddColumns) -> None:

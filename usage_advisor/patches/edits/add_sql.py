@@ -9,11 +9,12 @@ from connectors.project import Node
 from usage_advisor.patches.edits import select_list
 from usage_advisor.patches.edits.widening import passes_on
 from usage_advisor.patches.errors import Declined
-from usage_advisor.patches.source import names, template
+from usage_advisor.patches.source import template
 from usage_advisor.patches.source.models import Models
 from usage_advisor.patches.source.outputs import Input, Output, Outputs, own_nodes
 from usage_advisor.patches.source.rendering import Rendering
 from usage_advisor.patches.source.text import Edit, line_end, line_start
+from usage_advisor.sql import names
 
 Planned = tuple[list[Edit], exp.Query]
 

@@ -3,9 +3,10 @@
 from typing import Any
 
 from connectors.project import Node
-from usage_advisor.patches.source import names, template
+from usage_advisor.patches.source import template
 from usage_advisor.patches.source.models import Models
 from usage_advisor.patches.source.properties import entry_of
+from usage_advisor.sql import names
 
 _LABELS = ("meta", "tags", "policy_tags")
 

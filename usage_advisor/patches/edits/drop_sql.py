@@ -8,7 +8,6 @@ from sqlglot import exp
 
 from usage_advisor.patches.edits import select_list
 from usage_advisor.patches.errors import Declined
-from usage_advisor.patches.source import names
 from usage_advisor.patches.source.outputs import (
     Output,
     Outputs,
@@ -18,6 +17,7 @@ from usage_advisor.patches.source.outputs import (
     unions_above,
 )
 from usage_advisor.patches.source.text import Edit
+from usage_advisor.sql import names
 
 
 class Place(NamedTuple):

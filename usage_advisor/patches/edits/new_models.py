@@ -13,8 +13,9 @@ from usage_advisor.patches.edits.documentation import as_text, column_entry
 from usage_advisor.patches.edits.house_style import HouseStyle
 from usage_advisor.patches.edits.select_list import select_sql
 from usage_advisor.patches.errors import Declined
-from usage_advisor.patches.source import names, template
+from usage_advisor.patches.source import template
 from usage_advisor.patches.source.models import Models
+from usage_advisor.sql import names
 
 Column = dict[str, Any]
 COMBINATION_TEST = "dbt_utils.unique_combination_of_columns"

@@ -12,9 +12,9 @@ from usage_advisor.analysis.warehouse import Warehouse
 from usage_advisor.changes import AddCalculation, AddColumns, NewFlatMart, NewMart, NewRollup
 from usage_advisor.patches.edits.house_style import siblings
 from usage_advisor.patches.rewriting.moves import Move, rewrite
-from usage_advisor.patches.source import names
 from usage_advisor.rules.finding import Finding
 from usage_advisor.rules.naming import table_sql
+from usage_advisor.sql import names
 from usage_advisor.sql.catalog import Catalog
 from usage_advisor.sql.masking import MAX_SHOWN, masked
 from usage_advisor.sql.reads import Statement

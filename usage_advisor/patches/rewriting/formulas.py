@@ -7,7 +7,7 @@ from sqlglot import exp, parse_one
 from usage_advisor.changes import AddCalculation, NewRollup
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.rewriting.query import Query, canonical, qualifier, require_flat
-from usage_advisor.patches.source import names
+from usage_advisor.sql import names
 
 _TRUNCATIONS = (exp.DateTrunc, exp.TimestampTrunc, exp.DatetimeTrunc)
 _MADE_OF = {

@@ -8,7 +8,7 @@ from usage_advisor.changes import Lookup, NewFlatMart
 from usage_advisor.patches.edits.new_models import match_flags
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.rewriting.query import Query, qualifier, require_flat
-from usage_advisor.patches.source import names
+from usage_advisor.sql import names
 
 
 def unjoin(query: Query, change: NewFlatMart, tables: Mapping[str, str | None], target: exp.Table) -> None:

@@ -10,7 +10,7 @@ from usage_advisor.changes import AddCalculation, Change, NewFlatMart, NewRollup
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.rewriting import formulas, joins
 from usage_advisor.patches.rewriting.query import Query, require_flat
-from usage_advisor.patches.source import names
+from usage_advisor.sql import names
 from usage_advisor.sql.catalog import Catalog
 from usage_advisor.sql.reads import Statement
 from usage_advisor.sql.resolver import resolve

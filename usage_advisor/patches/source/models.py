@@ -9,12 +9,13 @@ from sqlglot import Dialect, exp
 from connectors.catalog import table_name
 from connectors.project import Node, Project
 from usage_advisor.patches.errors import Declined
-from usage_advisor.patches.source import names, template
+from usage_advisor.patches.source import template
 from usage_advisor.patches.source.alignment import EPHEMERAL, Compilation, align
 from usage_advisor.patches.source.outputs import Output, Outputs
 from usage_advisor.patches.source.rendering import UNKNOWN, Rendering
 from usage_advisor.patches.source.text import Edit, edited_sql
 from usage_advisor.patches.workspace import BOM, Workspace
+from usage_advisor.sql import names
 from usage_advisor.sql.catalog import Catalog
 from usage_advisor.sql.reads import Columns, Lineage, Reads, Statement
 from usage_advisor.sql.resolver import resolve

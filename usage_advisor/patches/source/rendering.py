@@ -10,7 +10,8 @@ from sqlglot import Dialect, TokenType, exp
 from sqlglot.errors import SqlglotError
 
 from usage_advisor.patches.errors import Declined
-from usage_advisor.patches.source import names, template
+from usage_advisor.patches.source import template
+from usage_advisor.sql import names
 
 UNKNOWN = "__unknown_macro__"  # stands for a macro that the last compilation did not show
 _OPEN = {TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE}

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from usage_advisor.analysis.demand import Demand, Query
-from usage_advisor.analysis.grain import Pairs, validity_columns
+from usage_advisor.analysis.grain import Pairs
 from usage_advisor.analysis.liveness import Liveness
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.warehouse import Warehouse
@@ -24,7 +24,7 @@ def history_join(warehouse: Warehouse, liveness: Liveness) -> Iterator[Finding]:
     queries: dict[Model, dict[Query, Model]] = defaultdict(dict)
     for (left, right), joins in warehouse.row_joins.items():
         for side, (history, other) in enumerate(((left, right), (right, left))):
-            validity = set(validity_columns(history))
+            validity = warehouse.grain.validity.get(history, ())
             for on, demand in joins.items() if validity else ():
                 columns = {pair[side] for pair in on}
                 if "dbt_scd_id" not in columns and not warehouse.grain.is_unique(history, columns):
@@ -36,7 +36,7 @@ def history_join(warehouse: Warehouse, liveness: Liveness) -> Iterator[Finding]:
                     queries[history].update(dict.fromkeys(unchecked, other))
     for history, others in sorted(queries.items()):
         if demand := Demand(others):
-            validity_names = validity_columns(history)
+            validity_names = warehouse.grain.validity[history]
             yield Finding(
                 model=history.name,
                 title=f"Add a validity condition where {prose.who(demand)} join `{history.name}`",
@@ -60,57 +60,65 @@ def inconsistent_join(warehouse: Warehouse, liveness: Liveness) -> Iterator[Find
 
     Ignore it if the odd join is a deliberate match on, say, an e-mail address.
     """
-    grain = warehouse.grain
-    merged: dict[tuple[Model, Model], dict[Pairs, Demand]] = defaultdict(dict)
-    for (left, right), joins in sorted(
-        warehouse.row_joins.items(), key=lambda pair: -max(d.asks for d in pair[1].values())
-    ):
-        if (right, left) in merged:
-            merged[right, left] |= {
-                tuple(sorted((b, a) for a, b in on)): demand for on, demand in joins.items()
-            }
-        else:
-            merged[left, right] |= joins
-    for (left, right), joins in sorted(merged.items()):
-        if left is right or validity_columns(left) or validity_columns(right):
+    found: dict[Model, list[Finding]] = defaultdict(list)
+    for (left, right), joins in warehouse.row_joins.items():
+        back = warehouse.row_joins.get((right, left), {}) if left is not right else {}
+        # Each way round may be a foreign key of its own, but a join on no key belongs with either.
+        stray = {_reversed(on): d for on, d in back.items() if not _is_keyed(right, left, on, warehouse)}
+        if back and not any(_is_keyed(left, right, on, warehouse) for on in joins):
             continue
-        keyed = [
-            on
-            for on in joins
-            if grain.is_unique(left, (a for a, _ in on)) or grain.is_unique(right, (b for _, b in on))
-        ]
-        usual = max(keyed or joins, key=lambda on: (joins[on].breadth, joins[on].asks))
-        has_keys = bool(grain.key(left) and grain.key(right))
-        odd = [
-            on
-            for on, demand in joins.items()
-            if demand.days >= 2
-            and (
-                (has_keys and on not in keyed)
-                or (_differs(on, usual, keyed) and not demand.people >= joins[usual].people)
-            )
-        ]
-        if odd:
-            demand = Demand(query for on in odd for query in joins[on].queries)
-            is_usual_known = usual not in odd
-            yield Finding(
-                model=left.name,
-                detail=right.name,
-                title=f"Join `{left.name}` to `{right.name}` on "
-                f"{_equated(usual) if is_usual_known else 'a key'}",
-                why=f"{prose.who(demand)} joined them on {_equated(odd[0])} {prose.how_often(demand)}"
-                + (
-                    f", where {prose.crowd(joins[usual])} used {_equated(usual)}."
-                    if is_usual_known
-                    else ", which is a key of neither."
-                ),
-                score=10 + demand.breadth / 2,
-                confidence="medium",
-                demand=demand,
-                columns=sorted({column for on in odd for column, _ in on}),
-                related=[right.name],
-                notes=[f"Also on {_equated(on)}, by {prose.who(joins[on])}." for on in odd[1:5]],
-            )
+        if left is not right and warehouse.grain.validity.keys().isdisjoint((left, right)):
+            found[left] += _odd_joins(left, right, joins | stray, warehouse)
+    for findings in filter(None, found.values()):
+        first, *others = sorted(findings, key=lambda finding: -finding.score)
+        first.related += [name for other in others for name in other.related]
+        first.notes += [f"To `{other.related[0]}`: {other.why}" for other in others[:5]]
+        yield first
+
+
+def _odd_joins(
+    left: Model, right: Model, joins: dict[Pairs, Demand], warehouse: Warehouse
+) -> Iterator[Finding]:
+    keyed = [on for on in joins if _is_keyed(left, right, on, warehouse)]
+    if len(keyed) == len(joins) == 1:
+        return
+    usual = max(keyed or joins, key=lambda on: (joins[on].breadth, joins[on].asks))
+    has_keys = bool(warehouse.grain.key(left) and warehouse.grain.key(right))
+    odd = [
+        on
+        for on, demand in joins.items()
+        if demand.days >= 2
+        if (has_keys and on not in keyed)
+        or (_differs(on, usual, keyed) and not demand.people >= joins[usual].people)
+    ]
+    if not odd:
+        return
+    demand = Demand(query for on in odd for query in joins[on].queries)
+    contrast = (
+        "which is a key of neither"
+        if usual in odd
+        else f"where {prose.crowd(joins[usual])} used {_equated(usual)}"
+    )
+    yield Finding(
+        model=left.name,
+        title=f"Join `{left.name}` to `{right.name}` on {'a key' if usual in odd else _equated(usual)}",
+        why=f"{prose.who(demand)} joined them on {_equated(odd[0])} {prose.how_often(demand)}, {contrast}.",
+        score=10 + demand.breadth / 2,
+        confidence="medium",
+        demand=demand,
+        columns=sorted({column for on in odd for column, _ in on}),
+        related=[right.name],
+        notes=[f"Also on {_equated(on)}, by {prose.who(joins[on])}." for on in odd[1:5]],
+    )
+
+
+def _is_keyed(left: Model, right: Model, on: Pairs, warehouse: Warehouse) -> bool:
+    grain = warehouse.grain
+    return grain.is_unique(right, (b for _, b in on)) or grain.is_unique(left, (a for a, _ in on))
+
+
+def _reversed(on: Pairs) -> Pairs:
+    return tuple(sorted((b, a) for a, b in on))
 
 
 def _differs(on: Pairs, usual: Pairs, keyed: list[Pairs]) -> bool:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from reports.words import count
 from usage_advisor.analysis.conventions import CONVENTIONS, LAYER_ORDER
 from usage_advisor.analysis.demand import Demand
-from usage_advisor.analysis.grain import validity_columns
 from usage_advisor.analysis.liveness import Liveness
 from usage_advisor.analysis.models import Model, reachable
 from usage_advisor.analysis.warehouse import Warehouse
@@ -143,7 +142,7 @@ CHECKS: dict[str, tuple[set[str], str, Check]] = {
     "no-history-in-datamart": (
         {"datamarts"},
         "keeps versions of its rows ({})",
-        lambda m, _: validity_columns(m),
+        lambda m, w: w.grain.validity.get(m),
     ),
     "no-pii-in-report": ({"reports"}, "has personal data ({})", lambda m, _: m.personal_columns),
     "consumers-read-served": (

@@ -64,7 +64,7 @@ def staging_in_dashboard(warehouse: Warehouse, liveness: Liveness) -> Iterator[F
                 shown.append(query)
         if (demand := Demand(shown)).days >= 2:
             where = demand.dashboards or [
-                f"shared {actor.tool} queries" for actor, _ in demand.readers if actor.kind == "bi"
+                f"shared {actor.tool} queries" for actor, _ in demand.readers() if actor.kind == "bi"
             ]
             yield Finding(
                 model=model.name,

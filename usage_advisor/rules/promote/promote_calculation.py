@@ -86,6 +86,10 @@ def _alias(calculation: Calculation) -> str:
 
 
 def _rival(sql: str, demand: Demand) -> str:
-    # Where few use it, nothing shows that its strings are constants rather than someone's data.
-    shown = sql if len(demand.people) > 2 else re.sub(r"'(\\.|[^'\\])*'", "?", sql)
+    # Where few use it, nothing shows that the strings it tests for are not someone's data.
+    shown = (
+        sql
+        if len(demand.people) > 2
+        else re.sub(r"((?:THEN|ELSE) )?'(?:\\.|[^'\\])*'", lambda m: m[0] if m[1] else "?", sql)
+    )
     return f"A rival, by {prose.who(demand)}: `{shown}`"

@@ -49,7 +49,7 @@ def promote_model(warehouse: Warehouse) -> Iterator[Finding]:
             warehouse,
             name,
             columns,
-            f"Build `{name}` from `{model.name}`, with {count(len(columns), 'column')}",
+            f"Build `{name}`, with {count(len(columns), 'column')}",
         )
         if columns and model.node.kind in ("model", "snapshot", "seed"):
             finding.change = NewMart(name, model.name, key, tuple(columns))

@@ -44,16 +44,16 @@ def _few_readers(
     is_needed_by_sql = any(not w.runs or w.runs.actor.kind == "dbt" or w.reads.writes for w in seen)
     if is_needed_by_sql or model in warehouse.ages.young or not all(map(liveness.is_retired, model.children)):
         return None
-    readers = prose.listed(actor.label for w in seen if w.runs for actor, _ in w.runs.actor_days)
     last = max(w.runs.last for w in seen if w.runs)
     if not demand:
         why = f"No query read it with success in the window; the last one ran on {last}."
     elif demand.asks <= warehouse.config.thresholds.barely_used_asks:
         why = f"It was read only {prose.how_often(demand)}, last on {last}."
-    elif len(demand.readers) == 1 and demand.readers[0][0].kind == "person":
+    elif len(demand.people) == 1 and [actor.kind for actor in demand.actors] == ["person"]:
         why = f"Nobody else read it in the window, and they did {prose.how_often(demand)}."
     else:
         return None
+    readers = prose.listed(sorted(actor.label for w in seen if w.runs for actor in w.runs.actors))
     return _finding(model, f"Ask {readers} whether `{model.name}` is still needed", why, [], warehouse)
 
 
@@ -62,7 +62,7 @@ def _wholesale(model: Model, seen: list[Witness], warehouse: Warehouse, liveness
     if len(columns) < _WHOLESALE_COLUMNS:
         return None
     stars = [w for w in seen if not w.is_peek and (model.table, columns[0]) in w.reads.star_columns]
-    readers = {actor.label for w in stars if w.runs for actor, _ in w.runs.actor_days}
+    readers = {actor.label for w in stars if w.runs for actor in w.runs.actors}
     if len(readers) != 1 or not all(w.runs for w in stars):
         return None
     why = f"Its `select *` alone keeps {len(columns)} of the {len(model.columns)} columns alive."

@@ -101,6 +101,8 @@ def retire_model(warehouse: Warehouse, liveness: Liveness) -> Iterator[Finding]:
             or None,
             savings=sum(map(warehouse.build_cost, group)),
         )
+        if model.layer == "staging":
+            finding.notes.append("Or make it a view, which costs nothing and keeps it at hand.")
         if stored := [m.name for m in group if m.node.materialized == "incremental"]:
             finding.notes.append(
                 f"The rows stored in the incremental {prose.names(stored)} cannot be rebuilt once dropped."

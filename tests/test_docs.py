@@ -1,0 +1,119 @@
+"""The manual's examples run, on the demo, and what it says of the product is current."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from connectors.duck import connect
+from tests import refresh_docs
+from tests.kit import Advice, advisor
+from usage_advisor.cli import app
+from usage_advisor.config import Config
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+NEED_A_SERVICE = re.compile(
+    r"advisor (sync|weekly|slack(?! --dry-run))"
+)  # tests/live and tests/reports run these
+
+
+def blocks(language, pages=PAGES):
+    fence = re.compile(rf"^```{language}\n(.*?)^```", re.DOTALL | re.MULTILINE)
+    return [block for page in pages for block in fence.findall(page.read_text("utf-8"))]
+
+
+COMMANDS = sorted(
+    {
+        tuple(shlex.split(line.partition(" >")[0], comments=True)[1:])
+        for block in blocks("sh")
+        for line in block.splitlines()
+        if line.startswith("advisor ") and not NEED_A_SERVICE.match(line)
+    }
+)
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("docs") / "demo"
+    return folder, advisor("demo", folder)
+
+
+@pytest.fixture
+def in_demo(demo, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(demo[0], tmp_path / "demo"))
+
+
+def test_the_demo_tells_its_story(demo, in_demo):
+    assert demo[1].status == 0
+    assert "synthetic" in demo[1].out
+    assert "dim_salesforce_contacts" in (demo[0] / "report.html").read_text("utf-8")
+    advice = Advice(advisor("recommend", "--format", "json").json)
+    assert advice["recommendations"][0]["target"] == "dim_salesforce_contacts"
+    assert advice["plan"][-1]["mart_coverage_after"] >= 0.85
+    assert advice.cuts == {
+        *(
+            f"dim_users.{column}"
+            for column in ("locale", "signup_referrer", "legacy_plan_code", "device_count")
+        ),
+        *("int_user_activity.device_count", "fct_product_events.sdk_version"),
+        *("fct_ad_attribution", "int_ad_clicks_ranked"),
+    }
+    assert len({found["rule"] for found in advice["recommendations"]}) >= 14
+
+
+def test_the_readme_shows_the_demos_real_output(demo):
+    (shown,) = blocks("text", PAGES[:1])
+    assert shown in demo[1].out
+
+
+@pytest.mark.parametrize("command", COMMANDS, ids=" ".join)
+def test_a_documented_command_runs(in_demo, command):
+    Path("exports").mkdir()
+    Path("columns.csv").write_text(
+        "table_catalog,table_schema,table_name,column_name\nanalytics,marts,old,id"
+    )
+    connect().execute("copy (from 'query_history.parquet' limit 1000) to 'exports/day.csv.gz'")
+    result = advisor(*command)
+    assert result.status == 0, result.err
+
+
+def test_the_python_example_runs_as_an_unguarded_script(in_demo):
+    (example,) = blocks("python")
+    Path("example.py").write_text(example)
+    run = subprocess.run([sys.executable, "example.py"], capture_output=True, text=True)
+    assert "['locale', 'signup_referrer', 'legacy_plan_code', 'device_count']" in run.stdout, run.stderr
+
+
+def test_the_settings_in_the_docs_are_valid():
+    assert len(blocks("toml")) >= 4
+    for block in blocks("toml"):
+        Config.model_validate(tomllib.loads(block))
+
+
+def test_every_command_is_documented():
+    page = (ROOT / "docs/commands.md").read_text("utf-8")
+    names = [command.name or command.callback.__name__ for command in app.registered_commands]
+    assert len(names) >= 15
+    assert len(COMMANDS) >= 15
+    assert [name for name in names if f"`advisor {name}" not in page] == []
+
+
+def test_the_rule_reference_is_current():
+    assert refresh_docs.PAGE.read_text("utf-8") == refresh_docs.reference(), "run `make docs`"
+    assert len(advisor("rules").out.splitlines()) == refresh_docs.reference().count("\n### ") == 20
+
+
+def test_links_lead_to_files():
+    links = [
+        (page, link)
+        for page in PAGES
+        for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
+    ]
+    assert links
+    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
