@@ -172,7 +172,7 @@ _LOG = """
     select
         '{first}-' || n as QUERY_ID,
         template.replace('<day>', (date '2025-01-01' + (r % 500)::int)::varchar)
-            .replace('<list>', array_to_string([printf('''v%d''', r >> i & 97) for i in range(1 + r % 9)], ', '))
+            .replace('<list>', array_to_string([format('''{{}}''', r >> i) for i in range(1 + r % 9)], ', '))
             .replace('<number>', (r % 100000)::varchar)
             .replace('<user>', ((shape * 7 + r % 20) % 300)::varchar)
             .replace('<dashboard>', (shape % 200)::varchar)

@@ -37,7 +37,7 @@ def find_calculations(trace: Trace) -> dict[Calculation, bool]:
 
 def _candidates(item: exp.Expr) -> Iterator[exp.Expr]:
     """The outermost pieces of logic, under whatever aggregates, casts and defaults wrap them."""
-    if isinstance(item, exp.Column) or next(islice(item.walk(), _MAX_NODES, None), None):
+    if not item.find(*_LOGIC) or next(islice(item.walk(), _MAX_NODES, None), None):
         return
     stack = [item]
     while stack:

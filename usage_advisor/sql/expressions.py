@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import cache
 
 from sqlglot import exp
 
@@ -10,6 +11,7 @@ from usage_advisor.sql.relations import Field, Relation, sources_of
 from usage_advisor.sql.scope import Aliases, Binding, Scope
 
 _LEAVES = frozenset({exp.Literal, exp.Identifier, exp.DataType, exp.Var, exp.Null, exp.Boolean})
+_WRAPPERS = (exp.Cast, exp.Paren, exp.Alias)
 _SUBQUERIES = (exp.Select, exp.SetOperation, exp.Subquery, exp.Table, exp.TableFromRows)
 _EQUALITIES = (exp.EQ, exp.NullSafeEQ, exp.EqualNull)
 _ML_FUNCTIONS = (exp.Predict, exp.GenerateEmbedding, exp.GenerateText, exp.MLForecast, exp.MLTranslate)
@@ -29,7 +31,7 @@ class Value:
 
 
 def uncast(node: exp.Expr) -> exp.Expr:
-    while isinstance(node, exp.Cast | exp.Paren | exp.Alias):
+    while isinstance(node, _WRAPPERS):
         node = node.this
     return node
 
@@ -58,9 +60,9 @@ def read(
     stack = [(root, aliases)]
     while stack:
         node, aliases = stack.pop()
-        if type(node) in _LEAVES:
-            continue
-        if is_star(node):
+        if not _is_notable(type(node)):
+            stack += [(child, aliases) for child in node.iter_expressions() if type(child) not in _LEAVES]
+        elif is_star(node):
             _read_whole_row(node, scope, value)
         elif isinstance(node, exp.Column) and isinstance(node.this, exp.Identifier):
             _read_column(node, node.parts, scope, aliases, value)
@@ -83,12 +85,20 @@ def read(
                 members.update(_members(node, scope))
             elif isinstance(node, exp.Anonymous) and node.name.lower() in _RUN_STRINGS:
                 raise NotUnderstood(BUILT_AT_RUN_TIME)
-            stack += [(child, aliases) for child in node.iter_expressions()]
+            stack += [(child, aliases) for child in node.iter_expressions() if type(child) not in _LEAVES]
     if members:  # `array_agg(t)[0].a` names the column `a`
         scope.trace.name_columns(column for column in value.sources if column[1] in members)
     for comparison in comparisons:
         _note_join(comparison, scope, value, subqueries)
     return value
+
+
+@cache
+def _is_notable(kind: type[exp.Expr]) -> bool:
+    """Whether `read` has a branch for such a node. Most are only walked through, and are spared its tests."""
+    names = (exp.Column, exp.Star, exp.DynamicIdentifier, exp.Parameter, exp.PositionalColumn, exp.Columns, exp.Dot)
+    functions = (exp.AggFunc, exp.Explode, exp.Unnest, exp.GenerateSeries, exp.Anonymous)
+    return issubclass(kind, (*names, *functions, *_SUBQUERIES, *_EQUALITIES, exp.In, exp.Any, exp.All))
 
 
 def spelled_name(node: exp.Expr, scope: Scope) -> list[exp.Expr]:
