@@ -202,6 +202,23 @@ def test_removes_the_columns_yaml_and_tests(tmp_path):
     assert shop.read("schema.yml") == without(YAML, "«", "»")
 
 
+@pytest.mark.parametrize("gap", ["", "\n"])
+def test_cuts_many_columns_at_once(tmp_path, gap):
+    def files(numbers):
+        items = ",\n".join(f"  max(amount) as c{n}" for n in numbers)
+        entries = gap.join(f"      - name: c{n}\n        tests: [not_null]\n" for n in numbers)
+        return (
+            sql(f"select\n{items},\n  status\nfrom ORDERS group by {len(numbers) + 1}\n"),
+            f"models:\n  - name: mart\n    columns:\n{entries}",
+        )
+
+    kept = sorted(random.Random(1).sample(range(2, 198), 100))
+    text, yaml = files(range(200))
+    shop = Shop(tmp_path, mart=text, yaml=yaml)
+    shop.apply(DropColumns("mart", tuple(f"c{n}" for n in range(200) if n not in kept)))
+    assert (shop.read(), shop.read("schema.yml")) == files(kept)
+
+
 @pytest.mark.parametrize(
     "rest",
     [

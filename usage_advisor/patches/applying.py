@@ -10,8 +10,9 @@ from usage_advisor.advice.findings import ranked
 from usage_advisor.analysis.warehouse import Warehouse
 from usage_advisor.changes import AddCalculation, AddColumns, Change
 from usage_advisor.patches.errors import Declined
-from usage_advisor.patches.patcher import Patch, Patcher
+from usage_advisor.patches.patcher import Patcher
 from usage_advisor.patches.rewriting.findings import example, style_guides
+from usage_advisor.patches.workspace import Patch
 from usage_advisor.rules.finding import Finding
 
 MAX_DIFFS_IN_REPORT = 100
@@ -50,7 +51,7 @@ def apply(
                 f"`{finding.id}` has no change to write. It is for a person to do: {finding.title}."
             )
     if not (changes := _changes(chosen)):
-        return Applied(steps, Patch("", []))
+        return Applied(steps, Patch([]))
     patcher = _patcher(warehouse)
     return Applied(steps, patcher.write(changes) if write else patcher.preview(changes))
 

@@ -1,7 +1,6 @@
 """From changes to a patch, or to files on disk."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 
 from connectors.errors import InputError
 from connectors.project import Node, Project
@@ -28,13 +27,7 @@ from usage_advisor.patches.edits import (
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.instructions import by_hand
 from usage_advisor.patches.source.models import Models
-from usage_advisor.patches.workspace import Workspace
-
-
-@dataclass(frozen=True)
-class Patch:
-    diff: str
-    files: list[journal.FileChange]
+from usage_advisor.patches.workspace import Patch, Workspace
 
 
 class Patcher:
@@ -62,7 +55,7 @@ class Patcher:
             except (Declined, RecursionError) as error:
                 reason = str(error) if isinstance(error, Declined) else "its SQL is nested too deeply"
                 raise Declined(by_hand(self._models, change, reason)) from error
-        return Patch(workspace.diff(), workspace.changes())
+        return workspace.patch()
 
     def write(self, changes: Sequence[Change]) -> Patch:
         """All of the changes, or none."""

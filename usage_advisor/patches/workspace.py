@@ -4,6 +4,7 @@ import codecs
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from difflib import SequenceMatcher, unified_diff
 from pathlib import Path
 
@@ -11,6 +12,16 @@ from usage_advisor.patches import journal
 from usage_advisor.patches.errors import Declined
 
 BOM = codecs.BOM_UTF8.decode()
+
+
+@dataclass(frozen=True)
+class Patch:
+    files: list[journal.FileChange]
+
+    @property
+    def diff(self) -> str:
+        """For `git apply`, to be run in the project's folder."""
+        return "".join(line for change in self.files for line in _unified(change))
 
 
 class Workspace:
@@ -53,15 +64,11 @@ class Workspace:
             name for name in names if name.endswith(suffixes) and self._edited.get(name, "") is not None
         )
 
-    def changes(self) -> list[journal.FileChange]:
+    def patch(self) -> Patch:
         edited = (
             journal.FileChange(path, self._found[path], self._encoded(path)) for path in sorted(self._edited)
         )
-        return [change for change in edited if change.before != change.after]
-
-    def diff(self) -> str:
-        """A patch for `git apply`, to be run in the project's folder."""
-        return "".join(line for change in self.changes() for line in _patch(change))
+        return Patch([change for change in edited if change.before != change.after])
 
     def _original(self, path: str) -> str | None:
         try:
@@ -81,9 +88,10 @@ class Workspace:
         old, new = _lines(original.removeprefix(BOM)), _lines(text)
         ending = "\r\n" if 2 * original.count("\r\n") > original.count("\n") else "\n"
         lines = [line.replace("\n", ending) for line in new]
-        plain = [line.replace("\r\n", "\n") for line in old]
-        for i, j, size in SequenceMatcher(None, plain, new).get_matching_blocks():
-            lines[j : j + size] = old[i : i + size]
+        if 0 < original.count("\r\n") < original.count("\n"):
+            plain = [line.replace("\r\n", "\n") for line in old]
+            for i, j, size in SequenceMatcher(None, plain, new).get_matching_blocks():
+                lines[j : j + size] = old[i : i + size]
         return (BOM * original.startswith(BOM) + "".join(lines)).encode()
 
 
@@ -92,7 +100,7 @@ def _lines(text: str) -> list[str]:
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
-def _patch(change: journal.FileChange) -> Iterator[str]:
+def _unified(change: journal.FileChange) -> Iterator[str]:
     # With a `diff --git` line, git would silently skip a project that is in a subfolder of its repository.
     path = change.path + "\t" * (" " in change.path)
     for line in unified_diff(

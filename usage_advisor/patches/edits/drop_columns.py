@@ -10,7 +10,7 @@ from usage_advisor.patches.source import template
 from usage_advisor.patches.source.models import Models
 from usage_advisor.patches.source.properties import TEST_KEYS, Entry, entry_of, is_versioned
 from usage_advisor.patches.source.rendering import Rendering
-from usage_advisor.patches.source.text import spells
+from usage_advisor.patches.source.text import spelled
 from usage_advisor.sql.reads import ANY
 
 
@@ -18,59 +18,58 @@ def drop_columns(models: Models, change: DropColumns) -> None:
     node = models.named(change.model)
     drop_from_sql(models, node, change.columns)
     if entry := entry_of(models.workspace, node):
-        _drop_from_yaml(node, entry, change.columns)
+        _drop_from_yaml(node, entry, set(change.columns))
 
 
 def drop_from_sql(models: Models, node: Node, columns: Collection[str]) -> None:
     models.editable(node)
+    cut = set(columns)
     table = models.project.tables.get(node.table or "")
     order = list(table.columns) if table else []
     renderings = [outputs.rendering for outputs in models.renderings(node)]
     for rendering in renderings:
-        _check_unneeded(models, node, rendering, columns)
+        _check_unneeded(models, node, rendering, cut)
     outputs = {output.name: output for output in models.reads(renderings[0])[1].outputs}
     if models.is_as_compiled(node) and ANY not in outputs:
         # A star that is spelled out from stale columns would lose a column without a word.
         spells_out = any(outputs[name].starred for name in columns if name in outputs)
         if stale := sorted({*columns, *order * spells_out} - outputs.keys()):
             raise Declined(f"its SQL does not put out `{stale[0]}`; run `dbt docs generate`")
-    models.edit(node, lambda outputs: drop_sql.drop(outputs, columns, order), without=columns)
+    models.edit(node, lambda outputs: drop_sql.drop(outputs, cut, order), without=cut)
 
 
-def _check_unneeded(models: Models, node: Node, rendering: Rendering, columns: Collection[str]) -> None:
+def _check_unneeded(models: Models, node: Node, rendering: Rendering, columns: set[str]) -> None:
     """The analysis has checked this too, but not in the file as it is now."""
     reads, lineage = models.reads(rendering)
     pieces = template.walk(template.parse(rendering.text), rendering.choices)
     settings = " ".join(piece.text for piece, _ in pieces if piece.is_config)
-    for column in columns:
-        if any(output.name == column and output.is_needed for output in lineage.outputs):
-            raise Declined(f"its own rows or other columns rely on `{column}`")
-        if spells(settings, column):
-            raise Declined(f"its `config()` names `{column}`")
-        if (node.table, column) in reads.columns:
-            raise Declined(f"it reads `{column}` back from its own table")
-        if any(spells(tag, column) for tag in rendering.unknown_tags):
-            raise Declined(f"a macro whose output is unknown names `{column}`")
+    reasons = {
+        "its own rows or other columns rely on `{}`": [out.name for out in lineage.outputs if out.is_needed],
+        "its `config()` names `{}`": spelled(settings, columns),
+        "it reads `{}` back from its own table": [
+            name for table, name in reads.columns if table == node.table
+        ],
+        "a macro whose output is unknown names `{}`": spelled(" ".join(rendering.unknown_tags), columns),
+    }
+    for reason, names in reasons.items():
+        if needed := columns.intersection(names):
+            raise Declined(reason.format(min(needed)))
 
 
-def _drop_from_yaml(node: Node, entry: Entry, columns: Collection[str]) -> None:
+def _drop_from_yaml(node: Node, entry: Entry, columns: set[str]) -> None:
     if is_versioned(node):
         shared = str([entry.data.get(key) for key in ("columns", "versions", *TEST_KEYS)])
-        if any(spells(shared, column) for column in columns):
+        if spelled(shared, columns):
             raise Declined(f"its versions share their columns in {entry.file.path}")
         return
-    for column in columns:
-        if listed := entry.column(column):
-            entry.file.remove(*listed.keys)
+    entry.file.remove([column.keys for name, column in entry.columns() if name in columns])
     for key in TEST_KEYS:
-        for keys, test in reversed(entry.file.entries(*entry.keys, key)):
-            if _tested_column(test) in columns:
-                entry.file.remove(*keys)
-    holders = [entry.data, *(other for _, other in entry.file.entries(*entry.keys, "columns"))]
+        tests = entry.file.entries(*entry.keys, key)
+        entry.file.remove([keys for keys, test in tests if _tested_column(test) in columns])
+    holders = [entry.data, *(other.data for _, other in entry.columns())]
     rest = str([_arguments(holder.get(key)) for holder in holders for key in (*TEST_KEYS, "constraints")])
-    for column in columns:
-        if spells(rest, column):
-            raise Declined(f"another test or constraint in {entry.file.path} names `{column}`")
+    if named := spelled(rest, columns):
+        raise Declined(f"another test or constraint in {entry.file.path} names `{named[0]}`")
 
 
 def _tested_column(test: object) -> str | None:

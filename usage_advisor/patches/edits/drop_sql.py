@@ -1,5 +1,6 @@
 """Takes columns out of a model's SQL."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
@@ -28,20 +29,20 @@ class Place(NamedTuple):
 def drop(outputs: Outputs, columns: Collection[str], order: list[str]) -> tuple[list[Edit], exp.Query]:
     """`order` is that of the table's columns, or empty: after `using`, each warehouse has its own."""
     tree = outputs.rendering.tree
-    lost: dict[int, dict[Output, None]] = defaultdict(dict)  # by the select's id
+    lost: dict[int, set[Output]] = defaultdict(set)  # by the select's id
     stars = set()  # the ids of those to spell out
-    for column in columns:
-        for top in _places(outputs, tree, _output(outputs, tree, column)):
+    for output in _named(outputs, tree, columns):
+        for top in _places(outputs, tree, output):
             if not (places := _definitions(outputs, top)):
                 stars.add(id(top.output.item))
-            for select, output in places or [top]:
-                lost[id(select)][output] = None
+            for place in places or [top]:
+                lost[id(place.select)].add(place.output)
 
     edits: list[Edit] = []
     meant = tree.copy()
     twins = {id(node): twin for node, twin in zip(tree.walk(), meant.walk(), strict=True)}
     for select in tree.find_all(exp.Select):
-        if not (gone := list(lost[id(select)])):
+        if not (gone := lost[id(select)]):
             continue
         for ordinal, number in _renumbered(outputs, select, gone):
             token = outputs.rendering.token_of(ordinal)
@@ -68,14 +69,15 @@ def drop(outputs: Outputs, columns: Collection[str], order: list[str]) -> tuple[
     return edits, meant
 
 
-def _output(outputs: Outputs, query: exp.Query, column: str) -> Output | None:
-    """None if this branch of the Jinja does not have the column."""
-    found = [output for output in outputs.of(query) if output.name == column]
-    if len(found) > 1:
-        raise Declined(f"it puts out `{column}` twice")
-    if not found and not all(output.name for output in outputs.of(query)):
+def _named(outputs: Outputs, query: exp.Query, columns: Collection[str]) -> list[Output]:
+    """This branch of the Jinja may lack some of the columns."""
+    found: dict[str | None, Output] = {}
+    for output in outputs.of(query):
+        if output.name in columns and found.setdefault(output.name, output) is not output:
+            raise Declined(f"it puts out `{output.name}` twice")
+    if len(found) < len(columns) and not all(output.name for output in outputs.of(query)):
         raise Declined("it comes from a star or a macro whose columns are not known")
-    return found[0] if found else None
+    return list(found.values())
 
 
 def _places(outputs: Outputs, query: exp.Query, output: Output | None) -> Iterator[Place]:
@@ -103,31 +105,31 @@ def _definitions(outputs: Outputs, place: Place) -> list[Place]:
     return [place, *(each for chain in below for each in chain)] if below and all(below) else []
 
 
-def _renumbered(
-    outputs: Outputs, select: exp.Select, gone: list[Output]
-) -> Iterator[tuple[exp.Literal, int]]:
-    for query in (select, *unions_above(select)):
-        for ordinal in found if (found := ordinals(query)) and branches(query)[0] is select else []:
-            number = int(ordinal.name)
-            if shift := sum(outputs.position(select, output) < number for output in gone):
-                yield ordinal, number - shift
+def _renumbered(outputs: Outputs, select: exp.Select, gone: set[Output]) -> Iterator[tuple[exp.Literal, int]]:
+    queries = (select, *unions_above(select))
+    found = [ordinal for query in queries for ordinal in ordinals(query) if branches(query)[0] is select]
+    positions = sorted(outputs.position(select, output) for output in gone) if found else []
+    for ordinal in found:
+        if shift := bisect_left(positions, int(ordinal.name)):
+            yield ordinal, int(ordinal.name) - shift
 
 
 def _spelled_out(
-    outputs: Outputs, select: exp.Select, star: exp.Expr, gone: list[Output], order: list[str]
+    outputs: Outputs, select: exp.Select, star: exp.Expr, gone: set[Output], order: list[str]
 ) -> list[exp.Column]:
     kept = [output for output in outputs.of(select) if output.item is star and output not in gone]
     kept_names = [output.name for output in kept]
     if not all(kept_names) or len(set(kept_names)) < len(kept):
         raise Declined("it passes through a star whose columns are not known; run `dbt docs generate`")
-    if merged_columns(select):
-        if not set(order).issuperset(kept_names):
+    if merged := merged_columns(select):
+        rank = {name: number for number, name in enumerate(order)}
+        if not rank.keys() >= set(kept_names):
             raise Declined("it passes through a star over `using`, and the catalog lacks the table")
-        kept.sort(key=lambda output: order.index(output.name or ""))
+        kept.sort(key=lambda output: rank[output.name or ""])
     rendering, columns = outputs.rendering, []
     for output in kept:
         column = exp.Column(this=names.identifier(output.stored, rendering.dialect))
-        is_merged = output.name in merged_columns(select) and isinstance(star, exp.Star)
+        is_merged = output.name in merged and isinstance(star, exp.Star)
         if output.via and (star.text("table") or len(outputs.inputs(select)) > 1) and not is_merged:
             column.set("table", output.via.qualifier(rendering))
         columns.append(column)

@@ -10,7 +10,7 @@ from connectors.project import Node
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.source.models import Models, table_of
 from usage_advisor.patches.source.properties import TEST_KEYS, entry_of, paths
-from usage_advisor.patches.source.text import line_number, spells
+from usage_advisor.patches.source.text import line_number, spelled
 
 _REF = re.compile(r"""\bref\s*\(\s*(?:['"][^'"]+['"]\s*,\s*)?['"]([^'"]+)['"]""")
 _COMMENT = re.compile(r"\{#.*?#\}|^[ \t]*#[^\n]*", re.S | re.M)
@@ -48,7 +48,7 @@ def _passed_on(models: Models, child: Node, parent: Node, lost: frozenset[str]) 
     try:
         resolved = [models.reads(outputs.rendering) for outputs in models.renderings(child)]
     except Declined as error:
-        if models.is_edited(child) and any(spells(text, name) for name in lost):
+        if models.is_edited(child) and spelled(text, lost):
             raise Declined(f"{child.path} may read it, and {error}") from error
         return frozenset()
     for reads, _ in resolved:
@@ -56,8 +56,8 @@ def _passed_on(models: Models, child: Node, parent: Node, lost: frozenset[str]) 
             raise Declined(f"{child.path} still reads `{min(needed)[1]}`")
     passed = frozenset(out.name for _, lineage in resolved for out in lineage.outputs if out.starred & cut)
     entry = entry_of(models.workspace, child) if passed else None
-    for name in sorted(passed):
-        if (column := entry and entry.column(name)) and column.data.keys() & TEST_KEYS:
+    for name, column in entry.columns() if entry else []:
+        if name in passed and column.data.keys() & TEST_KEYS:
             raise Declined(f"`{child.name}` takes `{name}` through a star, and {column.file.path} tests it")
     return passed
 
@@ -67,7 +67,6 @@ def _check_newcomers(models: Models, parent: Node, lost: frozenset[str], known: 
     workspace = models.workspace
     for path in set(paths(workspace, ".sql", ".py", kinds=("model", "snapshot"))) - known - {parent.path}:
         text = workspace.read(path) or ""
-        if parent.name in text and any(found[1] == parent.name for found in refs(text)):
-            for name in sorted(lost):
-                if spells(text, name):
-                    raise Declined(f"{path}, which the manifest does not list as a reader, names `{name}`")
+        is_reader = parent.name in text and any(found[1] == parent.name for found in refs(text))
+        if is_reader and (named := spelled(text, lost)):
+            raise Declined(f"{path}, which the manifest does not list as a reader, names `{named[0]}`")

@@ -31,8 +31,6 @@ def remove_models(models: Models, change: RemoveModels) -> None:
 
 def _remove_yaml(workspace: Workspace, node: Node) -> None:
     if entry := entry_of(workspace, node):
-        entry.file.remove(*entry.keys)
+        entry.file.remove([entry.keys])
     for file in files_naming(workspace, node.name):
-        for keys, test in reversed(file.entries("unit_tests")):
-            if test.get("model") == node.name:
-                file.remove(*keys)
+        file.remove([keys for keys, test in file.entries("unit_tests") if test.get("model") == node.name])

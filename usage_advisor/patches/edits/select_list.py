@@ -23,26 +23,24 @@ def remove(rendering: Rendering, select: exp.Select, doomed: set[int]) -> Iterat
     items = rendering.items(select)
     if len(doomed) == len(items):
         raise Declined("a select would be left with no column")
-    commas = {index: item.last + 1 for index, item in enumerate(items)}  # by the item before it
-    if rendering.kind(items[-1].last + 1) is not TokenType.COMMA:
-        commas.popitem()
-    for index in sorted(doomed):
-        first, last = items[index]
+    left = None  # the comma that is still there between the last item to stay and this one
+    for index, (first, last) in enumerate(items):
+        right = last + 1 if rendering.kind(last + 1) is TokenType.COMMA else None
+        if index not in doomed:
+            left = right
+            continue
         start, end = rendering.span(first, last)
         _check_removable(rendering, select.expressions[index], last, rendering.text[start:end])
-        left = max((at for at in commas if at < index), default=None)
-        right = min((at for at in commas if at >= index), default=None)
-        reachable = [
-            at
+        distances = {
+            at: _distance(rendering, at, start, end)
             for at in (right, left)
-            if at is not None
-            and doomed.issuperset(range(min(at + 1, index), max(at + 1, index)))
-            and rendering.is_literal(commas[at])
-        ]
-        if not reachable:
+            if at and rendering.is_literal(at)
+        }
+        if not distances:
             raise Declined("the comma beside it comes from a macro or a loop")
-        distances = {at: _distance(rendering, commas[at], start, end) for at in reachable}
-        comma = rendering.span(commas.pop(min(distances, key=distances.__getitem__)))
+        nearest = min(distances, key=distances.__getitem__)
+        left = right if nearest == left else left
+        comma = rendering.span(nearest)
         if comma[1] <= start and not rendering.text[comma[1] : start].strip(" "):
             start = comma[1]
         yield from (Edit(start, end), Edit(*comma))

@@ -54,6 +54,7 @@ class Outputs:
         self._inputs: dict[int, list[Input]] = {}
         self._readers: dict[int, list[tuple[exp.Select, Input]]] = defaultdict(list)
         self._outputs: dict[int, list[Output]] = {}
+        self._positions: dict[int, dict[Output, int]] = {}
         try:
             scopes = traverse_scope(rendering.tree)
         except SqlglotError as error:
@@ -77,7 +78,8 @@ class Outputs:
                 out for item in select.expressions for out in self._expand(select, item)
             ]
         by_name = any(union.args.get("by_name") for union in unions_above(select))
-        return self._outputs[id(select)] + [Output(None)] * (by_name and query is not select)
+        outputs = self._outputs[id(select)]
+        return [*outputs, Output(None)] if by_name and query is not select else outputs
 
     def offered(self, source: Input) -> list[Output]:
         if source.is_plain and source.query:
@@ -88,13 +90,18 @@ class Outputs:
 
     def position(self, select: exp.Select, output: Output) -> int:
         """Counted from 0. To be asked only where SQL relies on it."""
-        outputs = self.of(select)
-        position = outputs.index(output)
-        if any(out.name is None for out in outputs[:position]) or (select.is_star and merged_columns(select)):
+        if id(select) not in self._positions:
+            outputs, positions = self.of(select), {}
+            for position, out in enumerate([] if select.is_star and merged_columns(select) else outputs):
+                positions[out] = position
+                if out.name is None:
+                    break
+            self._positions[id(select)] = positions
+        if output not in self._positions[id(select)]:
             raise Declined(
                 "it refers to columns by position, after a star or macro whose columns are not known"
             )
-        return position
+        return self._positions[id(select)][output]
 
     def _expand(self, select: exp.Select, item: exp.Expr) -> Iterator[Output]:
         star = star_of(item)

@@ -21,11 +21,15 @@ class Entry(NamedTuple):
     def data(self) -> dict[str, Any]:
         return dict(self.file.get(*self.keys))
 
+    def columns(self) -> list[tuple[str, "Entry"]]:
+        """Each with its lower-cased name."""
+        return [
+            (str(column.get("name")).strip('"`').lower(), Entry(self.file, keys))
+            for keys, column in self.file.entries(*self.keys, "columns")
+        ]
+
     def column(self, name: str) -> "Entry | None":
-        for keys, column in self.file.entries(*self.keys, "columns"):
-            if str(column.get("name")).strip('"`').lower() == name:
-                return Entry(self.file, keys)
-        return None
+        return next((column for listed, column in self.columns() if listed == name), None)
 
 
 def folders(workspace: Workspace, *kinds: str) -> list[str]:

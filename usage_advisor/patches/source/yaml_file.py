@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -12,7 +13,6 @@ from usage_advisor.patches.source.text import Edit, edited, line_end, line_start
 from usage_advisor.patches.workspace import Workspace
 
 Keys = tuple[str | int, ...]
-_REMOVED = object()
 
 
 class _Places(yaml.SafeLoader):
@@ -36,6 +36,11 @@ class _Indented(yaml.SafeDumper):
 def _load(text: str) -> Any:
     """Shared, and so never changed in place."""
     return yaml.safe_load(text)
+
+
+@lru_cache(maxsize=1)
+def _compose(text: str) -> Any:
+    return yaml.compose(text, _Places)
 
 
 def dump(data: Any) -> str:
@@ -66,24 +71,20 @@ class YamlFile:
         listed = enumerate(items if isinstance(items, list) else [])
         return [((*keys, index), item) for index, item in listed if isinstance(item, dict)]
 
-    def remove(self, *keys: str | int) -> None:
-        """A list that would be left empty goes too, and so does a file."""
-        if isinstance(keys[-1], int) and len(self.get(*keys[:-1])) == 1:
-            return self.remove(*keys[:-1])
-        head, node = self._find(keys)
-        start = head.start_mark.index
-        if isinstance(keys[-1], int):
-            start = self.text.rfind("-", 0, start)
-        start, end = line_start(self.text, start), self._end(node) + 1
-        rest = self.text[end:]
-        if not rest.strip():
-            start, end = len(self.text[:start].rstrip()) + 1, len(self.text)
-        elif (self.text[:start].endswith("\n\n") or keys[-1] == 0) and rest.startswith("\n"):
-            end += 1
-        self._apply(Edit(start if self.text[:start].count("\n") else 0, end), keys, _REMOVED)
+    def remove(self, entries: Sequence[Keys]) -> None:
+        """Of one list or mapping, in order. A list that would be left empty goes too, and so does a file."""
+        if not entries:
+            return
+        above, doomed = entries[0][:-1], {keys[-1] for keys in entries}
+        if isinstance(holder := self.get(*above), dict):
+            rest = {key: value for key, value in holder.items() if key not in doomed}
+            self._apply(self._deletions(entries), above, rest)
+        elif items := [item for index, item in enumerate(holder) if index not in doomed]:
+            self._apply(self._deletions(entries), above, items)
+        else:
+            self.remove([above])
         if self.data.keys() <= {"version"} and "#" not in self.text:
             self._workspace.write(self.path, None)
-        return None
 
     def append(self, keys: Keys, item: Any) -> None:
         """To a list, which is started if there is none."""
@@ -93,7 +94,7 @@ class YamlFile:
             lines = "\n" * self.text[:last].endswith("\n\n") + dump([item])
         else:
             if keys[-1] in self.get(*keys[:-1]):  # an empty one
-                self.remove(*keys)
+                self.remove([keys])
             _, node = self._find(keys[:-1])
             lines = dump({keys[-1]: [item]})
         margin = re.match(r"[ -]*", self.text[line_start(self.text, node.start_mark.index) :])
@@ -103,16 +104,36 @@ class YamlFile:
             width -= line_start(self.text, width)
         end = self._end(node)
         lines = textwrap.indent(lines, " " * width).rstrip("\n")
-        self._apply(Edit(end, end, "\n" + lines), keys, [*(items or []), item])
+        self._apply([Edit(end, end, "\n" + lines)], keys, [*(items or []), item])
 
     def replace(self, keys: Keys, word: str) -> None:
         _, node = self._find(keys)
-        self._apply(Edit(node.start_mark.index, node.end_mark.index, word), keys, word)
+        self._apply([Edit(node.start_mark.index, node.end_mark.index, word)], keys, word)
+
+    def _deletions(self, entries: Sequence[Keys]) -> list[Edit]:
+        """Of whole lines. Neighbours go as one, with a blank line if two would be left."""
+        text = self.text
+        runs: list[Edit] = []
+        for keys in entries:
+            head, node = self._find(keys)
+            start = head.start_mark.index
+            start = line_start(text, text.rfind("-", 0, start) if isinstance(keys[-1], int) else start)
+            if runs and not text[runs[-1].end : start].strip():
+                start = runs.pop().start
+            runs.append(Edit(start, self._end(node) + 1))
+        last = len(text.rstrip())
+        for number, (start, end, _) in enumerate(runs):
+            opens_list = number == 0 and entries[0][-1] == 0
+            if end >= last:
+                before = text[:start].rstrip()
+                runs[number] = Edit(line_end(text, len(before)) + 1 if before else 0, len(text))
+            elif (opens_list or text.endswith("\n\n", 0, start)) and text.startswith("\n", end):
+                runs[number] = Edit(start, end + 1)
+        return runs
 
     def _find(self, keys: Keys) -> tuple[yaml.Node, yaml.Node]:
         """Where an entry starts, and its value."""
-        node: Any = yaml.compose(self.text, _Places)
-        head = node
+        head = node = _compose(self.text)
         for key in keys:
             if isinstance(node, yaml.SequenceNode) and isinstance(key, int):
                 head = node = node.value[key]
@@ -129,8 +150,8 @@ class YamlFile:
             node = node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1]
         return line_end(self.text, len(self.text[: node.end_mark.index].rstrip()))
 
-    def _apply(self, edit: Edit, keys: Keys, value: Any) -> None:
-        text, meant = edited(self.text, [edit]), _with(self.data, keys, value)
+    def _apply(self, edits: list[Edit], keys: Keys, value: Any) -> None:
+        text, meant = edited(self.text, edits), _with(self.data, keys, value)
         try:
             is_right = _trimmed(_load(text) or {}) == _trimmed(meant)
         except yaml.YAMLError:
@@ -146,13 +167,10 @@ class YamlFile:
 
 def _with(data: Any, keys: Keys, value: Any) -> Any:
     """A copy, so that what an anchor shares is not changed along with it."""
+    if not keys:
+        return value
     copy = data.copy()
-    if len(keys) > 1:
-        copy[keys[0]] = _with(data[keys[0]], keys[1:], value)
-    elif value is _REMOVED:
-        del copy[keys[0]]
-    else:
-        copy[keys[0]] = value
+    copy[keys[0]] = _with(data[keys[0]], keys[1:], value) if keys[1:] else value
     return copy
 
 
