@@ -142,3 +142,30 @@ select
   «* exclude (amount, status, ordered_on)»⟦order_id,
   user_id⟧
 from ORDERS
+
+-- case: dbt_utils.star
+select {{ dbt_utils.star(ref('stg_orders')⟦, except=['note']⟧) }} from ORDERS
+
+-- case: dbt_utils.star with an empty list
+select {{ dbt_utils.star(from=ref('stg_orders'), except=[⟦'note'⟧]) }} from ORDERS
+
+-- case: dbt_utils.star with an alias and a list
+select
+  u.region,
+  {{- dbt_utils.star(from=ref('stg_orders'), except=["AMOUNT"⟦, "note"⟧], relation_alias='o') }}
+from ORDERS o left join USERS u using (user_id)
+
+-- case: dbt_utils.star in a CTE, with a list of lines
+with o as (
+  select
+    {{ dbt_utils.star(
+      ref('stg_orders'),
+      except=[
+        'ordered_on',
+⟦        'note',
+⟧      ],
+    ) }},
+    1 as one
+  from ORDERS
+)
+select * from o

@@ -19,7 +19,25 @@ STAGING = {
         (12, 'Cy', 'US', null)) as t(user_id, name, region, email)""",
 }
 KEYS = {"stg_orders": (("order_id",),), "stg_users": (("user_id",),)}
+COLUMNS = {
+    "stg_orders": "order_id user_id amount status note ordered_on",
+    "stg_users": "user_id name region email",
+}
+
+
+def star(table=None, relation_alias=None, prefix="", **named):
+    """As dbt_utils writes it."""
+    columns = COLUMNS[(table or named["from"]).split('"')[-2]].split()
+    left_out = [name.lower() for name in named.get("except", [])]
+    return ",\n  ".join(
+        f"{relation_alias}." * bool(relation_alias) + f'"{name}"' + f' as "{prefix}{name}"' * bool(prefix)
+        for name in columns
+        if name not in left_out
+    )
+
+
 MACROS = {
+    "dbt_utils": {"star": star},
     "config": lambda *args, **settings: "",
     "cents": lambda column: f"round({column} / 100, 2)",
     "listed": lambda *columns: ", ".join(columns),

@@ -17,6 +17,10 @@ DECLINES = {
     "select order_id, {{ listed('amount', 'note') }} from ORDERS": "macro",
     "select {% for c in ['note', 'amount'] %}{{ c }}, {% endfor %} order_id from ORDERS": "loop",
     "select {{ listed('amount', '1') }} as note from ORDERS": "macro",
+    "select {{ dbt_utils.star(ref('stg_orders'), except=['order_id', 'user_id', 'amount', 'status', "
+    "'ordered_on']) }}, 1 as one from ORDERS": "macro|branch",
+    "{% set out = ['amount'] %}select {{ dbt_utils.star(ref('stg_orders'), except=out) }} "
+    "from ORDERS -- with note": "macro",
     "select distinct status, note from ORDERS": "rely on",
     "select status, note, count(*) as n from ORDERS group by 1, 2": "rely on",
     "select status, note, count(*) as n from ORDERS group by all": "rely on",
@@ -140,6 +144,15 @@ def test_random_models_keep_their_other_columns_in_every_branch(tmp_path):
         edited += 1
         assert [shop.rows(**flags) for flags in FLAGS[::2]] == expected
     assert edited >= 20
+
+
+def test_cuts_from_the_star_macro_follow_each_other(tmp_path):
+    text = "select {{ dbt_utils.star(ref('stg_orders')) }}, 1 as one, 2 as two from ORDERS"
+    shop = Shop(tmp_path, mart=sql(text))
+    shop.apply(DropColumns("mart", ("order_id", "ordered_on", "one")))
+    shop.apply(DropColumns("mart", ("note",)))
+    assert "except=['order_id', 'ordered_on', 'note']" in shop.read()
+    assert shop.rows()[0] == ["user_id", "amount", "status", "two"]
 
 
 def test_cuts_follow_each_other_without_a_fresh_manifest(tmp_path):

@@ -1,11 +1,12 @@
 """Edits of a select's items, in the layout that the file already has."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from sqlglot import TokenType, exp
 
 from usage_advisor.patches.errors import Declined
-from usage_advisor.patches.source import template
+from usage_advisor.patches.source import star_macro, template
 from usage_advisor.patches.source.rendering import UNKNOWN, Rendering
 from usage_advisor.patches.source.text import Edit, line_end, line_start
 
@@ -23,6 +24,11 @@ def remove(rendering: Rendering, select: exp.Select, doomed: set[int]) -> Iterat
     items = rendering.items(select)
     if len(doomed) == len(items):
         raise Declined("a select would be left with no column")
+    for piece, indexes in _macros(rendering, select, doomed).items():
+        if star_macro.parse(piece.text):
+            columns = (select.expressions[index].name for index in indexes)
+            yield Edit(piece.start, piece.end, star_macro.excepting(piece.text, columns))
+            doomed = doomed.difference(indexes)
     left = None  # the comma that is still there between the last item to stay and this one
     for index, (first, last) in enumerate(items):
         right = last + 1 if rendering.kind(last + 1) is TokenType.COMMA else None
@@ -44,6 +50,17 @@ def remove(rendering: Rendering, select: exp.Select, doomed: set[int]) -> Iterat
         if comma[1] <= start and not rendering.text[comma[1] : start].strip(" "):
             start = comma[1]
         yield from (Edit(start, end), Edit(*comma))
+
+
+def _macros(rendering: Rendering, select: exp.Select, doomed: set[int]) -> dict[template.Piece, list[int]]:
+    """The doomed items that are bare columns, by the piece of the file that puts them out."""
+    found = defaultdict(list)
+    for index, (first, last) in enumerate(rendering.items(select)):
+        piece = rendering.origin(last).piece
+        is_bare = isinstance(select.expressions[index], exp.Column) and rendering.origin(first).piece is piece
+        if index in doomed and is_bare and piece.kind == "opaque":
+            found[piece].append(index)
+    return found
 
 
 def _check_removable(rendering: Rendering, item: exp.Expr, last: int, text: str) -> None:

@@ -9,7 +9,7 @@ from sqlglot import Dialect, exp
 from connectors.catalog import table_name
 from connectors.project import Node, Project
 from usage_advisor.patches.errors import Declined
-from usage_advisor.patches.source import template
+from usage_advisor.patches.source import star_macro, template
 from usage_advisor.patches.source.alignment import EPHEMERAL, Compilation, align
 from usage_advisor.patches.source.outputs import Output, Outputs
 from usage_advisor.patches.source.rendering import UNKNOWN, Rendering
@@ -164,10 +164,12 @@ class Models:
         return self._compilations[node.id]
 
     def _expand(self, node: Node, tag: str) -> str:
+        if known := self._known(node, tag):
+            return known
+        if tag in (compiled := self._compilation(node).outputs):
+            return compiled[tag]
         is_type = re.fullmatch(r"\W*(\w+\.)?type_\w+\(\)\W*", tag)
-        return self._known(node, tag) or self._compilation(node).outputs.get(
-            tag, "text" if is_type else UNKNOWN
-        )
+        return star_macro.output(tag, compiled) or ("text" if is_type else UNKNOWN)
 
     def _known(self, node: Node, tag: str) -> str | None:
         """The output of the tags that need no compilation."""
