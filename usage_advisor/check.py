@@ -104,7 +104,7 @@ def _current_readers(warehouse: Warehouse) -> Readers:
         runs, reads = witness.runs, witness.reads
         if runs and (not runs.succeeded or witness.builder):
             continue
-        if runs and runs.last < warehouse.history.start and not _is_scheduled(witness):
+        if runs and runs.last < warehouse.history.start and not (witness.is_view or _is_scheduled(witness)):
             continue
         parts: set[tuple[str, str | None]] = {(table, None) for table in reads.tables} | reads.columns
         if not witness.is_peek:
@@ -174,6 +174,12 @@ def _removal(
 ) -> Removal:
     ran = [witness.runs for witness in witnesses if witness.runs]
     labels = [actor.label for actor, _ in demand.readers()]
+    labels += sorted(
+        f"the view `{write.table}`"
+        for w in witnesses
+        for write in w.reads.writes
+        if write.kind == "view" and w.runs
+    )
     labels += sorted(
         {actor.label for runs in ran for actor in runs.actors} | {w.who for w in witnesses if not w.runs}
     )

@@ -12,6 +12,9 @@ Entry = dict[str, Any]
 _REF = re.compile(r"""\bref\(\s*(?:['"][^'"]+['"]\s*,\s*)?['"]([^'"]+)['"]""")
 _JINJA_TAG = re.compile(r"(\{%.*?%\}|\{\{.*?\}\}|\{#.*?#\})", re.DOTALL)
 _BLOCK = re.compile(r"\{%[-+]?\s*(\w+)")
+_INTROSPECTS = re.compile(r"\b(run_query|load_result|get_(column_values|single_value|query_results\w*))\s*\(")
+# Tags, and the blocks whose text is captured rather than compiled.
+_ALL_JINJA = re.compile(r"\{%[-+]?\s*(?:set\s+\w+\s*-?%|call\b).*?end(?:set|call)|\{[%{].*?[%}]\}", re.DOTALL)
 _KEY_TESTS = {
     "unique": "column_name",
     "expect_column_values_to_be_unique": "column_name",
@@ -76,7 +79,7 @@ def find_keys(entries: dict[str, Entry]) -> dict[str, tuple[tuple[str, ...], ...
 
 
 def find_needs(manifest: Entry, nodes: dict[str, Node], project_name: str) -> Iterator[Need]:
-    macros = _Macros(manifest.get("macros") or {})
+    macros = _Macros(manifest.get("macros") or {}, project_name)
     by_word = defaultdict(list)
     for node in nodes.values():
         for word in {node.name.lower(), (node.table or "").rpartition(".")[2], node.id.split(".")[2].lower()}:
@@ -92,6 +95,8 @@ def find_needs(manifest: Entry, nodes: dict[str, Node], project_name: str) -> It
             if hooks := macros.expanded(_strings([nodes[id].config.get(hook) for hook in _HOOKS])):
                 for other in sorted({id, *mentioned(hooks)}):
                     yield Need(other, f"a hook of `{nodes[id].name}`", hooks, id, bool(_STAR.search(hooks)))
+            if entry.get("time_spine") or nodes[id].name == "metricflow_time_spine":
+                yield Need(id, "the semantic layer's calendar", "", None, True)
             holders = (entry, *nodes[id].columns.values())
             if constraints := _strings([holder.get("constraints") for holder in holders]):
                 for other in sorted({id, *mentioned(constraints)}):
@@ -127,10 +132,11 @@ def find_needs(manifest: Entry, nodes: dict[str, Node], project_name: str) -> It
 
 
 class _Macros:
-    def __init__(self, macros: dict[str, Entry]):
+    def __init__(self, macros: dict[str, Entry], project_name: str):
         self.bodies: dict[str, str] = defaultdict(str)
         for macro in macros.values():
-            if not str(macro.get("package_name")).startswith("dbt"):  # those name no column of this project
+            package = str(macro.get("package_name"))
+            if package == project_name or not package.startswith("dbt"):  # dbt's own name no column of ours
                 self.bodies[str(macro.get("name")).removeprefix("default__")] += macro.get("macro_sql") or ""
 
     def called_by(self, text: str) -> list[str]:
@@ -161,10 +167,16 @@ def _own_needs(node: Node, macros: _Macros) -> Iterator[Need]:
         meta = {**(column.get("meta") or {}), **((column.get("config") or {}).get("meta") or {})}
         if any(value and _POLICY.search(setting) for setting, value in {**column, **meta}.items()):
             yield Need(node.id, "a policy", name, owner=node.id)
+    if _INTROSPECTS.search(macros.expanded(node.raw_sql)):
+        what = f"a query that `{node.name}` runs as it compiles"
+        text = macros.expanded(" ".join(_ALL_JINJA.findall(node.raw_sql)))
+        yield from (Need(id, what, text, node.id) for id in node.parents)
     skipped = list(_skipped_branches(node.raw_sql, node.compiled_sql or ""))
-    skipped += [
-        body for body in macros.called_by(node.raw_sql) if re.search(r"is_incremental|target\.", body)
-    ]
+    for body in macros.called_by(node.raw_sql):
+        if re.search(r"is_incremental|target\.", body):
+            skipped.append(body)
+        elif "var(" in body:
+            skipped += _skipped_branches(body, node.compiled_sql or "")
     if text := macros.expanded(" ".join(skipped)):
         what = f"a branch of Jinja in `{node.name}` that may be compiled another way"
         is_total = bool(_STAR.search(text) and _COMPARES_ROWS.search(text))
@@ -173,7 +185,7 @@ def _own_needs(node: Node, macros: _Macros) -> Iterator[Need]:
 
 def _skipped_branches(raw: str, compiled: str) -> Iterator[str]:
     """The inside of `{% if %}` blocks, less the SQL that this compilation shows to be there anyway."""
-    if "{%" not in raw:
+    if "if" not in raw:
         return
     compiled = " ".join(compiled.split())
     conditions: list[str] = []
@@ -192,6 +204,8 @@ def _skipped_branches(raw: str, compiled: str) -> Iterator[str]:
                 if index % 2:  # it may use a name that was set further up
                     yield variables
                     variables = ""
+        elif index % 2 and not piece.startswith("{#") and re.search(r"\sif\s", piece):
+            yield piece  # `{{ 'a' if is_incremental() else 'b' }}`
         elif block == "set":
             variables += piece
 

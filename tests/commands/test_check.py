@@ -99,3 +99,11 @@ def test_a_manifest_that_was_only_parsed_cannot_pass(shop):
     shop.entries["dim_users"] |= {"raw_code": "select 1", "compiled_code": None}
     result = check(shop)
     assert (result.status, "dbt compile" in result.err) == (2, True)
+
+
+def test_a_view_made_long_ago_still_reads(shop):
+    shop.ran("create view db.team.mine as select spare from {dim_users}", by="flo", days=[115])
+    edit(shop, "dim_users", "select user_id, email from {stg_users}")
+    (removal,) = check(shop, "--format", "json").json["removals"]
+    assert removal["column"] == "spare"
+    assert "the view `db.team.mine`" in removal["why"]

@@ -23,7 +23,7 @@ ALL = "select plan, n, a, b, c, d from {rpt_plans}"
     ("how", "why"),
     [
         ({"sql": ALL, "days": 2, "by": ["flo", "gus"]}, "only 4 times"),
-        ({"sql": ALL, "by": "flo"}, "Nobody else"),
+        ({"sql": ALL, "by": "flo"}, "Only flo"),
         ({"sql": ALL, "days": [110], "by": "flo"}, "the last one ran on 2026-03-12"),
         ({"sql": "select * from {rpt_plans}", "by": "hightouch"}, "keeps 5 of the 6 columns"),
     ],

@@ -237,6 +237,18 @@ def in_a_hooks_macro(shop):
     shop.entries["dim_users"]["config"]["post-hook"] = [{"sql": "{{ mask(this) }}"}]
 
 
+def with_a_child(shop, raw, macro=""):
+    shop.manifest["metadata"]["project_name"] = "dbt_shop"
+    shop.manifest["macros"]["macro.dbt_shop.more"] = {
+        "name": "more",
+        "package_name": "dbt_shop",
+        "macro_sql": macro,
+    }
+    shop.configure('own_packages = ["shop"]')
+    shop.model("fct_child", "select user_id from {dim_users}", raw_code=raw)
+    shop.ran("select user_id from {fct_child}")
+
+
 def in_a_snapshot(shop):
     shop.model(
         "history", "select * from {dim_users}", resource_type="snapshot", config={"materialized": "snapshot"}
@@ -370,6 +382,75 @@ def test_writing_to_a_model_or_a_hooks_copy_of_it_keeps_it(shop, sql):
     shop.model("fct_idle", "select 1 as one")
     shop.ran(sql, by="flo", days=1)
     assert shop.advice().cuts == {SPARE}
+
+
+@pytest.mark.parametrize(
+    ("raw", "macro", "cuts"),
+    [
+        ("where {{ 'spare' if is_incremental() else 'user_id' }} > 0", "", set()),
+        ("{{ more() }}", "{% if is_incremental() %} where spare > 0 {% endif %}", set()),
+        ("{{ more() }}", "{% if var('strict') %} where spare > 0 {% endif %}", set()),
+        ("{% set all = dbt_utils.get_column_values(ref('dim_users'), 'spare') %}", "", set()),
+        (
+            "{% set q %} select spare from {{ ref('dim_users') }} {% endset %} {% do run_query(q) %}",
+            "",
+            set(),
+        ),
+        ("{{ more() }} -- no spare {% do run_query('select 1') %}", "where {{ var('x') }}", {SPARE}),
+    ],
+)
+def test_jinja_that_leaves_no_trace_in_the_compiled_sql_keeps_what_it_spells(shop, raw, macro, cuts):
+    with_a_child(shop, "select user_id from {{ ref('dim_users') }} " + raw, macro)
+    assert shop.advice().cuts == cuts
+
+
+@pytest.mark.parametrize(
+    ("name", "fields"),
+    [
+        ("metricflow_time_spine", {}),
+        ("dim_days", {"time_spine": {"standard_granularity_column": "date_day"}}),
+    ],
+)
+def test_the_semantic_layers_time_spine_stays(shop, name, fields):
+    shop.model(name, "select current_date as date_day", **fields)
+    assert shop.advice().cuts == {SPARE}
+
+
+@pytest.mark.parametrize("listed", ["", "user_id k"])
+def test_what_a_model_names_beside_a_star_of_unknown_columns_is_held(shop, listed):
+    shop.source("events", "")
+    shop.model(
+        "fct_wide", "select u.user_id, u.spare, e.* from {dim_users} u join {events} e on e.k = u.user_id"
+    )
+    shop.listed("fct_wide", listed)
+    shop.ran("select user_id from {fct_wide}")
+    advice = shop.advice()
+    assert (advice.cuts, SPARE in advice.held) == (set(), True)
+
+
+def test_a_test_keeps_what_it_spells_through_a_view_whose_other_columns_are_unknown(shop):
+    shop.source("events", "")
+    sql = "select u.*, e.* from {dim_users} u join {events} e on e.k = u.user_id"
+    shop.model("int_wide", sql, config={"materialized": "view"})
+    shop.test("no_negatives", "int_wide", sql="select 1 from {{ ref('int_wide') }} where spare < 0")
+    shop.ran("select user_id from {int_wide}")
+    assert shop.advice().cuts == set()
+
+
+@pytest.mark.parametrize(("edit", "cuts"), [("where spare > 0", set()), ("-- not spare", {SPARE})])
+def test_a_source_that_is_newer_than_its_logged_build_holds_what_it_spells(shop, edit, cuts):
+    shop.model("fct_child", "select user_id from {dim_users}")
+    shop.built("fct_child")
+    shop.entries["fct_child"] |= {"compiled_code": None, "raw_code": f"select user_id from x {edit}"}
+    shop.ran("select user_id from {fct_child}")
+    assert shop.advice().cuts == cuts
+
+
+@pytest.mark.parametrize(("field", "requires"), [("spare", ["retire-model:fct_idle"]), ("user_id", [])])
+def test_a_cut_waits_only_for_the_retired_tests_that_name_its_column(shop, field, requires):
+    shop.model("fct_idle", "select user_id from {stg_users}")
+    shop.test("relationships", "fct_idle", "dim_users", column_name="user_id", field=field)
+    assert shop.advice().of("prune-columns:dim_users")["requires"] == requires
 
 
 def test_a_models_own_macro_does_not_keep_it(shop):

@@ -145,4 +145,6 @@ def _validity_columns(model: Model) -> list[str]:
     renamed = model.node.config.get("snapshot_meta_column_names") or {}
     declared = {str(renamed.get(name) or name).lower() for name in ("dbt_valid_from", "dbt_valid_to")}
     columns = [column for column in model.columns if column in declared or _is_validity(column)]
-    return columns if len(columns) > 1 or model.node.kind == "snapshot" else []
+    if model.node.kind == "snapshot":
+        return columns or sorted(declared)
+    return columns if len(columns) > 1 else []

@@ -19,6 +19,7 @@ _WHOLE_ROWS = re.compile(
     r"(select|distinct|all|struct|top \d+|[,.{/]|(?<!count)\()\s*\*(?!/)|\n\s*\*\s*(,|\n|from|except|exclude)"
     r"|\|>|\$\d|\b(natural|pivot|to_json\w*|row_to_json|array_agg|farm_fingerprint|clone|stream)\b|\btable\s+[\w`\"]+[\w.`\"-]*\s*[,)]"
 )
+_COMMENT = re.compile(r"--[^\n]*|/\*.*?\*/|\{#.*?#\}", re.DOTALL)
 
 
 def find_holds(warehouse: Warehouse) -> Iterator[Hold]:
@@ -31,6 +32,7 @@ def find_holds(warehouse: Warehouse) -> Iterator[Hold]:
     )
     yield from _without_dbt(warehouse)
     yield from _spelled_in_unknown_sql(warehouse)
+    yield from _spelled_since_the_last_build(warehouse)
     yield from warehouse.ages.holds
     for witness in warehouse.traffic.witnesses:
         if witness.reads.problem:
@@ -75,13 +77,12 @@ def unresolved_holds(witness: Witness, warehouse: Warehouse) -> Iterator[Hold]:
     is_whole = witness.reads.problem == TRUNCATED or "select" not in words or _WHOLE_ROWS.search(text)
     mentioned = warehouse.mentioned_in(text, words)
     for model in mentioned:
-        yield Hold(
-            model, reason, [ANY] if is_whole or not model.columns else spelled(model.columns, text, words)
-        )
+        is_all = is_whole or not model.columns
+        yield Hold(model, reason, [ANY] if is_all else spelled(model.known_columns, text, words))
     if witness.reads.problem == BY_VARIABLE and not witness.recorded:
         reason = f"a query by {witness.who} spells it, and takes its table's name from a variable"
         for model in warehouse.models:
-            if model not in mentioned and (columns := spelled(model.columns, text, words)):
+            if model not in mentioned and (columns := spelled(model.known_columns, text, words)):
                 yield Hold(model, reason, columns)
 
 
@@ -118,6 +119,18 @@ def _spelled_in_unknown_sql(warehouse: Warehouse) -> Iterator[Hold]:
             for other in warehouse.mentioned_in(text, set(re.findall(r"\.[`\"]?(\w+)", text))):
                 if other is not model and other not in inlined_parents(model):
                     yield Hold(other, f"`{model.name}` may read it, and its SQL is unknown")
+
+
+def _spelled_since_the_last_build(warehouse: Warehouse) -> Iterator[Hold]:
+    """SQL that was taken from the log may be older than the model's source."""
+    for model in warehouse.models:
+        if model.reads and not model.node.compiled_sql:
+            text = _COMMENT.sub("", model.node.raw_sql)
+            words = words_of(text) - {column for _, column in model.reads.columns}
+            reason = f"the source of `{model.name}` spells it, though the build in the log does not"
+            for parent in inlined_parents(model):
+                if columns := [column for column in parent.known_columns if column in words]:
+                    yield Hold(parent, reason, columns)
 
 
 def _without_dbt(warehouse: Warehouse) -> Iterator[Hold]:
@@ -157,6 +170,6 @@ def _named_in_files(warehouse: Warehouse) -> Iterator[Hold]:
             first_line.update(dict.fromkeys(words_of(line), number))
         for model in models:
             name = last_name(model.table or model.name)
-            for column in spelled(model.columns, text, words):
+            for column in spelled(model.known_columns, text, words):
                 yield Hold(model, f"{path.as_posix()}:{first_line[column.split()[0]]} names it", [column])
             yield Hold(model, f"{path.as_posix()}:{first_line[name]} names it", ())

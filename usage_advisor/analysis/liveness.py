@@ -121,11 +121,14 @@ class Liveness:
     def _keep_all(
         self, columns: Iterable[tuple[str, str | None]], verdict: Verdict, but: Model | None = None
     ) -> None:
-        for table, column in columns:
-            for model in self._traffic.models_of(table):
-                if (model, column) not in self._verdicts and model is not but:
-                    self._verdicts[model, column] = verdict
-                    self._queue.append((model, column))
+        fresh = [
+            (model, column)
+            for table, column in columns
+            for model in self._traffic.models_of(table)
+            if (model, column) not in self._verdicts and model is not but
+        ]
+        for model, column in sorted(fresh):  # the order decides which reason a part upstream shows
+            self._keep_all_of(model, [column], verdict)
 
     def _keep_all_of(self, model: Model, columns: Iterable[str | None], verdict: Verdict) -> None:
         for column in columns:
@@ -143,7 +146,7 @@ class Liveness:
                     self._keep_all_of(model, [ANY], verdict)
                 continue
             if column == ANY:
-                self._keep_all_of(model, (*model.columns, *model.outputs), verdict)
+                self._keep_all_of(model, model.known_columns, verdict)
             if output := model.outputs.get(column) or model.outputs.get(ANY):
                 # Of unknown columns, the one of the same name passes through.
                 passed = (
@@ -152,7 +155,7 @@ class Liveness:
                 feeds = Verdict(
                     verdict.status, f"feeds `{model.name}.{column}`", part, is_by_star=verdict.is_by_star
                 )
-                self._keep_all(sorted(output.sources - output.starred | output.names | passed), feeds)
+                self._keep_all(output.sources - output.starred | output.names | passed, feeds)
 
     def _keep_inputs(self, model: Model, status: Status) -> None:
         """What a model that stays needs, whichever of its columns do."""
@@ -186,11 +189,9 @@ class Liveness:
             ("group", "sets the grain of"),
         ):
             shaping = model.reads.uses.get(use, frozenset()) & lineage.shaping  # type: ignore[call-overload]
-            self._keep_all(sorted(shaping), Verdict(status, f"{verb} `{model.name}`", cause))
-        self._keep_all(sorted(lineage.shaping), Verdict(status, f"shapes the rows of `{model.name}`", cause))
-        self._keep_all(
-            sorted(lineage.fixed), Verdict(status, f"is needed by the SQL of `{model.name}`", cause)
-        )
+            self._keep_all(shaping, Verdict(status, f"{verb} `{model.name}`", cause))
+        self._keep_all(lineage.shaping, Verdict(status, f"shapes the rows of `{model.name}`", cause))
+        self._keep_all(lineage.fixed, Verdict(status, f"is needed by the SQL of `{model.name}`", cause))
         needed = [o.name for o in lineage.outputs if o.is_needed and o.name != ANY]
         self._keep_all_of(model, needed, Verdict(status, "its model's own rows or SQL depend on it"))
         if model.node.kind == "snapshot":
@@ -205,10 +206,11 @@ class Liveness:
                 if model.is_stored or not o.starred or o.name in model.node.columns
             ]
             self._keep_all(_inputs(model, stay), Verdict(status, f"is selected by `{model.name}`", cause))
-        elif unknown := [column for column in model.columns if column not in model.outputs]:
-            self._doubts.append(
-                Hold(model, "it comes through a `*` or a pivot whose columns are unknown", unknown)
-            )
+        else:
+            # Only a column that both the catalog and the SQL show can be cut.
+            unknown = sorted({*model.columns} ^ (model.outputs.keys() - {ANY}))
+            reason = "a `*` or a pivot leaves some of its model's columns unknown"
+            self._doubts += [Hold(model, reason, unknown)] if unknown else []
 
     def _meet(self, need: Need, status: Status) -> None:
         model = self._by_id[need.node]
@@ -216,9 +218,8 @@ class Liveness:
         words = words_of(need.text)
         # An ephemeral model has no table, so what is spelled may be a column that it passes on.
         for holder in (model, *inlined_parents(model)) if not model.table else (model,):
-            self._keep_all_of(
-                holder, [ANY] if need.is_total else spelled(holder.columns, need.text, words), verdict
-            )
+            columns = [ANY] if need.is_total else spelled(holder.known_columns, need.text, words)
+            self._keep_all_of(holder, columns, verdict)
 
 
 def inlined_parents(model: Model) -> list[Model]:
@@ -230,10 +231,8 @@ def inlined_parents(model: Model) -> list[Model]:
     return parents
 
 
-def _inputs(model: Model, outputs: Iterable[str]) -> list[Column]:
-    return sorted(
-        {column for name in outputs for column in model.outputs[name].sources | model.outputs[name].names}
-    )
+def _inputs(model: Model, outputs: Iterable[str]) -> set[Column]:
+    return {column for name in outputs for column in model.outputs[name].sources | model.outputs[name].names}
 
 
 def _is_kept(meta: dict[str, object]) -> bool:

@@ -12,7 +12,7 @@ from usage_advisor.analysis.conventions import CONVENTIONS, RAW_SCHEMAS, place
 from usage_advisor.analysis.selectors import is_selected
 from usage_advisor.config import Config
 from usage_advisor.sql.catalog import last_name
-from usage_advisor.sql.reads import Lineage, Output, Reads
+from usage_advisor.sql.reads import ANY, Lineage, Output, Reads
 
 _PII = re.compile(r"(?<![a-z])(?<!non_)(?<!no_)pii(?![a-z])", re.IGNORECASE)
 _SYSTEM_SCHEMAS = ("information_schema", "account_usage", "organization_usage", "pg_catalog", "region-")
@@ -42,6 +42,11 @@ class Model:
     @property
     def lineage(self) -> Lineage | None:
         return self.reads.lineage if self.reads else None
+
+    @property
+    def known_columns(self) -> list[str]:
+        """Its columns or, where a star hides some, those that the catalog or its SQL do show."""
+        return [name for name in dict.fromkeys([*self.columns, *self.outputs]) if name != ANY]
 
     @property
     def has_sql(self) -> bool:

@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from connectors.catalog import Table
-from connectors.project import Project
+from connectors.project import Need, Project
 from usage_advisor.analysis.ages import Ages
 from usage_advisor.analysis.demand import Demand, Query
 from usage_advisor.analysis.grain import Grain, Pairs
@@ -19,8 +19,8 @@ from usage_advisor.analysis.lineage import catalog_of, compiled_sql, defining, t
 from usage_advisor.analysis.mismatch import Mismatch, find_mismatch
 from usage_advisor.analysis.models import Model, make_models, models_without_dbt, parents_first
 from usage_advisor.analysis.roles import Roles
-from usage_advisor.analysis.spelling import spelled
-from usage_advisor.analysis.traffic import Traffic
+from usage_advisor.analysis.spelling import spelled, words_of
+from usage_advisor.analysis.traffic import Traffic, Witness
 from usage_advisor.config import Config
 from usage_advisor.history.summary import History, Shape
 from usage_advisor.sql.cache import Resolver
@@ -63,14 +63,28 @@ class Warehouse:
         return {name.lower() for name in self.by_name} | set(map(last_name, self.traffic.owners))
 
     @cached_property
-    def referrers(self) -> dict[Model, list[Model]]:
-        """For each model, the others whose tests, hooks or skipped Jinja refer to it."""
+    def referrers(self) -> dict[Model, list[tuple[Model, Need]]]:
+        """For each model, the others whose tests, hooks or skipped Jinja refer to it, and how."""
         by_id = {id: model for model in self.models for id in model.ids}
         found = defaultdict(list)
         for need in self.project.needs:
             if need.owner and need.owner != need.node and {need.owner, need.node} <= by_id.keys():
-                found[by_id[need.node]].append(by_id[need.owner])
+                found[by_id[need.node]].append((by_id[need.owner], need))
         return found
+
+    @cached_property
+    def witnesses(self) -> dict[Model, list[Witness]]:
+        """For each model, the SQL that reads it, or that mentions it and was not understood."""
+        found = defaultdict(list)
+        for witness in self.traffic.witnesses:
+            if witness.reads.problem:
+                text = witness.statement.text.lower()
+                models = self.mentioned_in(text, words_of(text))
+            else:
+                models = [model for table in witness.reads.tables for model in self.traffic.models_of(table)]
+            for model in models:
+                found[model].append(witness)
+        return dict(found)
 
     @cached_property
     def project_queries(self) -> list[Query]:

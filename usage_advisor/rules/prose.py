@@ -35,7 +35,7 @@ def crowd(demand: Demand) -> str:
 
 
 def how_often(demand: Demand) -> str:
-    return f"{count(demand.runs, 'time')} on {count(demand.days, 'day')}"
+    return "once" if demand.runs == 1 else f"{count(demand.runs, 'time')} on {count(demand.days, 'day')}"
 
 
 def a_month(amount: float, warehouse: Warehouse) -> str:

@@ -16,7 +16,7 @@ def missing_filter(warehouse: Warehouse, liveness: Liveness) -> Iterator[Finding
 
     Fires when `min_people` people, and `filter_share` of a model's readers or of its asks, apply the
     same flag filter (`not is_test`, `deleted_at is null`), while others, on two or more days, do not
-    use the column at all. Their numbers differ from everyone else's.
+    name the column at all. Their numbers differ from everyone else's.
 
     Ignore it if the few want every row.
     """
@@ -34,7 +34,8 @@ def missing_filter(warehouse: Warehouse, liveness: Liveness) -> Iterator[Finding
             others = Demand(
                 q
                 for q in warehouse.demand(model).queries
-                if column not in q.needs[model] and not q.reads.is_peek
+                if (column not in q.needs[model] or (model.table, column) in q.reads.star_columns)
+                and not q.reads.is_peek
             )
             by_people = 1 - len(others.people) / len(norm.people | others.people) if others.people else 0
             share = max(norm.asks / (norm.asks + others.asks), by_people if norm.asks > others.asks else 0)

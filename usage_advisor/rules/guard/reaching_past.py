@@ -24,7 +24,7 @@ def exposed_intermediate(warehouse: Warehouse, liveness: Liveness) -> Iterator[F
     for model in warehouse.models:
         demand = Demand(query for query in warehouse.demand(model).queries if not query.reads.is_peek)
         if model.layer == "intermediate" and demand.days >= 2:
-            mart = _nearest_mart(model, warehouse)
+            mart = _nearest_mart(model, warehouse, liveness)
             yield Finding(
                 model=model.name,
                 title=f"Move {prose.who(demand)} off `{model.name}`" + (f", to `{mart}`" if mart else ""),
@@ -34,6 +34,7 @@ def exposed_intermediate(warehouse: Warehouse, liveness: Liveness) -> Iterator[F
                 confidence="high" if demand.days >= warehouse.config.thresholds.min_days else "medium",
                 demand=demand,
                 target=mart,
+                notes=_unless_retired(mart, warehouse, liveness),
                 folds_into=PROMOTIONS,
             )
 
@@ -63,6 +64,7 @@ def staging_in_dashboard(warehouse: Warehouse, liveness: Liveness) -> Iterator[F
             ):
                 shown.append(query)
         if (demand := Demand(shown)).days >= 2:
+            mart = _nearest_mart(model, warehouse, liveness, at_grain_only=True)
             where = demand.dashboards or [
                 f"shared {actor.tool} queries" for actor, _ in demand.readers() if actor.kind == "bi"
             ]
@@ -73,13 +75,22 @@ def staging_in_dashboard(warehouse: Warehouse, liveness: Liveness) -> Iterator[F
                 f"{'raw source' if model.layer == 'source' else 'staging model'} {prose.how_often(demand)}.",
                 score=5 + demand.breadth / 2,
                 demand=demand,
-                target=_nearest_mart(model, warehouse, at_grain_only=True),
+                target=mart,
+                notes=_unless_retired(mart, warehouse, liveness),
                 folds_into=PROMOTIONS,
             )
 
 
-def _nearest_mart(model: Model, warehouse: Warehouse, *, at_grain_only: bool = False) -> str | None:
+def _nearest_mart(
+    model: Model, warehouse: Warehouse, liveness: Liveness, *, at_grain_only: bool = False
+) -> str | None:
     downstream = () if at_grain_only else reachable([model], lambda m: m.children)
-    return next(
-        (mart.name for mart in (*warehouse.grain.marts_at(model), *downstream) if mart.is_served), None
+    marts = [mart for mart in (*warehouse.grain.marts_at(model), *downstream) if mart.is_served]
+    return min(marts, key=liveness.is_retired).name if marts else None
+
+
+def _unless_retired(mart: str | None, warehouse: Warehouse, liveness: Liveness) -> list[str]:
+    is_retired = mart and liveness.is_retired(warehouse.by_name[mart])
+    return [f"Nobody reads `{mart}` yet. If they move to it, dismiss `retire-model:{mart}`."] * bool(
+        is_retired
     )

@@ -30,7 +30,7 @@ def prejoin(warehouse: Warehouse) -> Iterator[Finding]:
         is_lookup = warehouse.grain.is_unique(dimension, theirs) and len(set(theirs)) == len(theirs)
         is_to_many = not warehouse.grain.is_unique(fact, (column for column, _ in on))
         is_between_marts = fact.is_served and dimension.is_served and fact is not dimension
-        if not (is_between_marts and is_lookup and is_to_many):
+        if not (is_between_marts and is_lookup and is_to_many) or fact in warehouse.grain.validity:
             continue
         if warehouse.is_demand(demand.of(lambda actor: actor.kind == "person")) or _is_costly(
             demand, fact, warehouse

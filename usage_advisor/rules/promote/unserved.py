@@ -12,7 +12,7 @@ from usage_advisor.analysis.warehouse import Warehouse
 from usage_advisor.changes import AddColumns, NewMart
 from usage_advisor.rules import prose
 from usage_advisor.rules.finding import Finding, rule
-from usage_advisor.rules.naming import mart_name
+from usage_advisor.rules.naming import mart_name, unused
 from usage_advisor.sql.reads import ANY
 
 
@@ -39,10 +39,12 @@ def promote_model(warehouse: Warehouse) -> Iterator[Finding]:
 
     Ignore it if the readers are engineers who are checking the staging model itself.
     """
-    for case in _unserved(warehouse):
+    taken = set(warehouse.taken_names)
+    for case in sorted(_unserved(warehouse), key=lambda case: case.model.layer == "source"):
         if case.mart:
             continue
-        model, key, name = case.model, warehouse.grain.key(case.model), mart_name(case.model, warehouse)
+        model, key = case.model, warehouse.grain.key(case.model)
+        taken.add(name := unused(mart_name(model, warehouse), taken))
         columns = list(dict.fromkeys([*key, *case.columns]))
         finding = _finding(
             case,

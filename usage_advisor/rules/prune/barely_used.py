@@ -1,4 +1,3 @@
-from collections import defaultdict
 from collections.abc import Iterator
 
 from usage_advisor.analysis.holds import short_history, standing_hold
@@ -17,23 +16,23 @@ def barely_used(warehouse: Warehouse, liveness: Liveness) -> Iterator[Finding]:
     """Ask the few readers who keep a model, or many of its columns, alive.
 
     Fires for a model that feeds no live model and has no more than `barely_used_asks` asks in the
-    window, or one person for a reader; and for one in which a single reader's `select *` alone
-    keeps five or more columns. It advises no cut, only whom to ask.
+    window, or one person for a reader; for one in which a single reader's `select *` alone keeps
+    five or more columns; and for columns that were last read before the window. It advises no cut,
+    only whom to ask.
 
     Dismiss it once they say that they need it, as for a quarterly filing.
     """
     if short := short_history(warehouse):
         raise LacksData(short)
-    witnesses: dict[Model, list[Witness]] = defaultdict(list)
-    for witness in warehouse.traffic.witnesses:
-        for table in witness.reads.tables:
-            for model in warehouse.traffic.models_of(table):
-                witnesses[model].append(witness)
-    for model, seen in sorted(witnesses.items()):
+    for model, seen in sorted(warehouse.witnesses.items()):
+        if any(witness.is_uncounted for witness in seen):
+            continue
         if not model.may_be_pruned or standing_hold(model, warehouse) or liveness.is_kept_by_meta(model):
             continue
-        few = _few_readers(model, seen, warehouse, liveness)
-        if finding := few or _wholesale(model, seen, warehouse, liveness):
+        found = (
+            find(model, seen, warehouse, liveness) for find in (_few_readers, _wholesale, _stale_columns)
+        )
+        if finding := next(filter(None, found), None):
             yield finding
 
 
@@ -41,16 +40,15 @@ def _few_readers(
     model: Model, seen: list[Witness], warehouse: Warehouse, liveness: Liveness
 ) -> Finding | None:
     demand = warehouse.demand(model)
-    is_needed_by_sql = any(not w.runs or w.runs.actor.kind == "dbt" or w.reads.writes for w in seen)
-    if is_needed_by_sql or model in warehouse.ages.young or not all(map(liveness.is_retired, model.children)):
+    if not _lives_by_readers_alone(model, seen, warehouse, liveness):
         return None
     last = max(w.runs.last for w in seen if w.runs)
     if not demand:
         why = f"No query read it with success in the window; the last one ran on {last}."
     elif demand.asks <= warehouse.config.thresholds.barely_used_asks:
-        why = f"It was read only {prose.how_often(demand)}, last on {last}."
+        why = f"In the window it was read only {prose.how_often(demand)}; the last read was on {last}."
     elif len(demand.people) == 1 and [actor.kind for actor in demand.actors] == ["person"]:
-        why = f"Nobody else read it in the window, and they did {prose.how_often(demand)}."
+        why = f"Only {prose.who(demand)} read it in the window, {prose.how_often(demand)}."
     else:
         return None
     readers = prose.listed(sorted(actor.label for w in seen if w.runs for actor in w.runs.actors))
@@ -68,6 +66,39 @@ def _wholesale(model: Model, seen: list[Witness], warehouse: Warehouse, liveness
     why = f"Its `select *` alone keeps {len(columns)} of the {len(model.columns)} columns alive."
     return _finding(
         model, f"Ask {readers.pop()} which columns of `{model.name}` are needed", why, columns, warehouse
+    )
+
+
+def _stale_columns(
+    model: Model, seen: list[Witness], warehouse: Warehouse, liveness: Liveness
+) -> Finding | None:
+    start = warehouse.history.start
+    stale = {
+        column: witness.runs
+        for column in model.columns
+        if (witness := liveness.of(model, column).witness) and witness.runs and witness.runs.last < start
+    }
+    if not stale or not _lives_by_readers_alone(model, seen, warehouse, liveness):
+        return None
+    needed = {*warehouse.grain.key(model), *(o.name for o in model.outputs.values() if o.is_needed)}
+    for recent in (w.reads for w in seen if w.runs and w.runs.last >= start and not w.is_peek):
+        needed.update(column for _, column in recent.columns | recent.star_columns | recent.pinned)
+    if not (columns := [column for column in stale if column not in needed]):
+        return None
+    readers = prose.listed(sorted(actor.label for column in columns for actor in stale[column].actors))
+    why = f"Nothing has read {prose.names(columns)} since {start}, when the window began."
+    title = f"Ask {readers} whether {prose.names(columns, 2)} in `{model.name}` can go"
+    return _finding(model, title, why, columns, warehouse)
+
+
+def _lives_by_readers_alone(
+    model: Model, seen: list[Witness], warehouse: Warehouse, liveness: Liveness
+) -> bool:
+    return (
+        liveness.of(model).status == "live"
+        and model not in warehouse.ages.young
+        and all(map(liveness.is_retired, model.children))
+        and not any(w.is_view or (w.runs and w.runs.actor.kind == "dbt") for w in seen)
     )
 
 

@@ -26,11 +26,9 @@ def build_less_often(warehouse: Warehouse, liveness: Liveness) -> Iterator[Findi
     days, thresholds = warehouse.history.window_days, warehouse.config.thresholds
     if not warehouse.traffic.builds or days < _MIN_DAYS:
         raise LacksData(f"the log has no dbt builds, or under {_MIN_DAYS} days")
-    reads: Counter[Model] = Counter()
-    for witness in warehouse.traffic.witnesses:
-        for table in witness.reads.tables:
-            for model in warehouse.traffic.models_of(table):
-                reads[model] += witness.runs.queries if witness.runs else 0
+    reads = Counter(
+        {m: sum(w.runs.queries for w in seen if w.runs) for m, seen in warehouse.witnesses.items()}
+    )
     unseen = [m for m in warehouse.models if standing_hold(m, warehouse) or liveness.is_kept_by_meta(m)]
     unseen += [
         model

@@ -7,6 +7,7 @@ from reports.document import Confidence
 from reports.words import count
 from usage_advisor.analysis.liveness import Liveness
 from usage_advisor.analysis.models import Model, parents_first
+from usage_advisor.analysis.spelling import spelled, words_of
 from usage_advisor.analysis.warehouse import Warehouse
 from usage_advisor.changes import DropColumns, RemoveModels
 from usage_advisor.rules import prose
@@ -135,7 +136,7 @@ def _leaders(warehouse: Warehouse, liveness: Liveness) -> dict[Model, Model]:
 
 def _dependants(model: Model, warehouse: Warehouse) -> list[Model]:
     """Its children, and the models whose tests or hooks refer to it."""
-    return [*model.children, *warehouse.referrers.get(model, ())]
+    return [*model.children, *(other for other, _ in warehouse.referrers.get(model, ()))]
 
 
 def _cuts_before(model: Model, column: str, warehouse: Warehouse, liveness: Liveness) -> Iterator[str]:
@@ -144,11 +145,12 @@ def _cuts_before(model: Model, column: str, warehouse: Warehouse, liveness: Live
     pending = [(model, column)]
     for model, column in pending:
         wanted = (model.table or "", column)
-        for child in _dependants(model, warehouse):
+        for other, need in warehouse.referrers.get(model, ()):
+            if other in leaders and (need.is_total or spelled([column], need.text, words_of(need.text))):
+                yield f"retire-model:{leaders[other].name}"
+        for child in model.children:
             if child in leaders:
-                reads = (
-                    child.reads if child.lineage and child not in warehouse.referrers.get(model, ()) else None
-                )
+                reads = child.reads if child.lineage else None
                 if not reads or any(
                     wanted in found for found in (reads.columns, reads.star_columns, reads.pinned)
                 ):
