@@ -13,6 +13,7 @@ os.environ.update(
     DO_NOT_TRACK="1",
     DBT_SEND_ANONYMOUS_USAGE_STATS="false",
     NO_PROXY="127.0.0.1",
+    ADVISOR_DEBUG="1",  # a crash shows its traceback
 )
 for name in ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "SLACK_WEBHOOK_URL", "SLACK_BOT_TOKEN"):
     os.environ.pop(name, None)

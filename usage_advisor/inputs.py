@@ -1,5 +1,6 @@
 """Finding what the options leave out: the dbt project, advisor.toml, the store and the dialect."""
 
+import os
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -29,6 +30,14 @@ class Inputs:
 
     def __init__(self, options: Options):
         self.options = options
+        if options.dbt and not options.dbt.exists():
+            raise InputError(
+                f"There is no manifest.json at {options.dbt}, which does not exist. "
+                "Pass --dbt the project, its target folder or the file."
+            )
+        for path in filter(None, (Path.cwd(), options.dbt, options.store, options.catalog, *options.log)):
+            if os.fsencode(path) != str(path).encode(errors="replace"):  # DuckDB takes paths as UTF-8
+                raise InputError(f"The path {path} is not read as UTF-8. Set PYTHONUTF8=1, or rename it.")
 
     @cached_property
     def project_root(self) -> Path | None:
@@ -57,7 +66,10 @@ class Inputs:
 
     @cached_property
     def store_path(self) -> Path:
-        return self.options.store or self.locate(STORE)
+        path = self.options.store or self.locate(STORE)
+        if path.is_dir() or path.suffix.lower() == ".cache":  # the store's cache would be written over it
+            raise InputError(f"--store takes a file such as {STORE}, and {path} is a folder or a cache.")
+        return path
 
     @cached_property
     def cloud_folder(self) -> Path:

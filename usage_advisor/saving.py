@@ -1,5 +1,6 @@
 """Writing a file so that a kill or a full disk leaves the old one whole."""
 
+import os
 import shutil
 import tempfile
 from pathlib import Path
@@ -9,10 +10,15 @@ from connectors.errors import InputError
 
 def write_atomically(path: Path, content: str | bytes, *, private: bool = False) -> None:
     target = path.resolve()  # through a symbolic link, not over it
+    if target.exists() and not target.is_file():
+        raise InputError(f"Cannot write {path}: it is a folder or a device. Give the path of a file.")
     try:
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".new-") as folder:
             draft = Path(folder, "draft")
-            draft.write_bytes(content.encode() if isinstance(content, str) else content)
+            with draft.open("wb") as stream:
+                stream.write(content.encode() if isinstance(content, str) else content)
+                stream.flush()
+                os.fsync(stream.fileno())  # a network disk may say only now that it is full
             if private:
                 draft.chmod(0o600)
             elif target.is_file():

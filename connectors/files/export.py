@@ -1,6 +1,7 @@
 """One exported file, whatever its format, as rows that DuckDB can select from."""
 
 import csv
+import errno
 import glob
 import re
 import stat
@@ -28,6 +29,7 @@ from connectors.files.delimited import to_parquet
 
 # The libraries' messages quote the row, so they are only matched, never shown.
 _CAUSES = {
+    "No space left|File too large": "the temporary folder is full. Make room there, or set TMPDIR.",
     "Out of Memory": "there is not enough memory. Split the file.",
     "straddl|maximum_object_size": (
         f"a row is over {MAX_ROW_MB} MB, or a quote is never closed. Mend or remove that row."
@@ -76,7 +78,7 @@ def reading(path: Path) -> Iterator[None]:
     try:
         yield
     except (duckdb.Error, pa.ArrowInvalid, OSError, EOFError, UnicodeError, zlib.error, csv.Error) as error:
-        if isinstance(error, OSError) and error.strerror:
+        if isinstance(error, OSError) and error.strerror and error.errno not in (errno.ENOSPC, errno.EFBIG):
             raise InputError(f"Cannot read {path}: {error.strerror}. Check the path and its disk.") from None
         text = str(error).replace(str(path), "")
         if own := re.match(r"[\w ]+ Error: (Column \w+ holds .*)", text):

@@ -3,13 +3,13 @@
 import gc
 import io
 import sys
+from contextlib import nullcontext
 from typing import Annotated
 
 import typer
 
-from connectors.errors import InputError, ServiceError
 from usage_advisor.cli import advise, apply, live, project, publish
-from usage_advisor.cli.shared import say
+from usage_advisor.cli.endings import explaining_errors, keep_stderr_from_workers, stopping_cleanly
 
 app = typer.Typer(
     help="Reads your warehouse's query log and dbt project, "
@@ -54,18 +54,11 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Exits with 0 when done, 1 if `check` or `doctor` found a fault, 2 on bad input, 3 on a service's."""
+    """Run one command. Given `arguments`, as by a test, it leaves the process's signals and streams alone."""
     gc.set_threshold(1_000_000)  # a run makes millions of objects, and next to no cycles
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal's encoding lacks
-    try:
+    if arguments is None:
+        keep_stderr_from_workers()
+    with explaining_errors(), stopping_cleanly() if arguments is None else nullcontext():
         app(arguments, prog_name="advisor")
-    except (InputError, ServiceError) as error:
-        say(f"Error: {error}")
-        sys.exit(2 if isinstance(error, InputError) else 3)
-    except OSError as error:
-        say(
-            f"Error: {error.filename or 'a file'} cannot be used: {error.strerror or error}. "
-            "Check its permissions and its disk."
-        )
-        sys.exit(2)

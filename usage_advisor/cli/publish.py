@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from connectors.errors import InputError
 from usage_advisor.cli.shared import analysing, say, showing_progress
 from usage_advisor.options import Options
 
@@ -34,6 +35,8 @@ def report(
     from usage_advisor.saving import write_atomically
     from usage_advisor.weekly import compared
 
+    if out.is_file() and out.stat().st_size and not _is_page(out):
+        raise InputError(f"{out} exists and is not HTML, so it was left as it is. Give --out another name.")
     write_atomically(out, html.render(compared(_analysed(_inputs(options, pseudonyms)))))
     say(f"Wrote {out}.")
 
@@ -85,6 +88,11 @@ def weekly(
         if sync and not options.log:
             _sync(inputs)
         say(publish(_analysed(inputs), poster, out_dir, print))
+
+
+def _is_page(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return path.suffix.lower() in (".html", ".htm") or stream.read(14).lower() == b"<!doctype html"
 
 
 def _sync(inputs: "Inputs") -> None:

@@ -6,15 +6,12 @@ from pathlib import Path
 from connectors.errors import InputError
 from usage_advisor.config import FILE_NAME
 from usage_advisor.inputs import Inputs
+from usage_advisor.saving import write_atomically
 
 
 def init(inputs: Inputs) -> Path:
     path = inputs.locate(FILE_NAME)
-    try:
-        with path.open("xb") as file:
-            file.write(files(__package__).joinpath(FILE_NAME).read_bytes())
-    except FileExistsError:
-        raise InputError(
-            f"{path} exists, and was left as it is. Edit it, or remove it to start again."
-        ) from None
+    if path.exists():
+        raise InputError(f"{path} exists, and was left as it is. Edit it, or remove it to start again.")
+    write_atomically(path, files(__package__).joinpath(FILE_NAME).read_bytes())
     return path
