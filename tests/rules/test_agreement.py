@@ -15,11 +15,13 @@ def about(shop, model):
     return {r["rule"]: r for r in shop.advice()["recommendations"] if r["model"] == model}
 
 
-def test_a_model_that_unresolved_queries_read_is_not_called_little_used(shop):
+@pytest.mark.parametrize("sql", ["select plan frm {dim_plans} x y (", "select plan from db.live.plans"])
+def test_a_model_read_by_unresolved_queries_or_as_a_clone_is_not_called_little_used(shop, sql):
+    shop.ran("create table db.live.plans clone {dim_plans}", by="ops", days=[100])
     shop.built("dim_plans", times=3)
     shop.ran("select user_id, plan from {dim_plans}", by="ana", days=2)
     assert about(shop, "dim_plans").keys() == {"barely-used", "build-less-often", "passthrough-mart"}
-    shop.ran("select plan frm {dim_plans} x y (")
+    shop.ran(sql)
     assert about(shop, "dim_plans") == {}
 
 
@@ -70,6 +72,14 @@ def test_two_new_marts_never_share_a_name(shop):
     shop.ran("select email from {stg_leads}")
     targets = {r["model"]: r["target"] for r in shop.advice().rule("promote-model")}
     assert targets == {"stg_leads": "dim_leads", "raw.leads": "dim_leads_2"}
+
+
+def test_a_table_that_a_quarterly_job_adds_rows_to_is_no_orphan(shop):
+    catalog = shop.write_columns({"db.marts.filings": "a", "db.marts.forgotten": "a"})
+    shop.ran("insert into db.marts.filings values (1)", by="svc_finance", days=[60])
+    assert [r["model"] for r in shop.advice("--catalog", catalog).rule("drop-orphan")] == [
+        "db.marts.forgotten"
+    ]
 
 
 def test_a_star_is_no_filter(shop):

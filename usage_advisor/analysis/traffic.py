@@ -27,11 +27,6 @@ class Witness:
     builder: Model | None = None  # whose macro ran it, and which it does not keep alive
 
     @property
-    def is_uncounted(self) -> bool:
-        """It ran, but was not understood, so that demand lacks it."""
-        return bool(self.reads.problem and self.runs and self.runs.succeeded)
-
-    @property
     def is_view(self) -> bool:
         """A view goes on reading, however long ago it was made."""
         return not self.runs or any(write.kind == "view" for write in self.reads.writes)

@@ -112,6 +112,13 @@ class Warehouse:
             column: Demand(queries[column]) for column in dict.fromkeys([*model.columns, *sorted(queries)])
         }
 
+    def has_uncounted_readers(self, model: Model) -> bool:
+        """Demand lacks the queries that were not understood, and those that read a clone or a swap."""
+        return any(
+            w.runs and w.runs.succeeded and (w.reads.problem or model.table not in w.reads.tables)
+            for w in self.witnesses.get(model, ())
+        )
+
     def is_own(self, model: Model) -> bool:
         """Not from an installed package, whose files the team cannot edit."""
         package = model.node.package

@@ -35,7 +35,7 @@ def passthrough_mart(warehouse: Warehouse, liveness: Liveness) -> Iterator[Findi
         is_relied_on = (
             demand.dashboards
             or not demand.people
-            or any(witness.is_uncounted for witness in warehouse.witnesses.get(model, ()))
+            or warehouse.has_uncounted_readers(model)
             or standing_hold(model, warehouse)
             or liveness.is_kept_by_meta(model)
         )

@@ -25,7 +25,7 @@ def barely_used(warehouse: Warehouse, liveness: Liveness) -> Iterator[Finding]:
     if short := short_history(warehouse):
         raise LacksData(short)
     for model, seen in sorted(warehouse.witnesses.items()):
-        if any(witness.is_uncounted for witness in seen):
+        if warehouse.has_uncounted_readers(model):
             continue
         if not model.may_be_pruned or standing_hold(model, warehouse) or liveness.is_kept_by_meta(model):
             continue

@@ -17,9 +17,9 @@ def drop_orphan(warehouse: Warehouse, liveness: Liveness) -> Iterator[Finding]:
     """Drop a table that dbt left behind.
 
     Fires for a table or view in a schema where dbt builds models, that no node builds, that nothing
-    in the whole history read, that nothing wrote in the last `min_history_days` days, and whose name
-    stands in no model, view, scanned file or query that was not understood. It needs the
-    warehouse's own list of tables, from `advisor sync` or `--catalog`.
+    in the whole history read or added rows to, that nothing built in the last `min_history_days`
+    days, and whose name stands in no model, view, scanned file or query that was not understood. It
+    needs the warehouse's own list of tables, from `advisor sync` or `--catalog`.
 
     Nothing can rebuild it, so the DROP is for a person to check and run.
     """
@@ -45,6 +45,7 @@ def drop_orphan(warehouse: Warehouse, liveness: Liveness) -> Iterator[Finding]:
         return
     read = {table for witness in traffic.witnesses for table in witness.reads.tables}
     read |= {table for witness in traffic.witnesses for table, _ in witness.recorded}
+    read |= {w.table for witness in traffic.witnesses for w in witness.reads.writes if w.kind == "rows"}
     read |= {table for model in warehouse.models if model.reads for table in model.reads.tables}
     read = {original for table in read for original in traffic.originals_of(table)}
     texts = [witness.statement.text for witness in traffic.witnesses if witness.reads.problem]
