@@ -6,6 +6,7 @@ import signal
 import sys
 import tempfile
 import traceback
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -63,6 +64,7 @@ def stopping_cleanly() -> Iterator[None]:
 
     def stop(number: int, frame: object) -> None:
         received.append(number)
+        warnings.simplefilter("ignore")  # of workers that the same signal ended
         raise KeyboardInterrupt
 
     for number in heeded:

@@ -1,0 +1,120 @@
+"""Interruptions, full disks and slips of the hand: nothing is lost or left, and no traceback is shown."""
+
+import os
+import resource
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from tests.kit import advisor, with_users
+from usage_advisor import api
+
+COMMAND = [sys.executable, "-m", "usage_advisor"]
+
+
+@pytest.fixture
+def shop(shop, tmp_path_factory, monkeypatch):
+    with_users(shop).write_project()
+    shop.write_log()
+    shop.temporary = tmp_path_factory.mktemp("temporary")
+    monkeypatch.delenv("ADVISOR_DEBUG")
+    return shop
+
+
+def start(shop, *command, before=lambda: None):
+    def prepare():
+        for number in signal.SIGINT, signal.SIGHUP:  # which a run in the background inherits as ignored
+            signal.signal(number, signal.SIG_DFL)
+        before()
+
+    return subprocess.Popen(
+        command,
+        env={**os.environ, "TMPDIR": str(shop.temporary), "PYTHONDONTWRITEBYTECODE": "1"},
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+        process_group=0,
+        preexec_fn=prepare,
+    )
+
+
+def files(shop):
+    return {path: path.read_bytes() for path in shop.folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_leaves_no_copy_of_the_log_and_says_nothing(shop, number):
+    process = start(shop, *COMMAND, "recommend", "--log", "log.csv")
+    while not any("export" in names for _, _, names in os.walk(shop.temporary)):
+        assert process.poll() is None
+        time.sleep(0.001)
+    os.killpg(process.pid, number)
+    assert (process.communicate()[1], process.returncode) == ("", 128 + number)
+    assert not list(shop.temporary.iterdir())
+
+
+def test_ctrl_c_inside_duckdb_is_no_error(shop):
+    script = """
+import duckdb, os, signal, threading
+from usage_advisor import api, cli
+def run(*_):
+    db = duckdb.connect(config={"threads": 1})
+    threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
+    db.execute("select sum(hash(range)) from range(100000000000)").fetchall()
+api.run = run
+cli.main()
+"""
+    process = start(shop, sys.executable, "-c", script, "recommend")
+    assert (process.communicate()[1], process.returncode) == ("", 130)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [("init", "has room"), ("recommend --log log.csv", "the temporary folder is full")],
+)
+def test_a_full_disk_is_named_and_leaves_nothing(shop, arguments, message):
+    before = files(shop)
+    process = start(
+        shop,
+        *COMMAND,
+        *arguments.split(),
+        before=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500)),
+    )
+    assert message in process.communicate()[1]
+    assert (process.returncode, files(shop), list(shop.temporary.iterdir())) == (2, before, [])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("report --log log.csv --out log.csv", "is not HTML"),
+        ("report --log log.csv --out target", "is a folder"),
+        ("import log.csv --store usage.cache", "--store takes a file"),
+        ("import log.csv --store target", "--store takes a file"),
+        ("import log.csv --store caf\udce9.duckdb", "UTF-8"),
+        ("import log.csv --dbt tagret", "does not exist"),
+    ],
+)
+def test_a_mistaken_path_changes_nothing(shop, arguments, message):
+    before, result = files(shop), advisor(*arguments.split())
+    assert message in result.err
+    assert (result.status, files(shop)) == (2, before)
+
+
+def test_a_report_replaces_an_earlier_one_of_any_name(shop):
+    assert [advisor("report", "--log", "log.csv", "--out", "latest").status for _ in range(2)] == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("error", "status", "message"), [(KeyError, 4, "KeyError in test_faults.py"), (MemoryError, 2, "memory")]
+)
+def test_an_unforeseen_error_quotes_nothing(shop, monkeypatch, error, status, message):
+    def fail(*_):
+        raise error("email = 'secret'")
+
+    monkeypatch.setattr(api, "run", fail)
+    result = advisor("recommend")
+    assert (result.status, message in result.err, "secret" in result.err) == (status, True, False)
