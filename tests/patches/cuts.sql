@@ -169,3 +169,10 @@ with o as (
   from ORDERS
 )
 select * from o
+
+-- case: its line and Jinja comment
+select
+  order_id, {# key #}
+«  note, {# free text #}
+»  amount
+from ORDERS

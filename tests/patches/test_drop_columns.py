@@ -18,7 +18,7 @@ DECLINES = {
     "select {% for c in ['note', 'amount'] %}{{ c }}, {% endfor %} order_id from ORDERS": "loop",
     "select {{ listed('amount', '1') }} as note from ORDERS": "macro",
     "select {{ dbt_utils.star(ref('stg_orders'), except=['order_id', 'user_id', 'amount', 'status', "
-    "'ordered_on']) }}, 1 as one from ORDERS": "macro|branch",
+    "'ordered_on']) }}, 1 as one from ORDERS -- with note": "no one edit",
     "{% set out = ['amount'] %}select {{ dbt_utils.star(ref('stg_orders'), except=out) }} "
     "from ORDERS -- with note": "macro",
     "select distinct status, note from ORDERS": "rely on",

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from usage_advisor.patches.errors import Declined
 
 _GONE = "\0"
-_EMPTIED_LINE = re.compile(rf"^[ \t]*{_GONE}[ \t{_GONE}]*(?:--[^\n{{{_GONE}]*|/\*[^\n{{*]*\*/)?\n", re.M)
+_COMMENT = rf"(?:--|//|#)[^\n{{{_GONE}]*|/\*[^\n{{*]*\*/|\{{#[^\n#]*#\}}"
+_EMPTIED_LINE = re.compile(rf"^[ \t]*{_GONE}[ \t{_GONE}]*(?:{_COMMENT})?\n", re.M)
 
 
 class Edit(NamedTuple):
