@@ -31,10 +31,13 @@ class Access:
 class Warehouse(Protocol):
     """One query log and the catalog beside it. Methods raise ServiceError, with the remedy."""
 
-    source: str  # names the log in the store
     kept_days: int  # how far back the log reaches
     lag: timedelta  # how long after its end a day's rows may still arrive or change
     warnings: list[str]  # what could not be seen, so far
+
+    @property
+    def source(self) -> str:
+        """Names the log in the store, alike however the warehouse was reached."""
 
     def log(self, first: date, last: date) -> Log:
         """These whole UTC days, grouped. Read it to its end before asking for more."""

@@ -28,6 +28,13 @@ def cause(error: Exception, settings: Mapping[str, Any]) -> str:
     return " ".join(text.split())[:500].rstrip(".")
 
 
+def try_again(section: str) -> str:
+    return (
+        "Try again: a sync resumes where it stopped. If it timed out, raise `timeout_seconds` or lower "
+        f"`days_per_chunk` under [{section}] in advisor.toml."
+    )
+
+
 @contextmanager
 def optional(warnings: list[str], loss: str) -> Iterator[None]:
     """Carry on after a failure, with a warning of what it costs."""

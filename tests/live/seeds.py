@@ -103,8 +103,9 @@ def snowflake_views(rows, project=None, **more):
         + ", deleted_on timestamptz",
         "grants_to_roles": varchars("privilege table_catalog table_schema name granted_to grantee_name")
         + ", deleted_on timestamptz",
-        "dynamic_tables": varchars("database_name schema_name name text"),
-        "streams": varchars("database_name schema_name name table_name"),
+        "shown_dynamic_tables": varchars("database_name schema_name name text"),
+        "shown_streams": varchars("database_name schema_name name table_name"),
+        "streams": varchars("stream_catalog stream_schema stream_name table_name deleted"),
     }
     return {
         "query_history": select(

@@ -1,4 +1,4 @@
-"""fakesnow's server, plus what it lacks: paged results, failures, SHOW, and connector 5's login.
+"""fakesnow's server, plus what it lacks: paged results, failures, SHOW, a locator, connector 5's login.
 
 It runs in the emulator's environment, prints its port, and ends when its standard input closes.
 """
@@ -31,6 +31,7 @@ server = import_module("fakesnow.server")  # only now, so that its DuckDB downlo
 to_ipc = server.to_ipc
 
 state = {"faults": [], "statements": [], "logins": [], "page_rows": 2000, "rows": 0, "bytes": 0}
+state["locator"] = "AB123"
 pages = []
 
 
@@ -79,8 +80,10 @@ async def query(request, body):
             return Response(b"{", headers={"content-length": "100"})  # the server then drops the connection
     body["sqlText"] = re.sub(
         r"show (.*) in account",
-        lambda m: f"select * from snowflake.account_usage.{m[1].replace(' ', '_')}",
-        sql,
+        lambda m: f"select * from snowflake.account_usage.shown_{m[1].replace(' ', '_')}",
+        sql.replace("current_account()", repr(state["locator"])).replace(
+            "current_region()", "'AWS_US_WEST_2'"
+        ),
     )
     reply = json.loads((await server.query_request(resent(request, body))).body)
     if not reply["success"]:
@@ -107,6 +110,7 @@ async def control(request, body):
     if folder := body.pop("load", None):
         load(folder)
         pages.clear()
+        state["locator"] = "AB123"
     state.update(body)
     return JSONResponse(state)
 

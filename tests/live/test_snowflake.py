@@ -45,9 +45,18 @@ def test_another_account_has_days_of_its_own(snowflake, advisor):
     snowflake.load([])
     advisor("sync", "--days", 11)
     snowflake.load([query(ACCOUNTS)])
+    snowflake.double.control(locator="CD456")
+    advisor("sync", "--days", 11)
+    assert snowflake.stored("select source, queries from runs") == [("snowflake/cd456.aws_us_west_2", 1)]
+
+
+def test_another_name_of_the_account_counts_nothing_twice(snowflake, advisor):
+    snowflake.load([query(ACCOUNTS)])
+    advisor("sync", "--days", 11)
     snowflake.profile(account="Acme_Prod")
     advisor("sync", "--days", 11)
-    assert snowflake.stored("select source, queries from runs") == [("snowflake/acme-prod", 1)]
+    assert snowflake.double.control()["logins"][-1]["ACCOUNT_NAME"].lower() == "acme-prod"
+    assert snowflake.stored() == 1
 
 
 def test_a_named_connection_must_exist(snowflake, advisor):
@@ -160,13 +169,20 @@ def test_readers_that_leave_no_query_hold_their_tables(snowflake, advisor):
             {"table_catalog": "ANALYTICS", "table_schema": "MARTS", "name": "FCT_INVOICES"}
             | {"privilege": "SELECT", "granted_to": "DATABASE_ROLE", "grantee_name": "BUYERS"}
         ],
-        streams=[{**in_other, "name": "CHANGES", "table_name": "ANALYTICS.MARTS.FCT_OPPORTUNITIES"}],
+        streams=[
+            {"stream_catalog": "ANALYTICS", "stream_schema": "OTHER", "stream_name": "CHANGES", **stream}
+            for stream in (
+                {"table_name": "ANALYTICS.MARTS.FCT_OPPORTUNITIES"},
+                {"table_name": "ANALYTICS.MARTS.RPT_RETENTION_COHORTS", "deleted": "2026-01-01"},
+            )
+        ],
+        shown_streams=[{**in_other, "name": "OWN", "table_name": "ANALYTICS.MARTS.DIM_ACCOUNTS"}],
         object_dependencies=[
             dependency("FCT_SUBSCRIPTIONS", "FUNCTION", "MRR_OF"),
             dependency("FCT_SUPPORT_TICKETS", "DYNAMIC TABLE", "TICKETS"),
         ],
         tables=[outside("TICKETS", table_type="BASE TABLE"), outside("ADS", table_type="VIEW")],
-        dynamic_tables=[
+        shown_dynamic_tables=[
             {
                 **in_other,
                 "name": "TICKETS",
@@ -179,8 +195,8 @@ def test_readers_that_leave_no_query_hold_their_tables(snowflake, advisor):
         ],
     )
     advisor("sync")
-    snowflake.double.fail(("grants_to_shares", "deny"))  # a later failure does not forget the shares
-    advisor("sync")
+    snowflake.double.fail((r"grants_to_shares|\.streams", "deny"))  # a later failure forgets no reader
+    assert "Streams on which the role has no privilege" in advisor("sync").err
     advice = json.loads(advisor("recommend", "--format", "json").out)
 
     held = " ".join(f"{each['model']}: {each['reason']}" for each in advice["held"])
@@ -188,6 +204,7 @@ def test_readers_that_leave_no_query_hold_their_tables(snowflake, advisor):
         "share PARTNERS",
         "share MARKET",
         "stream analytics.other.changes",
+        "stream analytics.other.own",
         "function analytics.other.mrr_of",
     ):
         assert reader in held

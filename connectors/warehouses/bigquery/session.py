@@ -13,7 +13,7 @@ import pyarrow as pa
 from connectors.errors import InputError, ServiceError
 from connectors.warehouses import TAG
 from connectors.warehouses.bigquery.sql import ROLES
-from connectors.warehouses.faults import cause, client_module
+from connectors.warehouses.faults import cause, client_module, try_again
 
 _SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
 _SIGN_IN = (
@@ -111,10 +111,7 @@ class Session:
             return _SIGN_IN
         if "notFound" in reasons:
             return "Check `projects` and `regions` under [bigquery] in advisor.toml."
-        return (
-            "Try again: a sync resumes where it stopped. If it timed out, raise `timeout_seconds` or lower "
-            "`days_per_chunk` under [bigquery] in advisor.toml."
-        )
+        return try_again("bigquery")
 
 
 def _google(module: str) -> Any:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from datetime import date, timedelta
-from functools import partial
+from functools import cached_property, partial
 
 from connectors.catalog import Table, table_name
 from connectors.log import Log
@@ -12,7 +12,7 @@ from connectors.warehouses.faults import optional, problem_with
 from connectors.warehouses.grouping import CONSTANT_TESTS, VALUES, GroupedLog
 from connectors.warehouses.snowflake import sql
 from connectors.warehouses.snowflake.session import Session, arguments_from_dbt, arguments_from_file
-from connectors.warehouses.tables import assemble, name_of, rows
+from connectors.warehouses.tables import Row, assemble, name_of, rows
 
 __all__ = ["Session", "Snowflake", "arguments_from_dbt", "arguments_from_file"]
 
@@ -23,14 +23,18 @@ _NO_WITNESS = "Only the SQL tells what was read, until a `sync --again` can read
 
 class Snowflake:
     kept_days = 365
-    lag = timedelta(
-        days=2, hours=8
-    )  # a query is logged when it ends, within two days; its cost 8 hours later
+    # A query is logged when it ends, within two days, and its cost 8 hours later.
+    lag = timedelta(days=2, hours=8)
 
     def __init__(self, session: Session, patterns: Patterns, grouped: GroupedLog) -> None:
         self._session, self._patterns, self._grouped = session, patterns, grouped
-        self.source = f"snowflake/{session.account}"
         self.warnings: list[str] = []
+
+    @cached_property
+    def source(self) -> str:
+        [account] = self._session.ask(sql.ACCOUNT)
+        region = account["region"].rpartition(".")[2]  # its group is named only once there are several
+        return f"snowflake/{account['locator']}.{region}".lower()
 
     def log(self, first: date, last: date) -> Log:
         select, grouped = self._session.select, self._grouped
@@ -61,7 +65,7 @@ class Snowflake:
         select = self._session.select
         definitions = {name_of(row): row["view_definition"] for row in rows(select(sql.VIEWS))}
         with optional(self.warnings, "The SQL of dynamic tables is unknown."):
-            for row in self._session.show(sql.DYNAMIC_TABLES):
+            for row in self._session.ask(sql.SHOW_DYNAMIC_TABLES):
                 definitions[table_name(row["database_name"], row["schema_name"], row["name"])] = row["text"]
         definitions = {name: text for name, text in definitions.items() if text}
         readers = self._hidden_readers({*described, *definitions})
@@ -80,11 +84,17 @@ class Snowflake:
             for row in rows(self._session.select(sql.DEPENDENCIES)):
                 if row["reader"] not in described:
                     readers[name_of(row)] = f"{row['kind']} {row['reader']}"
-        with optional(self.warnings, "Streams may read tables unseen."):
-            for row in self._session.show(sql.STREAMS):
-                stream = table_name(row["database_name"], row["schema_name"], row["name"])
-                readers[table_name(row["table_name"]).replace('"', "")] = f"stream {stream}"
+        for row in self._streams():
+            stream = table_name(row["database_name"], row["schema_name"], row["name"])
+            readers[table_name(row["table_name"]).replace('"', "")] = f"stream {stream}"
         with optional(self.warnings, "Other accounts may read tables unseen, through shares."):
             for row in rows(self._session.select(sql.SHARES)):
                 readers[name_of(row)] = f"share {row['share_name']}"
         return readers
+
+    def _streams(self) -> list[Row]:
+        with optional(self.warnings, "Streams on which the role has no privilege may read tables unseen."):
+            return list(rows(self._session.select(sql.STREAMS)))
+        with optional(self.warnings, "Streams may read tables unseen."):
+            return self._session.ask(sql.SHOW_STREAMS)
+        return []

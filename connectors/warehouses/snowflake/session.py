@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from connectors.errors import InputError, ServiceError
 from connectors.warehouses import TAG
-from connectors.warehouses.faults import cause, client_module
+from connectors.warehouses.faults import cause, client_module, try_again
 from connectors.warehouses.snowflake.sql import ROLES
 
 _SAME_IN_DBT = """account user password role warehouse authenticator token host port protocol proxy_host
@@ -84,15 +84,14 @@ class Session:
                 f"Could not sign in to Snowflake: {cause(error, arguments)}. "
                 f"Check the account, user and credentials in {origin}, and the network."
             ) from None
-        self.account = str(self._connection.account).lower()
 
     def select(self, sql: str, parameters: Mapping[str, Any] | None = None) -> Iterator[pa.Table]:
         with self._cursor(sql, parameters) as cursor:
             for part in cursor.fetch_arrow_batches(force_microsecond_precision=True):
                 yield part.rename_columns([name.lower() for name in part.column_names])
 
-    def show(self, sql: str) -> list[dict[str, Any]]:
-        """SHOW does not answer in Arrow."""
+    def ask(self, sql: str) -> list[dict[str, Any]]:
+        """For SHOW and the like, which do not answer in Arrow."""
         with self._cursor(sql, None) as cursor:
             names = [column[0].lower() for column in cursor.description]
             return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
@@ -123,10 +122,7 @@ class Session:
                 "Set `warehouse` under [snowflake] in advisor.toml, or ask an administrator to run: "
                 f"GRANT USAGE ON WAREHOUSE {warehouse} TO ROLE {role};"
             )
-        return (
-            "Try again: a sync resumes where it stopped. If it timed out, raise `timeout_seconds` or lower "
-            "`days_per_chunk` under [snowflake] in advisor.toml."
-        )
+        return try_again("snowflake")
 
 
 def _private_key(profile: Mapping[str, Any]) -> bytes:

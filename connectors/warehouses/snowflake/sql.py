@@ -137,5 +137,14 @@ where s.deleted_on is null and replace(s.granted_on, ' ', '_') = 'DATABASE_ROLE'
     and r.deleted_on is null and r.granted_to = 'DATABASE_ROLE' and r.privilege = 'SELECT'
 order by share_name"""
 
-DYNAMIC_TABLES = "show dynamic tables in account"
-STREAMS = "show streams in account"
+STREAMS = """
+select stream_catalog as database_name, stream_schema as schema_name, stream_name as name, table_name
+from snowflake.account_usage.streams
+where deleted is null and table_name is not null"""
+
+# SHOW lists only what the role has a privilege on.
+SHOW_STREAMS = "show streams in account"
+SHOW_DYNAMIC_TABLES = "show dynamic tables in account"
+
+# An account has several names to connect by, and one locator in its region.
+ACCOUNT = "select current_account() as locator, current_region() as region"
