@@ -266,7 +266,11 @@ def job(job_id, **fields):
 def test_bigquery_layout(save, kind):
     jobs = [
         job("a", labels=[{"key": "requestor", "value": "looker_studio"}], destination_table=table("_anon")),
-        job("scheduled_query_1", destination_table=table("out"), reservation_id="p:US.r"),
+        job(
+            "scheduled_query_1",
+            destination_table=table("out") | {"table_id": "t$20260314"},
+            reservation_id="p:US.r",
+        ),
         job("extract", query=None, statement_type=None, referenced_tables=[table("marts")]),
         job("failed", error_result={"reason": "invalidQuery"}),
         job("running", state="RUNNING"),

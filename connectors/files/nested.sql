@@ -6,8 +6,9 @@ create macro label_lines(labels) as list_aggr(case
     else [e.key || '=' || coalesce(e.value, '') for e in from_json(labels, '[{"key": "varchar", "value": "varchar"}]')]
     end, 'string_agg', chr(10));
 
+-- `orders$20260131` is a partition of `orders`, and `orders@1769817600000` an earlier state.
 create macro bigquery_table(t) as
-    lower((t ->> 'project_id') || '.' || (t ->> 'dataset_id') || '.' || (t ->> 'table_id'));
+    lower((t ->> 'project_id') || '.' || (t ->> 'dataset_id') || '.' || regexp_replace(t ->> 'table_id', '[$@].*', ''));
 
 create macro bigquery_reads(tables) as
     [{'table': bigquery_table(t), 'column': null::varchar}
