@@ -1,6 +1,5 @@
 """Wall time of a whole process, and the peak memory of it and all its children."""
 
-import subprocess
 import tempfile
 import time
 from contextlib import suppress
@@ -17,11 +16,9 @@ class Measured:
 
 
 def measure(*command, cwd=None):
-    with tempfile.TemporaryFile("w+") as output:
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as messages:
         start, peak = time.perf_counter(), 0
-        process = psutil.Popen(
-            [str(part) for part in command], stdout=output, stderr=subprocess.DEVNULL, cwd=cwd
-        )
+        process = psutil.Popen([str(part) for part in command], stdout=output, stderr=messages, cwd=cwd)
         while process.poll() is None:
             with suppress(psutil.Error):
                 peak = max(
@@ -30,6 +27,7 @@ def measure(*command, cwd=None):
                 process.wait(0.1)
         seconds = time.perf_counter() - start
         if process.returncode:
-            raise SystemExit(f"{command} ended with status {process.returncode}")
+            messages.seek(0)
+            raise SystemExit(f"{command} ended with status {process.returncode}:\n{messages.read()}")
         output.seek(0)
         return Measured(seconds, peak / 1e9, output.read())

@@ -207,4 +207,4 @@ def check_verdict(check: Check) -> str:
 
 
 def unasked(check: Check) -> list[str]:
-    return [f"Nobody has asked for {names(new.columns)}, new in `{new.model}`." for new in check.unasked]
+    return [f"New in `{new.model}`, and asked for by nobody: {names(new.columns)}." for new in check.unasked]

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from connectors.errors import InputError
-from reports.document import Advice, ModelUsage, Report, Usage
+from reports.document import Advice, JoinUsage, ModelUsage, Report, Usage
 from usage_advisor.advice import dismissals, recommendations, trends, trust, usage
 from usage_advisor.advice.findings import Outcome, run_rules
 from usage_advisor.analysis.models import Model
@@ -156,6 +156,7 @@ class Analysis:
             [model] if model else self._selected,
             self.warehouse,
             self.outcome.liveness,
+            self._joins if model else (),
             with_columns=bool(model),
             most_readers=None if model else 5,
         )
@@ -179,11 +180,7 @@ class Analysis:
             advice=advice,
             weeks=trends.weeks(warehouse),
             models=self._model_usage,
-            joins=[
-                join
-                for join in usage.join_usage(warehouse)
-                if self.is_shown(join.left) or self.is_shown(join.right)
-            ],
+            joins=self._shown_joins,
             bus_matrix=[
                 cell
                 for cell in trends.bus_matrix(warehouse)
@@ -220,15 +217,20 @@ class Analysis:
         """One row for each way in which consumers join two models, by asks."""
         from usage_advisor.advice import frames
 
-        return frames.joins(
-            [j for j in usage.join_usage(self.warehouse) if self.is_shown(j.left) or self.is_shown(j.right)]
-        )
+        return frames.joins(self._shown_joins)
+
+    @cached_property
+    def _joins(self) -> list[JoinUsage]:
+        return usage.join_usage(self.warehouse)
+
+    @property
+    def _shown_joins(self) -> list[JoinUsage]:
+        return [join for join in self._joins if self.is_shown(join.left) or self.is_shown(join.right)]
 
     @cached_property
     def _model_usage(self) -> list[ModelUsage]:
-        return usage.model_usage(
-            self._selected, self.warehouse, self.outcome.liveness, most_readers=recommendations.READERS_SHOWN
-        )
+        liveness, most = self.outcome.liveness, recommendations.READERS_SHOWN
+        return usage.model_usage(self._selected, self.warehouse, liveness, self._joins, most_readers=most)
 
     def find(self, name: str) -> tuple[Model, str | None]:
         """The model, and the column if any, of `MODEL[.COLUMN]`."""

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from html import escape
 from urllib.parse import quote
 
@@ -37,11 +38,13 @@ class Links:
         fragments = {model.name: f"model:{model.name}" for model in report.models}
         fragments |= {id: id for id in self.recommendations}
         self._fragments = {escape(name): anchor(fragment) for name, fragment in fragments.items()}
+        # A large project says the same few things of thousands of columns.
+        self.model, self.prose = cache(self._model), cache(self._prose)
 
-    def model(self, name: str) -> Markup:
+    def _model(self, name: str) -> Markup:
         return Markup(self._link(escape(name)))
 
-    def prose(self, sentence: str) -> Markup:
+    def _prose(self, sentence: str) -> Markup:
         return Markup(words.NAME.sub(lambda name: self._link(name[1]), escape(sentence)))
 
     def _link(self, escaped_name: str) -> str:

@@ -68,10 +68,11 @@ def test_a_join_that_counts_versions_twice_is_warned_of_and_not_offered(shop):
 def test_two_new_marts_never_share_a_name(shop):
     shop.source("leads", "id email")
     shop.model("stg_leads", "select id, email from {leads}", key="id")
-    shop.ran("select email from {leads}")
-    shop.ran("select email from {stg_leads}")
+    shop.model("base_leads", "select id, email from {leads}", key="id")
+    for name in ("leads", "stg_leads", "base_leads"):
+        shop.ran(f"select email from {{{name}}}")
     targets = {r["model"]: r["target"] for r in shop.advice().rule("promote-model")}
-    assert targets == {"stg_leads": "dim_leads", "raw.leads": "dim_leads_2"}
+    assert targets == {"base_leads": "dim_leads", "stg_leads": "dim_leads_2"}
 
 
 def test_a_table_that_a_quarterly_job_adds_rows_to_is_no_orphan(shop):

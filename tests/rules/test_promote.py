@@ -211,3 +211,13 @@ def test_without_cost_no_figure_is_shown_and_cost_rules_say_that_they_were_skipp
     advice = shop.advice()
     assert advice["summary"]["monthly_savings"] is None
     assert advice["trust"]["skipped_rules"]["materialize"] == "the log has no cost"
+
+
+@pytest.mark.parametrize(("sql", "rule"), [("upper(a.tier)", "use-mart"), ("o.channel", "extend-mart")])
+def test_a_namesake_counts_only_if_it_is_made_from_the_column(shop, sql, rule):
+    latest = "left join {stg_orders} o on o.order_id = a.account_id"
+    shop.model(
+        "dim_accounts", f"select a.account_id, name, region, {sql} as tier from {{stg_accounts}} a {latest}"
+    )
+    shop.ran("select tier from {stg_accounts}")
+    assert shop.advice().ids[0] == f"{rule}:stg_accounts"

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import get_args
 
 from reports.document import ColumnUsage, JoinUsage, ModelUsage
 from usage_advisor.advice.reasons import reason
@@ -10,9 +11,7 @@ from usage_advisor.analysis.demand import Demand
 from usage_advisor.analysis.liveness import Liveness, Part
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.warehouse import Warehouse
-from usage_advisor.sql.reads import ANY, Use
-
-_USES: tuple[Use, ...] = ("select", "filter", "join", "group", "sort")
+from usage_advisor.sql.reads import ANY, Column, Use
 
 
 class _Demands(dict[Part, Demand]):
@@ -35,33 +34,28 @@ def model_usage(
     models: Iterable[Model],
     warehouse: Warehouse,
     liveness: Liveness,
+    all_joins: Iterable[JoinUsage] = (),
     *,
     with_columns: bool = True,
     most_readers: int | None = None,
 ) -> list[ModelUsage]:
     """By demand."""
     demands = _Demands(warehouse)
+    used = _uses(warehouse) if with_columns else {}
     joins = defaultdict(list)
-    for join in join_usage(warehouse) if with_columns else ():
+    for join in all_joins:
         for name in {join.left, join.right}:
             joins[name].append(join)
 
     def column_usage(model: Model, column: str) -> ColumnUsage:
         demand, physical = demands[model, column], (model.table or "", column)
-        uses: list[str] = [
-            use
-            for use in _USES
-            if any(
-                physical in q.reads.uses.get(use, ()) and physical in q.reads.columns for q in demand.queries
-            )
-        ]
         return ColumnUsage(
             name=column,
             status=liveness.of(model, column).status,
             reason=reason(model, column, warehouse, liveness, demands),
             asks=demand.asks,
             people=len(demand.people),
-            uses=uses + ["star"] * any(physical in query.reads.star_columns for query in demand.queries),
+            uses=[use for use, columns in used.items() if physical in columns],
             last_read=demand.last_read,
         )
 
@@ -92,6 +86,17 @@ def model_usage(
             models, key=lambda m: (-warehouse.demand(m).breadth, -warehouse.demand(m).asks, m.name)
         )
     ]
+
+
+def _uses(warehouse: Warehouse) -> dict[str, set[Column]]:
+    """The columns that consumers put to each use."""
+    used: dict[str, set[Column]] = {use: set() for use in (*get_args(Use), "star")}
+    for query in warehouse.project_queries:
+        if not (reads := query.reads).is_peek:
+            used["star"] |= reads.star_columns
+            for use, columns in reads.uses.items():
+                used[use] |= columns & reads.columns
+    return used
 
 
 def join_usage(warehouse: Warehouse) -> list[JoinUsage]:

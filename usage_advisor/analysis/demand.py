@@ -2,6 +2,7 @@
 
 import heapq
 import math
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -24,8 +25,19 @@ class Query:
     runs: Runs
     needs: dict[Model, tuple[str, ...]]  # the models that it reads, and their columns; a peek needs no column
     asks: int
-    people: tuple[str, ...]
     days: int  # a bit for each day of the window
+    people: tuple[str, ...]  # a BI account that hides its viewers counts as one
+    jobs: tuple[str, ...]
+    dashboards: tuple[str, ...]
+
+    @staticmethod
+    def of(shape: Shape, reads: Reads, runs: Runs, needs: dict[Model, tuple[str, ...]], days: int) -> "Query":
+        actors = list(compress(runs.actors, runs.asks))
+        people = tuple([actor.name for actor in actors if actor.kind != "job"])
+        jobs = tuple([actor.name for actor in actors if actor.kind == "job"])
+        shown = {actor.dashboard: actor for actor in actors if actor.dashboard}
+        dashboards = tuple([sys.intern(actor.label) for actor in shown.values()])
+        return Query(shape, reads, runs, needs, sum(runs.asks), days, people, jobs, dashboards)
 
 
 class Demand:
@@ -74,9 +86,12 @@ class Demand:
         return sorted(busiest, key=lambda pair: (-pair[1], pair[0].label, pair[0].name, pair[0].kind))[:most]
 
     @cached_property
+    def jobs(self) -> frozenset[str]:
+        return frozenset().union(*(query.jobs for query in self.queries))
+
+    @cached_property
     def dashboards(self) -> list[str]:
-        found = {(actor.tool, actor.dashboard): actor for actor in self.actors if actor.dashboard}
-        return sorted(actor.label for actor in found.values())
+        return sorted(frozenset().union(*(query.dashboards for query in self.queries)))
 
     @property
     def cost(self) -> float:
@@ -108,10 +123,5 @@ class Demand:
                 while days.bit_count() > asks:
                     days &= days - 1
                 runs = replace(runs, asks=chosen, queries=round(runs.queries * share), cost=runs.cost * share)
-                parts.append(replace(query, runs=runs, asks=asks, people=people_of(runs), days=days))
+                parts.append(Query.of(query.shape, query.reads, runs, query.needs, days))
         return Demand(parts)
-
-
-def people_of(runs: Runs) -> tuple[str, ...]:
-    """A BI account that hides its viewers counts as one, and a job as none."""
-    return tuple([actor.name for actor in compress(runs.actors, runs.asks) if actor.kind != "job"])

@@ -24,22 +24,20 @@ class Grain:
         self._keys: dict[Model, list[Key]] = {}
         self._entities: dict[Model, set[tuple[Model, frozenset[str]]]] = {}
         self._marts: dict[tuple[Model, frozenset[str]], list[Model]] = defaultdict(list)
+        self._oriented = self._orient
         for model in parents_first(models):
             self._keys[model] = list(dict.fromkeys([*model.node.keys, *self._derived_keys(model)]))
             self._entities[model] = self._find_entities(model)
-            for entity in (
-                self._entities[model]
-                if model.layer == "mart" and model.node.kind in ("model", "table")
-                else ()
-            ):
-                self._marts[entity].append(model)
+            if model.layer == "mart" and model.node.kind in ("model", "table"):
+                for entity in self._entities[model]:
+                    self._marts[entity].append(model)
+        self._oriented = cache(self._orient)  # only now that every key is known
 
     def key(self, model: Model) -> Key:
         return next(iter(self._keys[model]), ())
 
     def is_unique(self, model: Model, columns: Iterable[str]) -> bool:
-        given = set(columns)
-        return any(given.issuperset(key) for key in self._keys.get(model, ()))
+        return any(map(set(columns).issuperset, self._keys.get(model, ())))
 
     def marts_at(self, model: Model) -> list[Model]:
         """The other marts with one row for the same thing as this model."""
@@ -51,15 +49,13 @@ class Grain:
         for (left, a), (right, b) in joins:
             if left in self._owners and right in self._owners:
                 found[self._owners[left], self._owners[right]].append((a, b))
-        oriented = {}
-        for (one, other), pairs in found.items():
-            if self.is_unique(one, (a for a, _ in pairs)) and not self.is_unique(
-                other, (b for _, b in pairs)
-            ):
-                oriented[other, one] = tuple(sorted((b, a) for a, b in pairs))
-            else:
-                oriented[one, other] = tuple(sorted(pairs))
-        return oriented
+        return dict(self._oriented(*models, tuple(sorted(pairs))) for models, pairs in found.items())
+
+    def _orient(self, one: Model, other: Model, pairs: Pairs) -> tuple[tuple[Model, Model], Pairs]:
+        ours, theirs = zip(*pairs, strict=True)
+        if self.is_unique(one, ours) and not self.is_unique(other, theirs):
+            return (other, one), tuple(sorted(zip(theirs, ours, strict=True)))
+        return (one, other), pairs
 
     def counterparts(self, model: Model, mart: Model) -> dict[str, str]:
         """For each column of the model that the mart has too, its name there."""
@@ -68,10 +64,25 @@ class Grain:
         }
         found = {}
         for column in model.columns:
-            same = [theirs[origin] for origin in self.ancestry(model, column) if origin in theirs]
-            if column in mart.columns or same:
-                found[column] = column if column in mart.columns and (not same or column in same) else same[0]
+            ancestry = self.ancestry(model, column)
+            same = [theirs[origin] for origin in ancestry if origin in theirs]
+            if column in same or (
+                column in mart.columns and not same and self._may_derive(mart, column, ancestry)
+            ):
+                found[column] = column
+            elif same:
+                found[column] = same[0]
         return found
+
+    def _may_derive(self, model: Model, column: str, origins: list[tuple[Model, str]]) -> bool:
+        """A namesake that is cleaned up counts as the column; one from another table does not."""
+        trail = [(model, column)]
+        for step, name in trail:
+            if (step, name) in origins or (step.has_sql and name not in step.outputs):
+                return True
+            sources = step.outputs[name].sources if name in step.outputs else ()
+            trail += {(self._owners[t], c) for t, c in sources if t in self._owners}.difference(trail)
+        return False
 
     def ancestry(self, model: Model, column: str) -> list[tuple[Model, str]]:
         """The column, and those upstream of which it is only a copy."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 
-from usage_advisor.analysis.demand import Query, people_of
+from usage_advisor.analysis.demand import Query
 from usage_advisor.analysis.models import Model, by_table
 from usage_advisor.analysis.roles import Role, Roles
 from usage_advisor.history.summary import Runs, Shape
@@ -86,9 +86,8 @@ class Traffic:
             parts = name.split(".", 2)
             for size in range(1, len(parts) + 1):  # its database, its schema or itself may be the copy
                 for original in sorted(self.copies.get(".".join(parts[:size]), ())):
-                    if (renamed := ".".join([original, *parts[size:]])) not in names and renamed.count(
-                        "."
-                    ) <= table.count("."):
+                    renamed = ".".join([original, *parts[size:]])
+                    if renamed not in names and renamed.count(".") <= table.count("."):
                         names.append(renamed)
         return names
 
@@ -128,9 +127,7 @@ class Traffic:
         )
         if role is Role.CONSUMER and runs.queries:
             days = sum([1 << day for day in runs.days])
-            self.queries.append(
-                Query(shape, reads, runs, self._needs(reads), sum(runs.asks), people_of(runs), days)
-            )
+            self.queries.append(Query.of(shape, reads, runs, self._needs(reads), days))
 
     def _needs(self, reads: Reads) -> dict[Model, tuple[str, ...]]:
         tables, columns = reads.tables, frozenset() if reads.is_peek else reads.columns | reads.star_columns

@@ -188,7 +188,7 @@ class Warehouse:
         for query in self.project_queries:
             for pair, on in self.grain.joins(of(query.reads)).items():
                 found[pair].setdefault(on, Demand(())).queries.append(query)
-        return dict(sorted(found.items()))
+        return dict(sorted(found.items(), key=lambda item: (item[0][0].name, item[0][1].name)))
 
 
 def analyse(

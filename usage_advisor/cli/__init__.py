@@ -1,5 +1,6 @@
 """The `advisor` command. Its modules import the analysis only inside commands, to keep `--help` quick."""
 
+import atexit
 import gc
 import io
 import sys
@@ -59,6 +60,7 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal's encoding lacks
     if arguments is None:
+        atexit.register(gc.freeze)  # or Python would search them all for cycles as it ends
         keep_stderr_from_workers()
     with explaining_errors(), stopping_cleanly() if arguments is None else nullcontext():
         app(arguments, prog_name="advisor")

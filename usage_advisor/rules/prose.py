@@ -26,12 +26,11 @@ def who(demand: Demand, most: int = 3) -> str:
 
 
 def crowd(demand: Demand) -> str:
-    """`14 people`, `5 people on 2 dashboards`, `1 job`."""
-    jobs = {actor.name for actor in demand.actors if actor.kind == "job"}
+    """`14 people`, `5 people (2 dashboards)`, `1 job`."""
     people = count(len(demand.people), "person", "people") if demand.people else ""
     if demand.dashboards and people:
         people += f" ({count(len(demand.dashboards), 'dashboard')})"
-    return listed(filter(None, (people, count(len(jobs), "job") if jobs else "")))
+    return listed(filter(None, (people, count(len(demand.jobs), "job") if demand.jobs else "")))
 
 
 def how_often(demand: Demand) -> str:

@@ -60,7 +60,8 @@ def read(
     stack = [(root, aliases)]
     while stack:
         node, aliases = stack.pop()
-        if not _is_notable(type(node)):
+        kind: type = type(node)
+        if not _is_notable(kind):
             stack += [(child, aliases) for child in node.iter_expressions() if type(child) not in _LEAVES]
         elif is_star(node):
             _read_whole_row(node, scope, value)
@@ -94,9 +95,17 @@ def read(
 
 
 @cache
-def _is_notable(kind: type[exp.Expr]) -> bool:
+def _is_notable(kind: type) -> bool:
     """Whether `read` has a branch for such a node. Most are only walked through, and are spared its tests."""
-    names = (exp.Column, exp.Star, exp.DynamicIdentifier, exp.Parameter, exp.PositionalColumn, exp.Columns, exp.Dot)
+    names = (
+        exp.Column,
+        exp.Star,
+        exp.DynamicIdentifier,
+        exp.Parameter,
+        exp.PositionalColumn,
+        exp.Columns,
+        exp.Dot,
+    )
     functions = (exp.AggFunc, exp.Explode, exp.Unnest, exp.GenerateSeries, exp.Anonymous)
     return issubclass(kind, (*names, *functions, *_SUBQUERIES, *_EQUALITIES, exp.In, exp.Any, exp.All))
 

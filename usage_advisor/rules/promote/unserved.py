@@ -40,9 +40,10 @@ def promote_model(warehouse: Warehouse) -> Iterator[Finding]:
     Ignore it if the readers are engineers who are checking the staging model itself.
     """
     taken = set(warehouse.taken_names)
-    for case in sorted(_unserved(warehouse), key=lambda case: case.model.layer == "source"):
-        if case.mart:
-            continue
+    homeless = {case.model: case for case in _unserved(warehouse) if not case.mart}
+    for case in homeless.values():
+        if case.model.layer == "source" and any(child in homeless for child in case.model.children):
+            continue  # one mart for a grain: its staging model's
         model, key = case.model, warehouse.grain.key(case.model)
         taken.add(name := unused(mart_name(model, warehouse), taken))
         columns = list(dict.fromkeys([*key, *case.columns]))
