@@ -27,7 +27,8 @@ lock:
 	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate --only-binary :all: \
 		pyproject.toml --all-extras --group dev --output-file requirements/dev.txt
 	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate --only-binary :all: \
-		pyproject.toml --group emulator --output-file requirements/emulator.txt
+		pyproject.toml --group emulator --overrides requirements/emulator-overrides.txt \
+		--output-file requirements/emulator.txt
 
 .venv/.product: pyproject.toml requirements/dev.txt
 	$(PYTHON) -m venv .venv

@@ -33,6 +33,8 @@ def check(options: Options, base: Path, progress: Progress = no_progress) -> Che
     inputs.manifest_path = inputs.local_manifest_path  # the pull request's, never dbt Cloud's
     if not inputs.project.nodes:
         raise InputError("There is no dbt project here to check. Run `dbt compile` in it, or pass --dbt.")
+    if stale := sorted(inputs.edited_since_compiling()):
+        raise InputError(f"The manifest predates changes to {prose.names(stale)}. Run `dbt compile` first.")
     project, inputs.project = inputs.project, read_project(base)  # the log is of production's models
     analysis = api.run(inputs, progress)
     warehouse = analysis.warehouse

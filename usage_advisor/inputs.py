@@ -1,6 +1,7 @@
 """Finding what the options leave out: the dbt project, advisor.toml, the store and the dialect."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -35,8 +36,8 @@ class Inputs:
                 f"There is no manifest.json at {options.dbt}, which does not exist. "
                 "Pass --dbt the project, its target folder or the file."
             )
-        for path in filter(None, (Path.cwd(), options.dbt, options.store, options.catalog, *options.log)):
-            if os.fsencode(path) != str(path).encode(errors="replace"):  # DuckDB takes paths as UTF-8
+        for path in map(str, (Path.cwd(), options.dbt, options.store, options.catalog, *options.log)):
+            if os.fsencode(path) != path.encode(errors="replace"):  # DuckDB takes paths as UTF-8
                 raise InputError(f"The path {path} is not read as UTF-8. Set PYTHONUTF8=1, or rename it.")
 
     @cached_property
@@ -93,6 +94,16 @@ class Inputs:
         if self.manifest_path == self.cloud_folder:
             return replace(read_project(self.cloud_folder), root=self.project_root)
         return read_project(self.manifest_path) if self.manifest_path else Project()
+
+    def edited_since_compiling(self) -> Iterator[str]:
+        """The project's own models whose file is gone or has other SQL. Artifacts alone tell of none."""
+        root = self.project.root
+        for node in self.project.nodes.values():
+            is_own = node.kind == "model" and node.package == self.project.name and node.path.endswith(".sql")
+            if root and is_own and (root / node.path.partition("/")[0]).is_dir():
+                path = root / node.path
+                if not path.is_file() or path.read_text("utf-8", "replace").split() != node.raw_sql.split():
+                    yield node.name
 
     def tables(self, live: dict[str, Table]) -> dict[str, Table]:
         """The catalog. Where dbt's, the warehouse's and --catalog differ, a column of any counts."""

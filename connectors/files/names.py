@@ -20,7 +20,7 @@ def read_names(path: Path) -> dict[tuple[str, str, str], str]:
             f"select trim(columns(*)::varchar) from (select tool, id, name, kind from {export.rows})"
         ).fetchall()
     return {
-        (tool.lower(), kind, id): name
+        (tool.lower(), kind, id.removesuffix(".0")): name  # as pandas writes a column of ids with a gap
         for tool, id, name, given in rows
         if tool and id and name
         for kind in (_KINDS if not given else ["dashboard" if given.lower() == "dashboard" else "person"])

@@ -118,3 +118,23 @@ def test_an_unforeseen_error_quotes_nothing(shop, monkeypatch, error, status, me
     monkeypatch.setattr(api, "run", fail)
     result = advisor("recommend")
     assert (result.status, message in result.err, "secret" in result.err) == (status, True, False)
+
+
+def test_check_does_not_pass_a_change_that_was_never_compiled(shop):
+    for entry in shop.manifest["nodes"].values():
+        if path := entry.get("original_file_path"):
+            (shop.folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (shop.folder / path).write_text(entry["raw_code"] + "\r\n")
+    arguments = ("check", "--base", "target", "--log", "log.csv")
+    assert advisor(*arguments).status == 0
+    (shop.folder / "models/marts/dim_users.sql").write_text("select 1 as user_id")
+    (shop.folder / "models/staging/stg_users.sql").unlink()
+    result = advisor(*arguments)
+    assert (result.status, "changes to `dim_users` and `stg_users`" in result.err) == (2, True)
+
+
+def test_an_id_that_was_saved_as_a_float_still_gives_its_name(shop):
+    shop.ran("-- Metabase:: userID: 12 queryType: native\nselect email from {dim_users}", by="metabase")
+    (shop.folder / "names.csv").write_text("tool,id,name\nmetabase,12.0,Ada\n")
+    shop.configure('[actors]\nnames = "names.csv"')
+    assert "Ada" in shop.run("usage", "dim_users").out

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from usage_advisor.cli.shared import analysed, analysing, say
+from usage_advisor.cli.shared import analysed, analysing, fitted, say
 from usage_advisor.options import Options
 
 
@@ -15,7 +15,7 @@ def apply(
     ids: Annotated[list[str], Argument(metavar="ID...", help="From `advisor recommend`.")],
     diff: Annotated[bool, Option("--diff", help="Print a patch for `git apply`, and write nothing.")] = False,
 ) -> None:
-    """Write recommendations into the dbt project: all of them, or none.
+    """Write recommendations into the dbt project, all or none.
 
     Nothing is run against the warehouse. Example: advisor apply promote-model:stg_salesforce__contacts
     """
@@ -26,7 +26,8 @@ def apply(
         sys.stdout.buffer.write(applied.patch.diff.encode())
     tell = say if diff else lambda text: print(printable(text))
     for step in applied.steps:
-        tell("\n".join([f"{step.id}: {step.title}", *(f"  {note}" for note in step.notes), ""]))
+        lines = [f"{step.id}: {step.title}", *(f"  {note}" for note in step.notes), ""]
+        tell(fitted("\n".join(lines), sys.stderr if diff else sys.stdout, 2))
         if step.statement:
             tell(f"-- Run this yourself, with the change:\n{step.statement}\n")
         if step.rewritten_query:

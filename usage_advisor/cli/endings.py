@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from connectors.errors import InputError, ServiceError
-from usage_advisor.cli.shared import say
+from usage_advisor.cli.shared import fitted, say
 
 BAD_INPUT, SERVICE_FAILED, OUR_FAULT = 2, 3, 4
 DEBUG = "ADVISOR_DEBUG"
@@ -26,7 +26,7 @@ def explaining_errors() -> Iterator[None]:
         status, message = _explain(error)
         if status == OUR_FAULT and os.environ.get(DEBUG):
             raise
-        say(f"Error: {message}")
+        say(fitted(f"Error: {message}", sys.stderr))
         sys.exit(status)
 
 

@@ -1,10 +1,11 @@
 """The commands that set a project up, and pull its log from the warehouse."""
 
+import sys
 from typing import Annotated
 
 from typer import Exit, Option
 
-from usage_advisor.cli.shared import DbtOption, StoreOption, analysing, say, showing_progress
+from usage_advisor.cli.shared import DbtOption, StoreOption, analysing, fitted, say, showing_progress
 from usage_advisor.options import Options
 
 
@@ -23,7 +24,8 @@ def sync(
     dbt: DbtOption = None,
     store: StoreOption = None,
     days: Annotated[
-        int | None, Option(min=1, help="How far back to go. [default: all that the warehouse keeps]")
+        int | None,
+        Option(min=1, metavar="N", help="How far back to go. [default: all that the warehouse keeps]"),
     ] = None,
     again: Annotated[bool, Option("--again", help="Also pull the days that are stored already.")] = False,
 ) -> None:
@@ -39,9 +41,9 @@ def sync(
 
 @analysing
 def doctor(options: Options) -> None:
-    """Check the connection, grants, artifacts and log, and say how to fix each fault.
+    """Check the connection, grants, artifacts and log.
 
-    Example: advisor doctor --log query_history.csv
+    Says how to fix each fault. Example: advisor doctor --log query_history.csv
     """
     from reports.words import one_line
     from usage_advisor.inputs import Inputs
@@ -50,5 +52,5 @@ def doctor(options: Options) -> None:
     with showing_progress() as progress:
         results = list(diagnose(Inputs(options), progress))
     for result in results:
-        print(f"{result.status:<8} {result.subject:<10} {one_line(result.text)}")
+        print(fitted(f"{result.status:<8} {result.subject:<10} {one_line(result.text)}", sys.stdout, 20))
     raise Exit(1 if any(result.status == "fault" for result in results) else 0)

@@ -1,5 +1,6 @@
 """The commands that keep a project's files and store, and explain the rules."""
 
+import sys
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated
@@ -12,6 +13,7 @@ from usage_advisor.cli.shared import (
     StoreOption,
     analysed,
     analysing,
+    fitted,
     say,
     showing_progress,
 )
@@ -24,6 +26,7 @@ def demo(directory: Annotated[Path, Argument(metavar="[DIR]")] = Path("advisor-d
     Writes both into DIR, with the report. Example: advisor demo
     """
     import shlex
+    import shutil
 
     from reports import html
     from reports.text import print_advice
@@ -37,9 +40,11 @@ def demo(directory: Annotated[Path, Argument(metavar="[DIR]")] = Path("advisor-d
     report = analysed(Options(dbt=written.project, store=directory / STORE)).report()
     write_atomically(directory / "report.html", html.render(report))
     print_advice(report.advice, "table")
+    program = Path(sys.executable).with_name("advisor")  # `make demo` leaves it off the PATH
+    command = shlex.quote(str(program)) if program.exists() and not shutil.which("advisor") else "advisor"
     say(
-        f"\nThe report is {directory / 'report.html'}. To go on: "
-        f"cd {shlex.quote(str(directory))} && advisor recommend --all"
+        f"\nThe report is {directory / 'report.html'}. To go on:\n"
+        f"  cd {shlex.quote(str(directory))} && {command} recommend --all"
     )
 
 
@@ -49,9 +54,9 @@ def import_files(
     dialect: DialectOption = None,
     store: StoreOption = None,
 ) -> None:
-    """Add exported logs to the store. A query that is there already counts once.
+    """Add exported logs to the store.
 
-    Example: advisor import exports/*.csv.gz
+    A query that is there already counts once. Example: advisor import exports/*.csv.gz
     """
     from reports.words import count
     from usage_advisor import api
@@ -65,7 +70,7 @@ def import_files(
 def dismiss(
     options: Options,
     id: Annotated[str, Argument(metavar="ID")],
-    reason: Annotated[str, Option(help="Why, for whoever reads the file.")],
+    reason: Annotated[str, Option(metavar="TEXT", help="Why, for whoever reads the file.")],
     until: Annotated[
         datetime | None,
         Option(formats=["%Y-%m-%d"], metavar="DATE", help="Its last day, for work in progress."),
@@ -91,8 +96,8 @@ def rules(name: Annotated[str | None, Argument(metavar="[RULE]")] = None) -> Non
 
     if name:
         rule = rule_named(name)
-        print(f"{rule.name} ({rule.category})\n\n{rule.doc}")
+        paragraphs = (" ".join(paragraph.split()) for paragraph in rule.doc.split("\n\n"))
+        print(fitted("\n\n".join([f"{rule.name} ({rule.category})", *paragraphs]), sys.stdout))
     else:
-        print(
-            "\n".join(f"{rule.category:<8} {rule.name:<21} {rule.summary}" for rule in all_rules().values())
-        )
+        for rule in all_rules().values():
+            print(fitted(f"{rule.category:<8} {rule.name:<21} {rule.summary}", sys.stdout, 31))

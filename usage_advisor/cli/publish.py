@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from usage_advisor.inputs import Inputs
 
 Pseudonyms = Annotated[bool, Option("--pseudonyms", help="Replace people's names with numbers.")]
-Channel = Annotated[str | None, Option(help="Where SLACK_BOT_TOKEN posts. [default: from advisor.toml]")]
+Channel = Annotated[
+    str | None, Option(metavar="NAME", help="Where SLACK_BOT_TOKEN posts. [default: from advisor.toml]")
+]
 ReportUrl = Annotated[
     str | None, Option(metavar="URL", help="Where the report is hosted; {date} is the window's last day.")
 ]
@@ -49,9 +51,9 @@ def slack(
     report_url: ReportUrl = None,
     pseudonyms: Pseudonyms = False,
 ) -> None:
-    """Post the summary to Slack, with SLACK_WEBHOOK_URL or SLACK_BOT_TOKEN.
+    """Post the summary to Slack.
 
-    Example: advisor slack --dry-run
+    Needs SLACK_WEBHOOK_URL or SLACK_BOT_TOKEN. Example: advisor slack --dry-run
     """
     from reports import html
     from usage_advisor.weekly import Poster, attach, compared
@@ -70,7 +72,9 @@ def slack(
 @analysing
 def weekly(
     options: Options,
-    out_dir: Annotated[Path | None, Option(help="For the dated report. [default: beside the store]")] = None,
+    out_dir: Annotated[
+        Path | None, Option(metavar="DIR", help="For the dated report. [default: beside the store]")
+    ] = None,
     sync: Annotated[bool, Option(help="Sync first, unless --log is given.")] = True,
     channel: Channel = None,
     report_url: ReportUrl = None,

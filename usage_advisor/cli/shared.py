@@ -2,13 +2,15 @@
 
 import functools
 import inspect
+import shutil
 import sys
+import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 from typer import Option
 
@@ -28,13 +30,20 @@ class Format(StrEnum):
 FormatOption = Annotated[Format, Option("--format", help="How to print the result.")]
 DbtOption = Annotated[
     Path | None,
-    Option(help="A dbt project, its target folder, or a manifest.json. [default: found from here]"),
+    Option(
+        metavar="PATH",
+        help="A dbt project, its target folder, or a manifest.json. [default: found from here]",
+    ),
 ]
 DialectOption = Annotated[
-    str | None, Option(help="A sqlglot dialect. [default: the manifest's adapter, else the log's layout]")
+    str | None,
+    Option(
+        metavar="NAME", help="A sqlglot dialect. [default: the manifest's adapter, else the log's layout]"
+    ),
 ]
 StoreOption = Annotated[
-    Path | None, Option(help="The DuckDB file with the history. [default: .advisor/usage.duckdb]")
+    Path | None,
+    Option(metavar="FILE", help="The DuckDB file with the history. [default: .advisor/usage.duckdb]"),
 ]
 
 
@@ -45,15 +54,19 @@ def _options(
     ] = None,
     dbt: DbtOption = None,
     catalog: Annotated[
-        Path | None, Option(help="An export of INFORMATION_SCHEMA.COLUMNS, beside or instead of dbt.")
+        Path | None,
+        Option(metavar="FILE", help="An export of INFORMATION_SCHEMA.COLUMNS, beside or instead of dbt."),
     ] = None,
     dialect: DialectOption = None,
     store: StoreOption = None,
     select: Annotated[
         list[str] | None,
-        Option(help="Show only these models: a name or glob, path:, tag:, group:. Repeatable."),
+        Option(
+            metavar="SELECTOR",
+            help="Show only these models: a name or glob, path:, tag:, group:. Repeatable.",
+        ),
     ] = None,
-    days: Annotated[int, Option(min=1, help="The window in which demand is measured.")] = 90,
+    days: Annotated[int, Option(min=1, metavar="N", help="The window in which demand is measured.")] = 90,
     as_of: Annotated[
         datetime | None,
         Option(formats=["%Y-%m-%d"], metavar="DATE", help="The window's last day. [default: the log's]"),
@@ -122,3 +135,16 @@ def say(message: str) -> None:
     from reports.words import printable
 
     print(printable(message), file=sys.stderr)
+
+
+def fitted(text: str, stream: TextIO, indent: int = 0) -> str:
+    """For a terminal, each line broken between words and continued at `indent`."""
+    if not stream.isatty():
+        return text
+    wrapper = textwrap.TextWrapper(
+        shutil.get_terminal_size().columns,
+        subsequent_indent=" " * indent,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    return "\n".join(map(wrapper.fill, text.split("\n")))
