@@ -40,7 +40,7 @@ def _read(path: Path) -> dict[str, Any]:
         content = yaml.safe_load(path.read_bytes())
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check its permissions.") from None
-    except yaml.YAMLError as error:  # its words quote the file, which holds secrets
+    except (yaml.YAMLError, ValueError) as error:  # its words quote the file, which holds secrets
         mark = getattr(error, "problem_mark", None)
         raise InputError(
             f"{path} is not valid YAML{f' at line {mark.line + 1}' if mark else ''}. Correct it."
@@ -62,7 +62,7 @@ def _render(value: Any, key: str, path: Path) -> Any:
     jinja.filters.update(dict.fromkeys(("as_text", "as_number", "as_bool", "as_native"), lambda text: text))
     try:
         return jinja.from_string(value).render(env_var=env_var, var=lambda name, default: default)
-    except (TemplateError, TypeError):
+    except (TemplateError, TypeError, ValueError, ArithmeticError):  # their words may quote a secret
         raise InputError(
             f"`{key}` in {path} has Jinja that cannot be rendered. Use env_var() only."
         ) from None

@@ -132,6 +132,11 @@ def test_the_profile_is_found_and_rendered_as_dbt_does(project, tmp_path, monkey
     with pytest.raises(InputError, match="not valid YAML at line 2") as error:
         load_target(project)
     assert "horse" not in str(error.value)
+    for value in ("!!int horse", "2024-13-45", '"{{ 1 / 0 }}"'):
+        (tmp_path / "profiles.yml").write_text(f"quillbeam:\n outputs:\n  default:\n   password: {value}")
+        with pytest.raises(InputError, match=r"profiles\.yml") as error:
+            load_target(project)
+        assert "horse" not in str(error.value)
 
 
 @pytest.fixture
