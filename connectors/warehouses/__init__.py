@@ -9,6 +9,7 @@ from connectors.catalog import Table
 from connectors.log import Log
 
 TAG = "usage-advisor"  # on our own queries, as a query tag or a label
+UNTIL_AGAIN = "until a `sync --again`"  # in a warning of what the stored days lack, which outlasts the sync
 
 
 @dataclass(frozen=True)

@@ -115,6 +115,7 @@ def test_costs_and_witness_and_what_their_failure_costs(snowflake, advisor):
     assert (snowflake.stored(totals), snowflake.stored(WITNESSED)) == ([(4, None, 2)], [])
 
     snowflake.double.fail()
+    assert advisor("sync").err.count("Only the SQL tells") == 1  # the settled days still lack it
     assert "Note:" not in advisor("sync", "--again").err
     assert snowflake.stored(totals) == [(4, 0.25, 1)]
     assert snowflake.stored(WITNESSED) == [

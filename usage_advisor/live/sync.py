@@ -9,7 +9,7 @@ from pathlib import Path
 from connectors.dbt.artifacts import find_manifest
 from connectors.dbt.cloud import fetch_artifacts
 from connectors.project import Project
-from connectors.warehouses import Warehouse
+from connectors.warehouses import UNTIL_AGAIN, Warehouse
 from reports.words import count
 from usage_advisor.analysis.models import make_models
 from usage_advisor.config import Config
@@ -53,10 +53,12 @@ def _pull(
     connection: Connection, store: Store, built: Collection[str], days: int | None, again: bool, say: Say
 ) -> None:
     now, warehouses = datetime.now(UTC), connection.warehouses
+    lost = [warning for warning in store.catalog()[1] if UNTIL_AGAIN in warning]
 
     def warnings() -> list[str]:
-        unseen = (warning for warehouse in warehouses for warning in warehouse.warnings)
-        return list(dict.fromkeys([*unseen, *connection.blind_spots]))
+        unseen = [warning for warehouse in warehouses for warning in warehouse.warnings]
+        earlier = [old for old in lost if not any(new.startswith(old.partition(". ")[0]) for new in unseen)]
+        return list(dict.fromkeys([*unseen, *earlier, *connection.blind_spots]))
 
     # The catalog comes first: a log without the views and shares beside it would make cuts look safe.
     tables = {table.name: table for warehouse in warehouses for table in warehouse.catalog(built)}
@@ -81,6 +83,8 @@ def _pull(
             warehouse.source, period, warehouse.log(first, last), is_partial=is_partial
         )
         say(f"Stored {warehouse.source}, {first} to {last}: {count(pulled, 'query', 'queries')}.")
+    if again and days is None:
+        lost.clear()
     for warehouse in warehouses:
         if not store.db.execute("from runs where source = ? limit 1", [warehouse.source]).fetchall():
             warehouse.warnings.append(

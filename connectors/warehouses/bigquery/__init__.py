@@ -13,7 +13,7 @@ from connectors.catalog import Table
 from connectors.errors import InputError, ServiceError
 from connectors.log import Log
 from connectors.marks import LEADING_COMMENTS, TRAILING_COMMENTS, for_re2
-from connectors.warehouses import TAG, Access, Patterns
+from connectors.warehouses import TAG, UNTIL_AGAIN, Access, Patterns
 from connectors.warehouses.bigquery import sql
 from connectors.warehouses.bigquery.session import Session
 from connectors.warehouses.faults import optional, problem_with
@@ -23,6 +23,7 @@ from connectors.warehouses.tables import assemble, name_of, rows
 __all__ = ["BigQuery", "Session"]
 
 _REQUIRED = ("JOBS", "TABLES", "COLUMNS")
+_NO_SOURCES = f"Some extract and copy jobs read tables unseen, {UNTIL_AGAIN} can look them up."
 
 
 class BigQuery:
@@ -62,7 +63,7 @@ class BigQuery:
             for samples in self._select(sql.TEXTS, {**keying, "ids": ids}):
                 self._grouped.add_texts([samples.select(["sample_id", "query_text"])])
                 self._grouped.add_witness([_one_row_a_table(samples["text_key"], samples["table_names"])])
-                with optional(self.warnings, "Some extract and copy jobs read tables unseen."):
+                with optional(self.warnings, _NO_SOURCES):
                     self._grouped.add_witness(self._unlisted_reads(samples))
         return Log(self._grouped.batches(), "bigquery")
 

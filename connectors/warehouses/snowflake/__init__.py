@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from connectors.catalog import Table, table_name
 from connectors.log import Log
 from connectors.marks import LEADING_COMMENTS, TRAILING_COMMENTS
-from connectors.warehouses import TAG, Access, Patterns
+from connectors.warehouses import TAG, UNTIL_AGAIN, Access, Patterns
 from connectors.warehouses.faults import optional, problem_with
 from connectors.warehouses.grouping import CONSTANT_TESTS, VALUES, GroupedLog
 from connectors.warehouses.snowflake import sql
@@ -17,8 +17,8 @@ from connectors.warehouses.tables import Row, assemble, name_of, rows
 __all__ = ["Session", "Snowflake", "arguments_from_dbt", "arguments_from_file"]
 
 _REQUIRED = ("query_history", "tables", "columns", "views")
-_NO_COSTS = "Costs are estimates, until a `sync --again` can read QUERY_ATTRIBUTION_HISTORY."
-_NO_WITNESS = "Only the SQL tells what was read, until a `sync --again` can read ACCESS_HISTORY."
+_NO_COSTS = f"Costs are estimates, {UNTIL_AGAIN} can read QUERY_ATTRIBUTION_HISTORY."
+_NO_WITNESS = f"Only the SQL tells what was read, {UNTIL_AGAIN} can read ACCESS_HISTORY."
 
 
 class Snowflake:
