@@ -13,9 +13,9 @@ engine and RE2 (DuckDB, BigQuery) share: plain groups, no lazy quantifiers and n
 
 import re
 
-_COMMENT = r"(--|#|//)[^\n]*|/\*([^*]|\*+[^*/])*\*+/"
-LEADING_COMMENTS = rf"^(\s|{_COMMENT})+"
-TRAILING_COMMENTS = r"(\s|;|--[^\n]*|/\*([^*]|\*+[^*/])*\*+/)+$"
+BLOCK_COMMENT = r"/\*([^*]|\*+[^*/])*\*+/"
+LEADING_COMMENTS = rf"^(\s|(--|#|//)[^\n]*|{BLOCK_COMMENT})+"
+TRAILING_COMMENTS = rf"(\s|;|--[^\n]*|{BLOCK_COMMENT})+$"
 
 
 def for_re2(pattern: str) -> str:

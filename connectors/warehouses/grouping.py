@@ -14,6 +14,7 @@ import pyarrow as pa
 from connectors.duck import connect
 from connectors.errors import ServiceError
 from connectors.log import LOG_SCHEMA
+from connectors.marks import BLOCK_COMMENT
 
 _NUMBER = r"-?[0-9][0-9.]*"
 _BACKSLASH = r"\\\\"  # twice does no harm inside brackets, and survives the emulator's second unescaping
@@ -21,7 +22,7 @@ _STRING = "|".join(f"{quote}([^{quote}{_BACKSLASH}]|[{_BACKSLASH}].)*{quote}" fo
 _ITEM = rf"\s*({_STRING}|{_NUMBER})\s*"
 VALUES = "|".join(
     [
-        r"--[^\n]*|/\*([^*]|\*+[^*/])*\*+/",
+        rf"--[^\n]*|{BLOCK_COMMENT}",
         _STRING,
         rf"\bin\s*\({_ITEM}(,{_ITEM})*\)",
         rf"([-+=<>]|\b(between|and|interval)\s)\s*{_NUMBER}",

@@ -483,3 +483,10 @@ def test_a_table_spelled_out_in_unknown_sql_is_held(shop):
     shop.model("fct_child", "select spare from db.marts.dim_users", compiled_code=None)
     shop.ran("select count(*) from {fct_child}")
     assert shop.advice().cuts == set()
+
+
+@pytest.mark.parametrize("column", ['"cafe\u0301"', 'u."cafe\u0301"'])
+def test_an_accent_that_a_file_decomposed_is_the_same_column(shop, column):
+    shop.model("fct_menu", 'select 1 as one, 2 as "caf\u00e9"')
+    shop.ran(f"select one, {column} from {{fct_menu}} u")
+    assert shop.advice().cuts == {SPARE}

@@ -21,7 +21,7 @@ READERS_SHOWN = 20
 def advice(
     warehouse: Warehouse, outcome: Outcome, rules: Collection[str], is_shown: Callable[[str], bool]
 ) -> Advice:
-    """With `rules`, only theirs. `is_shown` takes a model's name. Neither changes the summary or the plan."""
+    """With `rules`, only theirs. `is_shown` takes a model's name. Neither changes any figure."""
     replay = Replay(warehouse.project_queries, outcome.findings)
     plan = replay.plan(warehouse.config.thresholds.coverage_target)
     titles = {finding.id: finding.title for finding in outcome.findings}
@@ -42,6 +42,7 @@ def advice(
                 id=id, title=titles[id], mart_coverage_after=_share(replay.coverage(plan[: index + 1])) or 0
             )
             for index, id in enumerate(plan)
+            if not rules or not {f.id for f in chosen}.isdisjoint(plan)
         ],
         recommendations=[
             _recommendation(finding, warehouse, replay) for finding in ranked(folded(chosen), plan)

@@ -9,22 +9,26 @@ import re
 from sqlglot.dialects.dialect import Dialect
 from sqlglot.tokens import Tokenizer
 
-from connectors.marks import for_re2
+from connectors.marks import BLOCK_COMMENT, for_re2
 from usage_advisor.sql.scripts import MAX_CHARACTERS
 
-_BLOCK_COMMENT = r"/\*([^*]|\*+[^*/])*\*+/"
-_LINE_COMMENT = r"(--|//|#)[^\r\n]*[\r\n]"
-_GAP = rf"(\s|{_BLOCK_COMMENT}|{_LINE_COMMENT})"
+
+def _verbatim(comment: str, quote: str) -> str:
+    """Matches a text in which a value may name something, given how its comments and strings look."""
+    gap = rf"(\s|{comment})"
+    return "|".join(
+        [
+            rf"(identifier|pivot|columns){gap}*\(|table{gap}*\({gap}*{quote}|\*{gap}*ilike|_table_suffix",
+            rf"execute{gap}+immediate|\bcall{gap}+[^ (]+{gap}*\(",
+            rf"\b(create|alter)\b[^(]*\b(procedure|function|task){gap}|\b(declare|let){gap}|:=",
+            rf"(^|;|\b(then|else|do|begin|loop|repeat)){gap}*set\b",
+        ]
+    )
+
 
 # Matched against the lower-cased text, in the subset of `connectors.marks`.
-VERBATIM = "|".join(
-    [
-        rf"(identifier|pivot|columns){_GAP}*\(|table{_GAP}*\({_GAP}*['$]|\*{_GAP}*ilike|_table_suffix",
-        rf"execute{_GAP}+immediate|\bcall{_GAP}+[^ (]+{_GAP}*\(",
-        rf"\b(create|alter)\b[^(]*\b(procedure|function|task){_GAP}|\b(declare|let){_GAP}|:=",
-        rf"(^|;|\b(then|else|do|begin|loop|repeat)){_GAP}*set\b",
-    ]
-)
+VERBATIM = _verbatim(rf"{BLOCK_COMMENT}|(--|//|#)[^\r\n]*[\r\n]", "['$]")
+_VERBATIM_ONCE_MASKED = _verbatim(r"(--|//|#|/\*)§", "['$§]")
 LONG_TEXT = 20_000  # longer ones may have been cut short, which their shape must not hide
 
 _NUMBER = r"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?\b"
@@ -39,26 +43,28 @@ def shape_sql(text: str, dialect: str) -> str:
     quoted = [_quoted(quote, tokenizer.IDENTIFIER_ESCAPES) for quote in tokenizer.IDENTIFIERS]
     line_start = "|".join(re.escape(start) for start in tokenizer.COMMENTS if isinstance(start, str))
     # A comment leaves its opener, to tell `/* a */ b` from `'a' b`. At either end that is trimmed.
-    comment = rf"({line_start})[^\r\n]*|(/\*){for_re2(_BLOCK_COMMENT)[3:]}"
+    comment = rf"({line_start})[^\r\n]*|(/\*){for_re2(BLOCK_COMMENT)[3:]}"
     blank = rf"(?:[\s;]|(?:{line_start}|/\*)§)+"
 
     def masked(names: list[str]) -> str:
-        return f"regexp_replace({text}, {_literal(_mask(names, comment, tokenizer))}, '\\1\\2\\3\\4\\5\\6§', 'g')"
+        pattern = _literal(_mask(names, comment, tokenizer))
+        return f"regexp_replace({text}, {pattern}, '\\1\\2\\3\\4\\5\\6§', 'g')"
 
     # BI tools quote every name, and stepping over each doubles the cost. So mask without regard to
-    # them, and do it again with care only if a mask has then landed inside one.
+    # them, and start again with care only if a mask has landed inside one, or a value may matter.
     marks = re.escape("".join("".join(quote) for quote in tokenizer.IDENTIFIERS))
     inside_a_name = f"^(?:[^{marks}]*[{marks}][^{marks}§]*[{marks}])*[^{marks}]*[{marks}][^{marks}]*§"
     if len(tokenizer.IDENTIFIERS) > 1:
-        inside_a_name = f"[{marks}]"  # one kind of quote may stand in another, so counting them tells nothing
+        inside_a_name = f"[{marks}]"  # one kind of quote may stand in another, so they cannot be counted
     uncomment = f"({'|'.join([*quoted, *unquoted, string])})|{comment}"
+    needs_care = _literal(f"(?i){for_re2(_VERBATIM_ONCE_MASKED)}|{inside_a_name}")
     shape = f"""
-        case when regexp_matches({text}, {_literal(f"(?i){for_re2(VERBATIM)}")})
-            then regexp_replace({text}, {_literal(uncomment)}, '\\1\\2\\3§', 'g')
-            else list_transform([{masked(unquoted)}], lambda quick:
-                case when regexp_matches(quick, {_literal(inside_a_name)}) then {masked(quoted + unquoted)} else quick end
-            )[1]
-        end
+        list_transform([{masked(unquoted)}], lambda quick: case
+            when not regexp_matches(quick, {needs_care}) then quick
+            when regexp_matches({text}, {_literal(f"(?i){for_re2(VERBATIM)}")})
+                then regexp_replace({text}, {_literal(uncomment)}, '\\1\\2\\3§', 'g')
+            else {masked(quoted + unquoted)}
+        end)[1]
     """
     return f"""
         regexp_replace(regexp_replace({shape}, {_literal(f"^{blank}")}, ''), {_literal(f"{blank}$")}, '')

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
+from unicodedata import normalize
 
 from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect, NormalizationStrategy
@@ -83,7 +84,17 @@ class Trace:
         """What is named in these items or outside any. An unplaced name counts wherever it could be."""
         known = self.catalog.tables
         guesses = {(t, name) for name in self.unplaced for t in self.tables if name in known.get(t, (name,))}
-        return self.fixed.union(guesses, *(item.names for item in items))
+        named = self.fixed.union(guesses, *(item.names for item in items))
+        # On its way through a file, an accent may have been composed or decomposed.
+        spelled = [*self.unplaced, *(name for _, name in named)]
+        if accented := {normalize("NFC", name) for name in spelled if not name.isascii()}:
+            named |= {
+                (t, c)
+                for t in self.tables
+                for c in known.get(t, ())
+                if normalize("NFC", c) in accented and c not in spelled
+            }
+        return named
 
     def lineage(self, result: Relation) -> Lineage:
         outputs = []
