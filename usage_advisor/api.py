@@ -1,8 +1,9 @@
 """The Python API, on which the command line is a thin layer."""
 
+import gc
 import os
-from collections.abc import Callable, Collection, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from datetime import date
 from difflib import get_close_matches
 from functools import cached_property
@@ -64,6 +65,19 @@ def analyze(
     return run(Inputs(options))
 
 
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """The analysis makes millions of objects and next to no cycles, so looking for those is wasted."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_uncollected()
 def run(inputs: Inputs, progress: Progress = no_progress) -> "Analysis":
     options = inputs.options
     if options.days < 1:
@@ -126,6 +140,7 @@ class Analysis:
         return dismissals.read_dismissals(self.inputs.locate(dismissals.FILE_NAME))
 
     @cached_property
+    @_uncollected()
     def outcome(self) -> Outcome:
         return run_rules(self.warehouse, self.dismissals)
 
@@ -140,6 +155,7 @@ class Analysis:
         names = {model.name for model in self._selected}
         return names.__contains__ if self.inputs.options.select else bool
 
+    @_uncollected()
     def advice(self, rules: Collection[str] = ()) -> Advice:
         """The document that `advisor recommend --format json` prints."""
         advice = recommendations.advice(
@@ -207,6 +223,7 @@ class Analysis:
 
         return frames.tables(self._model_usage)
 
+    @_uncollected()
     def column_usage(self) -> "pd.DataFrame":
         """One row for each column of each model."""
         from usage_advisor.advice import frames
@@ -220,6 +237,7 @@ class Analysis:
         return frames.joins(self._shown_joins)
 
     @cached_property
+    @_uncollected()
     def _joins(self) -> list[JoinUsage]:
         return usage.join_usage(self.warehouse)
 
@@ -228,6 +246,7 @@ class Analysis:
         return [join for join in self._joins if self.is_shown(join.left) or self.is_shown(join.right)]
 
     @cached_property
+    @_uncollected()
     def _model_usage(self) -> list[ModelUsage]:
         liveness, most = self.outcome.liveness, recommendations.READERS_SHOWN
         return usage.model_usage(self._selected, self.warehouse, liveness, self._joins, most_readers=most)

@@ -14,7 +14,7 @@ from reports import words
 from reports.document import Report
 from reports.html import charts, matrices
 from reports.html.folds import Folds
-from reports.html.markup import Links, anchor, diff_lines, prose
+from reports.html.markup import Links, anchor, column_rows, diff_lines, prose
 
 
 def render(report: Report) -> str:
@@ -48,6 +48,7 @@ def render(report: Report) -> str:
         "links": links,
         "folds": Folds(),
         "words": words,
+        "column_rows": column_rows,
         "charts": charts,
         "matrices": matrices,
         "style": _asset("page.css") + _asset("parts.css"),

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from markupsafe import Markup
 
 from reports import words
-from reports.document import Recommendation, Report
+from reports.document import ColumnUsage, Recommendation, Report
 
 
 def anchor(name: str) -> str:
@@ -50,3 +50,17 @@ class Links:
     def _link(self, escaped_name: str) -> str:
         code, fragment = f"<code>{escaped_name}</code>", self._fragments.get(escaped_name)
         return f'<a href="#{fragment}">{code}</a>' if fragment else code
+
+
+def column_rows(columns: list[ColumnUsage], links: Links) -> Markup:
+    """Most of a large page is these rows; a template is too slow for them."""
+    most = max(column.asks for column in columns) or 1
+    return Markup(
+        "\n".join(
+            f'<tr><td class="name">{escape(c.name)}<td><i class="{c.status}"></i>{c.status}'
+            f'<td style="--use:{100 * c.asks // most}%">{c.asks:,}<td>{c.people}'
+            f"<td>{links.prose(words.sentence(c.reason))}"
+            + (f" <small>{escape(', '.join(c.uses))}</small>" if c.uses else "")
+            for c in sorted(columns, key=lambda column: -column.asks)
+        )
+    )

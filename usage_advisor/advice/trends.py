@@ -3,7 +3,7 @@
 from collections import Counter
 from datetime import timedelta
 
-from reports.document import Adoption, Advice, BusCell, Layer, Resolved, SinceLastWeek, Week
+from reports.document import Adoption, Advice, BusCell, Resolved, SinceLastWeek, Week
 from usage_advisor.analysis.conventions import LAYER_ORDER
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.warehouse import Warehouse
@@ -15,22 +15,21 @@ _GROWTH = 1.2  # in asks a day, for advice to count as growing
 def weeks(warehouse: Warehouse) -> list[Week]:
     history = warehouse.history
     last = (history.end - history.start).days
-    asks: Counter[tuple[int, Layer]] = Counter()
-    served: Counter[int] = Counter()
+    # By days ago: asks under their earliest layer, and those that marts answered.
+    asks = {layer: [0] * (last + 1) for layer in LAYER_ORDER}
+    served = [0] * (last + 1)
     for query in warehouse.project_queries:
-        layer = min((model.layer for model in query.needs), key=LAYER_ORDER.index)
+        daily = asks[min((model.layer for model in query.needs), key=LAYER_ORDER.index)]
         is_served = all(model.is_served for model in query.needs)
         for day, count in query.runs.day_asks:
-            asks[(last - day) // 7, layer] += count
-            if is_served:
-                served[(last - day) // 7] += count
-    found = []
-    oldest = min(max((ago for ago, _ in asks), default=-1), max((last + 1) // 7, 1) - 1)  # whole weeks only
-    for ago in range(oldest, -1, -1):
-        by_layer = {layer: asks[ago, layer] for layer in LAYER_ORDER}
-        total = sum(by_layer.values())
-        coverage = round(served[ago] / total, 4) if total else None
-        found.append(Week(start=history.end - timedelta(7 * ago + 6), asks=by_layer, mart_coverage=coverage))
+            daily[last - day] += count
+            served[last - day] += count * is_served
+    found: list[Week] = []
+    for ago in reversed(range(0, max(last - 5, 1), 7)):  # whole weeks only
+        by_layer = {layer: sum(daily[ago : ago + 7]) for layer, daily in asks.items()}
+        if (total := sum(by_layer.values())) or found:
+            coverage = round(sum(served[ago : ago + 7]) / total, 4) if total else None
+            found.append(Week(start=history.end - timedelta(ago + 6), asks=by_layer, mart_coverage=coverage))
     return found
 
 

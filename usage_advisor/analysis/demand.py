@@ -4,7 +4,7 @@ import heapq
 import math
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
@@ -41,7 +41,7 @@ class Query:
 
 
 class Demand:
-    def __init__(self, queries: Iterable[Query]):
+    def __init__(self, queries: Iterable[Query] = ()):
         self.queries = list(queries)
 
     def __bool__(self) -> bool:
@@ -110,13 +110,14 @@ class Demand:
     def commonest(self) -> Query | None:
         return max(self.queries, key=lambda query: query.asks, default=None)
 
-    def of(self, is_wanted: Callable[[Actor], bool]) -> "Demand":
-        """The part from some actors. Days, runs and cost are known only by shape, so are apportioned."""
+    def of(self, actors: set[Actor]) -> "Demand":
+        """Their part of it. Days, runs and cost are known only by shape, so are apportioned."""
         parts = []
         for query in self.queries:
-            runs = query.runs
+            if actors.isdisjoint((runs := query.runs).actors):
+                continue
             chosen = [
-                asks if is_wanted(actor) else 0 for actor, asks in zip(runs.actors, runs.asks, strict=True)
+                asks if actor in actors else 0 for actor, asks in zip(runs.actors, runs.asks, strict=True)
             ]
             if asks := sum(chosen):
                 days, share = query.days, asks / query.asks

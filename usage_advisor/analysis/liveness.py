@@ -70,6 +70,7 @@ class Liveness:
         return [column for column in model.columns if self.of(model, column) is UNUSED]
 
     def _keep_what_is_named(self, models: list[Model]) -> None:
+        seen: set[Column] = set()
         # Consumers come first: theirs are the reasons worth showing.
         for witness in sorted(self._traffic.witnesses, key=lambda w: -w.runs.queries if w.runs else 0):
             if not witness.reads.problem:
@@ -79,7 +80,9 @@ class Liveness:
                     *(write.table for write in witness.reads.writes if write.kind == "rows"),
                 ]
                 self._keep_all([(table, None) for table in tables], verdict, witness.builder)
-                self._keep_all(witness.reads.columns, verdict)
+                if fresh := witness.reads.columns - seen:
+                    seen |= fresh
+                    self._keep_all(fresh, verdict)
         for model in models:
             if _is_kept(model.node.meta):
                 self._keep_all_of(model, (None, ANY), Verdict("live", "its `meta` says to keep it"))

@@ -184,10 +184,10 @@ class Warehouse:
     def _joins(
         self, of: Callable[[Reads], frozenset[Join]]
     ) -> dict[tuple[Model, Model], dict[Pairs, Demand]]:
-        found: dict[tuple[Model, Model], dict[Pairs, Demand]] = defaultdict(dict)
+        found: dict[tuple[Model, Model], dict[Pairs, Demand]] = defaultdict(lambda: defaultdict(Demand))
         for query in self.project_queries:
             for pair, on in self.grain.joins(of(query.reads)).items():
-                found[pair].setdefault(on, Demand(())).queries.append(query)
+                found[pair][on].queries.append(query)
         return dict(sorted(found.items(), key=lambda item: (item[0][0].name, item[0][1].name)))
 
 

@@ -66,6 +66,7 @@ class History:
     end: date
     days: list[date]  # with data, in the whole history
     shapes: list[Shape]
+    actors: list[Actor]
     has_cost: bool
     cost_is_estimate: bool
 
@@ -116,6 +117,7 @@ def summarise(
         end=end,
         days=[day for day in every_day if day >= oldest],
         shapes=[shape for shape in shapes.values() if shape.runs],
+        actors=actors,
         has_cost=any(runs.cost for shape in shapes.values() for runs in shape.runs),
         cost_is_estimate=estimated > 0,
     )

@@ -54,6 +54,8 @@ def describe_rows(node: exp.Select, selection: Selection, scope: Scope) -> None:
         not keeps_rows or bool(node.args.get("qualify")) or any(r.is_regrained for r in inputs)
     )
     result.is_filtered = any(node.args.get(c) for c in _FILTERS) or any(not join.side for join in joins)
+    if not (node.parent or trace.is_model):
+        return  # nothing is built on a query's own result
     key: list[list[Field]] = []
     if keeps_rows and inputs:
         result.is_filtered |= inputs[0].is_filtered

@@ -21,7 +21,8 @@ def customer_boundary(warehouse: Warehouse, liveness: Liveness) -> Iterator[Find
     """
     if not any(model.is_customer_facing for model in warehouse.models):
         return
-    embedded = {tool.lower() for tool in warehouse.config.actors.embedded_tools}
+    tools = {tool.lower() for tool in warehouse.config.actors.embedded_tools}
+    embedded = {actor for actor in warehouse.history.actors if (actor.tool or "").lower() in tools}
     for model in warehouse.models:
         if model.is_customer_facing:
             if paths := _paths_from_internal_marts(model):
@@ -35,7 +36,7 @@ def customer_boundary(warehouse: Warehouse, liveness: Liveness) -> Iterator[Find
                     demand=warehouse.demand(model),
                     related=list(dict.fromkeys(step.name for path in paths for step in path[:-1])),
                 )
-        elif demand := warehouse.demand(model).of(lambda actor: (actor.tool or "").lower() in embedded):
+        elif demand := warehouse.demand(model).of(embedded):
             yield Finding(
                 model=model.name,
                 title=f"Stop the embedded BI tool from reading `{model.name}`",

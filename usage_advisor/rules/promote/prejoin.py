@@ -23,18 +23,12 @@ def prejoin(warehouse: Warehouse) -> Iterator[Finding]:
 
     Ignore it if your team prefers a plain star schema and the joins are cheap.
     """
+    by_hand = {actor for actor in warehouse.history.actors if actor.kind == "person"}
     lookups: dict[Model, dict[Model, tuple[Pairs, Demand]]] = defaultdict(dict)
     for (fact, dimension), joins in warehouse.row_joins.items():
         on, demand = max(joins.items(), key=lambda pair: pair[1].asks)
-        theirs = [column for _, column in on]
-        is_lookup = warehouse.grain.is_unique(dimension, theirs) and len(set(theirs)) == len(theirs)
-        is_to_many = not warehouse.grain.is_unique(fact, (column for column, _ in on))
-        is_between_marts = fact.is_served and dimension.is_served and fact is not dimension
-        if not (is_between_marts and is_lookup and is_to_many) or fact in warehouse.grain.validity:
-            continue
-        if warehouse.is_demand(demand.of(lambda actor: actor.kind == "person")) or _is_costly(
-            demand, fact, warehouse
-        ):
+        is_wanted = warehouse.is_demand(demand.of(by_hand)) or _is_costly(demand, fact, warehouse)
+        if is_wanted and _is_lookup(fact, dimension, on, warehouse):
             lookups[fact][dimension] = on, demand
     for fact, dimensions in lookups.items():
         demand = Demand(dict.fromkeys(query for _, joined in dimensions.values() for query in joined.queries))
@@ -80,11 +74,24 @@ def _has_the_join(mart: Model, wanted: NewFlatMart, warehouse: Warehouse) -> boo
     )
 
 
+def _is_lookup(fact: Model, dimension: Model, on: Pairs, warehouse: Warehouse) -> bool:
+    """Many-to-one, between two marts, and in one role only."""
+    grain, (ours, theirs) = warehouse.grain, zip(*on, strict=True)
+    if not (fact.is_served and dimension.is_served) or fact is dimension or fact in grain.validity:
+        return False
+    return (
+        grain.is_unique(dimension, theirs)
+        and len(set(theirs)) == len(theirs)
+        and not grain.is_unique(fact, ours)
+    )
+
+
 def _is_costly(demand: Demand, fact: Model, warehouse: Warehouse) -> bool:
     thresholds = warehouse.config.thresholds
-    is_slow = sum(query.runs.seconds for query in demand.queries) >= thresholds.slow_seconds * demand.runs
+    if sum(query.runs.seconds for query in demand.queries) < thresholds.slow_seconds * demand.runs:
+        return False
     excess = warehouse.monthly(demand.cost) - warehouse.build_cost(fact)
-    return is_slow and demand.days >= thresholds.min_days and excess >= thresholds.min_monthly_savings
+    return demand.days >= thresholds.min_days and excess >= thresholds.min_monthly_savings
 
 
 def _flat_mart(
