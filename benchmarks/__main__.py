@@ -1,6 +1,7 @@
 """Run every scenario, or those named: `make bench ARGS="cold store --no-peer"`."""
 
 import argparse
+import compileall
 import json
 import shutil
 import sys
@@ -163,6 +164,8 @@ parser.add_argument("scenarios", nargs="*", metavar="|".join(SCENARIOS))
 parser.add_argument("--no-peer", action="store_true", help="leave out DataHub, which takes about 15 minutes")
 options = parser.parse_args()
 DATA.mkdir(exist_ok=True)
+for package in ("usage_advisor", "connectors", "reports"):
+    compileall.compile_dir(package, quiet=1)  # as an install does
 print("| work | time | peak memory | ratio |\n| --- | --- | --- | --- |")
 for name in options.scenarios or SCENARIOS:
     SCENARIOS[name]()

@@ -27,7 +27,9 @@ def explain(options: Options) -> Iterator[str]:
     resolver = Resolver(log.dialect or "")
     models = make_models(inputs.project, inputs.config)
     catalog = trace_models(models, compiled_sql(models), inputs.tables({}), resolver)
-    shape = f"hash(database_name, schema_name, {shape_sql('query_text', resolver.dialect)})"
+    # Not DuckDB's own hash, under which long texts that differ little may collide.
+    session = "database_name, chr(0), schema_name, chr(0)"
+    shape = f"md5_number_lower(concat({session}, {shape_sql('query_text', resolver.dialect)}))"
     explained: dict[int, str] = {}
     with connect() as db:
         for batch in log.batches:

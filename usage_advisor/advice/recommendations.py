@@ -67,7 +67,7 @@ def evidence(demand: Demand, most_readers: int | None = READERS_SHOWN) -> Eviden
         last_read=demand.last_read,
         readers=[
             Reader(name=actor.name, kind=actor.kind, tool=actor.tool, dashboard=actor.dashboard, asks=asks)
-            for actor, asks in demand.readers(most_readers)
+            for actor, asks in (demand.readers(most_readers) if most_readers != 0 else ())
         ],
     )
 
@@ -109,7 +109,7 @@ def _recommendation(finding: Finding, warehouse: Warehouse, replay: Replay) -> R
         title=finding.title,
         why=finding.why,
         notes=finding.notes,
-        evidence=evidence(finding.demand),
+        evidence=evidence(finding.demand, 0 if finding.rule == "prune-columns" else READERS_SHOWN),
         impact=Impact(
             mart_coverage_after=_share(replay.coverage([finding.id])) if finding.serves else None,
             monthly_savings=_money(finding.savings),

@@ -42,13 +42,14 @@ class Store:
             self._stage(log, on_rows)
             self.db.execute(
                 f"""
-                create or replace temporary table staged as
-                select distinct on (day, query) * from staged
-                anti join (
-                    from runs
-                    where day between (select min(day) from staged) and (select max(day) from staged)
-                ) using (day, query)
-                order by day, query, queries desc;
+                delete from staged where rowid not in (
+                    select arg_max(staged.rowid, queries) from staged
+                    anti join (
+                        from runs
+                        where day between (select min(day) from staged) and (select max(day) from staged)
+                    ) using (day, query)
+                    group by day, query
+                );
                 update staged set {_SUPERSEDED} where day in (select day from runs where source is not null);
                 insert into runs from staged
                 """

@@ -37,7 +37,11 @@ def find_calculations(trace: Trace) -> dict[Calculation, bool]:
 
 def _candidates(item: exp.Expr) -> Iterator[exp.Expr]:
     """The outermost pieces of logic, under whatever aggregates, casts and defaults wrap them."""
-    if not item.find(*_LOGIC) or next(islice(item.walk(), _MAX_NODES, None), None):
+    if (
+        isinstance(item.unalias(), exp.Column)
+        or not item.find(*_LOGIC)
+        or next(islice(item.walk(), _MAX_NODES, None), None)
+    ):
         return
     stack = [item]
     while stack:

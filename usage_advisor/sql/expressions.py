@@ -164,7 +164,7 @@ def expand_star(node: exp.Expr, scope: Scope) -> list[Field]:
 
 def _read_column(node: exp.Expr, parts: list[exp.Expr], scope: Scope, aliases: Aliases, value: Value) -> None:
     binding = scope.bind(parts, aliases)
-    scope.trace.name(f for _, f in binding)
+    scope.trace.name([f for _, f in binding])
     for _, f in binding:
         value.sources.update(f.sources)
         if not f.origins and not scope.trace.is_snowflake:  # a struct that was made of a whole row

@@ -120,7 +120,7 @@ def _prepare() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # a dying worker's traceback is not for the user
     sys.setrecursionlimit(10_000)
     gc.freeze()
-    gc.set_threshold(50_000)
+    gc.set_threshold(5000)
 
 
 @lru_cache(maxsize=1)
