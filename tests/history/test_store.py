@@ -139,5 +139,5 @@ def test_a_full_disk_loses_nothing(shop):
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
 
     full = subprocess.run([*COMMAND, "import", "more.csv"], preexec_fn=limit, capture_output=True, text=True)
-    assert (full.returncode, "disk" in full.stderr, "Traceback" in full.stderr) == (2, True, False)
+    assert (full.returncode, "room" in full.stderr, "Traceback" in full.stderr) == (2, True, False)
     assert stored()["summary"]["queries"] == before
