@@ -91,12 +91,9 @@ def target(summary: Summary) -> str:
 
 def basis(advice: Advice) -> str:
     summary = advice.summary
-    # The share is of the window's successful queries, so it can be whole while a failed one is listed.
-    is_telling = summary.understood_share < 1 or not advice.trust.not_understood
-    understood = f" ({percent(summary.understood_share)} understood)" if is_telling else ""
     return (
-        f"{count(summary.queries, 'query', 'queries')}, of which {summary.consumer_queries:,} by consumers"
-        f"{understood}: {count(summary.asks, 'ask')}, "
+        f"{count(summary.queries, 'query', 'queries')}, of which {summary.consumer_queries:,} by consumers "
+        f"({percent(summary.understood_share)} understood): {count(summary.asks, 'ask')}, "
         f"{count(summary.people, 'person', 'people')}, {count(summary.models, 'model')}."
     )
 

@@ -136,12 +136,14 @@ def _left_out(advice: Advice) -> list[str]:
     rest = Counter(recommendation.category for recommendation in advice.recommendations[TOP:])
     by_category = ", ".join(f"{number} to {category}" for category, number in rest.items())
     unread = sum(group.queries for group in advice.trust.not_understood)
+    # The headline's share is of the window's successful queries.
+    which = "failed or older " if advice.summary.understood_share == 1 else ""
     steps = len(advice.plan[TOP:])
     phrases = [
         (steps, words.count(steps, "more step") + " of the plan"),
         (rest, f"{words.count(rest.total(), 'more recommendation')} ({by_category})"),
         (advice.held, words.count(len(advice.held), "held cut")),
-        (unread, words.count(unread, "query", "queries") + " not understood"),
+        (unread, words.count(unread, f"{which}query", f"{which}queries") + " not understood"),
         (advice.trust.gaps, words.count(len(advice.trust.gaps), "gap") + " in the log"),
         (advice.trust.skipped_rules, words.count(len(advice.trust.skipped_rules), "skipped rule")),
     ]

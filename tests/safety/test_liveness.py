@@ -490,3 +490,11 @@ def test_an_accent_that_a_file_decomposed_is_the_same_column(shop, column):
     shop.model("fct_menu", 'select 1 as one, 2 as "caf\u00e9"')
     shop.ran(f"select one, {column} from {{fct_menu}} u")
     assert shop.advice().cuts == {SPARE}
+
+
+def test_a_model_that_reads_a_clone_keeps_the_original(shop):
+    shop.model("fct_original", "select 1 as one")
+    shop.ran("create schema frozen clone marts", by="ops", days=1)
+    shop.model("fct_child", "select one from db.frozen.fct_original")
+    shop.ran("select one from {fct_child}")
+    assert shop.advice().cuts == {SPARE}

@@ -9,9 +9,11 @@ from reports.document import Status
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.spelling import spelled, words_of
 from usage_advisor.analysis.traffic import Traffic, Witness
-from usage_advisor.sql.reads import ANY, Column
+from usage_advisor.sql.reads import ANY, Column, Reads, Use
 
 Part = tuple[Model, str | None]  # a column, or with None the model itself
+
+_SHAPES_ROWS: dict[Use, str] = {"filter": "filters", "join": "is a join key of", "group": "sets the grain of"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,12 +95,22 @@ class Liveness:
                     self._keep_all_of(
                         model, (None, name), Verdict("live", f"the `meta` of `{name}` says to keep it")
                     )
+            if model.reads:
+                self._keep_what_is_read_in_copies(model, model.reads)
         for need in self._needs[None]:
             self._meet(need, "live")
             self._doubts.append(Hold(self._by_id[need.node], f"{need.what} refers to it", ()))
         for model in models:
             if not model.may_be_retired and self.of(model) is UNUSED:
                 self._keep_inputs(model, "live")  # it stays, read or not
+
+    def _keep_what_is_read_in_copies(self, model: Model, reads: Reads) -> None:
+        """dbt's graph does not lead from a clone to its original, so no cut could be ordered across one."""
+        traffic = self._traffic
+        if copies := {t for t in reads.tables if any(m.table != t for m in traffic.models_of(t))}:
+            verdict = Verdict("live", f"is read, in a copy, by `{model.name}`")
+            self._keep_all([(table, None) for table in copies], verdict)
+            self._keep_all([c for c in reads.columns | reads.star_columns | reads.pinned if c[0] in copies], verdict)
 
     def _keep_what_stars_reach(self) -> None:
         for witness in self._traffic.witnesses:
@@ -186,12 +198,8 @@ class Liveness:
                 Hold(p, f"it feeds `{model.name}`, whose SQL {fault}") for p in inlined_parents(model)
             ]
             return
-        for use, verb in (
-            ("filter", "filters"),
-            ("join", "is a join key of"),
-            ("group", "sets the grain of"),
-        ):
-            shaping = model.reads.uses.get(use, frozenset()) & lineage.shaping  # type: ignore[call-overload]
+        for use, verb in _SHAPES_ROWS.items():
+            shaping = model.reads.uses.get(use, frozenset()) & lineage.shaping
             self._keep_all(shaping, Verdict(status, f"{verb} `{model.name}`", cause))
         self._keep_all(lineage.shaping, Verdict(status, f"shapes the rows of `{model.name}`", cause))
         self._keep_all(lineage.fixed, Verdict(status, f"is needed by the SQL of `{model.name}`", cause))
