@@ -3,11 +3,13 @@
 import json
 from collections.abc import Iterator
 
+import pyarrow as pa
+
 from connectors.duck import connect
 from connectors.errors import InputError
 from usage_advisor.analysis.lineage import compiled_sql, trace_models
 from usage_advisor.analysis.models import make_models
-from usage_advisor.history.folding import shape_sql
+from usage_advisor.history.folding import numbered, with_shapes
 from usage_advisor.inputs import Inputs
 from usage_advisor.options import Options
 from usage_advisor.sql.cache import Resolver
@@ -27,17 +29,14 @@ def explain(options: Options) -> Iterator[str]:
     resolver = Resolver(log.dialect or "")
     models = make_models(inputs.project, inputs.config)
     catalog = trace_models(models, compiled_sql(models), inputs.tables({}), resolver)
-    # Not DuckDB's own hash, under which long texts that differ little may collide.
-    session = "database_name, chr(0), schema_name, chr(0)"
-    shape = f"md5_number_lower(concat({session}, {shape_sql('query_text', resolver.dialect)}))"
-    explained: dict[int, str] = {}
+    shapes = f"""
+        select concat(database_name, chr(0), schema_name, chr(0), text_shape),
+            coalesce(to_json(query_id)::varchar, 'null')
+        from ({with_shapes("chunk", resolver.dialect)}) order by number"""
+    explained: dict[str, str] = {}
     with connect() as db:
         for batch in log.batches:
-            rows = (
-                db.from_arrow(batch)
-                .select(f"{shape}, coalesce(to_json(query_id)::varchar, 'null')")
-                .fetchall()
-            )
+            rows = db.register("chunk", numbered(pa.table(batch))).execute(shapes).fetchall()
             new = {key: index for index, (key, _) in enumerate(rows) if key not in explained}
             samples = batch.select(["query_text", "database_name", "schema_name"]).take(
                 list(new.values()) or [0]

@@ -11,7 +11,7 @@ from sqlglot.dialects.dialect import Dialect
 from connectors.duck import connect
 from tests.sql.test_cases import CASES, DIALECTS
 from tests.sql.warehouse import TABLES
-from usage_advisor.history.folding import shape_sql
+from usage_advisor.history.folding import numbered, with_shapes
 from usage_advisor.sql.catalog import Catalog
 from usage_advisor.sql.masking import masked
 from usage_advisor.sql.reads import Statement
@@ -120,7 +120,8 @@ class Writer:
 
 def shapes(texts, dialect):
     with connect() as db:
-        rows = db.from_arrow(pyarrow.table({"sql": texts})).select(shape_sql("sql", dialect)).fetchall()
+        db.register("log", numbered(pyarrow.table({"query_text": texts})))
+        rows = db.sql(f"select text_shape from ({with_shapes('log', dialect)}) order by number").fetchall()
     return [shape for (shape,) in rows]
 
 

@@ -93,6 +93,10 @@ def analysing(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def analysed(options: Options) -> "Analysis":
+    from usage_advisor.sql.workers import warm_up
+
+    if options.log:
+        warm_up()  # before this process's own imports, which leave the other cores idle
     from usage_advisor import api
     from usage_advisor.inputs import Inputs
 

@@ -6,13 +6,13 @@ select
     md5_number_lower(concat_ws(
         chr(0), lower(coalesce(database_name, '')), lower(coalesce(schema_name, '')), coalesce(destination, ''),
         -- A job without text has only its witness to tell it from others.
-        case when query_text = '' then witnessed::varchar else {shape} end
+        case when query_text = '' then witnessed::varchar else text_shape end
     )) as shape,
     md5_number_lower(concat(user_name, chr(0), role_name, chr(0), user_type, chr(0), marks)) as sender,
     hash(query_text) as text_hash,
     number, coalesce(succeeded, true) as succeeded, coalesce(queries, 1) as queries,
     seconds, credits, estimated_credits, bytes_billed, slot_ms
-from chunk;
+from ({shaped});
 
 insert into staged by name select * exclude (number, text_hash) from folded;
 

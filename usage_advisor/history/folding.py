@@ -6,6 +6,7 @@ ordinal or a LIMIT, and no value is masked in a text where one might name someth
 
 import re
 
+import pyarrow as pa
 from sqlglot.dialects.dialect import Dialect
 from sqlglot.tokens import Tokenizer
 
@@ -36,8 +37,12 @@ _NUMBER = r"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?\b"
 _UNQUOTED_NAMES = {"snowflake": [r"@[\w~%][^\s'\",;()]*"], "bigquery": [r"\w(?:-\w+)+"]}
 
 
-def shape_sql(text: str, dialect: str) -> str:
-    """A DuckDB expression for the shape of the text in this column."""
+def numbered(rows: pa.Table) -> pa.Table:
+    return rows.append_column("number", pa.arange(0, rows.num_rows))
+
+
+def with_shapes(table: str, dialect: str) -> str:
+    """A DuckDB query: a `numbered` table's rows, in any order, with the `text_shape` of each `query_text`."""
     tokenizer = Dialect.get_or_raise(dialect).tokenizer_class
     string, unquoted = _strings(tokenizer), _UNQUOTED_NAMES.get(dialect, [])
     quoted = [_quoted(quote, tokenizer.IDENTIFIER_ESCAPES) for quote in tokenizer.IDENTIFIERS]
@@ -48,7 +53,12 @@ def shape_sql(text: str, dialect: str) -> str:
 
     def masked(names: list[str]) -> str:
         pattern = _literal(_mask(names, comment, tokenizer))
-        return f"regexp_replace({text}, {pattern}, '\\1\\2\\3\\4\\5\\6§', 'g')"
+        return f"regexp_replace(query_text, {pattern}, '\\1\\2\\3\\4\\5\\6§', 'g')"
+
+    def digest(text: str) -> str:
+        # Not DuckDB's own hash, under which texts that differ in two characters can collide.
+        start, end = _literal(f"^{blank}"), _literal(f"{blank}$")
+        return f"md5(regexp_replace(regexp_replace({text}, {start}, ''), {end}, ''))"
 
     # BI tools quote every name, and stepping over each doubles the cost. So mask without regard to
     # them, and start again with care only if a mask has landed inside one, or a value may matter.
@@ -58,20 +68,25 @@ def shape_sql(text: str, dialect: str) -> str:
         inside_a_name = f"[{marks}]"  # one kind of quote may stand in another, so they cannot be counted
     uncomment = f"({'|'.join([*quoted, *unquoted, string])})|{comment}"
     needs_care = _literal(f"(?i){for_re2(_VERBATIM_ONCE_MASKED)}|{inside_a_name}")
-    shape = f"""
-        list_transform([{masked(unquoted)}], lambda quick: case
-            when not regexp_matches(quick, {needs_care}) then quick
-            when regexp_matches({text}, {_literal(f"(?i){for_re2(VERBATIM)}")})
-                then regexp_replace({text}, {_literal(uncomment)}, '\\1\\2\\3§', 'g')
+    careful = f"""
+        case when regexp_matches(query_text, {_literal(f"(?i){for_re2(VERBATIM)}")})
+            then regexp_replace(query_text, {_literal(uncomment)}, '\\1\\2\\3§', 'g')
             else {masked(quoted + unquoted)}
-        end)[1]
-    """
+        end"""
     return f"""
-        regexp_replace(regexp_replace({shape}, {_literal(f"^{blank}")}, ''), {_literal(f"{blank}$")}, '')
-        || case when strlen({text}) > {LONG_TEXT} and (
-            length({text}) between 99990 and 102400 or strlen({text}) between 99990 and 102400
-            or strlen({text}) > {MAX_CHARACTERS}
-        ) then strlen({text})::varchar else '' end
+        with distinct_texts as (
+            select {masked(unquoted)} as quick, list(number) as numbers from {table} group by quick
+        ), judged as materialized (
+            select numbers,
+                case when not regexp_matches(quick, {needs_care}) then {digest("quick")} end as digest
+            from distinct_texts
+        )
+        select {table}.*, case when digest is null then {digest(careful)} else digest end
+            || case when strlen(query_text) > {LONG_TEXT} and (
+                length(query_text) between 99990 and 102400 or strlen(query_text) between 99990 and 102400
+                or strlen(query_text) > {MAX_CHARACTERS}
+            ) then strlen(query_text)::varchar else '' end as text_shape
+        from {table} left join (select unnest(numbers) as number, digest from judged) using (number)
     """
 
 

@@ -16,7 +16,7 @@ from connectors.catalog import Table
 from connectors.duck import connect
 from connectors.errors import InputError
 from connectors.log import LOG_SCHEMA, Log
-from usage_advisor.history.folding import shape_sql
+from usage_advisor.history.folding import numbered, with_shapes
 
 FORMAT = 1
 SAMPLES_PER_SHAPE = 3
@@ -107,10 +107,10 @@ class Store:
             )
         self._set("dialect", dialect)
         self.db.execute("create or replace temporary table staged as from runs limit 0")
-        fold = script("fold.sql").format(shape=shape_sql("query_text", dialect), samples=SAMPLES_PER_SHAPE)
+        fold = script("fold.sql").format(shaped=with_shapes("chunk", dialect), samples=SAMPLES_PER_SHAPE)
         for piece in _chunks(log.batches):
             # DuckDB finds `chunk` among the locals. Registered, each would be kept until the commit.
-            chunk = piece.append_column("number", pa.arange(0, piece.num_rows))
+            chunk = numbered(piece)
             self.db.execute(fold)
             on_rows(chunk.num_rows)
 

@@ -37,7 +37,7 @@ def is_peek(select: exp.Select) -> bool:
 def is_probe(select: exp.Select) -> bool:
     """`limit 0` or `where 1 = 0`: how tools ask for a result's columns."""
     return _limit(select) == 0 or any(
-        test == exp.false()
+        (isinstance(test, exp.Boolean) and not test.this)
         or (isinstance(test, exp.EQ) and len({_integer(test.left), _integer(test.right)} - {None}) == 2)
         for test in _conjuncts(select)
     )
