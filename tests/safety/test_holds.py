@@ -200,3 +200,11 @@ def test_without_dbt_a_cut_needs_the_builds_in_the_log(shop):
     assert_held(advice(), "its SQL is unknown", "db.marts.dim_users.spare")
     shop.built("dim_users")
     assert advice().cuts == {"db.marts.dim_users.spare"}
+
+
+@pytest.mark.parametrize(("length", "is_cut"), [(32_767, True), (100_000, True), (50_000, False)])
+def test_a_stump_that_still_parses_holds_what_it_mentions(shop, length, is_cut):
+    whole = with_users(shop).sql("select email from {dim_users} where user_id > 1 -- ")
+    shop.ran(whole, days=3)
+    shop.ran(whole.ljust(length, "x"), by="flo", days=1)
+    assert shop.advice().cuts == (set() if is_cut else {SPARE})

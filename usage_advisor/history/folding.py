@@ -11,6 +11,7 @@ from sqlglot.dialects.dialect import Dialect
 from sqlglot.tokens import Tokenizer
 
 from connectors.marks import BLOCK_COMMENT, for_re2
+from usage_advisor.sql.reads import CELL_LIMITS, SNOWFLAKE_LIMITS
 from usage_advisor.sql.scripts import MAX_CHARACTERS
 
 
@@ -30,7 +31,6 @@ def _verbatim(comment: str, quote: str) -> str:
 # Matched against the lower-cased text, in the subset of `connectors.marks`.
 VERBATIM = _verbatim(rf"{BLOCK_COMMENT}|(--|//|#)[^\r\n]*[\r\n]", "['$]")
 _VERBATIM_ONCE_MASKED = _verbatim(r"(--|//|#|/\*)§", "['$§]")
-LONG_TEXT = 20_000  # longer ones may have been cut short, which their shape must not hide
 
 _NUMBER = r"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?\b"
 # Names that may seem to hold a comment or a value: `@stage//path`, `project-1`.
@@ -73,6 +73,12 @@ def with_shapes(table: str, dialect: str) -> str:
             then regexp_replace(query_text, {_literal(uncomment)}, '\\1\\2\\3§', 'g')
             else {masked(quoted + unquoted)}
         end"""
+    # A text that was cut short must not share the shape of a whole one.
+    cut_short = " or ".join(
+        f"(strlen(query_text) >= {limit[0]} and {size}(query_text) between {limit[0]} and {limit[-1]})"
+        for limit in (*CELL_LIMITS, *SNOWFLAKE_LIMITS)
+        for size in ("length", "strlen")
+    )
     return f"""
         with distinct_texts as (
             select {masked(unquoted)} as quick, list(number) as numbers from {table} group by quick
@@ -82,10 +88,8 @@ def with_shapes(table: str, dialect: str) -> str:
             from distinct_texts
         )
         select {table}.*, case when digest is null then {digest(careful)} else digest end
-            || case when strlen(query_text) > {LONG_TEXT} and (
-                length(query_text) between 99990 and 102400 or strlen(query_text) between 99990 and 102400
-                or strlen(query_text) > {MAX_CHARACTERS}
-            ) then strlen(query_text)::varchar else '' end as text_shape
+            || case when {cut_short} or strlen(query_text) > {MAX_CHARACTERS}
+                then strlen(query_text)::varchar else '' end as text_shape
         from {table} left join (select unnest(numbers) as number, digest from judged) using (number)
     """
 

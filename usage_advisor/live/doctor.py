@@ -21,6 +21,7 @@ from usage_advisor.inputs import Inputs
 from usage_advisor.live.connect import NoWarehouseError, connected
 from usage_advisor.live.sync import fetch_from_cloud
 from usage_advisor.options import Progress, no_progress
+from usage_advisor.rules.prose import listed
 
 _DEV_SCHEMA = re.compile(r"(^|[._-])dev([._-]|$)|\.dbt_(?!prod)")
 _STALE_DAYS = 7
@@ -60,14 +61,14 @@ def _artifacts(inputs: Inputs) -> Iterator[Result]:
     yield Result("ok", "dbt", f"The manifest of {project.name} has {count(len(models), 'model')}.")
     if uncompiled := [m.name for m in models if not (m.node.compiled_sql or m.node.path.endswith(".py"))]:
         remedy = "Run `dbt docs generate` against production."
-        yield Result("fault", "dbt", f"It has no compiled SQL for {_listed(uncompiled)}. {remedy}")
+        yield Result("fault", "dbt", f"It has no compiled SQL for {listed(uncompiled)}. {remedy}")
     if not (project.tables or inputs.options.catalog):
         remedy = "`dbt docs generate`, `advisor sync` and --catalog each provide the columns."
         yield Result("warning", "dbt", f"There is no catalog.json. {remedy}")
     schemas = sorted({model.table.rpartition(".")[0] for model in models if model.table})
     if schemas and all(_DEV_SCHEMA.search(schema) for schema in schemas):
         remedy = "Use production's manifest, or map the schemas under [production] in advisor.toml."
-        yield Result("warning", "dbt", f"{_listed(schemas)}: this looks like a dev target. {remedy}")
+        yield Result("warning", "dbt", f"{listed(schemas)}: this looks like a dev target. {remedy}")
     if unplaced := [model.name for model in models if not model.labels]:
         remedy = "If they are not marts, place them under [layers] in advisor.toml."
         yield Result("warning", "dbt", f"No name or folder gives a layer to {', '.join(unplaced)}. {remedy}")
@@ -109,7 +110,7 @@ def _log(inputs: Inputs, progress: Progress) -> Iterator[Result]:
             "warning", "log", f"It ended {age} days ago, so newer readers are unseen. Sync or import."
         )
     if gaps:
-        periods = _listed([f"{start} to {end}" for start, end in gaps])
+        periods = listed([f"{start} to {end}" for start, end in gaps])
         yield Result(
             "warning", "log", f"It has no data for {periods}. Import those days if there were queries."
         )
@@ -122,7 +123,3 @@ def _log(inputs: Inputs, progress: Progress) -> Iterator[Result]:
 def _last_sync(inputs: Inputs) -> tuple[dict[str, Table], list[str]]:
     with stores.reading(inputs.store_path) as store:
         return store.catalog()
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")

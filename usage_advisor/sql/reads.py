@@ -12,8 +12,12 @@ Use = Literal["select", "filter", "join", "group", "sort"]
 ANY = "*"  # as a column's name: all those that the catalog does not list
 NO_COLUMNS: Columns = frozenset()
 
+# Lengths at which a text was probably cut. An export may trim it a little more.
+SNOWFLAKE_LIMITS = (range(99_990, 100_001), range(102_390, 102_401))
+CELL_LIMITS = (range(32_757, 32_768),)  # Excel's
+
 # Causes of not being understood that decide what a query holds.
-TRUNCATED = "cut short by the warehouse's log"
+TRUNCATED = "cut short by the warehouse's log or a spreadsheet"
 BY_VARIABLE = "a table or column is named by a variable"
 BUILT_AT_RUN_TIME = "runs a procedure, or SQL that is built at run time"
 

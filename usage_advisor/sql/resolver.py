@@ -7,12 +7,18 @@ from usage_advisor.sql import idioms
 from usage_advisor.sql.calculations import find_calculations
 from usage_advisor.sql.catalog import Catalog
 from usage_advisor.sql.queries import resolve_query
-from usage_advisor.sql.reads import TRUNCATED, Calculation, NotUnderstood, Reads, Statement
+from usage_advisor.sql.reads import (
+    CELL_LIMITS,
+    SNOWFLAKE_LIMITS,
+    TRUNCATED,
+    Calculation,
+    NotUnderstood,
+    Reads,
+    Statement,
+)
 from usage_advisor.sql.scripts import parse_script
 from usage_advisor.sql.statements import Script
 from usage_advisor.sql.trace import Trace
-
-SNOWFLAKE_LOG_LIMIT = 100_000
 
 
 def resolve(statement: Statement, catalog: Catalog, dialect: Dialect) -> Reads:
@@ -33,12 +39,9 @@ def resolve(statement: Statement, catalog: Catalog, dialect: Dialect) -> Reads:
 
 
 def _is_truncated(text: str, dialect: Dialect) -> bool:
-    """No column flags it, and the stump may well parse. Exports may trim it a little more."""
-    return dialect == "snowflake" and any(
-        limit - 10 <= size <= limit
-        for size in ((len(text), len(text.encode())) if len(text) > 20_000 else ())
-        for limit in (SNOWFLAKE_LOG_LIMIT, 102_400)
-    )
+    """No column flags it, and the stump may well parse."""
+    limits = (*CELL_LIMITS, *(SNOWFLAKE_LIMITS if dialect == "snowflake" else ()))
+    return any(size in limit for size in (len(text), len(text.encode())) for limit in limits)
 
 
 def _new_script(statement: Statement, catalog: Catalog, dialect: Dialect) -> Script:
