@@ -65,9 +65,13 @@ class Roles:
             return Role.BUILD
         # Snowflake drops the leading comment by which older dbt marks its statements.
         if "dbt_" in shape.statement.text.lower() and _DBT_SQL.search(shape.statement.text):
-            is_ours = not reads.writes and all(actor.name in self._builders for actor in runs.actors)
-            return Role.BUILD if is_ours else Role.KEEPER
+            return Role.BUILD if not reads.writes and self._by_builders(runs) else Role.KEEPER
+        if not (reads.tables or reads.problem) and self._by_builders(runs):
+            return Role.KEEPER  # dbt's unmarked `commit` or `drop`
         return Role.CONSUMER if runs.succeeded and runs.actor.kind != "dbt" else Role.KEEPER
+
+    def _by_builders(self, runs: Runs) -> bool:
+        return all(actor.name in self._builders for actor in runs.actors)
 
     def _is_nodes_own(self, shape: Shape, reads: Reads, runs: Runs) -> bool:
         """Does it build or test a node of this project? A hook or a macro's query bears the node's id too."""
