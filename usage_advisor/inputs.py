@@ -19,6 +19,7 @@ from connectors.project import Project
 from usage_advisor import config
 from usage_advisor.analysis.models import production_tables
 from usage_advisor.history.actors import mark_pattern
+from usage_advisor.history.tools import TOOLS
 from usage_advisor.options import Options
 
 STORE = Path(".advisor", "usage.duckdb")
@@ -117,7 +118,9 @@ class Inputs:
         return merged
 
     def names(self) -> dict[tuple[str, str, str], str]:
-        return read_names(self.folder / self.config.actors.names) if self.config.actors.names else {}
+        actors = self.config.actors
+        tools = [tool.name for tool in (*actors.tools, *TOOLS)]
+        return read_names(self.folder / actors.names, tools) if actors.names else {}
 
     def dialect(self, implied: str | None = None) -> str:
         """`implied` is by the log's layout, or the store. With nothing to go by, it is Snowflake's."""

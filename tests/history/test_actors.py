@@ -126,6 +126,30 @@ def test_advisor_toml_adds_tools_kinds_and_names(shop):
     assert readers(shop) == {("Flo", "bi", "portal", "Home")}
 
 
+@pytest.mark.parametrize(
+    ("row", "complaint"),
+    [
+        ("metabse,1,Flo,", "the tool `metabse`"),
+        (",1,Flo,", "the tool ``"),
+        ("looker,1,Home,board", "the kind `board`"),
+    ],
+)
+def test_a_name_that_could_match_nothing_is_refused(shop, row, complaint):
+    shop.configure('[actors]\nnames = "names.csv"')
+    (shop.folder / "names.csv").write_text(f"tool,id,name,kind\n{row}\n")
+    result = shop.run("usage")
+    assert result.status == 2
+    assert complaint in " ".join(result.err.split())
+
+
+def test_the_unmarked_housekeeping_of_builds_is_no_consumer(shop):
+    before = shop.advice()["summary"]["consumer_queries"]
+    shop.built("dim_users", marked=False)
+    for statement in ("begin", "commit", "drop view if exists db.marts.old cascade"):
+        shop.ran(statement, by="transformer")
+    assert shop.advice()["summary"]["consumer_queries"] == before
+
+
 def test_pseudonyms_replace_every_persons_name(shop):
     shop.configure("[actors]\npseudonyms = true")
     shop.ran("select plan from {stg_users}", by=["florence", "augustus", "henrietta"])
