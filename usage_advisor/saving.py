@@ -28,3 +28,10 @@ def write_atomically(path: Path, content: str | bytes, *, private: bool = False)
         raise InputError(
             f"Cannot write {path}: {error.strerror}. Check that its folder exists, is writable and has room."
         ) from None
+
+
+def own_folder(folder: Path) -> Path:
+    """A folder that only we write to: private, and out of git's sight."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (folder / ".gitignore").write_text("*\n")
+    return folder

@@ -17,7 +17,7 @@ from reports.document import Advice, Report
 from usage_advisor.api import Analysis
 from usage_advisor.inputs import Inputs
 from usage_advisor.options import Options
-from usage_advisor.saving import write_atomically
+from usage_advisor.saving import own_folder, write_atomically
 
 SLACK_SETUP = "Set SLACK_WEBHOOK_URL, or SLACK_BOT_TOKEN with --channel or `channel` under [slack]."
 
@@ -63,10 +63,8 @@ class Weeks:
         pending.replace(self.folder / f"{end}.posted")
 
     def locked(self) -> FileLock:
-        for folder in (self.folder.parent, self.folder):  # private and out of git's sight, as the store is
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_atomically(self.folder / ".gitignore", "*\n")
-        return FileLock(self.folder / "lock")
+        self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return FileLock(own_folder(self.folder) / "lock")
 
     def _days(self, extension: str) -> set[date]:
         paths = self.folder.glob(f"[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9].{extension}")

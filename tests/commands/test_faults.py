@@ -6,11 +6,15 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.kit import advisor, with_users
 from usage_advisor import api
+from usage_advisor.advice.dismissals import dismiss, read_dismissals
+from usage_advisor.inputs import Inputs
+from usage_advisor.options import Options
 
 COMMAND = [sys.executable, "-m", "usage_advisor"]
 
@@ -138,3 +142,10 @@ def test_an_id_that_was_saved_as_a_float_still_gives_its_name(shop):
     (shop.folder / "names.csv").write_text("tool,id,name\nmetabase,12.0,Ada\n")
     shop.configure('[actors]\nnames = "names.csv"')
     assert "Ada" in shop.run("usage", "dim_users").out
+
+
+def test_dismissals_at_once_are_all_kept(shop):
+    ids = {f"drop-orphan:db.marts.old_{number}" for number in range(24)}
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda id: dismiss(Inputs(Options()), id, "Kept for the audit", None), ids))
+    assert read_dismissals(shop.folder / "advisor-dismissed.toml").keys() == ids

@@ -99,7 +99,8 @@ class Shop:
         return (self.root / "models/marts" / name).read_bytes().decode()
 
     def files(self):
-        found = (path for path in self.root.rglob("*") if path.is_file() and path.name != "apply.lock")
+        lasting = {self.root / ".advisor" / name for name in ("apply.lock", ".gitignore")}
+        found = (path for path in self.root.rglob("*") if path.is_file() and path not in lasting)
         return {path.relative_to(self.root).as_posix(): path.read_bytes() for path in found}
 
     def rows(self, name="mart", without=(), **flags):

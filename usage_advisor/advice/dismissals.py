@@ -4,13 +4,14 @@ from datetime import date
 from pathlib import Path
 
 import tomli_w
+from filelock import FileLock
 
 from connectors.dbt.artifacts import find_manifest
 from connectors.errors import InputError
 from usage_advisor.config import Section, read_toml
-from usage_advisor.inputs import Inputs
+from usage_advisor.inputs import STORE, Inputs
 from usage_advisor.rules import rule_named
-from usage_advisor.saving import write_atomically
+from usage_advisor.saving import own_folder, write_atomically
 
 FILE_NAME = "advisor-dismissed.toml"
 CHECK_RULES = ("removed-model", "removed-column")
@@ -38,11 +39,11 @@ def dismiss(inputs: Inputs, id: str, reason: str, until: date | None) -> Path:
     if not reason.strip():
         raise InputError("--reason is empty. Say why, for whoever reads the file.")
     path, dismissal = inputs.locate(FILE_NAME), Dismissal(id=id, reason=reason, until=until)
-    if read_dismissals(path).get(id) != dismissal:
-        before = path.read_text("utf-8-sig").rstrip() + "\n\n" if path.exists() else ""
-        write_atomically(
-            path, f"{before}[[dismissed]]\n{tomli_w.dumps(dismissal.model_dump(exclude_none=True))}"
-        )
+    with FileLock(own_folder(path.parent / STORE.parent) / "dismiss.lock"):
+        if read_dismissals(path).get(id) != dismissal:
+            before = path.read_text("utf-8-sig").rstrip() + "\n\n" if path.exists() else ""
+            entry = tomli_w.dumps(dismissal.model_dump(exclude_none=True))
+            write_atomically(path, f"{before}[[dismissed]]\n{entry}")
     return path
 
 

@@ -17,6 +17,7 @@ from connectors.duck import connect
 from connectors.errors import InputError
 from connectors.log import LOG_SCHEMA, Log
 from usage_advisor.history.folding import numbered, with_shapes
+from usage_advisor.saving import own_folder
 
 FORMAT = 1
 SAMPLES_PER_SHAPE = 3
@@ -171,7 +172,7 @@ def _create(path: Path) -> None:
     if not path.parent.exists():
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     if not any(path.parent.iterdir()) or path.parent.name == ".advisor":
-        (path.parent / ".gitignore").write_text("*\n")
+        own_folder(path.parent)
     # Built aside and linked into place, so that a kill leaves no half-made store and a rival's wins.
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".new-") as folder:
         draft = Path(folder, path.name)

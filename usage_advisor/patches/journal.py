@@ -17,6 +17,7 @@ from filelock import FileLock, Timeout
 
 from connectors.errors import InputError
 from usage_advisor.patches.errors import Declined
+from usage_advisor.saving import own_folder
 
 LOCK, PENDING, DONE = ".advisor/apply.lock", ".advisor/apply.pending", ".advisor/apply.done"
 LOCK_WAIT_SECONDS = 30
@@ -40,7 +41,7 @@ def inside(root: Path, path: str) -> Path:
 def locked(root: Path) -> Iterator[None]:
     """Keeps other runs out, and first undoes one that was cut short."""
     try:
-        inside(root, LOCK).parent.mkdir(exist_ok=True)
+        own_folder(inside(root, LOCK).parent)
         with FileLock(root / LOCK, timeout=LOCK_WAIT_SECONDS):
             _settle(root)
             yield
