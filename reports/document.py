@@ -133,6 +133,7 @@ class Advice(BaseModel):
     plan: list[PlanStep] = []
     recommendations: list[Recommendation] = []
     held: list[Held] = []
+    hidden: int = 0  # recommendations that --rule or --select leaves out
     trust: Trust
 
 

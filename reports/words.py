@@ -114,6 +114,8 @@ def gains(recommendation: Recommendation, summary: Summary) -> list[str]:
 
 def no_advice(advice: Advice) -> str:
     """Good news, unless there was too little to go on."""
+    if advice.hidden:
+        return f"Nothing here, but --rule or --select leaves out {count(advice.hidden, 'recommendation')}."
     if advice.summary.mart_coverage is None or advice.trust.warnings:
         return "No advice from this input."
     if advice.held:

@@ -205,11 +205,14 @@ class Analysis:
             since_last_week=trends.since(previous, advice, warehouse, silenced) if previous else None,
         )
 
-    def apply(self, ids: Sequence[str], *, write: bool = True) -> "Applied":
+    def apply(self, ids: str | Sequence[str], *, write: bool = True, force: bool = False) -> "Applied":
         """Write recommendations, and what they require, into the dbt project; or only make the patch."""
         from usage_advisor.patches.applying import apply
 
-        return apply(ids, self.warehouse, self.findings, self.advice(), self.dismissals, write=write)
+        ids = [ids] if isinstance(ids, str) else ids
+        return apply(
+            ids, self.warehouse, self.findings, self.advice(), self.dismissals, write=write, force=force
+        )
 
     def recommendations(self) -> "pd.DataFrame":
         """One row for each recommendation, in rank order."""

@@ -17,7 +17,7 @@ from connectors.project import Node, Project
 
 _KINDS = ("model", "snapshot", "seed", "source")
 _HOW_TO_MAKE = (
-    "Run `dbt docs generate` against production, and pass --dbt the project, its target folder or the file."
+    "Run `dbt docs generate` against production, and give the project, its target folder or the file."
 )
 
 

@@ -20,7 +20,7 @@ def test_a_model_read_by_unresolved_queries_or_as_a_clone_is_not_called_little_u
     shop.ran("create table db.live.plans clone {dim_plans}", by="ops", days=[100])
     shop.built("dim_plans", times=3)
     shop.ran("select user_id, plan from {dim_plans}", by="ana", days=2)
-    assert about(shop, "dim_plans").keys() == {"barely-used", "build-less-often", "passthrough-mart"}
+    assert about(shop, "dim_plans").keys() == {"build-less-often", "passthrough-mart"}
     shop.ran(sql)
     assert about(shop, "dim_plans") == {}
 

@@ -221,3 +221,123 @@ def test_a_namesake_counts_only_if_it_is_made_from_the_column(shop, sql, rule):
     )
     shop.ran("select tier from {stg_accounts}")
     assert shop.advice().ids[0] == f"{rule}:stg_accounts"
+
+
+@pytest.mark.parametrize(
+    ("items", "rule"),
+    [
+        ("ordered_at::date as order_date", "extend-mart"),
+        ("ordered_at::date as order_date, ordered_at", "use-mart"),
+        ("ordered_at::timestamp as placed_at", "use-mart"),
+    ],
+)
+def test_a_date_is_no_stand_in_for_its_timestamp(shop, items, rule):
+    shop.model("int_orders", f"select *, {items.replace(', ordered_at', '')} from {{stg_orders}}")
+    kept = ", ".join(item.split()[-1] for item in items.split(", "))
+    shop.model("fct_orders", f"select order_id, {kept} from {{int_orders}}", key="order_id")
+    shop.ran("select hour(ordered_at) from {stg_orders}")
+    advice = shop.advice()
+    assert "order_date" not in " ".join(advice.of(f"{rule}:stg_orders")["notes"])
+    assert "fct_orders.ordered_at" not in advice.cuts
+
+
+@pytest.mark.parametrize(
+    ("items", "where", "doubt"),
+    [
+        ("upper(tier) as tier", "", "no plain copy of `tier`"),
+        ("tier", "where region = 'EU'", "filters on `region`"),
+        ("tier", "where 1 = 1 and account_id > (select max(account_id) from {dim_accounts})", None),
+    ],
+)
+def test_readers_are_told_how_the_mart_differs(shop, items, where, doubt):
+    sql = f"select account_id, name, region, {items} from {{stg_accounts}} {where}"
+    shop.model("dim_accounts", sql, config={"materialized": "incremental"})
+    shop.ran("select tier from {stg_accounts}")
+    found = shop.advice().of("use-mart:stg_accounts")
+    assert found["confidence"] == ("medium" if doubt else "high")
+    assert doubt in found["notes"][-1] if doubt else len(found["notes"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("setting", "data_type", "statement", "remedy"),
+    [
+        ("fail", "TEXT", "ALTER TABLE DB.MARTS.DIM_ACCOUNTS ADD COLUMN TIER TEXT;", "run the ALTER TABLE."),
+        ("ignore", "NUMBER", None, "set `on_schema_change='append_new_columns'`."),
+        ("sync_all_columns", "TEXT", None, "until you backfill them."),
+    ],
+)
+def test_an_incremental_mart_must_be_given_the_new_column(shop, setting, data_type, statement, remedy):
+    shop.entries["dim_accounts"]["config"] |= {"materialized": "incremental", "on_schema_change": setting}
+    shop.catalog["nodes"]["model.shop.stg_accounts"] = {"columns": {"TIER": {"type": data_type}}}
+    shop.ran("select tier from {stg_accounts}")
+    found = shop.advice().of("extend-mart:stg_accounts")
+    assert (found["statement"] and found["statement"].upper()) == statement
+    assert found["notes"][-1].endswith(remedy)
+
+
+def test_a_calculation_that_was_made_a_column_is_not_advised_again(shop):
+    totals = "with t as (select account_id, sum(amount) as total from {stg_orders} group by 1)"
+    size = "case when total > 100 then 'large' else 'small' end as size"
+    shop.model("agg_accounts", "")
+    shop.ran(f"select {size} from {{agg_accounts}}")
+    shop.ran(f"select account_id, {size} from {{agg_accounts}}")
+    for items, count in ("*", 1), (f"*, {size}", 0):
+        shop.model("agg_accounts", f"{totals} select {items} from t")
+        assert len(shop.advice().rule("promote-calculation")) == count
+
+
+@pytest.mark.parametrize(
+    ("since", "count"),
+    [
+        ("'2026-05-01'", 1),
+        ("'2026-05-01 00:00:00'", 1),
+        ("'2026-05-01 13:30:00'", 0),
+        ("dateadd(hour, -6, now())", 0),
+    ],
+)
+def test_no_daily_rollup_answers_a_filter_by_the_hour(shop, since, count):
+    for measure in "sum(amount)", "count(*)":
+        sql = f"select channel, {measure} from {{fct_orders}} where ordered_at >= {since} group by 1"
+        shop.ran(sql, by="tableau", times=5, seconds=60)
+    assert len(shop.advice().rule("add-rollup")) == count
+
+
+def test_nobody_is_asked_to_give_up_a_mart_that_others_are_sent_to(shop):
+    shop.model("dim_contacts", "select contact_id, email from {stg_crm__contacts}", key="contact_id")
+    shop.ran("select email from {dim_contacts}", by="eve")
+    assert shop.advice().ids == ["passthrough-mart:dim_contacts"]
+    shop.ran("select email from {stg_crm__contacts}")
+    assert shop.advice().ids == ["use-mart:stg_crm__contacts"]
+
+
+def test_an_empty_selection_is_no_clean_bill(shop):
+    shop.ran(CONTACTS)
+    assert "leaves out 1 recommendation." in shop.run("recommend", "--rule", "materialize").out
+
+
+@pytest.mark.parametrize(
+    ("sql", "by", "status", "is_named"),
+    [
+        ("select tier from {dim_accounts} join {stg_accounts} using (account_id)", "tableau", 2, True),
+        ("select tier from {dim_accounts} join {stg_accounts} using (account_id)", "flo", 0, True),
+        ("insert into db.x.copy select * from {dim_accounts}", "census", 2, True),
+        (
+            "select s.tier, d.* from {dim_accounts} d join {stg_accounts} s using (account_id)",
+            "flo",
+            0,
+            False,
+        ),
+    ],
+)
+def test_a_new_column_breaks_no_logged_query_unannounced(shop, sql, by, status, is_named):
+    shop.entries["dim_accounts"]["raw_code"] = raw = (
+        "select account_id, name, region from {{ ref('stg_accounts') }}"
+    )
+    (path := shop.folder / "models/marts/dim_accounts.sql").parent.mkdir(parents=True)
+    path.write_text(raw)
+    shop.ran("select tier from {stg_accounts}")
+    shop.ran(sql, by=by, days=1)
+    result = shop.run("apply", "extend-mart:stg_accounts")
+    assert (result.status, "tier" in path.read_text()) == (status, not status)
+    assert (f"1 query by {by}" in " ".join((result.out + result.err).split())) == is_named
+    assert not status or shop.run("apply", "extend-mart:stg_accounts", "--force").status == 0

@@ -498,3 +498,31 @@ def test_a_model_that_reads_a_clone_keeps_the_original(shop):
     shop.model("fct_child", "select one from db.frozen.fct_original")
     shop.ran("select one from {fct_child}")
     assert shop.advice().cuts == {SPARE}
+
+
+def test_an_ephemeral_models_columns_are_live_where_a_child_reads_them(shop):
+    inner = "select user_id, plan, is_test from {stg_users}"
+    shop.model("int_plans", inner, config={"materialized": "ephemeral"})
+    sql = f"with __dbt__cte__int_plans as ({inner}) select user_id, plan from __dbt__cte__int_plans"
+    shop.model("dim_plans", sql, raw_code="select user_id, plan from {{ ref('int_plans') }}")
+    shop.ran("select user_id, plan from {dim_plans}")
+    (model,) = shop.run("usage", "int_plans", "--format", "json").json["models"]
+    assert [column["name"] for column in model["columns"] if column["status"] == "live"] == [
+        "user_id",
+        "plan",
+    ]
+
+
+def test_a_read_before_the_window_is_the_last_read(shop):
+    shop.ran("select spare from {dim_users}", by="flo", days=[100])
+    (model,) = shop.run("usage", "dim_users.spare", "--format", "json").json["models"]
+    assert model["columns"][0]["last_read"] == "2026-03-22"
+
+
+@pytest.mark.parametrize("rest", ["where false", "left join {stg_users} s on s.user_id = t.user_id"])
+def test_an_incremental_model_may_take_its_rows_from_itself(shop, rest):
+    sql = f"select t.user_id, t.plan from db.marts.fct_frozen t {rest}"
+    shop.model("fct_frozen", sql, config={"materialized": "incremental", "unique_key": "user_id"})
+    shop.listed("fct_frozen", "user_id plan")
+    shop.ran("select user_id, plan from {fct_frozen}")
+    assert shop.advice().cuts == {"dim_users.spare"}

@@ -42,7 +42,9 @@ def run_rules(warehouse: Warehouse, dismissals: Mapping[str, Dismissal]) -> Outc
     holds = [*find_holds(warehouse), *keeps]
     liveness = Liveness(warehouse.project, warehouse.models, warehouse.traffic, holds)
     declined = _hold_declined_cuts(warehouse, liveness, dismissals, disabled)
-    findings = promotions + run(("prune", "guard"), warehouse, liveness)
+    gaining = {finding.target for finding in promotions if finding.serves and finding.id not in dismissals}
+    others = run(("prune", "guard"), warehouse, liveness)
+    findings = promotions + [f for f in others if not (f.rests_on_few_readers and f.model in gaining)]
     kept = [finding for finding in findings if finding.id not in dismissals]
     # What was folded into a dismissed finding is dismissed with it.
     kept = [f for f in kept if not any(f"{rule}:{f.model}" in dismissals for rule in f.folds_into)]

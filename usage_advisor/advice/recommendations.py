@@ -48,6 +48,7 @@ def advice(
             _recommendation(finding, warehouse, replay) for finding in ranked(folded(chosen), plan)
         ],
         held=held,
+        hidden=len(outcome.findings) - len(chosen),
         trust=trust(warehouse, outcome),
     )
 

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from datetime import date
 from typing import get_args
 
-from reports.document import ColumnUsage, JoinUsage, ModelUsage
+from reports.document import ColumnUsage, Evidence, JoinUsage, ModelUsage
 from usage_advisor.advice.reasons import reason
 from usage_advisor.advice.recommendations import evidence
 from usage_advisor.analysis.demand import Demand
@@ -56,8 +57,13 @@ def model_usage(
             asks=demand.asks,
             people=len(demand.people),
             uses=[use for use, columns in used.items() if physical in columns],
-            last_read=demand.last_read,
+            last_read=demand.last_read or _last_read(model, column, warehouse, liveness),
         )
+
+    def model_evidence(model: Model) -> Evidence:
+        found = evidence(warehouse.demand(model), most_readers)
+        found.last_read = found.last_read or _last_read(model, None, warehouse, liveness)
+        return found
 
     has_cost = warehouse.history.has_cost
     return [
@@ -68,7 +74,7 @@ def model_usage(
             materialized=model.node.materialized,
             status=liveness.of(model).status,
             reason=reason(model, None, warehouse, liveness, demands),
-            evidence=evidence(warehouse.demand(model), most_readers),
+            evidence=model_evidence(model),
             monthly_build_cost=round(warehouse.build_cost(model), 2)
             if has_cost and model in warehouse.traffic.builds
             else None,
@@ -86,6 +92,21 @@ def model_usage(
             models, key=lambda m: (-warehouse.demand(m).breadth, -warehouse.demand(m).asks, m.name)
         )
     ]
+
+
+def _last_read(model: Model, column: str | None, warehouse: Warehouse, liveness: Liveness) -> date | None:
+    """In the whole history, where demand covers only the window."""
+    verdict = liveness.of(model, column)
+    if not verdict.witness:
+        return None
+    part = (model.table, column)
+    days = (
+        w.runs.last
+        for w in warehouse.witnesses.get(model, ())
+        if w.runs and w.runs.succeeded and not w.reads.problem
+        if not column or part in w.reads.columns or (part in w.reads.star_columns and not w.is_peek)
+    )
+    return max(days, default=None)
 
 
 def _uses(warehouse: Warehouse) -> dict[str, set[Column]]:

@@ -59,30 +59,36 @@ class Grain:
 
     def counterparts(self, model: Model, mart: Model) -> dict[str, str]:
         """For each column of the model that the mart has too, its name there."""
-        theirs = {
-            origin: column for column in reversed(mart.columns) for origin in self.ancestry(mart, column)
-        }
+        copies = defaultdict(list)
+        for column in mart.columns:
+            for origin in self.ancestry(mart, column):
+                copies[origin].append(column)
         found = {}
         for column in model.columns:
-            ancestry = self.ancestry(model, column)
-            same = [theirs[origin] for origin in ancestry if origin in theirs]
-            if column in same or (
-                column in mart.columns and not same and self._may_derive(mart, column, ancestry)
-            ):
+            same = [copy for origin in self.ancestry(model, column) for copy in copies[origin]]
+            if column in same or (column in mart.columns and not same and self._is_akin(model, mart, column)):
                 found[column] = column
             elif same:
                 found[column] = same[0]
         return found
 
-    def _may_derive(self, model: Model, column: str, origins: list[tuple[Model, str]]) -> bool:
+    def is_copy(self, model: Model, column: str, mart: Model, counterpart: str) -> bool:
+        """Lineage shows that the two hold the same values."""
+        return not set(self.ancestry(model, column)).isdisjoint(self.ancestry(mart, counterpart))
+
+    def _is_akin(self, model: Model, mart: Model, column: str) -> bool:
         """A namesake that is cleaned up counts as the column; one from another table does not."""
+        theirs = self._inputs(mart, column)
+        is_unknown = any(step.has_sql and name not in step.outputs for step, name in theirs)
+        return is_unknown or not set(theirs).isdisjoint(self._inputs(model, column))
+
+    def _inputs(self, model: Model, column: str) -> list[tuple[Model, str]]:
+        """The column, and all upstream from which it derives."""
         trail = [(model, column)]
         for step, name in trail:
-            if (step, name) in origins or (step.has_sql and name not in step.outputs):
-                return True
             sources = step.outputs[name].sources if name in step.outputs else ()
             trail += {(self._owners[t], c) for t, c in sources if t in self._owners}.difference(trail)
-        return False
+        return trail
 
     def ancestry(self, model: Model, column: str) -> list[tuple[Model, str]]:
         """The column, and those upstream of which it is only a copy."""
@@ -93,7 +99,7 @@ class Grain:
 
     def _origin(self, model: Model, column: str) -> tuple[Model, str] | None:
         output = model.outputs.get(column)
-        if output and len(output.origins) == 1:
+        if output and len(output.origins) == 1 and not output.is_narrowed:
             ((table, name),) = output.origins
             if table in self._owners:
                 return self._owners[table], name
@@ -114,7 +120,8 @@ class Grain:
             if right is parent and self.is_unique(left, (a for a, _ in pairs))
         ]
         looked_up = {other for other in many_to_one if other is not parent}
-        return parent if parent in self._keys and len(looked_up) >= model.lineage.join_count else None
+        is_known = parent in self._keys and parent is not model  # an incremental model may read itself
+        return parent if is_known and len(looked_up) >= model.lineage.join_count else None
 
     def _derived_keys(self, model: Model) -> list[Key]:
         keys = (
@@ -138,7 +145,7 @@ class Grain:
         for key in self._keys[model]:
             origins = [self._origin(model, column) for column in key]
             sources = {origin[0] if origin else None for origin in origins}
-            if len(sources) == 1 and (parent := sources.pop()) and parent in self._keys:
+            if len(sources) == 1 and (parent := sources.pop()) and parent in self._entities:
                 keeps_rows = model.lineage and model.lineage.base == parent.table and not self._keys[parent]
                 if keeps_rows or self.is_unique(parent, (origin[1] for origin in origins if origin)):
                     parents.add(parent)

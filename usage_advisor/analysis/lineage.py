@@ -28,7 +28,7 @@ def catalog_of(tables: Mapping[str, Table], models: Iterable[Model] = ()) -> Cat
 def defining(table: str, sql: str) -> Statement:
     """SQL that defines a table, with that table's database and schema for a session."""
     *_, database, schema = None, None, *table.split(".", 2)[:-1]
-    return Statement(sql, database, schema, is_model=True)
+    return Statement(sql, database, schema, is_model=True, table=table)
 
 
 def compiled_sql(models: Iterable[Model]) -> dict[Model, Statement]:

@@ -58,7 +58,17 @@ class Liveness:
         self.hold([*holds, *self._doubts, *self._emptied(models)])
 
     def of(self, model: Model, column: str | None = None) -> Verdict:
-        return self._verdicts.get((model, column), UNUSED)
+        if verdict := self._verdicts.get((model, column)):
+            return verdict
+        return self._of_inlined(model, column) if column and not model.table else UNUSED
+
+    def _of_inlined(self, model: Model, column: str) -> Verdict:
+        """Lineage passes straight through an ephemeral model, so its children's source must tell."""
+        for child in model.children:
+            text = child.node.raw_sql
+            if not self.is_retired(child) and ("*" in text or spelled([column], text, words_of(text))):
+                return Verdict("live", f"is read by the SQL of `{child.name}`")
+        return UNUSED
 
     def is_retired(self, model: Model) -> bool:
         return model.may_be_retired and self.of(model) is UNUSED

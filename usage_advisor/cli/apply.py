@@ -14,6 +14,9 @@ def apply(
     options: Options,
     ids: Annotated[list[str], Argument(metavar="ID...", help="From `advisor recommend`.")],
     diff: Annotated[bool, Option("--diff", help="Print a patch for `git apply`, and write nothing.")] = False,
+    force: Annotated[
+        bool, Option("--force", help="Add a column even if a dashboard's or job's logged query would clash.")
+    ] = False,
 ) -> None:
     """Write recommendations into the dbt project, all or none.
 
@@ -21,7 +24,7 @@ def apply(
     """
     from reports.words import printable
 
-    applied = analysed(options).apply(ids, write=not diff)
+    applied = analysed(options).apply(ids, write=not diff, force=force)
     if diff:  # as bytes, so that line endings reach git as they are
         sys.stdout.buffer.write(applied.patch.diff.encode())
     tell = say if diff else lambda text: print(printable(text))

@@ -6,13 +6,17 @@ from difflib import get_close_matches
 
 from connectors.errors import InputError
 from reports.document import Advice
+from reports.words import count
 from usage_advisor.advice.findings import ranked
+from usage_advisor.analysis.traffic import Witness
 from usage_advisor.analysis.warehouse import Warehouse
-from usage_advisor.changes import AddCalculation, AddColumns, Change
+from usage_advisor.changes import Change
+from usage_advisor.patches.clashes import clashes, is_unattended
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.patcher import Patcher
 from usage_advisor.patches.rewriting.findings import example, style_guides
 from usage_advisor.patches.workspace import Patch
+from usage_advisor.rules import prose
 from usage_advisor.rules.finding import Finding
 
 MAX_DIFFS_IN_REPORT = 100
@@ -41,10 +45,11 @@ def apply(
     dismissed: Collection[str],
     *,
     write: bool,
+    force: bool,
 ) -> Applied:
     by_id = {finding.id: finding for finding in findings}
     chosen = _with_requirements(ids, by_id, advice, dismissed)
-    steps = [_step(finding, warehouse) for finding in chosen]
+    steps = [_step(finding, warehouse, force) for finding in chosen]
     for finding, step in zip(chosen, steps, strict=True):
         if not finding.change and (finding.id not in ids or not (step.statement or step.rewritten_query)):
             raise InputError(
@@ -64,6 +69,8 @@ def illustrate(advice: Advice, warehouse: Warehouse, findings: list[Finding]) ->
     for item in shown[:MAX_DIFFS_IN_REPORT]:
         if moved := example(by_id[item.id], warehouse):
             item.sample_query, item.rewritten_query = moved
+        if clashing := clashes(by_id[item.id].change, warehouse):
+            item.notes = [*item.notes, _warning(clashing)]
         if patcher and item.can_apply:
             try:
                 chosen = _with_requirements([item.id], by_id, advice, ())
@@ -99,17 +106,25 @@ def _changes(findings: list[Finding]) -> list[Change]:
     return [finding.change for finding in findings if finding.change]
 
 
-def _step(finding: Finding, warehouse: Warehouse) -> Step:
-    notes, change = list(finding.notes), finding.change
-    if (
-        isinstance(change, AddColumns | AddCalculation)
-        and warehouse.by_name[change.model].node.materialized == "incremental"
-    ):
-        notes.append(
-            f"`{change.model}` is incremental: its stored rows lack the new columns until you backfill them."
-        )
+def _step(finding: Finding, warehouse: Warehouse, force: bool) -> Step:
+    notes = list(finding.notes)
+    if clashing := clashes(finding.change, warehouse):
+        if not force and any(map(is_unattended, clashing)):
+            raise InputError(
+                f"Nothing was changed for `{finding.id}`. {_warning(clashing)} Then pass --force."
+            )
+        notes.append(_warning(clashing))
     moved = example(finding, warehouse)
     return Step(finding.id, finding.title, notes, finding.statement, moved.after if moved else None)
+
+
+def _warning(clashing: list[Witness]) -> str:
+    readers = {a.label for w in clashing if w.runs for a in w.runs.actors} | {w.who for w in clashing}
+    return (
+        f"A new column would break or change {count(len(clashing), 'query', 'queries')} by "
+        f"{prose.listed(sorted(readers), 8)}, where its name stands without a table or as an alias, or a `*` "
+        "must keep its width. Have them say which they mean."
+    )
 
 
 def _patcher(warehouse: Warehouse) -> Patcher:

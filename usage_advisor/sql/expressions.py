@@ -1,11 +1,13 @@
 """The columns that an expression reads."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
 
 from sqlglot import exp
 
+from usage_advisor.sql.catalog import Catalog
 from usage_advisor.sql.reads import ANY, BUILT_AT_RUN_TIME, BY_VARIABLE, Column, NotUnderstood
 from usage_advisor.sql.relations import Field, Relation, sources_of
 from usage_advisor.sql.scope import Aliases, Binding, Scope
@@ -15,6 +17,7 @@ _WRAPPERS = (exp.Cast, exp.Paren, exp.Alias)
 _SUBQUERIES = (exp.Select, exp.SetOperation, exp.Subquery, exp.Table, exp.TableFromRows)
 _EQUALITIES = (exp.EQ, exp.NullSafeEQ, exp.EqualNull)
 _ML_FUNCTIONS = (exp.Predict, exp.GenerateEmbedding, exp.GenerateText, exp.MLForecast, exp.MLTranslate)
+_FRACTIONAL = re.compile(r"float|double|real|(decimal|numeric|number)\(\d+, ?[1-9]")
 _RUN_STRINGS = ("to_query", "system$reference", "system$query_reference")
 
 
@@ -34,6 +37,19 @@ def uncast(node: exp.Expr) -> exp.Expr:
     while isinstance(node, _WRAPPERS):
         node = node.this
     return node
+
+
+def narrows(node: exp.Expr, origins: Iterable[Column], catalog: Catalog) -> bool:
+    """Whether the casts around a column may give two of its values the same one."""
+    types = {catalog.tables.get(table, {}).get(name, "").lower() for table, name in origins}
+    while isinstance(node, _WRAPPERS):
+        if isinstance(node, exp.Cast):
+            if node.is_type("date", "time", "boolean") and types - {node.to.this.name.lower(), "bool"}:
+                return True
+            if node.is_type(*exp.DataType.INTEGER_TYPES) and any(map(_FRACTIONAL.match, types)):
+                return True
+        node = node.this
+    return False
 
 
 def is_star(node: exp.Expr) -> bool:
@@ -156,7 +172,9 @@ def expand_star(node: exp.Expr, scope: Scope) -> list[Field]:
     for entry in star.args.get("rename") or ():
         name = entry.this.name.lower()
         old = changes.get(name) or Field.merged(name, before.maybe_named(name))
-        changes[name] = Field(entry.alias.lower(), old.sources, old.origins, is_grain=True)
+        changes[name] = Field(
+            entry.alias.lower(), old.sources, old.origins, is_grain=True, is_narrowed=old.is_narrowed
+        )
     scope.trace.name(f for name in changes for f in before.maybe_named(name))
     unlisted = [new for name, new in changes.items() if not before.named(name)]
     return [f for f in (*(changes.get(f.name, f) for f in fields), *unlisted) if f]

@@ -5,13 +5,15 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
+from usage_advisor.sql.catalog import last_name
 from usage_advisor.sql.expressions import Value
+from usage_advisor.sql.idioms import conjuncts
 from usage_advisor.sql.reads import ANY
 from usage_advisor.sql.relations import Field, Relation, sources_of
 from usage_advisor.sql.scope import Aliases, Scope
 from usage_advisor.sql.sources import multiplies_rows
 
-_FILTERS = ("where", "having", "qualify", "limit", "sample")
+_FILTERS = ("having", "qualify", "limit", "sample")
 
 
 @dataclass(slots=True)
@@ -53,9 +55,13 @@ def describe_rows(node: exp.Select, selection: Selection, scope: Scope) -> None:
     result.is_regrained = (
         not keeps_rows or bool(node.args.get("qualify")) or any(r.is_regrained for r in inputs)
     )
-    result.is_filtered = any(node.args.get(c) for c in _FILTERS) or any(not join.side for join in joins)
     if not (node.parent or trace.is_model):
         return  # nothing is built on a query's own result
+    result.is_filtered = (
+        any(node.args.get(c) for c in _FILTERS)
+        or any(not join.side for join in joins)
+        or any(_drops_rows(test, trace.own_table) for test in conjuncts(node))
+    )
     key: list[list[Field]] = []
     if keeps_rows and inputs:
         result.is_filtered |= inputs[0].is_filtered
@@ -66,6 +72,13 @@ def describe_rows(node: exp.Select, selection: Selection, scope: Scope) -> None:
         key = _grouping_key(node, selection, grain)
     if all(key) and all(fields[0].name not in ("", ANY) for fields in key):
         result.key = tuple(dict.fromkeys(fields[0] for fields in key))
+
+
+def _drops_rows(test: exp.Expr, own_table: str | None) -> bool:
+    """An incremental model's watermark only leaves out the rows that it has already."""
+    if test == exp.true() or (isinstance(test, exp.EQ) and test.left.is_int and test.left == test.right):
+        return False
+    return not (own_table and any(t.name.lower() == last_name(own_table) for t in test.find_all(exp.Table)))
 
 
 def _grain(node: exp.Select, selection: Selection) -> list[Field] | None:

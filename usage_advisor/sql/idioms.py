@@ -1,5 +1,6 @@
 """Kinds of query that the rules care about: peeks, probes, flag filters and plain aggregations."""
 
+import re
 from collections.abc import Iterator
 
 from sqlglot import exp
@@ -17,6 +18,9 @@ _MEASURES = {
     exp.Avg: ("sum", "count"),
 }
 _TRUNCATIONS = (exp.DateTrunc, exp.TimestampTrunc, exp.DatetimeTrunc)
+_TIME_OF_DAY = re.compile(
+    r"\d[ T](?!00:00(:00)?(?![:\d])|23:59)\d\d:\d\d|^(\d+ )?(hour|minute|second)s?$", re.IGNORECASE
+)
 _DATE_PARTS = ("day", "week", "month", "quarter", "year")
 
 
@@ -39,14 +43,14 @@ def is_probe(select: exp.Select) -> bool:
     return _limit(select) == 0 or any(
         (isinstance(test, exp.Boolean) and not test.this)
         or (isinstance(test, exp.EQ) and len({_integer(test.left), _integer(test.right)} - {None}) == 2)
-        for test in _conjuncts(select)
+        for test in conjuncts(select)
     )
 
 
 def flag_filters(trace: Trace) -> frozenset[tuple[Column, str]]:
     flags = set()
     for select in trace.selects:
-        for test in _conjuncts(select):
+        for test in conjuncts(select):
             node, state = _flag(test)
             if column := trace.origins.get(id(node)):
                 flags.add((column, state))
@@ -78,12 +82,21 @@ def aggregation(select: exp.Select, trace: Trace) -> Aggregation | None:
                 return None
         elif column := trace.origins.get(id(node)):
             if id(node) in in_where:
+                if _splits_days(node.find_ancestor(exp.Predicate) or node):
+                    return None
                 filters.add(column[1])
             else:
                 groups.add((column[1], ""))
     if not measures:
         return None
     return Aggregation(next(iter(trace.tables)), frozenset(groups), frozenset(filters), frozenset(measures))
+
+
+def _splits_days(test: exp.Expr) -> bool:
+    """It goes by the time of day, which no daily rollup keeps."""
+    return bool(test.find(exp.Hour, exp.Minute)) or any(
+        _TIME_OF_DAY.search(part.name) for part in test.find_all(exp.Literal, exp.Var)
+    )
 
 
 def _limit(select: exp.Select) -> int | None:
@@ -95,7 +108,7 @@ def _integer(node: exp.Expr | None) -> int | None:
     return int(node.name) if isinstance(node, exp.Literal) and node.is_int else None
 
 
-def _conjuncts(select: exp.Select) -> Iterator[exp.Expr]:
+def conjuncts(select: exp.Select) -> Iterator[exp.Expr]:
     stack = [select.args["where"].this] if select.args.get("where") else []
     while stack:
         node = stack.pop().unnest()

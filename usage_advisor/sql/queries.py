@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from usage_advisor.sql.expressions import Value, expand_star, is_star, read, row_of, uncast
+from usage_advisor.sql.expressions import Value, expand_star, is_star, narrows, read, row_of, uncast
 from usage_advisor.sql.grain import Selection, describe_rows, selecting
 from usage_advisor.sql.pipes import STEP
 from usage_advisor.sql.reads import ANY, NO_COLUMNS, Column, Use
@@ -145,6 +145,8 @@ def _select_item(node: exp.Expr, scope: Scope) -> tuple[Field, Value]:
     field = Field(
         name, frozenset(value.sources), origins, items=(item,), is_grain=any(f.is_grain for f in passed)
     )
+    if trace.is_model and passed:
+        field.is_narrowed = any(f.is_narrowed for f in passed) or narrows(node, origins, trace.catalog)
     # A column that its bare name would find anyway is no alias, so that cutting it rebinds nothing.
     is_plain = isinstance(node, exp.Column) and passed and (len(scope.sources) == 1 or not node.table)
     if not is_plain and isinstance(identifier := node.args.get("alias") or node.this, exp.Identifier):

@@ -33,6 +33,7 @@ class Statement(Struct, frozen=True, gc=False):
     database: str | None = None
     schema: str | None = None
     is_model: bool = False  # a dbt model's SELECT, whose lineage is wanted
+    table: str | None = None  # that a model's SELECT builds
     other_samples: tuple[str, ...] = ()  # of the same shape, to tell parameters from constants
 
 
@@ -45,6 +46,7 @@ class Output(Struct, frozen=True, array_like=True, gc=False):
     starred: Columns  # it is one of these, passed on by stars alone
     names: Columns  # named in the select items that would go if it were cut
     is_needed: bool  # the SQL's own rows or other columns rely on it
+    is_narrowed: bool = False  # a cast has lost part of its origin's value, as one to a date does
 
 
 class Lineage(Struct, frozen=True, array_like=True, gc=False):

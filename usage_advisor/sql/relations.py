@@ -28,6 +28,7 @@ class Field:
     starred: Columns = NO_COLUMNS
     items: tuple[Item, ...] = ()  # that define it: one for each branch of a union
     is_grain: bool = False  # it was grouped by, or made distinct
+    is_narrowed: bool = False
 
     @staticmethod
     def of(name: str, tables: Iterable[str]) -> "Field":
@@ -43,6 +44,7 @@ class Field:
             NO_COLUMNS.union(*(f.starred for f in fields)),
             tuple(item for f in fields for item in f.items),
             any(f.is_grain for f in fields),
+            any(f.is_narrowed for f in fields),
         )
 
     def called(self, name: str) -> "Field":

@@ -46,7 +46,9 @@ def _is_truncated(text: str, dialect: Dialect) -> bool:
 
 def _new_script(statement: Statement, catalog: Catalog, dialect: Dialect) -> Script:
     database, schema = (name.lower() if name else None for name in (statement.database, statement.schema))
-    return Script(Trace(catalog, dialect, database, schema, statement.is_model, resolve_query))
+    return Script(
+        Trace(catalog, dialect, database, schema, statement.is_model, resolve_query, statement.table)
+    )
 
 
 def _run(script: Script, text: str) -> list[exp.Expr]:

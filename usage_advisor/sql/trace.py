@@ -25,6 +25,7 @@ class Trace:
     schema: str | None
     is_model: bool
     query: Callable[[exp.Expr, "Scope"], Relation]  # lets any clause descend into a subquery
+    own_table: str | None = None
     is_bigquery: bool = field(init=False)
     is_snowflake: bool = field(init=False)
     temporary: dict[str, Relation] = field(default_factory=dict)
@@ -110,7 +111,7 @@ class Trace:
             items = () if is_needed else f.items
             removable.update(items)
             names = frozenset(column for item in items for column in item.names)
-            outputs.append(Output(f.name, f.sources, f.origins, f.starred, names, is_needed))
+            outputs.append(Output(f.name, f.sources, f.origins, f.starred, names, is_needed, f.is_narrowed))
         return Lineage(
             outputs=tuple(outputs),
             fixed=frozenset(self.named(item for item in self.items if item not in removable) | self.pinned),

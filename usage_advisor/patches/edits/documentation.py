@@ -22,7 +22,7 @@ def column_entry(
         entry["quote"] = True
     documented = [_documented(models, node, name) for node, name in origins]
     if description := template.escaped(text) if text else documented and documented[0].get("description"):
-        entry["description"] = description
+        entry["description"] = str(description).strip()
     for known in documented:
         _merge_labels(entry, known)
         if config := _merge_labels(entry.get("config", {}), known.get("config")):

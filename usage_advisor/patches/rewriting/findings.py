@@ -112,7 +112,7 @@ def _copies(model: Model, mart: Model, warehouse: Warehouse) -> Iterator[tuple[s
 
     grain = warehouse.grain
     for ours, theirs in grain.counterparts(model, mart).items():
-        is_copy = not set(grain.ancestry(model, ours)).isdisjoint(grain.ancestry(mart, theirs))
+        is_copy = grain.is_copy(model, ours, mart, theirs)
         if is_copy and len({data_type(model, ours), data_type(mart, theirs)} - {None}) < 2:
             yield ours, theirs
 

@@ -30,7 +30,7 @@ def add_rollup(warehouse: Warehouse) -> Iterator[Finding]:
     Fires when two or more shapes, on `min_days` days, aggregate one stored mart by the same few
     columns, and a rollup would save `min_monthly_savings` after its own builds. Measures are
     additive: sums, counts, minima and maxima, and an average as its sum and count. Queries with a
-    distinct count, or that sum a balance over time, are left out.
+    distinct count, that sum a balance over time, or that filter by the time of day are left out.
 
     Ignore it if the warehouse's own materialized views or the BI tool's aggregates already do this.
     """
@@ -139,6 +139,7 @@ def _finding(
             for function, column in measures
         ),
     )
+    has_key = bool(warehouse.grain.key(fact))
     yield Finding(
         model=fact.name,
         detail="_".join(grain) if number > 1 else "",
@@ -146,7 +147,10 @@ def _finding(
         why=f"{len(demand.queries)} queries that sum it by {prose.listed(grain)} ran "
         f"{prose.how_often(demand)}, at {prose.a_month(cost, warehouse)}.",
         score=demand.breadth / 4,
-        confidence="medium",
+        confidence="medium" if has_key else "low",
+        notes=[]
+        if has_key
+        else [f"`{fact.name}` has no known key: check that the rollup has far fewer rows."],
         demand=demand,
         target=name,
         columns=list(dict.fromkeys([*dimensions, *(column for _, column in measures if column != ANY)])),

@@ -11,7 +11,8 @@ from usage_advisor.changes import AddCalculation
 from usage_advisor.rules import prose
 from usage_advisor.rules.finding import Finding, rule
 from usage_advisor.rules.naming import unused
-from usage_advisor.sql.reads import Calculation
+from usage_advisor.rules.promote.incremental import explain_new_columns
+from usage_advisor.sql.reads import NO_COLUMNS, Calculation
 
 _TOOL_ALIAS = re.compile(r"[a-z]?_*\d*|(sum|avg|min|max|count|col|expr|calculation|value|total)_?\d*")
 
@@ -48,17 +49,13 @@ def promote_calculation(warehouse: Warehouse) -> Iterator[Finding]:
         columns = next(iter(queries[model, sql].values())).columns
         unnamed = f"{columns[0]}_{hashlib.sha256(sql.encode()).hexdigest()[:4]}"
         alias = min(aliases, key=lambda name: (-aliases[name], name), default=unnamed)
-        if (
-            model.reads
-            and any(own.alias == alias for own in model.reads.calculations)
-            and alias in model.columns
-        ):
-            continue  # it has been made a column, and people have yet to move
+        if _is_column(model, alias, columns):
+            continue  # people have yet to move to it
         name = unused(alias, taken.setdefault(model, set(model.columns)))
         taken[model].add(name)
         others = sorted({other for known in aliases for other in rivals[model, known]} - {sql})
         shown |= {(model, other) for other in others}
-        yield Finding(
+        finding = Finding(
             model=model.name,
             detail=name,
             title=f"Add `{name}` to `{model.name}` as a column",
@@ -76,6 +73,20 @@ def promote_calculation(warehouse: Warehouse) -> Iterator[Finding]:
             ],
             change=AddCalculation(model.name, name, sql) if model.node.kind == "model" else None,
         )
+        explain_new_columns(finding, model, {name: ""}, warehouse)
+        yield finding
+
+
+def _is_column(model: Model, alias: str, columns: tuple[str, ...]) -> bool:
+    """The model has a calculation of this name, or one so named that is made from the same inputs."""
+    if model.reads and alias in model.columns and any(c.alias == alias for c in model.reads.calculations):
+        return True
+    inputs = NO_COLUMNS.union(*(model.outputs[c].sources for c in columns if c in model.outputs))
+    return any(
+        re.fullmatch(rf"{re.escape(alias)}(_\d+)?", name) and name not in columns and output.sources == inputs
+        for name, output in model.outputs.items()
+        if not output.origins
+    )
 
 
 def _alias(calculation: Calculation) -> str:

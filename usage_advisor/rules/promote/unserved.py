@@ -12,7 +12,8 @@ from usage_advisor.analysis.warehouse import Warehouse
 from usage_advisor.changes import AddColumns, NewMart
 from usage_advisor.rules import prose
 from usage_advisor.rules.finding import Finding, rule
-from usage_advisor.rules.naming import mart_name, unused
+from usage_advisor.rules.naming import column_sql, mart_name, unused
+from usage_advisor.rules.promote.incremental import explain_new_columns
 from usage_advisor.sql.reads import ANY
 
 
@@ -88,6 +89,14 @@ def extend_mart(warehouse: Warehouse) -> Iterator[Finding]:
                     else ()
                 )
                 finding.change = AddColumns(case.mart.name, case.model.name, tuple(case.missing), on)
+            table = warehouse.tables.get(case.model.table or "")
+            types = {
+                column_sql(case.model, c, warehouse): table.columns[c].data_type
+                if table and c in table.columns
+                else ""
+                for c in case.missing
+            }
+            explain_new_columns(finding, case.mart, types, warehouse)
             yield finding
 
 
@@ -97,7 +106,8 @@ def use_mart(warehouse: Warehouse) -> Iterator[Finding]:
 
     Fires on the same demand as `promote-model`, when a mart at the model's grain has every column.
 
-    Ignore it if they need rows that the mart filters out; the finding says when it filters any.
+    Ignore it if they need rows that the mart filters out; the finding says when it filters any, or
+    changes a column's values.
     """
     for case in _unserved(warehouse):
         if case.mart and not case.missing:
@@ -221,9 +231,23 @@ def _finding(case: Unserved, warehouse: Warehouse, target: str, columns: list[st
         )
         if renamed := [f"`{c}` is `{case.there[c]}`" for c in case.columns if case.there.get(c, c) != c]:
             finding.notes.append(f"In the mart, {prose.listed(renamed, 8)}.")
-        if filtered := _filter_between(model, case.mart):
+        if doubts := list(_differences(case, case.mart, warehouse)):
             finding.confidence = "medium"
-            finding.notes.append(
-                f"`{filtered.name}` has a filter or an inner join, so the mart may have fewer rows."
-            )
+            finding.notes += doubts
     return finding
+
+
+def _differences(case: Unserved, mart: Model, warehouse: Warehouse) -> Iterator[str]:
+    """Why the mart may not give the same answers."""
+    reworked = [
+        column
+        for column in case.columns
+        if column in case.there and mart.lineage
+        if not warehouse.grain.is_copy(case.model, column, mart, case.there[column])
+    ]
+    if reworked:
+        yield f"The mart has no plain copy of {prose.names(reworked, 8)}: check that the values agree."
+    if (filtered := _filter_between(case.model, mart)) and filtered.reads:
+        columns = sorted({column for _, column in filtered.reads.uses.get("filter", ())})
+        how = f"filters on {prose.names(columns)}" if columns else "has a filter or an inner join"
+        yield f"`{filtered.name}` {how}, so the mart may have fewer rows."

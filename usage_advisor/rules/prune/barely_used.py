@@ -112,5 +112,7 @@ def _finding(model: Model, title: str, why: str, columns: list[str], warehouse: 
         confidence="low",
         demand=warehouse.demand(model),
         columns=columns,
+        folds_into=() if columns else ("passthrough-mart",),
+        rests_on_few_readers=not columns,
         notes=[f"Building it costs {prose.a_month(cost, warehouse)}."] if cost >= 0.01 else [],
     )

@@ -48,6 +48,10 @@ def prune_columns(warehouse: Warehouse, liveness: Liveness) -> Iterator[Finding]
             if model.is_stored
             else None,
         )
+        if key := [column for column in warehouse.grain.key(model) if column in columns]:
+            finding.notes.append(
+                f"This takes its untested key, {prose.names(key)}. A `unique` test would keep it."
+            )
         if model.node.materialized == "incremental" and model.table:
             table = table_sql(model.table, warehouse)
             finding.statement = "\n".join(

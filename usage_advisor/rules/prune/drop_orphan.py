@@ -63,8 +63,12 @@ def drop_orphan(warehouse: Warehouse, liveness: Liveness) -> Iterator[Finding]:
             yield Finding(
                 model=name,
                 title=f"Drop `{name}`, which dbt does not build",
-                why=f"In {len(warehouse.history.days)} days of log nothing read it, "
-                f"and nothing has written it since {cutoff}.",
+                why=f"In {len(warehouse.history.days)} days of log nothing read it "
+                + (
+                    f"and it was last written on {last}."
+                    if (last := traffic.last_written.get(name))
+                    else "or wrote it."
+                ),
                 score=5,
                 confidence="low" if is_blind else cut_confidence(warehouse),
                 notes=["Nothing can rebuild it: check that its rows are not the only copy."] * (not is_view),

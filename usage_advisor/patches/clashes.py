@@ -1,0 +1,56 @@
+"""Logged queries in which a new column would make a name ambiguous, or shift what a star gives."""
+
+import re
+from collections.abc import Collection
+
+from sqlglot import Dialect
+
+from usage_advisor.analysis.lineage import catalog_of
+from usage_advisor.analysis.models import Model, reachable
+from usage_advisor.analysis.traffic import Witness
+from usage_advisor.analysis.warehouse import Warehouse
+from usage_advisor.changes import AddCalculation, AddColumns, Change
+from usage_advisor.sql.catalog import Catalog
+from usage_advisor.sql.resolver import resolve
+
+
+def clashes(change: Change | None, warehouse: Warehouse) -> list[Witness]:
+    """Each is resolved again with the columns in place. It clashes if it then relies on one."""
+    if not isinstance(change, AddColumns | AddCalculation):
+        return []
+    new = change.columns if isinstance(change, AddColumns) else (change.name,)
+    widened = {m.table: m for m in reachable([warehouse.by_name[change.model]], _star_children) if m.table}
+    witnesses = dict.fromkeys(w for m in widened.values() for w in warehouse.witnesses.get(m, ()))
+    if not (suspects := [witness for witness in witnesses if _is_suspect(witness, new)]):
+        return []
+    tables = catalog_of(warehouse.tables, warehouse.models).tables
+    catalog = Catalog({**tables, **{t: {**tables[t], **dict.fromkeys(new, "")} for t in widened}})
+    added, dialect = {(t, column) for t in widened for column in new}, Dialect.get_or_raise(warehouse.dialect)
+    return [
+        witness
+        for witness in suspects
+        if (after := resolve(witness.statement, catalog, dialect))
+        if added & (after.columns - witness.reads.columns | after.pinned)
+        or (added & after.star_columns and any(write.kind == "rows" for write in after.writes))
+    ]
+
+
+def is_unattended(witness: Witness) -> bool:
+    """Nobody is at hand to mend it when it fails."""
+    return not witness.runs or witness.is_view or any(a.kind != "person" for a in witness.runs.actors)
+
+
+def _star_children(model: Model) -> list[Model]:
+    return [
+        child
+        for child in model.children
+        if any(table == model.table for output in child.outputs.values() for table, _ in output.starred)
+    ]
+
+
+def _is_suspect(witness: Witness, new: Collection[str]) -> bool:
+    reads, names = witness.reads, "|".join(map(re.escape, new))
+    if reads.problem or (witness.runs and not witness.runs.succeeded):
+        return False
+    is_starred = reads.pinned or (reads.star_columns and reads.writes)
+    return bool(is_starred or re.search(rf"\b(natural|{names})\b", witness.statement.text.lower()))
