@@ -42,7 +42,7 @@ class Node:
 class Need:
     """Something in the project, other than a model's compiled SQL, that relies on a node."""
 
-    node: str
+    node: str  # empty if it relies only on tables outside the project
     what: str  # "the singular test `assert_totals`"
     text: str  # SQL, Jinja or names: every column of the node that it spells is needed
     owner: str | None = None  # the node with whose removal the need would go, if there is one

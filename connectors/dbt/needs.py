@@ -3,18 +3,15 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
+from connectors.dbt.jinja import Macros, picks_table
 from connectors.project import SNAPSHOT_COLUMNS, Need, Node
 
 Entry = dict[str, Any]
 
 _REF = re.compile(r"""\bref\(\s*(?:['"][^'"]+['"]\s*,\s*)?['"]([^'"]+)['"]""")
-_JINJA_TAG = re.compile(r"(\{%.*?%\}|\{\{.*?\}\}|\{#.*?#\})", re.DOTALL)
-_BLOCK = re.compile(r"\{%[-+]?\s*(\w+)")
-_INTROSPECTS = re.compile(r"\b(run_query|load_result|get_(column_values|single_value|query_results\w*))\s*\(")
-# Tags, and the blocks whose text is captured rather than compiled.
-_ALL_JINJA = re.compile(r"\{%[-+]?\s*(?:set\s+\w+\s*-?%|call\b).*?end(?:set|call)|\{[%{].*?[%}]\}", re.DOTALL)
 _KEY_TESTS = {
     "unique": "column_name",
     "expect_column_values_to_be_unique": "column_name",
@@ -34,6 +31,18 @@ _PLAIN_SETTINGS |= {"target_schema", "target_database", "strategy", "labels", "q
 _HOOKS = ("pre-hook", "post-hook", "pre_hook", "post_hook", "sql_header")
 _STAR = re.compile(r"(select|distinct|,|\.)\s*\*", re.IGNORECASE)
 _COMPARES_ROWS = re.compile(r"\b(union|except|minus|intersect|insert|distinct\s*\*)", re.IGNORECASE)
+_INSERTS_BY_POSITION = re.compile(r"\binto\s+\{\{[^}]*\}\}\s*\(?\s*(values|select|with)\b", re.IGNORECASE)
+_EXPORTS = re.compile(
+    r"\b(copy\s+into\s+[@'\"]|export\s+data\b|unload\b|call\s+(?!statement)[\w.`\"{} -]+\(|"
+    r"create\s[\w\s]{0,40}\b(stream|view)\s|clone\s)"
+    r"[^;]{0,2000}?\bthis\b|\bthis\b[^;]{0,200}\bto\s+share\b",
+    re.IGNORECASE,
+)
+_TABLE_NAME = re.compile(r"\b(?:from|join)\s+(?:\S+\.)?[`\"]?(\w+)", re.IGNORECASE)
+_ENABLED_AT_TIMES = re.compile(r"\benabled\s*=[^,]*(var\(|target\.)")
+_SUBTRACTS_ROWS = re.compile(
+    r"\b(except|minus|intersect)(\s+(distinct|all))?[\s(]+select\s+\*", re.IGNORECASE
+)
 _POLICY = re.compile(r"policy|policies", re.IGNORECASE)
 
 
@@ -79,7 +88,7 @@ def find_keys(entries: dict[str, Entry]) -> dict[str, tuple[tuple[str, ...], ...
 
 
 def find_needs(manifest: Entry, nodes: dict[str, Node], project_name: str) -> Iterator[Need]:
-    macros = _Macros(manifest.get("macros") or {}, project_name)
+    macros = Macros(manifest.get("macros") or {}, project_name)
     by_word = defaultdict(list)
     for node in nodes.values():
         for word in {node.name.lower(), (node.table or "").rpartition(".")[2], node.id.split(".")[2].lower()}:
@@ -91,10 +100,10 @@ def find_needs(manifest: Entry, nodes: dict[str, Node], project_name: str) -> It
     for id, entry in manifest["nodes"].items():
         kind = entry.get("resource_type")
         if id in nodes:
-            yield from _own_needs(nodes[id], macros)
+            yield from _own_needs(nodes[id])
+            yield from _jinja_needs(nodes[id], nodes, macros)
             if hooks := macros.expanded(_strings([nodes[id].config.get(hook) for hook in _HOOKS])):
-                for other in sorted({id, *mentioned(hooks)}):
-                    yield Need(other, f"a hook of `{nodes[id].name}`", hooks, id, bool(_STAR.search(hooks)))
+                yield from _hook_needs(nodes[id], hooks, mentioned(hooks))
             if entry.get("time_spine") or nodes[id].name == "metricflow_time_spine":
                 yield Need(id, "the semantic layer's calendar", "", None, True)
             holders = (entry, *nodes[id].columns.values())
@@ -106,12 +115,15 @@ def find_needs(manifest: Entry, nodes: dict[str, Node], project_name: str) -> It
         else:
             what = {"test": "singular test", "operation": "project hook"}.get(kind, kind)
             text = macros.expanded(f"{_raw(entry)} {_compiled(entry)}")
-            used = {*_depends_on(entry), *(mentioned(text) if kind == "operation" else ())}
-            is_total = bool(_COMPARES_ROWS.search(text) and _STAR.search(text))
+            names = text if kind == "operation" else " ".join(_TABLE_NAME.findall(text))
             yield from (
-                Need(other, f"the {what} `{entry.get('name')}`", text, None, is_total)
-                for other in sorted(used)
+                Need(other, f"the {what} `{entry.get('name')}`", text, None, _compares_rows(text))
+                for other in sorted({*_depends_on(entry), *mentioned(names)}) or [""]
             )
+    for entry in filter(_is_enabled_at_times, chain(*(manifest.get("disabled") or {}).values())):
+        text, what = macros.expanded(_raw(entry)), f"`{entry.get('name')}`, which is enabled at times"
+        for other in sorted(mentioned(" ".join(_REF.findall(text)))):
+            yield Need(other, what, text, None, bool(_STAR.search(text)))
     for section in ("unit_tests", "semantic_models", "metrics", "functions"):
         for entry in (manifest.get(section) or {}).values():
             text = _strings(
@@ -131,30 +143,7 @@ def find_needs(manifest: Entry, nodes: dict[str, Node], project_name: str) -> It
                 yield Need(other, f"the macro `{macro.get('name')}`", text)
 
 
-class _Macros:
-    def __init__(self, macros: dict[str, Entry], project_name: str):
-        self.bodies: dict[str, str] = defaultdict(str)
-        for macro in macros.values():
-            package = str(macro.get("package_name"))
-            if package == project_name or not package.startswith("dbt"):  # dbt's own name no column of ours
-                self.bodies[str(macro.get("name")).removeprefix("default__")] += macro.get("macro_sql") or ""
-
-    def called_by(self, text: str) -> list[str]:
-        """The bodies of the macros that the text calls, however indirectly."""
-        found: dict[str, str] = {}
-        pending = [text] if self.bodies else []
-        while pending:
-            for name in re.findall(r"(\w+)\s*\(", pending.pop()):
-                if name in self.bodies and name not in found:
-                    found[name] = self.bodies[name]
-                    pending.append(found[name])
-        return list(found.values())
-
-    def expanded(self, text: str) -> str:
-        return " ".join([text, *self.called_by(text)]).strip()
-
-
-def _own_needs(node: Node, macros: _Macros) -> Iterator[Need]:
+def _own_needs(node: Node) -> Iterator[Need]:
     for key in node.keys:
         yield Need(node.id, "its key", " ".join(key), owner=node.id)
     for setting, value in node.config.items():
@@ -167,50 +156,58 @@ def _own_needs(node: Node, macros: _Macros) -> Iterator[Need]:
         meta = {**(column.get("meta") or {}), **((column.get("config") or {}).get("meta") or {})}
         if any(value and _POLICY.search(setting) for setting, value in {**column, **meta}.items()):
             yield Need(node.id, "a policy", name, owner=node.id)
-    if _INTROSPECTS.search(macros.expanded(node.raw_sql)):
+    if text := _strings(_naming_columns(node.meta)):
+        yield Need(node.id, f"the `meta` of `{node.name}`", text, owner=node.id)
+
+
+def _naming_columns(meta: object) -> list[object]:
+    """The values of such keys as Elementary's `timestamp_column` and Lightdash's `sql`."""
+    if isinstance(meta, dict):
+        return [v if re.search(r"column|sql", k) else _naming_columns(v) for k, v in meta.items()]
+    return list(map(_naming_columns, meta)) if isinstance(meta, list) else []
+
+
+def _jinja_needs(node: Node, nodes: dict[str, Node], macros: Macros) -> Iterator[Need]:
+    if text := macros.introspection(node.raw_sql):
         what = f"a query that `{node.name}` runs as it compiles"
-        text = macros.expanded(" ".join(_ALL_JINJA.findall(node.raw_sql)))
         yield from (Need(id, what, text, node.id) for id in node.parents)
-    skipped = list(_skipped_branches(node.raw_sql, node.compiled_sql or ""))
-    for body in macros.called_by(node.raw_sql):
-        if re.search(r"is_incremental|target\.", body):
-            skipped.append(body)
-        elif "var(" in body:
-            skipped += _skipped_branches(body, node.compiled_sql or "")
-    if text := macros.expanded(" ".join(skipped)):
-        what = f"a branch of Jinja in `{node.name}` that may be compiled another way"
-        is_total = bool(_STAR.search(text) and _COMPARES_ROWS.search(text))
-        yield from (Need(id, what, text, node.id, is_total) for id in (node.id, *node.parents))
-
-
-def _skipped_branches(raw: str, compiled: str) -> Iterator[str]:
-    """The inside of `{% if %}` blocks, less the SQL that this compilation shows to be there anyway."""
-    if "if" not in raw:
+    compiled = node.compiled_sql or ""
+    if not (text := macros.skipped(node.raw_sql, compiled)):
         return
-    compiled = " ".join(compiled.split())
-    conditions: list[str] = []
-    variables = ""
-    for index, piece in enumerate(_JINJA_TAG.split(raw)):
-        block = match[1] if index % 2 and (match := _BLOCK.match(piece)) else None
-        if block == "if":
-            conditions.append(piece)
-        elif block == "endif":
-            conditions = conditions[:-1]
-        elif conditions and not piece.startswith("{#"):
-            # A short piece may stand in the compiled SQL by chance.
-            is_compiled = len(piece.split()) > 8 and " ".join(piece.split()) in compiled
-            if not is_compiled or "is_incremental" in "".join(conditions):
-                yield piece
-                if index % 2:  # it may use a name that was set further up
-                    yield variables
-                    variables = ""
-        elif index % 2 and not piece.startswith("{#") and re.search(r"\sif\s", piece):
-            yield piece  # `{{ 'a' if is_incremental() else 'b' }}`
-        elif block == "set":
-            variables += piece
+    what = f"a branch of Jinja in `{node.name}` that may be compiled another way"
+    yield from (Need(id, what, text, node.id, _compares_rows(text)) for id in (node.id, *node.parents))
+    in_sight = re.sub(r"--.*", "", compiled).lower()
+    for parent in (nodes[id] for id in node.parents if compiled):
+        name = parent.id.split(".")[-1 if parent.kind == "source" else 2]
+        if picks_table(text, name) and not re.search(rf"{re.escape(_short_name(parent))}\b", in_sight):
+            whole = f"{node.raw_sql} {compiled}"
+            yield Need(parent.id, what, whole, node.id, bool(_STAR.search(whole)))
 
 
-def _generic_test_needs(entry: Entry, macros: _Macros) -> Iterator[Need]:
+def _hook_needs(node: Node, hooks: str, mentioned: set[str]) -> Iterator[Need]:
+    what = f"a hook of `{node.name}`"
+    for other in sorted({node.id, *mentioned}):
+        yield Need(
+            other, what, hooks, node.id, bool(_STAR.search(hooks) or _INSERTS_BY_POSITION.search(hooks))
+        )
+    if export := _EXPORTS.search(hooks):  # its reader is outside the log, and would outlast the model
+        yield Need(node.id, f"{what} that hands it on", hooks, None, "select" not in export[0].lower())
+
+
+def _is_enabled_at_times(entry: Entry) -> bool:
+    setting = f"enabled={(entry.get('unrendered_config') or {}).get('enabled')},{_raw(entry)}"
+    return entry.get("resource_type") in ("model", "snapshot") and bool(_ENABLED_AT_TIMES.search(setting))
+
+
+def _short_name(node: Node) -> str:
+    return (node.table or node.name.lower()).rpartition(".")[2]
+
+
+def _compares_rows(sql: str) -> bool:
+    return bool(_STAR.search(sql) and _COMPARES_ROWS.search(sql))
+
+
+def _generic_test_needs(entry: Entry, macros: Macros) -> Iterator[Need]:
     """A test of one column goes with that column. Whatever else it spells, it needs."""
     owner, arguments, name = _tested_node(entry), _arguments(entry), entry["test_metadata"].get("name")
     what = f"a `{name}` test"
@@ -218,10 +215,15 @@ def _generic_test_needs(entry: Entry, macros: _Macros) -> Iterator[Need]:
     column = str(arguments.get("column_name") or entry.get("column_name") or "")
     if not re.fullmatch(r'\w*|["`][^"`]+["`]', column) or name in _KEY_TESTS:
         others["expression"] = column
-    text = f"{_strings(others)} {(entry.get('config') or {}).get('where') or ''}"
-    text += macros.bodies.get(f"test_{name}", "")
+    sql = " ".join([*macros.called_by(f"test_{name}()"), re.sub(r"'[^']*'", "", _compiled(entry))])
+    if column:
+        sql = re.sub(rf"(?i)(?<!\w){re.escape(column)}(?!\w)", "", sql)
+    given = macros.expanded(_strings(list(others.values()), with_keys=True))
+    text = f"{given} {(entry.get('config') or {}).get('where') or ''} {sql if name != 'unique' else ''}"
     # Such as dbt_utils.equality: it compares or counts all columns.
-    is_total = not column and bool(re.search(r"equality|table_column", str(name)))
+    is_total = not column and bool(
+        re.search(r"equality|table_column", str(name)) or _SUBTRACTS_ROWS.search(sql)
+    )
     if name == "relationships":
         yield from (
             Need(id, what, text, owner)

@@ -177,3 +177,22 @@ def test_fuzzed_comments_never_lose_a_reader(shop):
         shop.ran(f"{READ} -- {''.join(random.choices(pieces, k=8)).replace('{', '{ ')}", by="flo", days=1)
     (model,) = shop.run("usage", "dim_users.spare", "--format", "json").json["models"]
     assert model["evidence"]["queries"] == 300
+
+
+@pytest.mark.parametrize(
+    ("account", "sql"),
+    [
+        ("redash", "/* Username: ana@co.com, query_id: 7, Query Hash: ab */ QUERY\n-- and user_id = 8675309"),
+        ("looker", "-- Looker Query Context '{\"user_id\":1}'\nQUERY\n-- and user_id = 8675309"),
+        ("metabase", "-- Metabase:: userID: 5 queryType: native\nQUERY\n-- and userId = 8675309"),
+        (
+            "hex",
+            '-- Hex query metadata: {"user_email": "a@b.c"}\nQUERY\n-- and email = \'c8675309@customer.com\'',
+        ),
+        ("sigma_svc", "QUERY\n-- and email = 'c8675309@customer.com'"),
+        ("redash", "QUERY and plan = 'a--b' and user_id = 8675309"),
+    ],
+)
+def test_a_commented_out_filter_is_no_person(shop, account, sql):
+    shop.ran(sql.replace("QUERY", "select email from {stg_users} where not is_test"), by=account)
+    assert "8675309" not in shop.run("usage", "stg_users", "--format", "json").out

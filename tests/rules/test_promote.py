@@ -341,3 +341,9 @@ def test_a_new_column_breaks_no_logged_query_unannounced(shop, sql, by, status, 
     assert (result.status, "tier" in path.read_text()) == (status, not status)
     assert (f"1 query by {by}" in " ".join((result.out + result.err).split())) == is_named
     assert not status or shop.run("apply", "extend-mart:stg_accounts", "--force").status == 0
+
+
+def test_a_comment_inside_order_by_is_not_shown(shop):
+    shop.ran("select tier from {stg_accounts} order /* hunter2 */ by 1")
+    samples = [item["sample_query"] for item in shop.advice()["recommendations"]]
+    assert "select tier from db.staging.stg_accounts order by 1" in samples

@@ -62,9 +62,9 @@ class Ages:
             # A star in an old build is expanded as of today, so what it passes on has its upstream age.
             old = {
                 output.name
-                for runs, lineage in (builds.versions if builds else ())
-                if lineage and runs.first <= self._cutoff
-                for output in lineage.outputs
+                for runs, reads in (builds.versions if builds else ())
+                if reads.lineage and runs.first <= self._cutoff
+                for output in reads.lineage.outputs
                 if all(self._old(owners[t]) & {column, ANY} for t, column in output.starred if t in owners)
             }
             if not old.isdisjoint(model.columns):  # else the builds show other SQL altogether

@@ -19,6 +19,7 @@ _WHOLE_ROWS = re.compile(
     r"(select|distinct|all|struct|top \d+|[,.{/]|(?<!count)\()\s*\*(?!/)|\n\s*\*\s*(,|\n|from|except|exclude)"
     r"|\|>|\$\d|\b(natural|pivot|to_json\w*|row_to_json|array_agg|farm_fingerprint|clone|stream)\b|\btable\s+[\w`\"]+[\w.`\"-]*\s*[,)]"
 )
+_RELATIONS = ("table", "view", "incremental", "ephemeral", "materialized_view", "dynamic_table")
 _COMMENT = re.compile(r"--[^\n]*|/\*.*?\*/|\{#.*?#\}", re.DOTALL)
 
 
@@ -33,12 +34,14 @@ def find_holds(warehouse: Warehouse) -> Iterator[Hold]:
     yield from _without_dbt(warehouse)
     yield from _spelled_in_unknown_sql(warehouse)
     yield from _spelled_since_the_last_build(warehouse)
+    yield from _read_by_other_builds(warehouse)
     yield from warehouse.ages.holds
     for witness in warehouse.traffic.witnesses:
         if witness.reads.problem:
             yield from unresolved_holds(witness, warehouse)
         if witness.recorded:
             yield from _recorded_holds(witness, warehouse)
+    yield from _on_a_search_path(warehouse)
     yield from _named_in_files(warehouse)
 
 
@@ -64,6 +67,9 @@ def standing_hold(model: Model, warehouse: Warehouse) -> str | None:
         "it is a snapshot, whose history cannot be rebuilt": node.kind == "snapshot",
         f"{table and table.hidden_reader} reads it, and leaves no query in the log": table
         and table.hidden_reader,
+        f"it is built as a `{node.materialized}`, whose use may not show as a read": node.kind == "model"
+        and node.materialized not in _RELATIONS
+        and not table,
         f"it comes from the installed package `{node.package}`": not warehouse.is_own(model)
         and model.has_sql,
     }
@@ -91,9 +97,20 @@ def _recorded_holds(witness: Witness, warehouse: Warehouse) -> Iterator[Hold]:
     traffic = warehouse.traffic
     tables = set() if witness.reads.problem else witness.reads.tables
     direct = {model for table in tables for model in traffic.models_of(table)}
-    unexplained = [
-        (m, column) for table, column in witness.recorded for m in traffic.models_of(table) if m not in direct
-    ]
+    reads, recorded = witness.reads, {table for table, _ in witness.recorded}
+    # A view that we cannot see into may read more of a table that the query also names.
+    unknown = {table for table in tables if table not in traffic.views and not traffic.models_of(table)}
+    shown = reads.columns | reads.star_columns | reads.pinned
+    reason = (
+        f"the warehouse recorded that a job by {witness.who} read it, and the job's SQL does not show how"
+    )
+    unexplained = []
+    for table, column in witness.recorded:
+        for model in traffic.models_of(table):
+            if model not in direct:
+                unexplained.append((model, column))
+            elif (unknown and (table, column) not in shown) if column else unknown - recorded:
+                yield Hold(model, reason, [column or ANY])
     if unexplained:
         direct |= {
             m
@@ -103,12 +120,24 @@ def _recorded_holds(witness: Witness, warehouse: Warehouse) -> Iterator[Hold]:
             for m in traffic.models_of(u)
         }
         under_views = set(reachable(direct, lambda model: () if model.is_stored else model.parents))
-        reason = (
-            f"the warehouse recorded that a job by {witness.who} read it, and the job's SQL does not show how"
-        )
         yield from (
             Hold(model, reason, [column or ANY]) for model, column in unexplained if model not in under_views
         )
+
+
+def _on_a_search_path(warehouse: Warehouse) -> Iterator[Hold]:
+    """The log does not give each query's search path, only the statements that set one."""
+    witnesses, owners = warehouse.traffic.witnesses, warehouse.traffic.owners
+    settings = (w.statement.text.lower() for w in witnesses if not w.reads.tables)
+    if not (schemas := words_of(" ".join(text for text in settings if "search_path" in text))):
+        return
+    findable = {last_name(t): model for t, model in owners.items() if schemas & {*t.split(".")[:-1][-1:]}}
+    for witness in witnesses:
+        for table in sorted(witness.reads.tables - owners.keys() - warehouse.tables.keys()):
+            if model := findable.get(last_name(table)):
+                found = witness.reads.columns | witness.reads.star_columns | witness.reads.pinned
+                reason = f"a query by {witness.who} may find it through a `search_path`"
+                yield Hold(model, reason, sorted(column for owner, column in found if owner == table))
 
 
 def _spelled_in_unknown_sql(warehouse: Warehouse) -> Iterator[Hold]:
@@ -131,6 +160,26 @@ def _spelled_since_the_last_build(warehouse: Warehouse) -> Iterator[Hold]:
             for parent in inlined_parents(model):
                 if columns := [column for column in parent.known_columns if column in words]:
                     yield Hold(parent, reason, columns)
+
+
+def _read_by_other_builds(warehouse: Warehouse) -> Iterator[Hold]:
+    """Production may run other SQL than the manifest has: newer, or in turns, as with `--vars`."""
+    compiled_at, owners = warehouse.project.generated_at, warehouse.traffic.owners
+    for model, builds in warehouse.traffic.builds.items():
+        if not (model.reads and builds.versions):
+            continue
+        known = model.reads.columns | model.reads.star_columns | model.reads.pinned
+        latest = max((runs for runs, _ in builds.versions), key=lambda runs: (runs.last, runs.first))
+        for runs, reads in builds.versions:
+            is_newer = not compiled_at or runs.last > compiled_at.date()
+            if not (is_newer if runs is latest else runs.last > latest.first):
+                continue  # it has been replaced
+            reason = f"a build of `{model.name}` read it on {runs.last}, with SQL that the manifest lacks"
+            unknown = (reads.columns | reads.star_columns) - known
+            for table in sorted(reads.tables & owners.keys() - {model.table}):
+                columns = sorted(column for owner, column in unknown if owner == table)
+                if columns or table not in model.reads.tables:
+                    yield Hold(owners[table], reason, columns)
 
 
 def _without_dbt(warehouse: Warehouse) -> Iterator[Hold]:

@@ -12,7 +12,9 @@ from usage_advisor.sql.reads import Reads
 
 _SCRATCH_SUFFIX = re.compile(r"__dbt_(tmp|backup).*")
 _DBT_SQL = re.compile(r"__dbt_tmp|dbt_internal_", re.IGNORECASE)
-_PLAIN_QUERY = re.compile(r"(\s|\(|/\*.*?\*/|--[^\n]*\n)*+(select|with)\b", re.IGNORECASE | re.DOTALL)
+_START = r"(?is)(\s|\(|/\*.*?\*/|--[^\n]*\n)*+"
+_UNLOAD = re.compile(_START + r"(copy\s+into\s+[@']|export\s+data\b)")
+_NO_BUILD = re.compile(_START + r"(select|with|call|grant|create\s+(or\s+replace\s+)?stream)\b")
 
 
 class Role(Enum):
@@ -24,6 +26,10 @@ class Role(Enum):
 
 def without_scratch_suffix(table: str) -> str:
     return _SCRATCH_SUFFIX.sub("", table) if "__dbt_" in table else table
+
+
+def is_unload(shape: Shape) -> bool:
+    return bool(_UNLOAD.match(shape.statement.text))
 
 
 class Roles:
@@ -58,7 +64,7 @@ class Roles:
 
     def judge(self, shape: Shape, reads: Reads, runs: Runs) -> Role:
         if runs.actor.kind == "monitor" or reads.is_probe:
-            return Role.MONITOR
+            return Role.KEEPER if is_unload(shape) else Role.MONITOR  # an account's name may mislead
         if runs.actor.node:
             return Role.BUILD if self._is_nodes_own(shape, reads, runs) else Role.KEEPER
         if (reads.writes or shape.destination) and self.built_by(shape, reads):
@@ -82,7 +88,7 @@ class Roles:
         written += [without_scratch_suffix(shape.destination)] if shape.destination else []
         if model := self.node_of(runs):
             if reads.problem:
-                return not _PLAIN_QUERY.match(shape.statement.text)
+                return not _NO_BUILD.match(shape.statement.text)
             names = (last_name(model.table or model.name), model.name.lower())
             if (
                 model.table in reads.tables

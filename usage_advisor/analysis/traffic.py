@@ -7,9 +7,9 @@ from datetime import date
 
 from usage_advisor.analysis.demand import Query
 from usage_advisor.analysis.models import Model, by_table
-from usage_advisor.analysis.roles import Role, Roles
+from usage_advisor.analysis.roles import Role, Roles, is_unload
 from usage_advisor.history.summary import Runs, Shape
-from usage_advisor.sql.reads import ANY, Columns, Lineage, Reads, Statement
+from usage_advisor.sql.reads import ANY, Columns, Reads, Statement
 
 PEEK_DAYS = 10  # on more days than these, one person's `select *` is a habit that something may rely on
 
@@ -38,7 +38,7 @@ class Builds:
 
     count: int = 0  # in the window
     cost: float = 0.0
-    versions: list[tuple[Runs, Lineage | None]] = field(default_factory=list)  # in the whole history
+    versions: list[tuple[Runs, Reads]] = field(default_factory=list)  # in the whole history
 
 
 class Traffic:
@@ -95,7 +95,8 @@ class Traffic:
         last = max(runs.last for runs in shape.runs)
         for copy, original in reads.copies:
             self.copies[copy].add(original)
-        for table in filter(None, (shape.destination, *(write.table for write in reads.writes))):
+        written = (shape.destination, *(w.table for w in reads.writes), *(copy for copy, _ in reads.copies))
+        for table in filter(None, written):
             self.last_written[table] = max(last, self.last_written.get(table, last))
         for write in reads.writes[:1]:
             if write.kind == "view" and write.table not in self.owners and not shape.runs[0].actor.node:
@@ -122,7 +123,7 @@ class Traffic:
                 runs.actor.label,
                 is_peek,
                 shape.witnessed,
-                None if reads.writes else roles.node_of(runs),
+                None if reads.writes or (runs.actor.node and is_unload(shape)) else roles.node_of(runs),
             )
         )
         if role is Role.CONSUMER and runs.queries:
@@ -143,7 +144,7 @@ class Traffic:
         builds.cost += runs.cost
         if reads.lineage or shape.destination:  # of a build's several statements, one has the model's SQL
             builds.count += runs.queries
-            builds.versions.append((runs, reads.lineage))
+            builds.versions.append((runs, reads))
 
     def _through_views(self, tables: frozenset[str], columns: Columns) -> tuple[frozenset[str], Columns]:
         """Add what is read through views outside dbt, and through the views under those."""

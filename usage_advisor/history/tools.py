@@ -2,17 +2,17 @@
 
 from usage_advisor.config import Tool
 
-_EMAIL = r"[^\s\",]+@[^\s\",]+"
+_EMAIL = r"[^\s\",:=]+@[^\s\",]+"
 
 
-def _value(keys: str, value: str = r"[A-Za-z0-9_.-]+") -> str:
-    """`"key": "value"`, `key: value` or `key=value`."""
-    return rf'({keys})"?\s*[:=]\s*"?({value})'
+def _value(keys: str, value: str = r"[A-Za-z0-9_.-]+", label: str | None = None) -> str:
+    """`"key": "value"`, `key: value`, or BigQuery's `label=value`. `key = value` may be a filter."""
+    return rf'(({keys})"?\s*:\s*"?{f"|({label})=" if label else ""})({value})'
 
 
 # dbt is no row of the table: what its statement is depends on the node that it names.
 DBT_MARK = r'"app":\s*"dbt"|dbt_invocation_id|app=dbt'
-DBT_NODE = _value("node_id", r'[^\s",]+')
+DBT_NODE = _value("node_id", r'[^\s",]+', label="node_id")
 
 TOOLS = (
     Tool(name="usage-advisor", kind="monitor", mark=r"(^|[\n=])usage-advisor(\n|$)"),
@@ -25,13 +25,13 @@ TOOLS = (
         kind="bi",
         mark=r"Looker Query Context|looker-context-(history|instance)",
         account=r"looker",
-        person=_value("user_id"),
+        person=_value("user_id", label="looker-context-user_id"),
     ),
     Tool(
         name="looker studio",
         kind="bi",
         mark=r"requestor=looker_studio",
-        dashboard=_value("looker_studio_report_id"),
+        dashboard=r"looker_studio_report_id=([A-Za-z0-9_-]+)",
     ),
     Tool(
         name="metabase",
@@ -78,8 +78,8 @@ TOOLS = (
         kind="bi",
         mark=r"organization_uuid|project_uuid",
         account=r"lightdash",
-        person=_value("user_uuid"),
-        dashboard=_value("dashboard_uuid"),
+        person=_value("user_uuid", label="user_uuid"),
+        dashboard=_value("dashboard_uuid", label="dashboard_uuid"),
     ),
     Tool(name="power bi", kind="bi", mark=r'"PowerQuery"', account=r"power[_-]?bi"),
     Tool(name="connected sheets", kind="bi", mark=r"job_id=sheets_dataconnector"),
@@ -88,7 +88,7 @@ TOOLS = (
         kind="bi",
         mark=r"Query Hash: |query_hash: ",
         account=r"redash",
-        person=_value("Username|user_id", r"[^\s,]+"),
+        person=_value("Username|user_id", r"[^\s,:=]+"),
         dashboard=_value("Query ID|query_id", "[0-9]+"),
     ),
     Tool(name="superset", kind="bi", account=r"superset|preset"),

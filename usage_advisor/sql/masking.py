@@ -37,7 +37,10 @@ def masked(text: str, dialect: str) -> str | None:
         if pieces and (gap := text[end : token.start]):
             pieces.append("\n" if is_one_line and kind in _CLAUSES else _blank(gap))
         is_value = _is_value(tokens, index, in_ordinals)
-        pieces.append("?" if is_value else text[max(token.start, end) : token.end + 1])
+        spelling = text[max(token.start, end) : token.end + 1]
+        if " " in token.text and kind is not TokenType.IDENTIFIER:  # `ORDER BY` may have a comment inside
+            spelling = token.text.lower() if spelling[:1].islower() else token.text
+        pieces.append("?" if is_value else spelling)
         end = token.end + 1
         in_ordinals = kind in _BEFORE_ORDINALS or (
             in_ordinals and (kind in _AMONG_ORDINALS or kind is TokenType.NUMBER)

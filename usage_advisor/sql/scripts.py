@@ -5,6 +5,7 @@ an ELSE. So control flow is taken off here, among the tokens.
 """
 
 import logging
+import re
 from collections.abc import Iterator
 
 from sqlglot import exp
@@ -33,7 +34,7 @@ _CONTROL = _ASSIGNMENTS | _words(
 )
 _READ_NOTHING = _words(
     "SHOW DESCRIBE DESC EXPLAIN GRANT REVOKE COMMENT DROP UNDROP UNSET COMMIT ROLLBACK START LIST LS PUT GET "
-    "REMOVE RM ANALYZE VACUUM BREAK LEAVE CONTINUE ITERATE OPEN CLOSE FETCH TRUNCATE LOAD"
+    "REMOVE RM ANALYZE VACUUM BREAK LEAVE CONTINUE ITERATE OPEN CLOSE FETCH TRUNCATE"
 )
 _STRINGS = {TokenType.STRING, TokenType.RAW_STRING, TokenType.HEREDOC_STRING}
 _OPENERS = {TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE}
@@ -85,6 +86,8 @@ def _parse(tokens: list[Token], text: str, dialect: Dialect) -> Iterator[exp.Exp
     first = _word(tokens, 0)
     if first == "DROP" and _word(tokens, 1) in ("TABLE", "VIEW"):
         yield exp.Drop(this=exp.Var(this=tokens[-1].text.lower()))
+    if first == "GRANT" and [_word(tokens, len(tokens) - back) for back in (3, 2)] == ["TO", "SHARE"]:
+        raise NotUnderstood("shares a table with another account")
     if not tokens or first in _READ_NOTHING:
         return
     if len(tokens) == 2 and tokens[0].token_type in dialect.tokenizer_class.COMMANDS:
@@ -96,11 +99,16 @@ def _parse(tokens: list[Token], text: str, dialect: Dialect) -> Iterator[exp.Exp
         yield from _parse_control(tokens, text, dialect)
     elif first == "EXECUTE":
         yield from _parse_command(first, text[tokens[0].end + 1 : tokens[-1].end + 1], dialect)
+    elif first == "LOAD":
+        yield from _parse_load(tokens, text, dialect)
     elif first == "ALTER":
         yield from _parse_alter(tokens, text, dialect)
     else:
         if first == "CREATE":
             tokens = [t for i, t in enumerate(tokens) if i > 3 or not _is_idle_word(tokens, i)]
+            words = [_word(tokens, index) for index in range(min(len(tokens), 60))]
+            if "CLONE" in words and "IGNORE" in words:  # which tables a clone leaves out
+                tokens = tokens[: words.index("IGNORE")]
         try:
             trees = dialect.parser().parse(tokens, text)
         except ParseError:
@@ -158,6 +166,13 @@ def _parse_control(tokens: list[Token], text: str, dialect: Dialect) -> Iterator
         if is_assignment and tokens[index].token_type in _STRINGS:
             yield exp.Literal.string(tokens[index].text)
         index += 1
+
+
+def _parse_load(tokens: list[Token], text: str, dialect: Dialect) -> Iterator[exp.Expr]:
+    """BigQuery's `LOAD DATA INTO table ...` reads nothing, and adds rows as an INSERT does."""
+    name = re.match(r"(`[^`]*`|[\w.-])+", text[tokens[3].start :]) if len(tokens) > 3 else None
+    if name and _word(tokens, 4) != "TABLE":  # else a temporary one
+        yield exp.Insert(this=exp.to_table(name[0], dialect=dialect))
 
 
 def _parse_alter(tokens: list[Token], text: str, dialect: Dialect) -> Iterator[exp.Expr]:

@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from connectors.catalog import table_name
 from usage_advisor.sql.catalog import last_name
-from usage_advisor.sql.expressions import read
+from usage_advisor.sql.expressions import read, spelled_name
 from usage_advisor.sql.queries import define_ctes, resolve_query
 from usage_advisor.sql.reads import BUILT_AT_RUN_TIME, Column, Lineage, NotUnderstood, Write
 from usage_advisor.sql.relations import Field, Relation, opaque, sources_of
@@ -16,6 +16,7 @@ from usage_advisor.sql.scope import Scope, Source
 from usage_advisor.sql.sources import add_source, find_tables, with_column_names
 from usage_advisor.sql.trace import Trace
 
+_CONTAINERS = ("SCHEMA", "DATABASE")
 _MAY_READ = re.compile(r"\b(from|stream|clone|call|copy)\b", re.IGNORECASE)
 
 
@@ -53,7 +54,7 @@ class Script:
             case exp.Alter():
                 self._swap_or_rename(node, scope)
             case exp.Use():
-                self._use(node)
+                self._use(node, scope)
             case exp.Drop():
                 temporary = self.trace.temporary.items()
                 self.trace.temporary = {t: r for t, r in temporary if last_name(t) != node.name}
@@ -122,19 +123,27 @@ class Script:
         names = [name for name in listed if isinstance(name, exp.Identifier | exp.ColumnDef)]
         result = Relation([Field(name.name.lower()) for name in names]) if names else opaque()
         if node.expression:
+            session = self.trace.database, self.trace.schema
+            if node.kind == "VIEW" and self.trace.is_snowflake and tables and tables[0].count(".") > 1:
+                self.trace.database, self.trace.schema, _ = tables[0].split(".", 2)  # not the session's
             result = self._deliver(
                 with_column_names(resolve_query(node.expression, scope), names, self.trace)
             )
+            self.trace.database, self.trace.schema = session
             self.lineage = self.lineage or self.trace.lineage(result)
         elif like := node.find(exp.LikeProperty):
-            self.trace.tables.update(find_tables(like.this, scope))
+            self.trace.tables.update(originals := find_tables(like.this, scope))
+            self.copies += [(table, original) for table in tables for original in originals]
         if is_temporary and tables:
             # BigQuery keeps it apart from the session's dataset, whose table of that name stays in sight.
             known_as = (*(() if self.trace.is_bigquery else tables), last_name(tables[0]))
             self.trace.temporary |= dict.fromkeys(known_as, replace(result, tables=(), ranges=()))
 
     def _define(self, node: exp.Expr) -> None:
-        if _MAY_READ.search(node.sql(self.trace.dialect, comments=False)):
+        sql = node.sql(self.trace.dialect, comments=False)
+        words = set(re.findall(r"[\w$]+", sql.lower())) if node.args.get("kind") not in _CONTAINERS else set()
+        self.trace.lookups |= words
+        if _MAY_READ.search(sql) or any(map(self.trace.catalog.namesakes, words)):
             raise NotUnderstood("defines a routine, task, stream or policy")
 
     def _insert(self, node: exp.Expr, scope: Scope) -> None:
@@ -148,13 +157,16 @@ class Script:
                 read(clause, scope)
         if isinstance(node, exp.Insert):
             tables = self._write(node.this, "rows", scope)
-            # The target is not read, yet the statement breaks if the target loses a column.
             listed = [name.name.lower() for name in node.this.expressions]
             if old := self._temporary(node.this.this if listed else node.this, tables):
                 self._fill(old, listed, scope.star())
                 return
-            known = self.trace.catalog.tables
-            self.trace.pinned |= {(t, name) for t in tables for name in listed or known.get(t) or ()}
+            self._pin_filled(tables, listed)
+
+    def _pin_filled(self, tables: list[str], listed: list[str]) -> None:
+        """The target is not read, yet the statement breaks if the target loses a column."""
+        known = self.trace.catalog.tables
+        self.trace.pinned |= {(t, name) for t in tables for name in listed or known.get(t) or ()}
 
     def _fill(self, old: Relation, listed: list[str], inserted: list[Field]) -> None:
         """A temporary table's columns come from what is inserted too."""
@@ -224,7 +236,8 @@ class Script:
             if isinstance(table, exp.Table | exp.Query):
                 self._deliver(resolve_query(table, scope))
         if is_from:
-            self._write(node.this, "rows", scope)
+            listed = [name.name.lower() for name in node.this.expressions]
+            self._pin_filled(self._write(node.this, "rows", scope), listed)
         for parameter in node.args.get("params") or ():  # PARTITION BY
             self.trace.unplaced.update(column.name.lower() for column in parameter.find_all(exp.Column))
 
@@ -241,16 +254,14 @@ class Script:
                     self.copies.append((old, new))
 
     def _object(self, node: exp.Expr, kind: str | None, scope: Scope) -> str:
-        if kind not in ("SCHEMA", "DATABASE") or not isinstance(node, exp.Table):
+        if kind not in _CONTAINERS or not isinstance(node, exp.Table):
             return find_tables(node, scope)[0]
-        parts = [part.name for part in node.parts]
+        parts = _container(node, scope)
         return table_name(self.trace.database if kind == "SCHEMA" and len(parts) == 1 else None, *parts)
 
-    def _use(self, node: exp.Use) -> None:
-        kind, parts = (
-            node.text("kind").upper(),
-            [part.name.lower() for part in node.this.parts] if node.this else [],
-        )
+    def _use(self, node: exp.Use, scope: Scope) -> None:
+        kind = node.text("kind").upper()
+        parts = _container(node.this, scope) if node.this and kind in ("", *_CONTAINERS) else []
         if kind in ("", "DATABASE", "SCHEMA") and len(parts) == 2:
             self.trace.database, self.trace.schema = parts
         elif kind == "SCHEMA":
@@ -267,3 +278,9 @@ class Script:
                 raise NotUnderstood("a table's name is kept in a variable")
         elif {"select", "from"} <= words:
             raise NotUnderstood(BUILT_AT_RUN_TIME)
+
+
+def _container(node: exp.Table, scope: Scope) -> list[str]:
+    """The parts of a schema's or database's name."""
+    dynamic = node.find(exp.DynamicIdentifier)
+    return [part.name.lower() for part in (spelled_name(dynamic.this, scope) if dynamic else node.parts)]

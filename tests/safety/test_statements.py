@@ -1,0 +1,108 @@
+"""Statements other than queries that rely on a column or a table."""
+
+import json
+
+import pytest
+
+from tests.kit import Shop, with_users
+
+SPARE = "dim_users.spare"
+
+
+@pytest.fixture
+def make(shop):
+    return lambda dialect="snowflake": with_users(Shop(shop.folder, dialect))
+
+
+@pytest.mark.parametrize(
+    ("sql", "session"),
+    [
+        ("create view db.marts.v as select spare from dim_users", "DB"),
+        ("create view db.team.v as select spare from marts.dim_users", "SANDBOX"),
+    ],
+)
+def test_a_snowflake_view_resolves_names_where_it_lives(make, sql, session):
+    shop = make()
+    shop.ran(sql, by="flo", days=[50], database_name=session)
+    shop.ran(f"select spare from {sql.split()[2]}", by="flo")
+    assert SPARE not in shop.advice().cuts
+
+
+def test_a_recorded_column_of_a_table_that_the_query_also_names(make):
+    shop = make()
+    columns = [{"columnName": name} for name in ("USER_ID", "EMAIL", "SPARE")]
+    record = [{"objectDomain": "Table", "objectName": "DB.MARTS.DIM_USERS", "columns": columns}]
+    shop.rows[0]["BASE_OBJECTS_ACCESSED"] = ""
+    sql = "select u.email, v.z from {dim_users} u join db.team.old_view v using (user_id)"
+    shop.ran(sql, by="flo", base_objects_accessed=json.dumps(record))
+    assert SPARE not in shop.advice().cuts
+
+
+@pytest.mark.parametrize(
+    ("dialect", "statements"),
+    [
+        (
+            "bigquery",
+            ["create row access policy p on {dim_users} grant to ('domain:a.eu') filter using (spare > 0)"],
+        ),
+        ("bigquery", ["create search index i on {dim_users}(spare)"]),
+        ("snowflake", ["copy into {dim_users} (user_id, email, spare) from @s"]),
+        (
+            "snowflake",
+            ["create snowflake.ml.forecast m(input_data => table({dim_users}), x => 'spare')"],
+        ),
+        (
+            "snowflake",
+            [
+                "create or replace table db.x.t like {dim_users}",
+                "insert into db.x.t (user_id, spare) values (1, 2)",
+            ],
+        ),
+        (
+            "snowflake",
+            [
+                "create database d2 clone db ignore tables with insufficient data retention",
+                "select spare from d2.marts.dim_users",
+            ],
+        ),
+        (
+            "snowflake",
+            [
+                "create schema identifier('db.s2') clone identifier('db.marts')",
+                "select spare from db.s2.dim_users",
+            ],
+        ),
+        ("snowflake", ["use schema identifier('db.marts'); select spare from dim_users"]),
+        ("snowflake", ["alter session set search_path = 'db.marts'", "select spare from dim_users"]),
+        (
+            "bigquery",
+            ["create materialized view db.x.c as replica of {dim_users}", "select spare from db.x.c"],
+        ),
+    ],
+)
+def test_understood_statements_that_lose_a_read(make, dialect, statements):
+    shop = make(dialect)
+    for sql in statements:
+        shop.ran(sql, by="flo", days=[3, 50])
+    assert SPARE not in shop.advice().cuts
+
+
+@pytest.mark.parametrize(
+    ("dialect", "sql"),
+    [
+        ("snowflake", "alter table db.tmp.fresh swap with db.marts.legacy"),
+        ("snowflake", "alter table db.tmp.fresh rename to db.marts.legacy"),
+        ("bigquery", "load data into db.marts.legacy from files(uris=['gs://b/*'], format='CSV')"),
+        ("snowflake", "grant select on table db.marts.legacy to share partner"),
+    ],
+)
+def test_a_table_that_a_daily_job_maintains_is_no_orphan(make, dialect, sql):
+    shop = make(dialect)
+    shop.ran(sql, by="loader")
+    assert not shop.advice("--catalog", shop.write_columns({"db.marts.legacy": "id"})).rule("drop-orphan")
+
+
+def test_an_unload_is_no_crawler_whatever_its_account_is_called(make):
+    shop = make()
+    shop.ran("copy into @exports from (select spare from {dim_users})", by="svc_datahub_export")
+    assert SPARE not in shop.advice().cuts
