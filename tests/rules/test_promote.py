@@ -347,3 +347,28 @@ def test_a_comment_inside_order_by_is_not_shown(shop):
     shop.ran("select tier from {stg_accounts} order /* hunter2 */ by 1")
     samples = [item["sample_query"] for item in shop.advice()["recommendations"]]
     assert "select tier from db.staging.stg_accounts order by 1" in samples
+
+
+@pytest.mark.parametrize(
+    ("columns", "rule"), [("total", "use-mart"), ("account_id, total, orders", "extend-mart")]
+)
+def test_a_mart_that_joins_a_model_key_to_key_is_its_home(shop, columns, rule):
+    shop.model(
+        "int_totals",
+        "select account_id, sum(amount) as total, count(*) as orders from {stg_orders} group by 1",
+    )
+    joined = "from {stg_accounts} a left join {int_totals} t on t.account_id = a.account_id"
+    shop.model("dim_accounts", f"select a.account_id, name, region, total {joined}", key="account_id")
+    shop.ran(f"select {columns} from {{int_totals}}")
+    found = shop.advice().of(f"{rule}:int_totals")
+    assert (found["target"], found["columns"]) == ("dim_accounts", [columns.split()[-1]])
+    assert "takes its rows from elsewhere" in " ".join(found["notes"])
+
+
+@pytest.mark.parametrize(
+    ("test", "rule"), [("tier = 'gold'", "promote-model"), ("tier <> 'test'", "use-mart")]
+)
+def test_one_slice_is_no_home_for_those_who_compare_slices(shop, test, rule):
+    shop.model("dim_accounts", f"select * from {{stg_accounts}} where {test}", key="account_id")
+    shop.ran("select tier, count(*) from {stg_accounts} group by 1")
+    assert shop.advice().ids[0] == f"{rule}:stg_accounts"

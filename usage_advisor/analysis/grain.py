@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 
 from usage_advisor.analysis.models import Model, parents_first
@@ -24,6 +24,7 @@ class Grain:
         self._keys: dict[Model, list[Key]] = {}
         self._entities: dict[Model, set[tuple[Model, frozenset[str]]]] = {}
         self._marts: dict[tuple[Model, frozenset[str]], list[Model]] = defaultdict(list)
+        self._twins: dict[tuple[Model, str], list[tuple[Model, str]]] = defaultdict(list)  # keys, joined 1:1
         self._oriented = self._orient
         for model in parents_first(models):
             self._keys[model] = list(dict.fromkeys([*model.node.keys, *self._derived_keys(model)]))
@@ -65,7 +66,9 @@ class Grain:
                 copies[origin].append(column)
         found = {}
         for column in model.columns:
-            same = [copy for origin in self.ancestry(model, column) for copy in copies[origin]]
+            origins = self.ancestry(model, column)
+            origins += [twin for origin in origins for twin in self._twins.get(origin, ())]
+            same = [copy for origin in origins for copy in copies[origin]]
             if column in same or (column in mart.columns and not same and self._is_akin(model, mart, column)):
                 found[column] = column
             elif same:
@@ -123,6 +126,19 @@ class Grain:
         is_known = parent in self._keys and parent is not model  # an incremental model may read itself
         return parent if is_known and len(looked_up) >= model.lineage.join_count else None
 
+    def _joined_one_to_one(self, model: Model) -> Iterator[Model]:
+        """The models that it joins, key to key, to the one whose rows it keeps."""
+        if not (model.reads and (base := self._row_parent(model))):
+            return
+        for (left, right), pairs in self.joins(model.reads.row_joins).items():
+            other, on = (right, pairs) if left is base else (left, tuple((b, a) for a, b in pairs))
+            is_to_base = base in (left, right) and other in self._entities and other is not base
+            if is_to_base and all(map(self.is_unique, (base, other), zip(*on, strict=True))):
+                for ours, theirs in on:
+                    for origin in self.ancestry(other, theirs):
+                        self._twins[origin].append((base, ours))
+                yield other
+
     def _derived_keys(self, model: Model) -> list[Key]:
         keys = (
             [model.lineage.key]
@@ -141,7 +157,7 @@ class Grain:
     def _find_entities(self, model: Model) -> set[tuple[Model, frozenset[str]]]:
         """What one row stands for: a row of this model, and of each upstream whose key it shares."""
         entities = {(model, frozenset(key)) for key in self._keys[model] or [()]}
-        parents = {self._row_parent(model)}
+        parents = {self._row_parent(model), *self._joined_one_to_one(model)}
         for key in self._keys[model]:
             origins = [self._origin(model, column) for column in key]
             sources = {origin[0] if origin else None for origin in origins}

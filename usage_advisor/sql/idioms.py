@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from usage_advisor.sql.reads import ANY, Aggregation, Column
+from usage_advisor.sql.reads import ANY, ONE_VALUE, Aggregation, Column
 from usage_advisor.sql.trace import Trace
 
 PEEK_ROWS = 1000
@@ -51,7 +51,8 @@ def flag_filters(trace: Trace) -> frozenset[tuple[Column, str]]:
     flags = set()
     for select in trace.selects:
         for test in conjuncts(select):
-            node, state = _flag(test)
+            is_slice = trace.is_model and isinstance(test, exp.EQ) and test.right.is_string
+            node, state = (test.this, ONE_VALUE) if is_slice else _flag(test)
             if column := trace.origins.get(id(node)):
                 flags.add((column, state))
     return frozenset(flags)

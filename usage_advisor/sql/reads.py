@@ -9,6 +9,7 @@ Columns = frozenset[Column]
 Join = tuple[Column, Column]  # sorted
 Use = Literal["select", "filter", "join", "group", "sort"]
 
+ONE_VALUE = "one value"  # a flag's state: a model keeps only the rows in which the column equals a literal
 ANY = "*"  # as a column's name: all those that the catalog does not list
 NO_COLUMNS: Columns = frozenset()
 

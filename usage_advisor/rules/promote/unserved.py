@@ -14,7 +14,7 @@ from usage_advisor.rules import prose
 from usage_advisor.rules.finding import Finding, rule
 from usage_advisor.rules.naming import column_sql, mart_name, unused
 from usage_advisor.rules.promote.incremental import explain_new_columns
-from usage_advisor.sql.reads import ANY
+from usage_advisor.sql.reads import ANY, ONE_VALUE
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,8 @@ def extend_mart(warehouse: Warehouse) -> Iterator[Finding]:
     """Add the columns that people go back to staging for to the mart at the same grain.
 
     Fires on the same demand as `promote-model`, when a mart has one row for the same thing but lacks
-    some of the columns. Two models are at one grain when lineage carries the key of one to the other.
+    some of the columns. Two models are at one grain when lineage carries the key of one to the other,
+    or the mart joins the model key to key.
 
     Ignore it if the columns are left out on purpose, as personal data may be.
     """
@@ -137,6 +138,7 @@ def _unserved(warehouse: Warehouse) -> list[Unserved]:
             o
             for o in options
             if o.mart and not (o.missing and _is_report(o.mart) and _filter_between(model, o.mart))
+            if not _is_one_slice(o.mart, model, demand, warehouse)
         ]
         cases.append(
             min(
@@ -163,6 +165,19 @@ def _is_report(mart: Model) -> bool:
     return bool(mart.labels & {"rpt_", "agg_", "mart_", "reports"})
 
 
+def _is_one_slice(mart: Model, model: Model, demand: Demand, warehouse: Warehouse) -> bool:
+    """It keeps one value of a column by which the readers group."""
+    filtered, grain, owners = _filter_between(model, mart), warehouse.grain, warehouse.traffic.owners
+    fixed = {
+        (model.table, column)
+        for (table, name), state in (filtered.reads.flags if filtered and filtered.reads else ())
+        if state == ONE_VALUE and table in owners
+        for column in model.columns
+        if grain.is_copy(model, column, owners[table], name)
+    }
+    return warehouse.is_demand(Demand(q for q in demand.queries if fixed & q.reads.uses.get("group", set())))
+
+
 def _demanded_columns(model: Model, warehouse: Warehouse) -> list[str]:
     """A `select *` counts only where it is demand in its own right."""
     thresholds, columns = warehouse.config.thresholds, []
@@ -176,6 +191,15 @@ def _demanded_columns(model: Model, warehouse: Warehouse) -> list[str]:
         ):
             columns.append(column)
     return columns
+
+
+def _bases(model: Model) -> set[Model]:
+    """Itself, and the models from which it takes its rows."""
+    return set(
+        reachable(
+            [model], lambda m: [p for p in m.parents if not m.lineage or m.lineage.base in (p.table, None)]
+        )
+    )
 
 
 def _filter_between(model: Model, mart: Model) -> Model | None:
@@ -242,11 +266,13 @@ def _differences(case: Unserved, mart: Model, warehouse: Warehouse) -> Iterator[
     reworked = [
         column
         for column in case.columns
-        if column in case.there and mart.lineage
+        if column in case.there and mart.lineage and column not in warehouse.grain.key(case.model)
         if not warehouse.grain.is_copy(case.model, column, mart, case.there[column])
     ]
     if reworked:
         yield f"The mart has no plain copy of {prose.names(reworked, 8)}: check that the values agree."
+    if mart.lineage and _bases(mart).isdisjoint(_bases(case.model)):
+        yield f"The mart takes its rows from elsewhere, so it may have some that `{case.model.name}` lacks."
     if (filtered := _filter_between(case.model, mart)) and filtered.reads:
         columns = sorted({column for _, column in filtered.reads.uses.get("filter", ())})
         how = f"filters on {prose.names(columns)}" if columns else "has a filter or an inner join"
