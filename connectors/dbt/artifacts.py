@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from connectors.catalog import CatalogColumn, Table, table_name
-from connectors.dbt.needs import find_keys, find_needs, parents_of
+from connectors.dbt.generic_tests import find_keys
+from connectors.dbt.needs import find_needs, parents_of
 from connectors.errors import InputError
 from connectors.project import Node, Project
 

@@ -2,22 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain
-from typing import Any
 
+from connectors.dbt.entries import Entry, compiled_sql, depends_on, raw_sql, strings
+from connectors.dbt.generic_tests import generic_test_needs
 from connectors.dbt.jinja import Macros, picks_table
 from connectors.project import SNAPSHOT_COLUMNS, Need, Node
 
-Entry = dict[str, Any]
-
 _REF = re.compile(r"""\bref\(\s*(?:['"][^'"]+['"]\s*,\s*)?['"]([^'"]+)['"]""")
-_KEY_TESTS = {
-    "unique": "column_name",
-    "expect_column_values_to_be_unique": "column_name",
-    "unique_combination_of_columns": "combination_of_columns",
-    "expect_compound_columns_to_be_unique": "column_list",
-}
 # Settings that cannot name a column. Any other may, whichever adapter it belongs to.
 _PLAIN_SETTINGS = {"alias", "schema", "database", "materialized", "tags", "meta", "docs", "group", "access"}
 _PLAIN_SETTINGS |= {
@@ -40,9 +33,6 @@ _EXPORTS = re.compile(
 )
 _TABLE_NAME = re.compile(r"\b(?:from|join)\s+(?:\S+\.)?[`\"]?(\w+)", re.IGNORECASE)
 _ENABLED_AT_TIMES = re.compile(r"\benabled\s*=[^,]*(var\(|target\.)")
-_SUBTRACTS_ROWS = re.compile(
-    r"\b(except|minus|intersect)(\s+(distinct|all))?[\s(]+select\s+\*", re.IGNORECASE
-)
 _POLICY = re.compile(r"policy|policies", re.IGNORECASE)
 
 
@@ -54,37 +44,11 @@ def parents_of(entries: dict[str, Entry]) -> dict[str, tuple[str, ...]]:
             by_name[entry["name"]].append(id)
     parents = {}
     for id, entry in entries.items():
-        listed = [parent for parent in _depends_on(entry) if parent in entries]
-        names = _REF.findall(re.sub(r"(?s)\{#.*?#\}", "", _raw(entry)))
+        listed = [parent for parent in depends_on(entry) if parent in entries]
+        names = _REF.findall(re.sub(r"(?s)\{#.*?#\}", "", raw_sql(entry)))
         hidden = [other for name in names if set(by_name[name]).isdisjoint(listed) for other in by_name[name]]
         parents[id] = tuple(parent for parent in dict.fromkeys(listed + hidden) if parent != id)
     return parents
-
-
-def find_keys(entries: dict[str, Entry]) -> dict[str, tuple[tuple[str, ...], ...]]:
-    keys: dict[str, set[tuple[str, ...]]] = defaultdict(set)
-    for id, entry in entries.items():
-        config = entry.get("config") or {}
-        test = entry.get("test_metadata") or {}
-        if test.get("name") in _KEY_TESTS and not config.get("where") and (owner := _tested_node(entry)):
-            keys[owner].add(
-                _names(_arguments(entry).get(_KEY_TESTS[test["name"]]) or entry.get("column_name"))
-            )
-        # With these strategies `unique_key` names a batch of rows, and a snapshot's repeats over time.
-        is_batch = config.get("incremental_strategy") in ("delete+insert", "insert_overwrite", "append")
-        if entry.get("resource_type") == "model" and not is_batch:
-            keys[id].add(_names(config.get("unique_key")))
-        for constraint in entry.get("constraints") or ():
-            if constraint.get("type") in ("primary_key", "unique"):
-                keys[id].add(_names(constraint.get("columns")))
-        for name, column in (entry.get("columns") or {}).items():
-            if any(
-                c.get("type") in ("primary_key", "unique") for c in (column or {}).get("constraints") or ()
-            ):
-                keys[id].add(_names(name))
-    return {
-        id: tuple(sorted(filter(None, found), key=lambda key: (len(key), key))) for id, found in keys.items()
-    }
 
 
 def find_needs(manifest: Entry, nodes: dict[str, Node], project_name: str) -> Iterator[Need]:
@@ -102,31 +66,31 @@ def find_needs(manifest: Entry, nodes: dict[str, Node], project_name: str) -> It
         if id in nodes:
             yield from _own_needs(nodes[id])
             yield from _jinja_needs(nodes[id], nodes, macros)
-            if hooks := macros.expanded(_strings([nodes[id].config.get(hook) for hook in _HOOKS])):
+            if hooks := macros.expanded(strings([nodes[id].config.get(hook) for hook in _HOOKS])):
                 yield from _hook_needs(nodes[id], hooks, mentioned(hooks))
             if entry.get("time_spine") or nodes[id].name == "metricflow_time_spine":
                 yield Need(id, "the semantic layer's calendar", "", None, True)
             holders = (entry, *nodes[id].columns.values())
-            if constraints := _strings([holder.get("constraints") for holder in holders]):
+            if constraints := strings([holder.get("constraints") for holder in holders]):
                 for other in sorted({id, *mentioned(constraints)}):
                     yield Need(other, f"a constraint of `{nodes[id].name}`", constraints, owner=id)
         elif kind == "test" and entry.get("test_metadata"):
-            yield from _generic_test_needs(entry, macros)
+            yield from generic_test_needs(entry, macros)
         else:
             what = {"test": "singular test", "operation": "project hook"}.get(kind, kind)
-            text = macros.expanded(f"{_raw(entry)} {_compiled(entry)}")
+            text = macros.expanded(f"{raw_sql(entry)} {compiled_sql(entry)}")
             names = text if kind == "operation" else " ".join(_TABLE_NAME.findall(text))
             yield from (
                 Need(other, f"the {what} `{entry.get('name')}`", text, None, _compares_rows(text))
-                for other in sorted({*_depends_on(entry), *mentioned(names)}) or [""]
+                for other in sorted({*depends_on(entry), *mentioned(names)}) or [""]
             )
     for entry in filter(_is_enabled_at_times, chain(*(manifest.get("disabled") or {}).values())):
-        text, what = macros.expanded(_raw(entry)), f"`{entry.get('name')}`, which is enabled at times"
+        text, what = macros.expanded(raw_sql(entry)), f"`{entry.get('name')}`, which is enabled at times"
         for other in sorted(mentioned(" ".join(_REF.findall(text)))):
             yield Need(other, what, text, None, bool(_STAR.search(text)))
     for section in ("unit_tests", "semantic_models", "metrics", "functions"):
         for entry in (manifest.get(section) or {}).values():
-            text = _strings(
+            text = strings(
                 {k: v for k, v in entry.items() if k != "config"}, with_keys=section == "unit_tests"
             )
             what = f"the {section[:-1].replace('_', ' ')} `{entry.get('name')}`"
@@ -134,7 +98,7 @@ def find_needs(manifest: Entry, nodes: dict[str, Node], project_name: str) -> It
             is_total = any(
                 part.get("fixture") for part in (*(entry.get("given") or ()), entry.get("expect") or {})
             )
-            used = {*_depends_on(entry), *mentioned(" ".join(_REF.findall(text)))}
+            used = {*depends_on(entry), *mentioned(" ".join(_REF.findall(text)))}
             yield from (Need(other, what, text, None, is_total) for other in sorted(used))
     for macro in (manifest.get("macros") or {}).values():
         if macro.get("package_name") == project_name:
@@ -147,7 +111,7 @@ def _own_needs(node: Node) -> Iterator[Need]:
     for key in node.keys:
         yield Need(node.id, "its key", " ".join(key), owner=node.id)
     for setting, value in node.config.items():
-        if value and setting not in _PLAIN_SETTINGS and setting not in _HOOKS and (text := _strings(value)):
+        if value and setting not in _PLAIN_SETTINGS and setting not in _HOOKS and (text := strings(value)):
             for id in (node.id, *node.parents) if node.kind == "snapshot" else (node.id,):
                 yield Need(id, f"the `{setting}` of `{node.name}`", text, owner=node.id)
     if node.kind == "snapshot":
@@ -156,7 +120,7 @@ def _own_needs(node: Node) -> Iterator[Need]:
         meta = {**(column.get("meta") or {}), **((column.get("config") or {}).get("meta") or {})}
         if any(value and _POLICY.search(setting) for setting, value in {**column, **meta}.items()):
             yield Need(node.id, "a policy", name, owner=node.id)
-    if text := _strings(_naming_columns(node.meta)):
+    if text := strings(_naming_columns(node.meta)):
         yield Need(node.id, f"the `meta` of `{node.name}`", text, owner=node.id)
 
 
@@ -195,7 +159,7 @@ def _hook_needs(node: Node, hooks: str, mentioned: set[str]) -> Iterator[Need]:
 
 
 def _is_enabled_at_times(entry: Entry) -> bool:
-    setting = f"enabled={(entry.get('unrendered_config') or {}).get('enabled')},{_raw(entry)}"
+    setting = f"enabled={(entry.get('unrendered_config') or {}).get('enabled')},{raw_sql(entry)}"
     return entry.get("resource_type") in ("model", "snapshot") and bool(_ENABLED_AT_TIMES.search(setting))
 
 
@@ -205,85 +169,3 @@ def _short_name(node: Node) -> str:
 
 def _compares_rows(sql: str) -> bool:
     return bool(_STAR.search(sql) and _COMPARES_ROWS.search(sql))
-
-
-def _generic_test_needs(entry: Entry, macros: Macros) -> Iterator[Need]:
-    """A test of one column goes with that column. Whatever else it spells, it needs."""
-    owner, arguments, name = _tested_node(entry), _arguments(entry), entry["test_metadata"].get("name")
-    what = f"a `{name}` test"
-    others = {key: value for key, value in arguments.items() if key not in ("model", "column_name")}
-    column = str(arguments.get("column_name") or entry.get("column_name") or "")
-    if not re.fullmatch(r'\w*|["`][^"`]+["`]', column) or name in _KEY_TESTS:
-        others["expression"] = column
-    sql = " ".join([*macros.called_by(f"test_{name}()"), re.sub(r"'[^']*'", "", _compiled(entry))])
-    if column:
-        sql = re.sub(rf"(?i)(?<!\w){re.escape(column)}(?!\w)", "", sql)
-    given = macros.expanded(_strings(list(others.values()), with_keys=True))
-    text = f"{given} {(entry.get('config') or {}).get('where') or ''} {sql if name != 'unique' else ''}"
-    # Such as dbt_utils.equality: it compares or counts all columns.
-    is_total = not column and bool(
-        re.search(r"equality|table_column", str(name)) or _SUBTRACTS_ROWS.search(sql)
-    )
-    if name == "relationships":
-        yield from (
-            Need(id, what, text, owner)
-            for id in _depends_on(entry)
-            if id != owner or len(_depends_on(entry)) == 1
-        )
-        text = f"{(entry.get('config') or {}).get('where') or ''}"
-    elif name in ("accepted_values", "not_null"):
-        text = f"{others.get('expression') or ''} {(entry.get('config') or {}).get('where') or ''}"
-    else:
-        yield from (
-            Need(id, what, f"{text} {column}", owner, is_total) for id in _depends_on(entry) if id != owner
-        )
-    if owner and (text.strip() or is_total):
-        yield Need(owner, what, text, owner, is_total)
-
-
-def _tested_node(test: Entry) -> str | None:
-    """Before dbt 1.5 there is no `attached_node`, and the tested node is the one in the `model` argument."""
-    if test.get("attached_node"):
-        return str(test["attached_node"])
-    names = re.findall(r"""['"]([^'"]+)['"]""", str(_arguments(test).get("model") or ""))
-    parents = _depends_on(test)
-    return next(
-        (id for id in parents if names and id.endswith(f".{names[-1]}")), parents[-1] if parents else None
-    )
-
-
-def _arguments(test: Entry) -> Entry:
-    arguments = (test.get("test_metadata") or {}).get("kwargs") or {}
-    return {**arguments, **(arguments.get("arguments") or {})}
-
-
-def _names(value: str | Iterable[str] | None) -> tuple[str, ...]:
-    """Column names, or nothing if any is an expression."""
-    parts = value.split(",") if isinstance(value, str) else value or ()
-    names = tuple(str(part).strip().strip('"`').lower() for part in parts)
-    return names if all(re.fullmatch(r"[\w$]+( \w+)*", name) for name in names) else ()
-
-
-def _strings(value: object, *, with_keys: bool = False) -> str:
-    if isinstance(value, dict):
-        kept = {
-            k: v
-            for k, v in value.items()
-            if k not in ("description", "label", "type", "data_type", "granularity")
-        }
-        value = [*(value if with_keys else ()), *kept.values()]
-    if isinstance(value, list):
-        return " ".join(filter(None, (_strings(part, with_keys=with_keys) for part in value)))
-    return value if isinstance(value, str) else ""
-
-
-def _depends_on(entry: Entry) -> list[str]:
-    return list(dict.fromkeys((entry.get("depends_on") or {}).get("nodes") or ()))
-
-
-def _raw(entry: Entry) -> str:
-    return str(entry.get("raw_code") or entry.get("raw_sql") or "")
-
-
-def _compiled(entry: Entry) -> str:
-    return str(entry.get("compiled_code") or entry.get("compiled_sql") or "")
