@@ -214,6 +214,36 @@ class Shop:
         return Advice(self.run("recommend", "--format", "json", *arguments).json)
 
 
+class Jobs(Shop):
+    """A shop whose log is laid out as BigQuery's INFORMATION_SCHEMA.JOBS."""
+
+    def __init__(self, folder):
+        super().__init__(folder, "bigquery")
+
+    def ran(self, sql, by=("ana", "bo", "cy"), days=None, refs=(), to=None, labels=(), id="", **columns):
+        start = len(self.rows)
+        super().ran(sql, by=by, days=days)
+        for index, row in enumerate(self.rows[start:], start):
+            day, parent = row["START_TIME"][:10], columns.get("parent")
+            self.rows[index] = {
+                "job_id": f"{id}_{day}" if id else row["QUERY_ID"],
+                "parent_job_id": f"{parent}_{day}" if parent else "",
+                "project_id": "db",
+                "user_email": row["USER_NAME"].lower() + "@shop.example",
+                "creation_time": row["START_TIME"],
+                "query": row["QUERY_TEXT"],
+                "job_type": columns.get("job_type", "QUERY"),
+                "statement_type": columns.get("kind", "SELECT" if sql else ""),
+                "state": "DONE",
+                "labels": json.dumps([{"key": k, "value": v} for k, v in dict(labels).items()]),
+                "referenced_tables": json.dumps([self.reference(name) for name in refs]),
+                "destination_table": json.dumps(self.reference(to)) if to else "",
+            }
+
+    def reference(self, name):
+        return dict(zip(("project_id", "dataset_id", "table_id"), self.sql(name).split("."), strict=True))
+
+
 def dbt_comment(node_id):
     return f"\n/* {json.dumps({'app': 'dbt', 'target_name': 'prod', 'node_id': node_id})} */"
 

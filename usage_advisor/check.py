@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from connectors.dbt.artifacts import read_project
+from connectors.dbt.artifacts import read_project, seed_columns
 from connectors.errors import InputError
 from connectors.project import Project
 from reports.document import Check, Removal, Unasked
@@ -15,15 +15,20 @@ from usage_advisor.advice.trust import warnings
 from usage_advisor.analysis.demand import Demand
 from usage_advisor.analysis.holds import unresolved_holds
 from usage_advisor.analysis.lineage import compiled_sql, trace_models
+from usage_advisor.analysis.liveness import Part, inlined_parents
 from usage_advisor.analysis.models import Model, make_models, reachable
+from usage_advisor.analysis.spelling import spelled, words_of
 from usage_advisor.analysis.traffic import Witness
+from usage_advisor.analysis.unseen import recorded_holds
 from usage_advisor.analysis.warehouse import Warehouse
 from usage_advisor.inputs import Inputs
 from usage_advisor.options import Options, Progress, no_progress
 from usage_advisor.rules import prose
 from usage_advisor.sql.cache import Resolver
 from usage_advisor.sql.catalog import last_name
-from usage_advisor.sql.reads import ANY
+from usage_advisor.sql.reads import ANY, Statement
+
+_PLACES = ("schema", "target_schema", "database", "target_database")
 
 Readers = dict[tuple[Model, str | None], list[Witness]]
 
@@ -40,6 +45,9 @@ def check(options: Options, base: Path, progress: Progress = no_progress) -> Che
     warehouse = analysis.warehouse
     after, unknown = _models_after(project, warehouse)
     readers = _current_readers(warehouse)
+    for part, child in _reading_children(after, warehouse):
+        for key in (part[0], None), part:
+            readers[key].append(child)
     removals = [r for r in _removals(warehouse, after, unknown, readers) if analysis.is_shown(r.model)]
     notices = list(warnings(warehouse))
     if unread := sorted(
@@ -86,7 +94,7 @@ def _models_after(project: Project, warehouse: Warehouse) -> tuple[dict[Model, M
     # Any catalog here is stale: only what is not built from SQL keeps production's columns.
     for old, new in after.items():
         if not (new.has_sql and new.node.compiled_sql):
-            new.columns = list(old.columns)
+            new.columns = seed_columns(project, new.node) or list(old.columns)
     built = {model.table for model in models if model.has_sql and model.node.compiled_sql}
     tables = {
         name: table for name, table in {**project.tables, **warehouse.tables}.items() if name not in built
@@ -109,15 +117,31 @@ def _current_readers(warehouse: Warehouse) -> Readers:
         if runs and runs.last < warehouse.history.start and not (witness.is_view or _is_scheduled(witness)):
             continue
         parts: set[tuple[str, str | None]] = {(table, None) for table in reads.tables} | reads.columns
+        parts |= {(write.table, None) for write in reads.writes if write.kind == "rows"}
         if not witness.is_peek:
             parts |= reads.star_columns | reads.pinned
         found = {(model, column) for table, column in parts for model in warehouse.traffic.models_of(table)}
-        for hold in unresolved_holds(witness, warehouse) if reads.problem else ():
+        doubts = list(unresolved_holds(witness, warehouse) if reads.problem else ())
+        for hold in (*doubts, *(recorded_holds(witness, warehouse) if witness.recorded else ())):
             found |= {(hold.model, column) for column in (None, *hold.columns)}
         for model, column in found:
             for name in [column, *(model.columns if column == ANY else ())]:
                 readers[model, name].append(witness)
     return readers
+
+
+def _reading_children(after: dict[Model, Model], warehouse: Warehouse) -> Iterator[tuple[Part, Witness]]:
+    """Models that are left as they were, yet name a column that is gone: `dbt compile` does not notice."""
+    for old, new in after.items():
+        if not (old.reads and new.reads and new.node.raw_sql == old.node.raw_sql):
+            continue
+        sql = new.node.compiled_sql or ""
+        offered = {column for parent in inlined_parents(new) for column in parent.columns}
+        for table, column in sorted(old.reads.columns):
+            parent = warehouse.traffic.owners.get(table)
+            is_gone = parent and column in parent.columns and column not in offered
+            if parent and is_gone and parent is not old and spelled([column], sql, words_of(sql)):
+                yield (parent, column), Witness(Statement(sql), old.reads, None, f"the model `{old.name}`")
 
 
 def _is_scheduled(witness: Witness) -> bool:
@@ -135,7 +159,7 @@ def _removals(
         if (model, None) not in readers or model.node.kind == "source":
             continue
         new = after.get(model)
-        if fate := _fate(model, new):
+        if fate := _fate(model, new, after):
             yield _removal(model, None, fate, readers[model, None], warehouse.demand(model))
         elif new and new not in unknown:
             demands = warehouse.column_demand(model)
@@ -156,7 +180,7 @@ def _removals(
                     yield _removal(model, column, fate, readers[model, column], demands[column])
 
 
-def _fate(old: Model, new: Model | None) -> str | None:
+def _fate(old: Model, new: Model | None, after: dict[Model, Model]) -> str | None:
     """CI's schemas are not production's, so only the model's own settings tell of a move."""
     if not new:
         return "was removed or renamed"
@@ -164,11 +188,18 @@ def _fate(old: Model, new: Model | None) -> str | None:
         return "was made ephemeral"
     if last_name(new.table) != last_name(old.table or ""):
         return f"was renamed to `{last_name(new.table)}`"
-    return (
-        "was moved to another schema"
-        if new.node.config.get("schema") != old.node.config.get("schema")
-        else None
-    )
+    changed = {key for key in _PLACES if new.node.config.get(key) != old.node.config.get(key)}
+    if changed & {"schema", "target_schema"}:
+        return "was moved to another schema"
+    # A database that is set by the target changes for all of its models alike.
+    databases = {
+        _database(n) for o, n in after.items() if changed and o.has_sql and _database(o) == _database(old)
+    }
+    return "was moved to another database" if len(databases - {""}) > 1 else None
+
+
+def _database(model: Model) -> str:
+    return (model.node.table or "").partition(".")[0]
 
 
 def _removal(

@@ -1,5 +1,6 @@
 """manifest.json and catalog.json, from schema v5 to dbt 2. Any field may be missing or null."""
 
+import csv
 import gzip
 import hashlib
 import json
@@ -46,6 +47,16 @@ def read_project(path: Path) -> Project:
             f"{manifest_path}, or the catalog beside it, is not laid out as dbt writes it ({error!r}). "
             f"{_HOW_TO_MAKE}"
         ) from None
+
+
+def seed_columns(project: Project, node: Node) -> list[str]:
+    """As its file has them now, if that is at hand."""
+    path = project.root / node.path if project.root else None
+    if not (node.kind == "seed" and node.package == project.name and path and path.is_file()):
+        return []
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        header = next(csv.reader(file, delimiter=node.config.get("delimiter") or ","), [])
+    return [name.strip().lower() for name in header]
 
 
 def _target_path(folder: Path) -> str:

@@ -8,12 +8,15 @@ from typing import Any
 
 _TAG = re.compile(r"(\{%.*?%\}|\{\{.*?\}\}|\{#.*?#\})", re.DOTALL)
 _BOUNDARY = "\f"  # between branches
+_COMMENT = re.compile(r"\{#.*?#\}", re.DOTALL)
 _BLOCK = re.compile(r"\{%[-+]?\s*(\w+)")
 _INTROSPECTS = re.compile(r"\b(run_query|load_result|get_(column_values|single_value|query_results\w*))\s*\(")
 # Tags, and the blocks whose text is captured rather than compiled.
 _ALL_JINJA = re.compile(r"\{%[-+]?\s*(?:set\s+\w+\s*-?%|call\b).*?end(?:set|call)|\{[%{].*?[%}]\}", re.DOTALL)
 _SET_BLOCK = re.compile(r"\{%[-+]?\s*set\s+(\w+)[^=%]*%\}(.*?)endset", re.DOTALL)
-_ASSIGNED = re.compile(r"\b(?:set|for)\s([\w\s,]+?)(?:[=.]|\sin\s)|(\w+)\.(?:append|extend|insert|update)\(")
+_ASSIGNED = re.compile(
+    r"\b(?:set|for)\s([\w\s,]+?)(?:[=.]|\sin\s)|\b(\w+)\.(?:append|extend|insert|update)\("
+)
 _ADAPTER = re.compile(
     r"^(default|snowflake|bigquery|postgres|redshift|duckdb|spark|databricks|trino|athena)__"
 )
@@ -26,14 +29,16 @@ class Macros:
         for macro in macros.values():
             package = str(macro.get("package_name"))
             if package == project_name or not package.startswith("dbt"):  # dbt's own name no column of ours
-                self._bodies[_ADAPTER.sub("", str(macro.get("name")))] += macro.get("macro_sql") or ""
+                self._bodies[_ADAPTER.sub("", str(macro.get("name")))] += _COMMENT.sub(
+                    "", macro.get("macro_sql") or ""
+                )
 
     def called_by(self, text: str) -> list[str]:
         """The bodies of the macros that the text calls, however indirectly."""
         found: dict[str, str] = {}
         pending = [text] if self._bodies else []
         while pending:
-            for name in re.findall(r"(\w+)\s*\(", pending.pop()):
+            for name in re.findall(r"\b(\w+)\s*\(", pending.pop()):
                 if name in self._bodies and name not in found:
                     found[name] = self._bodies[name]
                     pending.append(found[name])
@@ -63,7 +68,7 @@ def picks_table(skipped: str, name: str) -> bool:
 
 
 def _skipped_in_macro(body: str, compiled: str) -> list[str]:
-    if _VARIES_BY_RUN.search(body):
+    if _VARIES_BY_RUN.search(body) and re.search(r"\bif\b", body):
         return [body]
     return list(filter(str.strip, _skipped_branches(body, compiled))) if "var(" in body else []
 

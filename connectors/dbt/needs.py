@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 
 from connectors.dbt.entries import Entry, compiled_sql, depends_on, raw_sql, strings
@@ -24,11 +24,11 @@ _PLAIN_SETTINGS |= {"target_schema", "target_database", "strategy", "labels", "q
 _HOOKS = ("pre-hook", "post-hook", "pre_hook", "post_hook", "sql_header")
 _STAR = re.compile(r"(select|distinct|,|\.)\s*\*", re.IGNORECASE)
 _COMPARES_ROWS = re.compile(r"\b(union|except|minus|intersect|insert|distinct\s*\*)", re.IGNORECASE)
-_INSERTS_BY_POSITION = re.compile(r"\binto\s+\{\{[^}]*\}\}\s*\(?\s*(values|select|with)\b", re.IGNORECASE)
+_INSERTS_BY_POSITION = re.compile(r"\binto\s+\{\{([^}]*)\}\}\s*\(?\s*(?:values|select|with)\b", re.IGNORECASE)
 _EXPORTS = re.compile(
     r"\b(copy\s+into\s+[@'\"]|export\s+data\b|unload\b|call\s+(?!statement)[\w.`\"{} -]+\(|"
     r"create\s[\w\s]{0,40}\b(stream|view)\s|clone\s)"
-    r"[^;]{0,2000}?\bthis\b|\bthis\b[^;]{0,200}\bto\s+share\b",
+    r"[^;]{0,2000}?\bthis\b(?!\.(name|identifier|table))|\bthis\b[^;]{0,200}\bto\s+share\b",
     re.IGNORECASE,
 )
 _TABLE_NAME = re.compile(r"\b(?:from|join)\s+(?:\S+\.)?[`\"]?(\w+)", re.IGNORECASE)
@@ -67,7 +67,7 @@ def find_needs(manifest: Entry, nodes: dict[str, Node], project_name: str) -> It
             yield from _own_needs(nodes[id])
             yield from _jinja_needs(nodes[id], nodes, macros)
             if hooks := macros.expanded(strings([nodes[id].config.get(hook) for hook in _HOOKS])):
-                yield from _hook_needs(nodes[id], hooks, mentioned(hooks))
+                yield from _hook_needs(nodes[id], hooks, mentioned)
             if entry.get("time_spine") or nodes[id].name == "metricflow_time_spine":
                 yield Need(id, "the semantic layer's calendar", "", None, True)
             holders = (entry, *nodes[id].columns.values())
@@ -148,12 +148,14 @@ def _jinja_needs(node: Node, nodes: dict[str, Node], macros: Macros) -> Iterator
             yield Need(parent.id, what, whole, node.id, bool(_STAR.search(whole)))
 
 
-def _hook_needs(node: Node, hooks: str, mentioned: set[str]) -> Iterator[Need]:
+def _hook_needs(node: Node, hooks: str, mentioned: Callable[[str], set[str]]) -> Iterator[Need]:
     what = f"a hook of `{node.name}`"
-    for other in sorted({node.id, *mentioned}):
-        yield Need(
-            other, what, hooks, node.id, bool(_STAR.search(hooks) or _INSERTS_BY_POSITION.search(hooks))
-        )
+    targets = " ".join(_INSERTS_BY_POSITION.findall(hooks))
+    # In a macro, the model goes by the name of an argument.
+    is_own = re.search(r"(^|\s)\w+(\s|$)", targets)
+    filled = {*mentioned(targets), *([node.id] if is_own else ())}
+    for other in sorted({node.id, *mentioned(hooks)}):
+        yield Need(other, what, hooks, node.id, other in filled or bool(_STAR.search(hooks)))
     if export := _EXPORTS.search(hooks):  # its reader is outside the log, and would outlast the model
         yield Need(node.id, f"{what} that hands it on", hooks, None, "select" not in export[0].lower())
 

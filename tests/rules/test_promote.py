@@ -372,3 +372,21 @@ def test_one_slice_is_no_home_for_those_who_compare_slices(shop, test, rule):
     shop.model("dim_accounts", f"select * from {{stg_accounts}} where {test}", key="account_id")
     shop.ran("select tier, count(*) from {stg_accounts} group by 1")
     assert shop.advice().ids[0] == f"{rule}:stg_accounts"
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "with accounts as (select * from {stg_accounts}) select account_id, name, region, tier "
+        "from accounts where tier = (select max(tier) from accounts)",
+        "select account_id, name, region, tier from {stg_accounts} "
+        "where account_id in (select id from {accounts} where region = 'EU')",
+    ],
+    ids=["cte", "source"],
+)
+def test_a_filter_on_a_namesake_is_no_watermark(shop, sql):
+    shop.model("dim_accounts", sql, alias="accounts", key="account_id")
+    shop.ran("select account_id, name, region from {dim_accounts}")
+    shop.rows = [row for row in shop.rows if "dim_accounts" not in row["QUERY_TEXT"]]
+    shop.ran("select tier from {stg_accounts}")
+    assert "fewer rows" in " ".join(shop.advice().of("use-mart:stg_accounts")["notes"])

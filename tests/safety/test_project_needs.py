@@ -244,3 +244,75 @@ def test_a_macro_that_always_compiles_alike_a_columns_own_test_and_a_model_switc
         "model.shop.fct_old": [{"resource_type": "model", "name": "fct_old", "raw_code": raw}]
     }
     assert shop.advice().cuts == {SPARE}
+
+
+@pytest.mark.parametrize("case", ["ran-on-the-last-day", "daily-sql-was-just-edited"])
+def test_what_a_monthly_build_reads_is_kept(make, case):
+    shop = make()
+    child(shop, READ)
+    shop.built("dim_users")
+    monthly = "select user_id from {dim_users} where spare > 0"
+    if case == "ran-on-the-last-day":
+        shop.built("fct_child")
+        shop.built("fct_child", sql=monthly, days=[0, 30, 60, 90])
+    else:
+        shop.built("fct_child", sql="select d.user_id from {dim_users} d", days=range(5, 120))
+        shop.built("fct_child", days=5)
+        shop.built("fct_child", sql=monthly, days=[10, 40, 70, 100])
+    assert SPARE not in shop.advice().cuts
+
+
+@pytest.mark.parametrize(
+    "hook",
+    [
+        "insert into {{ var('audit_table') }} values ('{{ this }}', current_timestamp)",
+        "insert into {{ source('ops', 'audit') }} select '{{ this.name }}', current_timestamp",
+        "call ops.log_run('{{ this.name }}', '{{ invocation_id }}')",
+        "{{ grant_it() }}",
+    ],
+    ids=["insert-var", "insert-source", "call", "comment"],
+)
+def test_an_audit_hook_keeps_nothing(make, hook):
+    shop = make()
+    macro(shop, "grant_it", "{# Call from a post-hook (see README) #} grant select on {{ this }} to role r")
+    shop.model("fct_idle", "select user_id from {stg_users}")
+    for name in "dim_users", "fct_idle":
+        shop.entries[name]["config"]["post-hook"] = [{"sql": hook}]
+    assert shop.advice().cuts == {SPARE, "fct_idle"}
+
+
+@pytest.mark.parametrize(
+    "body", ["{{ target.schema }}.clean({{ c }})", "datediff(day, {{ c }}, '{{ run_started_at }}')"]
+)
+def test_a_macro_without_a_branch_does_not_keep_the_column_that_it_defines(make, body):
+    shop = make()
+    macro(shop, "m", "{% macro m(c) %}" + body + "{% endmacro %}")
+    raw = "select user_id, email, {{ m('spare') }} as spare from {{ ref('stg_users') }}"
+    shop.entries["dim_users"]["raw_code"] = raw
+    assert SPARE in shop.advice().cuts
+
+
+def test_a_build_that_was_reverted_months_ago_holds_nothing(make):
+    shop = make()
+    child(shop, READ)
+    shop.built("dim_users")
+    shop.built("fct_child")
+    shop.built("fct_child", sql="select user_id from {dim_users} where spare > 0", days=[110])
+    assert SPARE in shop.advice().cuts
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "create or replace transient table db.ci_pr_12.fct_idle clone {fct_idle}",
+        "insert into db.ops.audit (model, n) select 'fct_idle', count(*) from {fct_idle}",
+    ],
+    ids=["dbt-clone-in-ci", "row-count-hook"],
+)
+def test_dbts_own_statement_does_not_keep_a_dead_model(make, sql):
+    shop = make()
+    shop.model("fct_idle", "select user_id from {stg_users}")
+    shop.built("dim_users")
+    shop.built("fct_idle")
+    shop.ran(sql + dbt_comment("model.shop.fct_idle"), by="transformer", days=[50])
+    assert "fct_idle" in shop.advice().cuts

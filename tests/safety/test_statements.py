@@ -106,3 +106,26 @@ def test_an_unload_is_no_crawler_whatever_its_account_is_called(make):
     shop = make()
     shop.ran("copy into @exports from (select spare from {dim_users})", by="svc_datahub_export")
     assert SPARE not in shop.advice().cuts
+
+
+def test_a_whole_schema_that_is_shared(make):
+    shop = make()
+    shop.ran("grant select on all tables in schema db.marts to share partner", by="admin", days=[100])
+    assert SPARE not in shop.advice().cuts
+
+
+@pytest.mark.parametrize(
+    "ddl",
+    [
+        "create stage db.raw.s url='s3://b/orders/'",
+        "create role orders",
+        "create function db.util.aov(revenue float, orders int) returns float as 'revenue / orders'",
+    ],
+    ids=["stage", "role", "function"],
+)
+def test_ddl_that_only_shares_a_word_with_a_model_holds_nothing(make, ddl):
+    shop = make()
+    shop.model("orders", "select user_id, email, spare from {stg_users}")
+    shop.ran("select user_id, email from {orders}")
+    shop.ran(ddl, by="admin", days=[100])
+    assert "orders.spare" in shop.advice().cuts

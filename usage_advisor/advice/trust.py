@@ -7,6 +7,7 @@ from datetime import timedelta
 from reports.document import Gap, Machinery, NotUnderstood, Trust
 from usage_advisor.advice.findings import Outcome
 from usage_advisor.analysis.holds import short_history, unresolved_holds
+from usage_advisor.analysis.unseen import unknown_extracts
 from usage_advisor.analysis.warehouse import Warehouse
 from usage_advisor.rules import prose
 from usage_advisor.sql.reads import TRUNCATED
@@ -56,6 +57,11 @@ def warnings(warehouse: Warehouse) -> Iterator[str]:
             f"The manifest, of {project.generated_at.date()}, is older than the log, "
             f"which ends on {history.days[-1]}. "
             "Run `dbt docs generate`, or fetch production's latest artifacts."
+        )
+    if unknown_extracts(warehouse):
+        yield (
+            "The log does not say what its extract jobs read, so models with no other use are held, and no "
+            "cut has high confidence. `advisor sync` looks these jobs up."
         )
     queries = warehouse.traffic.queries
     missed = sum(query.runs.queries for query in queries if query.reads.problem)

@@ -22,7 +22,7 @@ class Ages:
         self._cutoff = last_day - timedelta(min_days)
         self._old_columns: dict[Model, set[str]] = {}
         first_built = {
-            m: min(runs.first for runs, _ in b.versions) for m, b in traffic.builds.items() if b.versions
+            m: min(build.runs.first for build in b.versions) for m, b in traffic.builds.items() if b.versions
         }
         first_read = self._first_reads()
         built = [model for model in models if model.has_sql and model.table]
@@ -62,7 +62,7 @@ class Ages:
             # A star in an old build is expanded as of today, so what it passes on has its upstream age.
             old = {
                 output.name
-                for runs, reads in (builds.versions if builds else ())
+                for runs, reads, _ in (builds.versions if builds else ())
                 if reads.lineage and runs.first <= self._cutoff
                 for output in reads.lineage.outputs
                 if all(self._old(owners[t]) & {column, ANY} for t, column in output.starred if t in owners)

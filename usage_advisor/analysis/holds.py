@@ -7,12 +7,13 @@ from pathlib import Path
 
 from connectors.errors import InputError
 from usage_advisor.analysis.liveness import Hold, inlined_parents
-from usage_advisor.analysis.models import Model, reachable
+from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.spelling import spelled, words_of
 from usage_advisor.analysis.traffic import Witness
+from usage_advisor.analysis.unseen import bare_job_holds, build_holds, recorded_holds
 from usage_advisor.analysis.warehouse import Warehouse
 from usage_advisor.sql.catalog import last_name
-from usage_advisor.sql.reads import ANY, BY_VARIABLE, TRUNCATED
+from usage_advisor.sql.reads import ANY, BY_VARIABLE, SHARED, TRUNCATED
 
 # A star, or anything else that can take in columns without spelling them.
 _WHOLE_ROWS = re.compile(
@@ -20,6 +21,7 @@ _WHOLE_ROWS = re.compile(
     r"|\|>|\$\d|\b(natural|pivot|to_json\w*|row_to_json|array_agg|farm_fingerprint|clone|stream)\b|\btable\s+[\w`\"]+[\w.`\"-]*\s*[,)]"
 )
 _RELATIONS = ("table", "view", "incremental", "ephemeral", "materialized_view", "dynamic_table")
+_WHOLE_SCHEMA = re.compile(r'\ball\s[\w\s]{1,30}\sin\s+(?:schema|database)\s+([\w.$"]+)')
 _COMMENT = re.compile(r"--[^\n]*|/\*.*?\*/|\{#.*?#\}", re.DOTALL)
 
 
@@ -34,13 +36,14 @@ def find_holds(warehouse: Warehouse) -> Iterator[Hold]:
     yield from _without_dbt(warehouse)
     yield from _spelled_in_unknown_sql(warehouse)
     yield from _spelled_since_the_last_build(warehouse)
-    yield from _read_by_other_builds(warehouse)
+    yield from build_holds(warehouse)
+    yield from bare_job_holds(warehouse)
     yield from warehouse.ages.holds
     for witness in warehouse.traffic.witnesses:
         if witness.reads.problem:
             yield from unresolved_holds(witness, warehouse)
         if witness.recorded:
-            yield from _recorded_holds(witness, warehouse)
+            yield from recorded_holds(witness, warehouse)
     yield from _on_a_search_path(warehouse)
     yield from _named_in_files(warehouse)
 
@@ -80,8 +83,13 @@ def unresolved_holds(witness: Witness, warehouse: Warehouse) -> Iterator[Hold]:
     text = witness.statement.text.lower()
     words = words_of(text)
     reason = f"a query by {witness.who} mentions it and was not understood ({witness.reads.problem})"
-    is_whole = witness.reads.problem == TRUNCATED or "select" not in words or _WHOLE_ROWS.search(text)
+    is_whole = (
+        witness.reads.problem in (TRUNCATED, SHARED) or "select" not in words or _WHOLE_ROWS.search(text)
+    )
     mentioned = warehouse.mentioned_in(text, words)
+    if container := _WHOLE_SCHEMA.search(text):
+        name = container[1].replace('"', "")
+        mentioned += [m for table, m in warehouse.traffic.owners.items() if f".{name}." in f".{table}"]
     for model in mentioned:
         is_all = is_whole or not model.columns
         yield Hold(model, reason, [ANY] if is_all else spelled(model.known_columns, text, words))
@@ -90,39 +98,6 @@ def unresolved_holds(witness: Witness, warehouse: Warehouse) -> Iterator[Hold]:
         for model in warehouse.models:
             if model not in mentioned and (columns := spelled(model.known_columns, text, words)):
                 yield Hold(model, reason, columns)
-
-
-def _recorded_holds(witness: Witness, warehouse: Warehouse) -> Iterator[Hold]:
-    """The warehouse's own record, where the query's text does not account for it."""
-    traffic = warehouse.traffic
-    tables = set() if witness.reads.problem else witness.reads.tables
-    direct = {model for table in tables for model in traffic.models_of(table)}
-    reads, recorded = witness.reads, {table for table, _ in witness.recorded}
-    # A view that we cannot see into may read more of a table that the query also names.
-    unknown = {table for table in tables if table not in traffic.views and not traffic.models_of(table)}
-    shown = reads.columns | reads.star_columns | reads.pinned
-    reason = (
-        f"the warehouse recorded that a job by {witness.who} read it, and the job's SQL does not show how"
-    )
-    unexplained = []
-    for table, column in witness.recorded:
-        for model in traffic.models_of(table):
-            if model not in direct:
-                unexplained.append((model, column))
-            elif (unknown and (table, column) not in shown) if column else unknown - recorded:
-                yield Hold(model, reason, [column or ANY])
-    if unexplained:
-        direct |= {
-            m
-            for t in tables
-            if t in traffic.views
-            for u in traffic.views[t].tables
-            for m in traffic.models_of(u)
-        }
-        under_views = set(reachable(direct, lambda model: () if model.is_stored else model.parents))
-        yield from (
-            Hold(model, reason, [column or ANY]) for model, column in unexplained if model not in under_views
-        )
 
 
 def _on_a_search_path(warehouse: Warehouse) -> Iterator[Hold]:
@@ -160,26 +135,6 @@ def _spelled_since_the_last_build(warehouse: Warehouse) -> Iterator[Hold]:
             for parent in inlined_parents(model):
                 if columns := [column for column in parent.known_columns if column in words]:
                     yield Hold(parent, reason, columns)
-
-
-def _read_by_other_builds(warehouse: Warehouse) -> Iterator[Hold]:
-    """Production may run other SQL than the manifest has: newer, or in turns, as with `--vars`."""
-    compiled_at, owners = warehouse.project.generated_at, warehouse.traffic.owners
-    for model, builds in warehouse.traffic.builds.items():
-        if not (model.reads and builds.versions):
-            continue
-        known = model.reads.columns | model.reads.star_columns | model.reads.pinned
-        latest = max((runs for runs, _ in builds.versions), key=lambda runs: (runs.last, runs.first))
-        for runs, reads in builds.versions:
-            is_newer = not compiled_at or runs.last > compiled_at.date()
-            if not (is_newer if runs is latest else runs.last > latest.first):
-                continue  # it has been replaced
-            reason = f"a build of `{model.name}` read it on {runs.last}, with SQL that the manifest lacks"
-            unknown = (reads.columns | reads.star_columns) - known
-            for table in sorted(reads.tables & owners.keys() - {model.table}):
-                columns = sorted(column for owner, column in unknown if owner == table)
-                if columns or table not in model.reads.tables:
-                    yield Hold(owners[table], reason, columns)
 
 
 def _without_dbt(warehouse: Warehouse) -> Iterator[Hold]:

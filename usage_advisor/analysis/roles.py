@@ -14,7 +14,7 @@ _SCRATCH_SUFFIX = re.compile(r"__dbt_(tmp|backup).*")
 _DBT_SQL = re.compile(r"__dbt_tmp|dbt_internal_", re.IGNORECASE)
 _START = r"(?is)(\s|\(|/\*.*?\*/|--[^\n]*\n)*+"
 _UNLOAD = re.compile(_START + r"(copy\s+into\s+[@']|export\s+data\b)")
-_NO_BUILD = re.compile(_START + r"(select|with|call|grant|create\s+(or\s+replace\s+)?stream)\b")
+_NO_BUILD = re.compile(_START + r"(select|with|grant|create\s+(or\s+replace\s+)?stream)\b")
 
 
 class Role(Enum):
@@ -28,8 +28,10 @@ def without_scratch_suffix(table: str) -> str:
     return _SCRATCH_SUFFIX.sub("", table) if "__dbt_" in table else table
 
 
-def is_unload(shape: Shape) -> bool:
-    return bool(_UNLOAD.match(shape.statement.text))
+def hands_on_rows(shape: Shape, reads: Reads) -> bool:
+    """It stores or unloads what it reads. A row count for an audit table is no use of the rows."""
+    takes_values = reads.columns or reads.star_columns or reads.copies
+    return bool((reads.writes and takes_values) or _UNLOAD.match(shape.statement.text))
 
 
 class Roles:
@@ -55,16 +57,16 @@ class Roles:
         """The production model that the statement builds, going by its SQL alone."""
         for write in reads.writes:
             model = self._owners.get(without_scratch_suffix(write.table))
-            is_by_dbt = any(runs.actor.kind == "dbt" for runs in shape.runs) or _DBT_SQL.search(
-                shape.statement.text
-            )
-            if model and (write.kind != "rows" or is_by_dbt):
+            if model and (write.kind != "rows" or _is_by_dbt(shape)):
                 return model
-        return self._owners.get(without_scratch_suffix(shape.destination or ""))
+        model = self._owners.get(without_scratch_suffix(shape.destination or ""))
+        may_append = model and model.node.materialized == "incremental" and not _is_by_dbt(shape)
+        return None if may_append else model
 
     def judge(self, shape: Shape, reads: Reads, runs: Runs) -> Role:
         if runs.actor.kind == "monitor" or reads.is_probe:
-            return Role.KEEPER if is_unload(shape) else Role.MONITOR  # an account's name may mislead
+            # An account's name may mislead, and no crawler unloads a model.
+            return Role.KEEPER if _UNLOAD.match(shape.statement.text) else Role.MONITOR
         if runs.actor.node:
             return Role.BUILD if self._is_nodes_own(shape, reads, runs) else Role.KEEPER
         if (reads.writes or shape.destination) and self.built_by(shape, reads):
@@ -95,7 +97,8 @@ class Roles:
                 and model.table not in written
                 and "__dbt_" not in str(reads.writes)
             ):
-                return False  # a hook's copy of the model
+                # A hook's copy of the model, unless it is `dbt clone`'s.
+                return bool(reads.copies) and any(last_name(table) in names for table in written)
             return not reads.tables or any(table.endswith(names) for table in written)
         if not project.nodes:  # without a manifest, the tables in the log are the project
             return node.startswith("test") or self.built_by(shape, reads) is not None
@@ -104,6 +107,10 @@ class Roles:
             t.rpartition(".")[0] in self._schemas for t in written
         )
         return was_ours and project.generated_at is not None and runs.last < project.generated_at.date()
+
+
+def _is_by_dbt(shape: Shape) -> bool:
+    return any(runs.actor.kind == "dbt" for runs in shape.runs) or bool(_DBT_SQL.search(shape.statement.text))
 
 
 def _as_label(id: str) -> str:

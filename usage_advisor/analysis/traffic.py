@@ -4,12 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
+from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from usage_advisor.analysis.demand import Query
 from usage_advisor.analysis.models import Model, by_table
-from usage_advisor.analysis.roles import Role, Roles, is_unload
+from usage_advisor.analysis.roles import Role, Roles, hands_on_rows
 from usage_advisor.history.summary import Runs, Shape
-from usage_advisor.sql.reads import ANY, Columns, Reads, Statement
+from usage_advisor.sql.reads import ANY, Columns, Reads, Statement, Write
 
 PEEK_DAYS = 10  # on more days than these, one person's `select *` is a habit that something may rely on
 
@@ -32,13 +35,19 @@ class Witness:
         return not self.runs or any(write.kind == "view" for write in self.reads.writes)
 
 
+class Build(NamedTuple):
+    runs: Runs
+    reads: Reads
+    recorded: Iterable[tuple[str, str | None]]
+
+
 @dataclass(slots=True)
 class Builds:
     """Production's builds of one model."""
 
     count: int = 0  # in the window
     cost: float = 0.0
-    versions: list[tuple[Runs, Reads]] = field(default_factory=list)  # in the whole history
+    versions: list[Build] = field(default_factory=list)  # in the whole history
 
 
 class Traffic:
@@ -110,6 +119,11 @@ class Traffic:
             if role is Role.BUILD and runs.succeeded and (model := roles.built_by(shape, reads)):
                 self._note_build(self.builds[model], shape, reads, runs)
             return
+        if target := shape.destination:  # the log does not say whether it appends
+            filled = {(target, column) for model in self.models_of(target) for column in model.columns}
+            reads = replace(
+                reads, writes=(*reads.writes, Write(target, "rows")), pinned=reads.pinned | filled
+            )
         is_peek = (
             reads.is_peek
             and not shape.destination
@@ -123,7 +137,7 @@ class Traffic:
                 runs.actor.label,
                 is_peek,
                 shape.witnessed,
-                None if reads.writes or (runs.actor.node and is_unload(shape)) else roles.node_of(runs),
+                roles.node_of(runs) if runs.actor.node and not hands_on_rows(shape, reads) else None,
             )
         )
         if role is Role.CONSUMER and runs.queries:
@@ -144,7 +158,7 @@ class Traffic:
         builds.cost += runs.cost
         if reads.lineage or shape.destination:  # of a build's several statements, one has the model's SQL
             builds.count += runs.queries
-            builds.versions.append((runs, reads))
+            builds.versions.append(Build(runs, reads, shape.witnessed))
 
     def _through_views(self, tables: frozenset[str], columns: Columns) -> tuple[frozenset[str], Columns]:
         """Add what is read through views outside dbt, and through the views under those."""

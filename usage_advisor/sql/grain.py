@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
-from usage_advisor.sql.catalog import last_name
+from connectors.catalog import table_name
 from usage_advisor.sql.expressions import Value
 from usage_advisor.sql.idioms import conjuncts
 from usage_advisor.sql.reads import ANY
@@ -78,7 +78,10 @@ def _drops_rows(test: exp.Expr, own_table: str | None) -> bool:
     """An incremental model's watermark only leaves out the rows that it has already."""
     if test == exp.true() or (isinstance(test, exp.EQ) and test.left.is_int and test.left == test.right):
         return False
-    return not (own_table and any(t.name.lower() == last_name(own_table) for t in test.find_all(exp.Table)))
+    names = (
+        table_name(table.catalog, table.db, table.name) for table in test.find_all(exp.Table) if table.db
+    )
+    return not any(f".{own_table}".endswith(f".{name}") for name in names)
 
 
 def _grain(node: exp.Select, selection: Selection) -> list[Field] | None:

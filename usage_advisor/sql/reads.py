@@ -20,6 +20,7 @@ CELL_LIMITS = (range(32_757, 32_768),)  # Excel's
 # Causes of not being understood that decide what a query holds.
 TRUNCATED = "cut short by the warehouse's log or a spreadsheet"
 BY_VARIABLE = "a table or column is named by a variable"
+SHARED = "shares a table with another account"
 BUILT_AT_RUN_TIME = "runs a procedure, or SQL that is built at run time"
 
 

@@ -14,7 +14,7 @@ from sqlglot.errors import ParseError, SqlglotError
 from sqlglot.tokenizer_core import Token, TokenType
 
 from usage_advisor.sql.pipes import spell_out_pipes
-from usage_advisor.sql.reads import BUILT_AT_RUN_TIME, NotUnderstood
+from usage_advisor.sql.reads import BUILT_AT_RUN_TIME, SHARED, NotUnderstood
 from usage_advisor.sql.repairs import repaired
 
 MAX_CHARACTERS = 2_000_000
@@ -87,7 +87,7 @@ def _parse(tokens: list[Token], text: str, dialect: Dialect) -> Iterator[exp.Exp
     if first == "DROP" and _word(tokens, 1) in ("TABLE", "VIEW"):
         yield exp.Drop(this=exp.Var(this=tokens[-1].text.lower()))
     if first == "GRANT" and [_word(tokens, len(tokens) - back) for back in (3, 2)] == ["TO", "SHARE"]:
-        raise NotUnderstood("shares a table with another account")
+        raise NotUnderstood(SHARED)
     if not tokens or first in _READ_NOTHING:
         return
     if len(tokens) == 2 and tokens[0].token_type in dialect.tokenizer_class.COMMANDS:

@@ -17,6 +17,9 @@ from usage_advisor.sql.sources import add_source, find_tables, with_column_names
 from usage_advisor.sql.trace import Trace
 
 _CONTAINERS = ("SCHEMA", "DATABASE")
+_ATTACHED_TO = re.compile(
+    r"""\b(?:on\s|of\s|table\s*\()\s*(?:table\s+)?(?:[\w`"'$-]+\.)*[`"']?([\w$]+)""", re.I
+)
 _MAY_READ = re.compile(r"\b(from|stream|clone|call|copy)\b", re.IGNORECASE)
 
 
@@ -141,7 +144,7 @@ class Script:
 
     def _define(self, node: exp.Expr) -> None:
         sql = node.sql(self.trace.dialect, comments=False)
-        words = set(re.findall(r"[\w$]+", sql.lower())) if node.args.get("kind") not in _CONTAINERS else set()
+        words = {name.lower() for name in _ATTACHED_TO.findall(sql)}
         self.trace.lookups |= words
         if _MAY_READ.search(sql) or any(map(self.trace.catalog.namesakes, words)):
             raise NotUnderstood("defines a routine, task, stream or policy")

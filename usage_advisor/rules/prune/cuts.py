@@ -8,6 +8,7 @@ from reports.words import count
 from usage_advisor.analysis.liveness import Liveness
 from usage_advisor.analysis.models import Model, parents_first
 from usage_advisor.analysis.spelling import spelled, words_of
+from usage_advisor.analysis.unseen import unknown_extracts
 from usage_advisor.analysis.warehouse import Warehouse
 from usage_advisor.changes import DropColumns, RemoveModels
 from usage_advisor.rules import prose
@@ -115,8 +116,11 @@ def retire_model(warehouse: Warehouse, liveness: Liveness) -> Iterator[Finding]:
         yield finding
 
 
+@lru_cache(maxsize=1)
 def cut_confidence(warehouse: Warehouse) -> Confidence:
     """A quarterly job may hide in a short history, and a monthly one in a gap."""
+    if unknown_extracts(warehouse):
+        return "low"
     history = warehouse.history
     is_long = len(history.days) >= warehouse.config.thresholds.confident_history_days
     return "high" if is_long and not any((end - start).days >= 3 for start, end in history.gaps) else "medium"
