@@ -13,6 +13,8 @@ from usage_advisor.changes import AddCalculation, AddColumns, Change
 from usage_advisor.sql.catalog import Catalog
 from usage_advisor.sql.resolver import resolve
 
+_STAR = re.compile(r"\*\s*(,|from\b|ex|re)")
+
 
 def clashes(change: Change | None, warehouse: Warehouse) -> list[Witness]:
     """Each is resolved again with the columns in place. It clashes if it then relies on one."""
@@ -49,8 +51,12 @@ def _star_children(model: Model) -> list[Model]:
 
 
 def _is_suspect(witness: Witness, new: Collection[str]) -> bool:
-    reads, names = witness.reads, "|".join(map(re.escape, new))
+    """Spares most queries a second parse."""
+    reads, text = witness.reads, witness.statement.text.lower()
     if reads.problem or (witness.runs and not witness.runs.succeeded):
         return False
-    is_starred = reads.pinned or (reads.star_columns and reads.writes)
-    return bool(is_starred or re.search(rf"\b(natural|{names})\b", witness.statement.text.lower()))
+    if reads.pinned or (reads.star_columns and reads.writes) or "natural" in text:
+        return True
+    # A name after its table's is unambiguous, unless a star has brought a namesake along.
+    before = r"\b" if _STAR.search(text) else r'(?<![\w.])(?<!\.["`])'
+    return any(name in text and re.search(rf"{before}{re.escape(name)}\b", text) for name in new)
