@@ -14,7 +14,7 @@ from usage_advisor.advice.recommendations import evidence
 from usage_advisor.advice.trust import warnings
 from usage_advisor.analysis.demand import Demand
 from usage_advisor.analysis.holds import unresolved_holds
-from usage_advisor.analysis.lineage import compiled_sql, trace_models
+from usage_advisor.analysis.lineage import compiled_sql, inputs_of, trace_models
 from usage_advisor.analysis.liveness import Part, inlined_parents
 from usage_advisor.analysis.models import Model, make_models, reachable
 from usage_advisor.analysis.spelling import spelled, words_of
@@ -189,12 +189,12 @@ def _fate(old: Model, new: Model | None, after: dict[Model, Model]) -> str | Non
     if last_name(new.table) != last_name(old.table or ""):
         return f"was renamed to `{last_name(new.table)}`"
     changed = {key for key in _PLACES if new.node.config.get(key) != old.node.config.get(key)}
+    if not changed:
+        return None
     if changed & {"schema", "target_schema"}:
         return "was moved to another schema"
     # A database that is set by the target changes for all of its models alike.
-    databases = {
-        _database(n) for o, n in after.items() if changed and o.has_sql and _database(o) == _database(old)
-    }
+    databases = {_database(n) for o, n in after.items() if o.has_sql and _database(o) == _database(old)}
     return "was moved to another database" if len(databases - {""}) > 1 else None
 
 
@@ -239,16 +239,12 @@ def _unasked(warehouse: Warehouse, after: dict[Model, Model], unknown: set[Model
     }
     computed = {c.sql for query in warehouse.project_queries for c in query.reads.calculations}
     everything = list(reachable(before, lambda model: (*model.children, *model.parents)))
-    owners = {model.table: model for model in everything}
+    owners = {model.table: model for model in everything if model.table}
 
     def is_asked(model: Model, column: str) -> bool:
         if model.reads and any(c.alias == column and c.sql in computed for c in model.reads.calculations):
             return True
-        trail = [(model, column)]
-        for step, name in trail:
-            sources = step.outputs[name].sources if name in step.outputs else ()
-            trail += [(owners[t], c) for t, c in sources if t in owners and (owners[t], c) not in trail]
-        return any((step.node.id, name) in asked for step, name in trail)
+        return any((step.node.id, name) in asked for step, name in inputs_of(model, column, owners))
 
     for model in sorted(everything):
         if model.layer == "mart" and model.has_sql and model not in unknown:

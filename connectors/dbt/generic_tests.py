@@ -57,8 +57,9 @@ def generic_test_needs(entry: Entry, macros: Macros) -> Iterator[Need]:
     sql = " ".join([*macros.called_by(f"test_{name}()"), re.sub(r"'[^']*'", "", compiled_sql(entry))])
     if column:
         sql = re.sub(rf"(?i)(?<!\w){re.escape(column)}(?!\w)", "", sql)
+    where = str((entry.get("config") or {}).get("where") or "")
     given = macros.expanded(strings(list(others.values()), with_keys=True))
-    text = f"{given} {(entry.get('config') or {}).get('where') or ''} {sql if name != 'unique' else ''}"
+    text = f"{given} {where} {sql if name != 'unique' else ''}"
     # Such as dbt_utils.equality: it compares or counts all columns.
     is_total = not column and bool(
         re.search(r"equality|table_column", str(name)) or _SUBTRACTS_ROWS.search(sql)
@@ -69,9 +70,9 @@ def generic_test_needs(entry: Entry, macros: Macros) -> Iterator[Need]:
             for id in depends_on(entry)
             if id != owner or len(depends_on(entry)) == 1
         )
-        text = f"{(entry.get('config') or {}).get('where') or ''}"
+        text = where
     elif name in ("accepted_values", "not_null"):
-        text = f"{others.get('expression') or ''} {(entry.get('config') or {}).get('where') or ''}"
+        text = f"{others.get('expression') or ''} {where}"
     else:
         yield from (
             Need(id, what, f"{text} {column}", owner, is_total) for id in depends_on(entry) if id != owner

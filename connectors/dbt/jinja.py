@@ -29,8 +29,8 @@ class Macros:
         for macro in macros.values():
             package = str(macro.get("package_name"))
             if package == project_name or not package.startswith("dbt"):  # dbt's own name no column of ours
-                self._bodies[_ADAPTER.sub("", str(macro.get("name")))] += _COMMENT.sub(
-                    "", macro.get("macro_sql") or ""
+                self._bodies[_ADAPTER.sub("", str(macro.get("name")))] += without_comments(
+                    macro.get("macro_sql") or ""
                 )
 
     def called_by(self, text: str) -> list[str]:
@@ -60,6 +60,10 @@ class Macros:
         calls = [tag for tag in _TAG.findall(raw) if any(map(hidden.get, self.called_by(tag)))]
         text = " ".join([*_skipped_branches(raw, compiled), *calls])
         return self.expanded(" ".join([text, *_assignments(raw, text), *chain(*hidden.values())]))
+
+
+def without_comments(jinja: str) -> str:
+    return _COMMENT.sub("", jinja)
 
 
 def picks_table(skipped: str, name: str) -> bool:

@@ -7,7 +7,7 @@ from itertools import chain
 
 from connectors.dbt.entries import Entry, compiled_sql, depends_on, raw_sql, strings
 from connectors.dbt.generic_tests import generic_test_needs
-from connectors.dbt.jinja import Macros, picks_table
+from connectors.dbt.jinja import Macros, picks_table, without_comments
 from connectors.project import SNAPSHOT_COLUMNS, Need, Node
 
 _REF = re.compile(r"""\bref\(\s*(?:['"][^'"]+['"]\s*,\s*)?['"]([^'"]+)['"]""")
@@ -45,7 +45,7 @@ def parents_of(entries: dict[str, Entry]) -> dict[str, tuple[str, ...]]:
     parents = {}
     for id, entry in entries.items():
         listed = [parent for parent in depends_on(entry) if parent in entries]
-        names = _REF.findall(re.sub(r"(?s)\{#.*?#\}", "", raw_sql(entry)))
+        names = _REF.findall(without_comments(raw_sql(entry)))
         hidden = [other for name in names if set(by_name[name]).isdisjoint(listed) for other in by_name[name]]
         parents[id] = tuple(parent for parent in dict.fromkeys(listed + hidden) if parent != id)
     return parents

@@ -2,15 +2,10 @@
 
 import pytest
 
-from tests.kit import Shop, dbt_comment, with_users
+from tests.kit import dbt_comment
 
 SPARE = "dim_users.spare"
 READ = "select user_id from {{ ref('dim_users') }} "
-
-
-@pytest.fixture
-def make(shop):
-    return lambda dialect="snowflake": with_users(Shop(shop.folder, dialect))
 
 
 def macro(shop, name, body):

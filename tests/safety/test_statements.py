@@ -4,14 +4,7 @@ import json
 
 import pytest
 
-from tests.kit import Shop, with_users
-
 SPARE = "dim_users.spare"
-
-
-@pytest.fixture
-def make(shop):
-    return lambda dialect="snowflake": with_users(Shop(shop.folder, dialect))
 
 
 @pytest.mark.parametrize(

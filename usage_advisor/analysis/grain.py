@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 
+from usage_advisor.analysis.lineage import inputs_of
 from usage_advisor.analysis.models import Model, parents_first
 from usage_advisor.sql.reads import Join
 
@@ -81,17 +82,9 @@ class Grain:
 
     def _is_akin(self, model: Model, mart: Model, column: str) -> bool:
         """A namesake that is cleaned up counts as the column; one from another table does not."""
-        theirs = self._inputs(mart, column)
+        theirs = inputs_of(mart, column, self._owners)
         is_unknown = any(step.has_sql and name not in step.outputs for step, name in theirs)
-        return is_unknown or not set(theirs).isdisjoint(self._inputs(model, column))
-
-    def _inputs(self, model: Model, column: str) -> list[tuple[Model, str]]:
-        """The column, and all upstream from which it derives."""
-        trail = [(model, column)]
-        for step, name in trail:
-            sources = step.outputs[name].sources if name in step.outputs else ()
-            trail += {(self._owners[t], c) for t, c in sources if t in self._owners}.difference(trail)
-        return trail
+        return is_unknown or not set(theirs).isdisjoint(inputs_of(model, column, self._owners))
 
     def ancestry(self, model: Model, column: str) -> list[tuple[Model, str]]:
         """The column, and those upstream of which it is only a copy."""
@@ -126,9 +119,9 @@ class Grain:
         is_known = parent in self._keys and parent is not model  # an incremental model may read itself
         return parent if is_known and len(looked_up) >= model.lineage.join_count else None
 
-    def _joined_one_to_one(self, model: Model) -> Iterator[Model]:
+    def _joined_one_to_one(self, model: Model, base: Model | None) -> Iterator[Model]:
         """The models that it joins, key to key, to the one whose rows it keeps."""
-        if not (model.reads and (base := self._row_parent(model))):
+        if not (model.reads and base):
             return
         for (left, right), pairs in self.joins(model.reads.row_joins).items():
             other, on = (right, pairs) if left is base else (left, tuple((b, a) for a, b in pairs))
@@ -157,7 +150,8 @@ class Grain:
     def _find_entities(self, model: Model) -> set[tuple[Model, frozenset[str]]]:
         """What one row stands for: a row of this model, and of each upstream whose key it shares."""
         entities = {(model, frozenset(key)) for key in self._keys[model] or [()]}
-        parents = {self._row_parent(model), *self._joined_one_to_one(model)}
+        base = self._row_parent(model)
+        parents = {base, *self._joined_one_to_one(model, base)}
         for key in self._keys[model]:
             origins = [self._origin(model, column) for column in key]
             sources = {origin[0] if origin else None for origin in origins}

@@ -110,7 +110,7 @@ def _on_a_search_path(warehouse: Warehouse) -> Iterator[Hold]:
     for witness in witnesses:
         for table in sorted(witness.reads.tables - owners.keys() - warehouse.tables.keys()):
             if model := findable.get(last_name(table)):
-                found = witness.reads.columns | witness.reads.star_columns | witness.reads.pinned
+                found = witness.reads.relied_on
                 reason = f"a query by {witness.who} may find it through a `search_path`"
                 yield Hold(model, reason, sorted(column for owner, column in found if owner == table))
 

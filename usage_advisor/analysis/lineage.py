@@ -65,6 +65,15 @@ def trace_models(
     return catalog
 
 
+def inputs_of(model: Model, column: str, owners: Mapping[str, Model]) -> list[tuple[Model, str]]:
+    """The column, and all upstream from which it derives."""
+    trail = [(model, column)]
+    for step, name in trail:
+        sources = step.outputs[name].sources if name in step.outputs else ()
+        trail += {(owners[t], c) for t, c in sources if t in owners}.difference(trail)
+    return trail
+
+
 def _adopt(model: Model, reads: Reads) -> None:
     model.reads = reads
     model.outputs = {output.name: output for output in reads.lineage.outputs} if reads.lineage else {}

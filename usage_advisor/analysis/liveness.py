@@ -120,9 +120,7 @@ class Liveness:
         if copies := {t for t in reads.tables if any(m.table != t for m in traffic.models_of(t))}:
             verdict = Verdict("live", f"is read, in a copy, by `{model.name}`")
             self._keep_all([(table, None) for table in copies], verdict)
-            self._keep_all(
-                [c for c in reads.columns | reads.star_columns | reads.pinned if c[0] in copies], verdict
-            )
+            self._keep_all([c for c in reads.relied_on if c[0] in copies], verdict)
 
     def _keep_what_stars_reach(self) -> None:
         for witness in self._traffic.witnesses:

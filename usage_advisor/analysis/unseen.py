@@ -29,7 +29,7 @@ def recorded_holds(witness: Witness, warehouse: Warehouse) -> Iterator[Hold]:
     is_opaque = _TABLE_FUNCTION.search(witness.statement.text) or not all(
         any(fnmatchcase(name, last_name(table)) for name in names) for table in unknown
     )
-    shown = reads.columns | reads.star_columns | reads.pinned
+    shown = reads.relied_on
     reason = f"the warehouse recorded that a job by {witness.who} read it, and its SQL does not show how"
     for table, column in witness.recorded:
         for model in traffic.models_of(table):
@@ -44,7 +44,8 @@ def build_holds(warehouse: Warehouse) -> Iterator[Hold]:
     for model, builds in warehouse.traffic.builds.items():
         if not (model.reads and builds.versions):
             continue
-        known = model.reads.columns | model.reads.star_columns | model.reads.pinned
+        known = model.reads.relied_on
+        last_built = max(build.runs.last for build in builds.versions)
         for runs, reads, recorded in builds.versions:
             unknown = (reads.columns | reads.star_columns) - known
             others = reads.tables - model.reads.tables - {model.table or ""}
@@ -56,7 +57,7 @@ def build_holds(warehouse: Warehouse) -> Iterator[Hold]:
                     columns = sorted(column for owner, column in unknown if owner == table)
                     if columns or table in others:
                         yield Hold(owners[table], reason, columns)
-            elif recorded and not others and runs.last == max(build.runs.last for build in builds.versions):
+            elif recorded and not others and runs.last == last_built:
                 upstream = set(reachable([model], lambda m: m.parents))
                 for table, column in recorded:
                     if table in owners and owners[table] not in upstream:

@@ -24,7 +24,7 @@ from usage_advisor.analysis.traffic import Traffic, Witness
 from usage_advisor.config import Config
 from usage_advisor.history.summary import History, Shape
 from usage_advisor.sql.cache import Resolver
-from usage_advisor.sql.catalog import last_name
+from usage_advisor.sql.catalog import Catalog, last_name
 from usage_advisor.sql.reads import Join, Reads, Statement
 
 DAYS_PER_MONTH = 30
@@ -44,6 +44,10 @@ class Warehouse:
     @cached_property
     def by_name(self) -> dict[str, Model]:
         return {model.name: model for model in self.models}
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        return catalog_of(self.tables, self.models)
 
     @cached_property
     def grain(self) -> Grain:
@@ -111,6 +115,11 @@ class Warehouse:
         return {
             column: Demand(queries[column]) for column in dict.fromkeys([*model.columns, *sorted(queries)])
         }
+
+    def data_type(self, model: Model, column: str) -> str | None:
+        """As the warehouse spells it. None if its catalog lacks the column."""
+        table = self.tables.get(model.table or "")
+        return table.columns[column].data_type if table and column in table.columns else None
 
     def has_uncounted_readers(self, model: Model) -> bool:
         """Demand lacks the queries that were not understood, and those that read a clone or a swap."""

@@ -5,7 +5,6 @@ from collections.abc import Collection
 
 from sqlglot import Dialect
 
-from usage_advisor.analysis.lineage import catalog_of
 from usage_advisor.analysis.models import Model, reachable
 from usage_advisor.analysis.traffic import Witness
 from usage_advisor.analysis.warehouse import Warehouse
@@ -25,7 +24,7 @@ def clashes(change: Change | None, warehouse: Warehouse) -> list[Witness]:
     witnesses = dict.fromkeys(w for m in widened.values() for w in warehouse.witnesses.get(m, ()))
     if not (suspects := [witness for witness in witnesses if _is_suspect(witness, new)]):
         return []
-    tables = catalog_of(warehouse.tables, warehouse.models).tables
+    tables = warehouse.catalog.tables
     catalog = Catalog({**tables, **{t: {**tables[t], **dict.fromkeys(new, "")} for t in widened}})
     added, dialect = {(t, column) for t in widened for column in new}, Dialect.get_or_raise(warehouse.dialect)
     return [

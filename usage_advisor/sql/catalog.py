@@ -22,6 +22,10 @@ class Catalog:
             self._by_last_name[last_name(table)].append(table)
         self._digests: dict[str, bytes] = {}
 
+    def data_type(self, table: str, column: str) -> str:
+        """Lower-cased, and empty if it is unknown."""
+        return self.tables.get(table, {}).get(column, "").lower()
+
     def namesakes(self, name: str) -> list[str]:
         """The tables, in any schema, that go by this name or match this wildcard."""
         if not name.endswith("*"):

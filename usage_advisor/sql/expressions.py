@@ -1,14 +1,13 @@
 """The columns that an expression reads."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
 
 from sqlglot import exp
 
 from usage_advisor.sql.catalog import Catalog
-from usage_advisor.sql.reads import ANY, BUILT_AT_RUN_TIME, BY_VARIABLE, Column, NotUnderstood
+from usage_advisor.sql.reads import ANY, BUILT_AT_RUN_TIME, BY_VARIABLE, Column, Columns, NotUnderstood
 from usage_advisor.sql.relations import Field, Relation, sources_of
 from usage_advisor.sql.scope import Aliases, Binding, Scope
 
@@ -39,11 +38,11 @@ def uncast(node: exp.Expr) -> exp.Expr:
     return node
 
 
-def narrows(node: exp.Expr, origins: Iterable[Column], catalog: Catalog) -> bool:
+def narrows(node: exp.Expr, origins: Columns, catalog: Catalog) -> bool:
     """Whether the casts around a column may give two of its values the same one."""
-    types = {catalog.tables.get(table, {}).get(name, "").lower() for table, name in origins}
     while isinstance(node, _WRAPPERS):
         if isinstance(node, exp.Cast):
+            types = {catalog.data_type(*origin) for origin in origins}
             if node.is_type("date", "time", "boolean") and types - {node.to.this.name.lower(), "bool"}:
                 return True
             if node.is_type(*exp.DataType.INTEGER_TYPES) and any(map(_FRACTIONAL.match, types)):

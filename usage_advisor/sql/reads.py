@@ -103,3 +103,8 @@ class Reads(Struct, frozen=True, array_like=True, gc=False):
     copies: tuple[tuple[str, str], ...] = ()  # a table, schema or database, and the one it was made from
     lineage: Lineage | None = None  # of a model, or of the first table or view that it builds
     lookups: tuple[str, ...] = ()  # table names put to the catalog, on which all this depends
+
+    @property
+    def relied_on(self) -> Columns:
+        """Every column whose loss would break or change it."""
+        return self.columns | self.star_columns | self.pinned

@@ -175,17 +175,13 @@ def _is_array_path(parts: list[exp.Expr], scope: Scope) -> bool:
     if sources:
         return not any(f".{first}." in f".{t}" for s in sources for t in s.relation.tables)
     types = (
-        _data_type(origin, scope.trace)
+        scope.trace.catalog.data_type(*origin)
         for s in scope.outwards()
         for source in s.sources
         for f in source.relation.named(first)
         for origin in f.origins
     )
     return any(data_type[:6] in ("struct", "record", "") for data_type in types)
-
-
-def _data_type(column: Column, trace: Trace) -> str:
-    return trace.catalog.tables.get(column[0], {}).get(column[1], "").lower()
 
 
 @lru_cache(maxsize=4096)
@@ -204,7 +200,7 @@ def _unnested(arrays: Sequence[exp.Expr], node: exp.Expr, scope: Scope) -> Sourc
     if isinstance(offset := node.args.get("offset"), exp.Identifier):
         source.relation.fields.append(Field(offset.name.lower(), source.relation.shaping))
     origins = [origin for f in values[0].fields_of(arrays[0]) for origin in f.origins] if arrays else []
-    types = [_data_type(origin, scope.trace) for origin in origins]
+    types = [scope.trace.catalog.data_type(*origin) for origin in origins]
     if types and all(t.startswith("array<") for t in types):
         source.members = frozenset.intersection(*map(_members, types))
     return source

@@ -1,12 +1,10 @@
 """Where a finding sends its readers."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import NamedTuple
 
 from sqlglot import exp
 
-from usage_advisor.analysis.lineage import catalog_of
 from usage_advisor.analysis.models import Model, reachable
 from usage_advisor.analysis.warehouse import Warehouse
 from usage_advisor.changes import AddCalculation, AddColumns, NewFlatMart, NewMart, NewRollup
@@ -15,7 +13,6 @@ from usage_advisor.patches.rewriting.moves import Move, rewrite
 from usage_advisor.rules.finding import Finding
 from usage_advisor.rules.naming import table_sql
 from usage_advisor.sql import names
-from usage_advisor.sql.catalog import Catalog
 from usage_advisor.sql.masking import MAX_SHOWN, masked
 from usage_advisor.sql.reads import Statement
 
@@ -42,7 +39,7 @@ def example(finding: Finding, warehouse: Warehouse) -> Example | None:
 
 def rewritten(statement: Statement, finding: Finding, warehouse: Warehouse) -> str | None:
     move = _move(finding, warehouse)
-    return rewrite(statement, move, _catalog(warehouse), warehouse.dialect) if move else None
+    return rewrite(statement, move, warehouse.catalog, warehouse.dialect) if move else None
 
 
 def style_guides(warehouse: Warehouse) -> list[Model]:
@@ -105,18 +102,11 @@ def _row_sources(model: Model) -> set[Model]:
 
 def _copies(model: Model, mart: Model, warehouse: Warehouse) -> Iterator[tuple[str, str]]:
     """The columns that hold the same values in both. The same name is no proof of that, nor is a cast."""
-
-    def data_type(owner: Model, column: str) -> str | None:
-        table = warehouse.tables.get(owner.table or "")
-        return table.columns[column].data_type if table and column in table.columns else None
-
     grain = warehouse.grain
     for ours, theirs in grain.counterparts(model, mart).items():
         is_copy = grain.is_copy(model, ours, mart, theirs)
-        if is_copy and len({data_type(model, ours), data_type(mart, theirs)} - {None}) < 2:
+        if (
+            is_copy
+            and len({warehouse.data_type(model, ours), warehouse.data_type(mart, theirs)} - {None}) < 2
+        ):
             yield ours, theirs
-
-
-@lru_cache(maxsize=1)
-def _catalog(warehouse: Warehouse) -> Catalog:
-    return catalog_of(warehouse.tables, warehouse.models)

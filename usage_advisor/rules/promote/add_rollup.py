@@ -55,10 +55,9 @@ def add_rollup(warehouse: Warehouse) -> Iterator[Finding]:
 
 def _dimensions(asked: Aggregation, fact: Model, warehouse: Warehouse) -> Dimensions | None:
     """The coarsest grain that answers the query, if it is coarser than the fact's."""
-    table = warehouse.tables.get(fact.table or "")
 
     def is_time(column: str) -> bool:
-        known = table.columns[column].data_type.lower() if table and column in table.columns else ""
+        known = (warehouse.data_type(fact, column) or "").lower()
         return "time" in known or "date" in known if known else bool(_TIME.search(column))
 
     dimensions: Dimensions = {}

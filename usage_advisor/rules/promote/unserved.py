@@ -74,11 +74,8 @@ def extend_mart(warehouse: Warehouse) -> Iterator[Finding]:
                     else ()
                 )
                 finding.change = AddColumns(case.mart.name, case.model.name, tuple(case.missing), on)
-            table = warehouse.tables.get(case.model.table or "")
             types = {
-                column_sql(case.model, c, warehouse): table.columns[c].data_type
-                if table and c in table.columns
-                else ""
+                column_sql(case.model, c, warehouse): warehouse.data_type(case.model, c) or ""
                 for c in case.missing
             }
             explain_new_columns(finding, case.mart, types, warehouse)

@@ -82,7 +82,7 @@ def _stale_columns(
         return None
     needed = {*warehouse.grain.key(model), *(o.name for o in model.outputs.values() if o.is_needed)}
     for recent in (w.reads for w in seen if w.runs and w.runs.last >= start and not w.is_peek):
-        needed.update(column for _, column in recent.columns | recent.star_columns | recent.pinned)
+        needed.update(column for _, column in recent.relied_on)
     if not (columns := [column for column in stale if column not in needed]):
         return None
     readers = prose.listed(sorted(actor.label for column in columns for actor in stale[column].actors))
