@@ -2,6 +2,16 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from enum import StrEnum, auto
+
+
+class ObjectKind(StrEnum):
+    TABLE = auto()  # it holds its own rows
+    VIEW = auto()
+    MATERIALIZED_VIEW = auto()
+    DYNAMIC_TABLE = auto()
+    ROUTINE = auto()  # a function, procedure, task, alert or policy; see `routine_name`
+    UNKNOWN = auto()  # only its columns were listed
 
 
 @dataclass(frozen=True, slots=True)
@@ -12,16 +22,21 @@ class CatalogColumn:
 
 @dataclass(frozen=True, slots=True)
 class Table:
-    name: str  # see `table_name`
+    name: str  # see `connectors.names`
     columns: dict[str, CatalogColumn]  # by lower-cased name, in the table's order
-    is_view: bool = False
-    definition: str | None = None  # SQL that the warehouse keeps for it: a view's, a dynamic table's
+    kind: ObjectKind = ObjectKind.UNKNOWN
+    definition: str | None = None  # SQL that the warehouse keeps for it: a view's, a routine's
     size_bytes: int | None = None
     created: datetime | None = None
     hidden_reader: str | None = None  # a reader that leaves no query in the log: "share PARTNERS"
     spelling: tuple[str, ...] = ()  # the parts of its name, in the warehouse's own case
 
 
-def table_name(*parts: str | None) -> str:
-    """The name by which the whole product knows a table: lower-cased `database.schema.table`."""
-    return ".".join(part for part in parts if part).lower()
+def kind_of(table_type: str | None) -> ObjectKind:
+    """From `table_type`, as INFORMATION_SCHEMA and dbt's catalog spell it."""
+    words = (table_type or "").lower().replace("_", " ").split()
+    if "view" in words:
+        return ObjectKind.MATERIALIZED_VIEW if "materialized" in words else ObjectKind.VIEW
+    if "dynamic" in words:
+        return ObjectKind.DYNAMIC_TABLE
+    return ObjectKind.TABLE if words else ObjectKind.UNKNOWN

@@ -17,7 +17,7 @@ LOG_SCHEMA = pa.schema(
         ("user_name", pa.string()),
         ("role_name", pa.string()),
         ("user_type", pa.string()),  # Snowflake: PERSON, SERVICE, ...
-        ("marks", pa.string()),  # see connectors.marks
+        ("client_tags", pa.string()),  # see connectors.client_tags
         ("succeeded", pa.bool_()),
         ("queries", pa.int64()),
         ("seconds", pa.float64()),
@@ -29,7 +29,7 @@ LOG_SCHEMA = pa.schema(
         ("destination", pa.string()),
         # The warehouse's own record of what was read: lower-cased `database.schema.table`, and
         # the column, which is null where the record names only the table.
-        ("witnessed", pa.list_(pa.struct([("table", pa.string()), ("column", pa.string())]))),
+        ("access_history", pa.list_(pa.struct([("table", pa.string()), ("column", pa.string())]))),
     ]
 )
 

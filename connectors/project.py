@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from enum import StrEnum, auto
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +11,21 @@ from connectors.catalog import Table
 SNAPSHOT_COLUMNS = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to")
 
 
+class NodeKind(StrEnum):
+    MODEL = auto()
+    SNAPSHOT = auto()
+    SEED = auto()
+    SOURCE = auto()
+    TABLE = auto()  # of the warehouse, where there is no dbt project
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Node:
     """A model, snapshot, seed or source."""
 
     id: str
     name: str  # unique in the project: `orders`, `orders_v2` for a version, `shop.orders` for a source
-    kind: str = "model"
+    kind: NodeKind = NodeKind.MODEL
     package: str = ""
     table: str | None = None  # see `table_name`; an ephemeral model has none
     quoted_table: str | None = None  # as dbt writes it in SQL
@@ -39,7 +48,7 @@ class Node:
 
 
 @dataclass(frozen=True, slots=True)
-class Need:
+class ProjectReference:
     """Something in the project, other than a model's compiled SQL, that relies on a node."""
 
     node: str  # empty if it relies only on tables outside the project
@@ -57,6 +66,6 @@ class Project:
     generated_at: datetime | None = None
     nodes: dict[str, Node] = field(default_factory=dict)
     tests: frozenset[str] = frozenset()  # ids
-    needs: tuple[Need, ...] = ()
+    references: tuple[ProjectReference, ...] = ()
     exposures: dict[str, str] = field(default_factory=dict)  # node id to the name of one that it backs
     tables: dict[str, Table] = field(default_factory=dict)  # from catalog.json

@@ -20,7 +20,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 NEED_A_SERVICE = re.compile(
     r"advisor (sync|weekly|slack(?! --dry-run))"
-)  # tests/live and tests/reports run these
+)  # tests/sync and tests/reports run these
 
 
 def blocks(language, pages=PAGES):

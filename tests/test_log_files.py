@@ -226,12 +226,12 @@ def test_snowflake_layout(save, kind):
     assert first == {
         **{name: query.get(name) for name in LOG_SCHEMA.names},
         "start_time": NOON,
-        "marks": 'Looker Query Context\n"user_id":42\n"user_id": 7',
+        "client_tags": 'Looker Query Context\n"user_id":42\n"user_id": 7',
         "succeeded": True,
         "queries": 1,
         "seconds": 1801,
         "estimated_credits": 8,
-        "witnessed": [
+        "access_history": [
             {"table": "db.s.my view", "column": "id"},
             {"table": "db.s.t", "column": None},
             {"table": "db.s.wide", "column": None},
@@ -281,17 +281,20 @@ def test_bigquery_layout(save, kind):
     assert {(r["start_time"], r["database_name"], r["user_name"], r["seconds"]) for r in rows} == {
         (NOON, "p", "ana@example.com", 2)
     }
-    assert column(rows, "marks") == ["requestor=looker_studio", "job_id=scheduled_query", "", "", ""]
+    assert column(rows, "client_tags") == ["requestor=looker_studio", "job_id=scheduled_query", "", "", ""]
     assert column(rows, "destination") == [None, "p.out.t", None, None, None]
     assert column(rows, "succeeded") == [True, True, True, False, False]
     assert [(row["bytes_billed"], row["slot_ms"]) for row in rows[:2]] == [(100, None), (None, 7)]
-    assert (rows[2]["query_text"], rows[2]["witnessed"]) == ("", [{"table": "p.marts.t", "column": None}])
+    assert (rows[2]["query_text"], rows[2]["access_history"]) == (
+        "",
+        [{"table": "p.marts.t", "column": None}],
+    )
 
 
 @pytest.mark.parametrize("labels", [{"requestor": "x"}, {"labels": [{"key": "requestor", "value": "x"}]}])
 def test_bigquery_json_text(save, labels):
     [row] = read(save(as_csv([job("a", labels=labels, error_result="null", destination_table="null")])))
-    assert (row["marks"], row["succeeded"], row["destination"]) == ("requestor=x", True, None)
+    assert (row["client_tags"], row["succeeded"], row["destination"]) == ("requestor=x", True, None)
 
 
 def test_a_script_counts_once_and_its_children_take_its_marks(save):
@@ -301,7 +304,7 @@ def test_a_script_counts_once_and_its_children_take_its_marks(save):
     assert column(rows, "queries") == [0, 1, 1]
     assert column(rows, "bytes_billed") == [None, 100, 100]
     assert column(rows, "seconds") == [None, 2, 2]
-    assert column(rows, "marks") == ['"user_id": 5'] * 3
+    assert column(rows, "client_tags") == ['"user_id": 5'] * 3
     assert rows[0]["query_text"] == script["query"]
 
 

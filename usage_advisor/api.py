@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING
 
 from connectors.errors import InputError
 from reports.document import Advice, JoinUsage, ModelUsage, Report, Usage
-from usage_advisor.advice import dismissals, recommendations, trends, trust, usage
+from usage_advisor.advice import dismissals, recommendations, trends, trust
 from usage_advisor.advice.findings import Outcome, run_rules
+from usage_advisor.advice.usage import join_usage, model_usage
 from usage_advisor.analysis.models import Model
+from usage_advisor.analysis.project_usage import ProjectUsage, analyse
 from usage_advisor.analysis.selectors import is_selected
-from usage_advisor.analysis.warehouse import Warehouse, analyse
 from usage_advisor.demo import is_demo_log
 from usage_advisor.history import store as stores
 from usage_advisor.history.actors import Directory
@@ -100,7 +101,7 @@ def run(inputs: Inputs, progress: Progress = no_progress) -> "Analysis":
     resolver = Resolver(dialect, None if options.log else inputs.store_path.with_suffix(".cache"))
     tables = inputs.tables(live_tables)
     total = len(history.shapes)
-    warehouse = analyse(
+    usage = analyse(
         project,
         tables,
         history,
@@ -110,7 +111,7 @@ def run(inputs: Inputs, progress: Progress = no_progress) -> "Analysis":
         lambda n: progress("Resolving shapes", n, total),
     )
     resolver.save()
-    return Analysis(inputs, warehouse, live_warnings)
+    return Analysis(inputs, usage, live_warnings)
 
 
 def import_logs(options: Options, progress: Progress = no_progress) -> tuple[int, Path]:
@@ -124,14 +125,12 @@ def import_logs(options: Options, progress: Progress = no_progress) -> tuple[int
 class Analysis:
     """An analysed warehouse. docs/python-api.md says which members are for users."""
 
-    def __init__(self, inputs: Inputs, warehouse: Warehouse, live_warnings: list[str]):
+    def __init__(self, inputs: Inputs, usage: ProjectUsage, live_warnings: list[str]):
         self.inputs = inputs
-        self.warehouse = warehouse
+        self.project_usage = usage
         self._live_warnings = live_warnings
         select = inputs.options.select
-        self._selected = [
-            model for model in warehouse.models if not select or is_selected(model.node, select)
-        ]
+        self._selected = [model for model in usage.models if not select or is_selected(model.node, select)]
         if select and not self._selected:
             raise InputError(f"--select {' '.join(select)} matches no model. `advisor usage` lists them.")
 
@@ -142,7 +141,7 @@ class Analysis:
     @cached_property
     @_uncollected()
     def outcome(self) -> Outcome:
-        return run_rules(self.warehouse, self.dismissals)
+        return run_rules(self.project_usage, self.dismissals)
 
     @property
     def findings(self) -> list[Finding]:
@@ -159,7 +158,7 @@ class Analysis:
     def advice(self, rules: Collection[str] = ()) -> Advice:
         """The document that `advisor recommend --format json` prints."""
         advice = recommendations.advice(
-            self.warehouse, self.outcome, {rule_named(r).name for r in rules}, self.is_shown
+            self.project_usage, self.outcome, {rule_named(r).name for r in rules}, self.is_shown
         )
         advice.trust.blind_spots += self._live_warnings
         advice.trust.synthetic = is_demo_log(self.inputs.options.log or [self.inputs.store_path])
@@ -168,9 +167,9 @@ class Analysis:
     def usage(self, name: str | None = None) -> Usage:
         """Of the models, of `MODEL`, or of `MODEL.COLUMN`."""
         model, column = self.find(name) if name else (None, None)
-        models = usage.model_usage(
+        models = model_usage(
             [model] if model else self._selected,
-            self.warehouse,
+            self.project_usage,
             self.outcome.liveness,
             self._joins if model else (),
             with_columns=bool(model),
@@ -178,31 +177,33 @@ class Analysis:
         )
         if model and column:
             models[0].columns = [c for c in models[0].columns if c.name == column]
-            models[0].evidence = recommendations.evidence(self.warehouse.column_demand(model)[column], None)
+            models[0].evidence = recommendations.evidence(
+                self.project_usage.column_demand(model)[column], None
+            )
         return Usage(
-            window=recommendations.window(self.warehouse),
+            window=recommendations.window(self.project_usage),
             models=models,
-            warnings=list(trust.warnings(self.warehouse)),
+            warnings=list(trust.warnings(self.project_usage)),
         )
 
     def report(self, previous: Advice | None = None) -> Report:
         """What the HTML report and the Slack post show; `previous` is last week's advice."""
         from usage_advisor.patches.applying import illustrate
 
-        advice, warehouse = self.advice(), self.warehouse
-        illustrate(advice, warehouse, self.findings)
+        advice, usage = self.advice(), self.project_usage
+        illustrate(advice, usage, self.findings)
         silenced = {*self.dismissals, *(finding.id for finding in self.findings)}
         return Report(
             advice=advice,
-            weeks=trends.weeks(warehouse),
+            weeks=trends.weeks(usage),
             models=self._model_usage,
             joins=self._shown_joins,
             bus_matrix=[
                 cell
-                for cell in trends.bus_matrix(warehouse)
+                for cell in trends.bus_matrix(usage)
                 if self.is_shown(cell.fact) or self.is_shown(cell.dimension)
             ],
-            since_last_week=trends.since(previous, advice, warehouse, silenced) if previous else None,
+            since_last_week=trends.since(previous, advice, usage, silenced) if previous else None,
         )
 
     def apply(self, ids: str | Sequence[str], *, write: bool = True, force: bool = False) -> "Applied":
@@ -211,7 +212,7 @@ class Analysis:
 
         ids = [ids] if isinstance(ids, str) else ids
         return apply(
-            ids, self.warehouse, self.findings, self.advice(), self.dismissals, write=write, force=force
+            ids, self.project_usage, self.findings, self.advice(), self.dismissals, write=write, force=force
         )
 
     def recommendations(self) -> "pd.DataFrame":
@@ -242,7 +243,7 @@ class Analysis:
     @cached_property
     @_uncollected()
     def _joins(self) -> list[JoinUsage]:
-        return usage.join_usage(self.warehouse)
+        return join_usage(self.project_usage)
 
     @property
     def _shown_joins(self) -> list[JoinUsage]:
@@ -252,13 +253,13 @@ class Analysis:
     @_uncollected()
     def _model_usage(self) -> list[ModelUsage]:
         liveness, most = self.outcome.liveness, recommendations.READERS_SHOWN
-        return usage.model_usage(self._selected, self.warehouse, liveness, self._joins, most_readers=most)
+        return model_usage(self._selected, self.project_usage, liveness, self._joins, most_readers=most)
 
     def find(self, name: str) -> tuple[Model, str | None]:
         """The model, and the column if any, of `MODEL[.COLUMN]`."""
         known = {
-            **self.warehouse.traffic.owners,
-            **{n.lower(): model for n, model in self.warehouse.by_name.items()},
+            **self.project_usage.traffic.owners,
+            **{n.lower(): model for n, model in self.project_usage.by_name.items()},
         }
         if name.lower() in known:
             return known[name.lower()], None
@@ -267,7 +268,7 @@ class Analysis:
             (n for n in known if name.lower().startswith(f"{n}.")), key=len, reverse=True
         ):
             model, column = known[model_name], name.lower()[len(model_name) + 1 :]
-            if column not in (columns := model.columns or list(self.warehouse.column_demand(model))):
+            if column not in (columns := model.columns or list(self.project_usage.column_demand(model))):
                 raise InputError(
                     f"`{model.name}` has no column `{column}`. It has: "
                     f"{', '.join(columns) or 'none that are known'}."

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from connectors.dbt.artifacts import read_project, seed_columns
 from connectors.errors import InputError
-from connectors.project import Project
+from connectors.names import last_name
+from connectors.project import NodeKind, Project
 from reports.document import Check, Removal, Unasked
 from usage_advisor import api
 from usage_advisor.advice.dismissals import CHECK_RULES
@@ -14,23 +15,22 @@ from usage_advisor.advice.recommendations import evidence
 from usage_advisor.advice.trust import warnings
 from usage_advisor.analysis.demand import Demand
 from usage_advisor.analysis.holds import unresolved_holds
+from usage_advisor.analysis.indirect_reads import recorded_holds
 from usage_advisor.analysis.lineage import compiled_sql, inputs_of, trace_models
 from usage_advisor.analysis.liveness import Part, inlined_parents
 from usage_advisor.analysis.models import Model, make_models, reachable
-from usage_advisor.analysis.spelling import spelled, words_of
-from usage_advisor.analysis.traffic import Witness
-from usage_advisor.analysis.unseen import recorded_holds
-from usage_advisor.analysis.warehouse import Warehouse
+from usage_advisor.analysis.name_search import spelled, words_of
+from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.analysis.traffic import Reference
 from usage_advisor.inputs import Inputs
 from usage_advisor.options import Options, Progress, no_progress
-from usage_advisor.rules import prose
+from usage_advisor.rules import phrases
 from usage_advisor.sql.cache import Resolver
-from usage_advisor.sql.catalog import last_name
-from usage_advisor.sql.reads import ANY, Statement
+from usage_advisor.sql.reads import ANY, Statement, WriteKind
 
 _PLACES = ("schema", "target_schema", "database", "target_database")
 
-Readers = dict[tuple[Model, str | None], list[Witness]]
+Readers = dict[tuple[Model, str | None], list[Reference]]
 
 
 def check(options: Options, base: Path, progress: Progress = no_progress) -> Check:
@@ -39,37 +39,37 @@ def check(options: Options, base: Path, progress: Progress = no_progress) -> Che
     if not inputs.project.nodes:
         raise InputError("There is no dbt project here to check. Run `dbt compile` in it, or pass --dbt.")
     if stale := sorted(inputs.edited_since_compiling()):
-        raise InputError(f"The manifest predates changes to {prose.names(stale)}. Run `dbt compile` first.")
+        raise InputError(f"The manifest predates changes to {phrases.names(stale)}. Run `dbt compile` first.")
     project, inputs.project = inputs.project, read_project(base)  # the log is of production's models
     analysis = api.run(inputs, progress)
-    warehouse = analysis.warehouse
-    after, unknown = _models_after(project, warehouse)
-    readers = _current_readers(warehouse)
-    for part, child in _reading_children(after, warehouse):
+    usage = analysis.project_usage
+    after, unknown = _models_after(project, usage)
+    readers = _current_readers(usage)
+    for part, child in _reading_children(after, usage):
         for key in (part[0], None), part:
             readers[key].append(child)
-    removals = [r for r in _removals(warehouse, after, unknown, readers) if analysis.is_shown(r.model)]
-    notices = list(warnings(warehouse))
+    removals = [r for r in _removals(usage, after, unknown, readers) if analysis.is_shown(r.model)]
+    notices = list(warnings(usage))
     if unread := sorted(
         model.name for model, new in after.items() if new in unknown and (model, None) in readers
     ):
         notices.append(
-            f"The new columns of {prose.names(unread)} cannot be told from the compiled SQL, "
+            f"The new columns of {phrases.names(unread)} cannot be told from the compiled SQL, "
             "and were not checked."
         )
     return Check(
         removals=[removal for removal in removals if removal.id not in analysis.dismissals],
         dismissed=sum(removal.id in analysis.dismissals for removal in removals),
-        unasked=[u for u in _unasked(warehouse, after, unknown) if analysis.is_shown(u.model)],
+        unasked=[u for u in _unasked(usage, after, unknown) if analysis.is_shown(u.model)],
         warnings=notices,
     )
 
 
-def _models_after(project: Project, warehouse: Warehouse) -> tuple[dict[Model, Model], set[Model]]:
+def _models_after(project: Project, usage: ProjectUsage) -> tuple[dict[Model, Model], set[Model]]:
     """Each of production's models as the pull request leaves it, and those whose columns are unknown."""
-    models = make_models(project, warehouse.config.model_copy(update={"production": {}}))
-    before = {model.node.id: model for model in warehouse.models}
-    by_alias = {last_name(model.table): model for model in warehouse.models if model.table and model.has_sql}
+    models = make_models(project, usage.config.model_copy(update={"production": {}}))
+    before = {model.node.id: model for model in usage.models}
+    by_alias = {last_name(model.table): model for model in usage.models if model.table and model.has_sql}
     kept = {model.node.id for model in models}
     after: dict[Model, Model] = {}
     for model in models:
@@ -88,7 +88,7 @@ def _models_after(project: Project, warehouse: Warehouse) -> tuple[dict[Model, M
         m.name for m in affected if m.has_sql and not m.node.compiled_sql and not m.node.path.endswith(".py")
     ]:
         raise InputError(
-            f"The manifest has no compiled SQL for {prose.names(sorted(uncompiled))}. "
+            f"The manifest has no compiled SQL for {phrases.names(sorted(uncompiled))}. "
             "Run `dbt compile` first."
         )
     # Any catalog here is stale: only what is not built from SQL keeps production's columns.
@@ -96,10 +96,8 @@ def _models_after(project: Project, warehouse: Warehouse) -> tuple[dict[Model, M
         if not (new.has_sql and new.node.compiled_sql):
             new.columns = seed_columns(project, new.node) or list(old.columns)
     built = {model.table for model in models if model.has_sql and model.node.compiled_sql}
-    tables = {
-        name: table for name, table in {**project.tables, **warehouse.tables}.items() if name not in built
-    }
-    trace_models(models, compiled_sql(models), tables, Resolver(warehouse.dialect))
+    tables = {name: table for name, table in {**project.tables, **usage.tables}.items() if name not in built}
+    trace_models(models, compiled_sql(models), tables, Resolver(usage.dialect))
     unknown = {m for m in affected if m.has_sql and (not m.outputs or ANY in m.outputs)}
     for old, new in after.items():
         if not new.columns or new in unknown:
@@ -107,30 +105,30 @@ def _models_after(project: Project, warehouse: Warehouse) -> tuple[dict[Model, M
     return after, unknown
 
 
-def _current_readers(warehouse: Warehouse) -> Readers:
+def _current_readers(usage: ProjectUsage) -> Readers:
     """Who read each model and column in the window, or on a schedule before it."""
     readers: Readers = defaultdict(list)
-    for witness in warehouse.traffic.witnesses:
-        runs, reads = witness.runs, witness.reads
-        if runs and (not runs.succeeded or witness.builder):
+    for reference in usage.traffic.references:
+        runs, reads = reference.runs, reference.reads
+        if runs and (not runs.succeeded or reference.builder):
             continue
-        if runs and runs.last < warehouse.history.start and not (witness.is_view or _is_scheduled(witness)):
+        if runs and runs.last < usage.history.start and not (reference.is_view or _is_scheduled(reference)):
             continue
         parts: set[tuple[str, str | None]] = {(table, None) for table in reads.tables} | reads.columns
-        parts |= {(write.table, None) for write in reads.writes if write.kind == "rows"}
-        if not witness.is_peek:
+        parts |= {(write.table, None) for write in reads.writes if write.kind is WriteKind.ROWS}
+        if not reference.is_peek:
             parts |= reads.star_columns | reads.pinned
-        found = {(model, column) for table, column in parts for model in warehouse.traffic.models_of(table)}
-        doubts = list(unresolved_holds(witness, warehouse) if reads.problem else ())
-        for hold in (*doubts, *(recorded_holds(witness, warehouse) if witness.recorded else ())):
+        found = {(model, column) for table, column in parts for model in usage.traffic.models_of(table)}
+        doubts = list(unresolved_holds(reference, usage) if reads.problem else ())
+        for hold in (*doubts, *(recorded_holds(reference, usage) if reference.recorded else ())):
             found |= {(hold.model, column) for column in (None, *hold.columns)}
         for model, column in found:
             for name in [column, *(model.columns if column == ANY else ())]:
-                readers[model, name].append(witness)
+                readers[model, name].append(reference)
     return readers
 
 
-def _reading_children(after: dict[Model, Model], warehouse: Warehouse) -> Iterator[tuple[Part, Witness]]:
+def _reading_children(after: dict[Model, Model], usage: ProjectUsage) -> Iterator[tuple[Part, Reference]]:
     """Models that are left as they were, yet name a column that is gone: `dbt compile` does not notice."""
     for old, new in after.items():
         if not (old.reads and new.reads and new.node.raw_sql == old.node.raw_sql):
@@ -138,31 +136,31 @@ def _reading_children(after: dict[Model, Model], warehouse: Warehouse) -> Iterat
         sql = new.node.compiled_sql or ""
         offered = {column for parent in inlined_parents(new) for column in parent.columns}
         for table, column in sorted(old.reads.columns):
-            parent = warehouse.traffic.owners.get(table)
+            parent = usage.traffic.owners.get(table)
             is_gone = parent and column in parent.columns and column not in offered
             if parent and is_gone and parent is not old and spelled([column], sql, words_of(sql)):
-                yield (parent, column), Witness(Statement(sql), old.reads, None, f"the model `{old.name}`")
+                yield (parent, column), Reference(Statement(sql), old.reads, None, f"the model `{old.name}`")
 
 
-def _is_scheduled(witness: Witness) -> bool:
+def _is_scheduled(reference: Reference) -> bool:
     """A job, or a query that came back after weeks: its next run may simply not be due yet."""
-    runs = witness.runs
+    runs = reference.runs
     return bool(
         runs and (any(actor.kind == "job" for actor in runs.actors) or (runs.last - runs.first).days >= 28)
     )
 
 
 def _removals(
-    warehouse: Warehouse, after: dict[Model, Model], unknown: set[Model], readers: Readers
+    usage: ProjectUsage, after: dict[Model, Model], unknown: set[Model], readers: Readers
 ) -> Iterator[Removal]:
-    for model in warehouse.models:
-        if (model, None) not in readers or model.node.kind == "source":
+    for model in usage.models:
+        if (model, None) not in readers or model.node.kind is NodeKind.SOURCE:
             continue
         new = after.get(model)
         if fate := _fate(model, new, after):
-            yield _removal(model, None, fate, readers[model, None], warehouse.demand(model))
+            yield _removal(model, None, fate, readers[model, None], usage.demand(model))
         elif new and new not in unknown:
-            demands = warehouse.column_demand(model)
+            demands = usage.column_demand(model)
             for column in model.columns:
                 if column not in new.columns and (model, column) in readers:
                     old = model.outputs.get(column)
@@ -203,18 +201,18 @@ def _database(model: Model) -> str:
 
 
 def _removal(
-    model: Model, column: str | None, fate: str, witnesses: list[Witness], demand: Demand
+    model: Model, column: str | None, fate: str, references: list[Reference], demand: Demand
 ) -> Removal:
-    ran = [witness.runs for witness in witnesses if witness.runs]
+    ran = [reference.runs for reference in references if reference.runs]
     labels = [actor.label for actor, _ in demand.readers()]
     labels += sorted(
         f"the view `{write.table}`"
-        for w in witnesses
+        for w in references
         for write in w.reads.writes
-        if write.kind == "view" and w.runs
+        if write.kind is WriteKind.VIEW and w.runs
     )
     labels += sorted(
-        {actor.label for runs in ran for actor in runs.actors} | {w.who for w in witnesses if not w.runs}
+        {actor.label for runs in ran for actor in runs.actors} | {w.who for w in references if not w.runs}
     )
     last = max((runs.last for runs in ran), default=None)
     name = f"{model.name}.{column}" if column else model.name
@@ -223,21 +221,21 @@ def _removal(
         model=model.name,
         column=column,
         title=f"`{name}` {fate}",
-        why=f"It is read by {prose.listed(labels, 10)}" + (f", last on {last}." if last else "."),
+        why=f"It is read by {phrases.listed(labels, 10)}" + (f", last on {last}." if last else "."),
         evidence=evidence(demand).model_copy(update={"last_read": last}),
     )
 
 
-def _unasked(warehouse: Warehouse, after: dict[Model, Model], unknown: set[Model]) -> Iterator[Unasked]:
+def _unasked(usage: ProjectUsage, after: dict[Model, Model], unknown: set[Model]) -> Iterator[Unasked]:
     """New mart columns, unless consumers read what they are made from or compute them by hand."""
     before = {new: old for old, new in after.items()}
     asked = {
         (model.node.id, column)
-        for query in warehouse.project_queries
-        for model, found in query.needs.items()
+        for query in usage.project_queries
+        for model, found in query.columns_by_model.items()
         for column in found
     }
-    computed = {c.sql for query in warehouse.project_queries for c in query.reads.calculations}
+    computed = {c.sql for query in usage.project_queries for c in query.reads.calculations}
     everything = list(reachable(before, lambda model: (*model.children, *model.parents)))
     owners = {model.table: model for model in everything if model.table}
 

@@ -9,7 +9,7 @@ from connectors.duck import connect
 from connectors.errors import InputError
 from usage_advisor.analysis.lineage import compiled_sql, trace_models
 from usage_advisor.analysis.models import make_models
-from usage_advisor.history.folding import numbered, with_shapes
+from usage_advisor.history.fingerprint import numbered, with_shapes
 from usage_advisor.inputs import Inputs
 from usage_advisor.options import Options
 from usage_advisor.sql.cache import Resolver
@@ -58,4 +58,4 @@ def _fields(reads: Reads) -> str:
         "star_columns": sorted(map(".".join, reads.star_columns)),
         "joins": sorted(sorted(map(".".join, pair)) for pair in reads.joins),
     }
-    return json.dumps({**fields, "problem": reads.problem} if reads.problem else fields)[1:]
+    return json.dumps({**fields, "problem": reads.problem.in_words} if reads.problem else fields)[1:]

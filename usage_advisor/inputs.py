@@ -15,10 +15,10 @@ from connectors.files.catalog import read_catalog
 from connectors.files.logs import read_logs
 from connectors.files.names import read_names
 from connectors.log import Log
-from connectors.project import Project
+from connectors.project import NodeKind, Project
 from usage_advisor import config
 from usage_advisor.analysis.models import production_tables
-from usage_advisor.history.actors import mark_pattern
+from usage_advisor.history.actors import tag_pattern
 from usage_advisor.history.tools import TOOLS
 from usage_advisor.options import Options
 
@@ -100,7 +100,11 @@ class Inputs:
         """The project's own models whose file is gone or has other SQL. Artifacts alone tell of none."""
         root = self.project.root
         for node in self.project.nodes.values():
-            is_own = node.kind == "model" and node.package == self.project.name and node.path.endswith(".sql")
+            is_own = (
+                node.kind is NodeKind.MODEL
+                and node.package == self.project.name
+                and node.path.endswith(".sql")
+            )
             if root and is_own and (root / node.path.partition("/")[0]).is_dir():
                 path = root / node.path
                 if not path.is_file() or path.read_text("utf-8", "replace").split() != node.raw_sql.split():
@@ -138,5 +142,5 @@ class Inputs:
 
     def log(self, *, text_only: bool = False) -> Log:
         """The files of --log, in the dialect that they are to be read in."""
-        log = read_logs(self.options.log, mark_pattern(self.config), text_only=text_only)
+        log = read_logs(self.options.log, tag_pattern(self.config), text_only=text_only)
         return replace(log, dialect=self.dialect(log.dialect))

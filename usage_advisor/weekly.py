@@ -15,9 +15,9 @@ from connectors.errors import InputError, ServiceError
 from reports import html, slack
 from reports.document import Advice, Report
 from usage_advisor.api import Analysis
+from usage_advisor.atomic_write import own_folder, write_atomically
 from usage_advisor.inputs import Inputs
 from usage_advisor.options import Options
-from usage_advisor.saving import own_folder, write_atomically
 
 SLACK_SETUP = "Set SLACK_WEBHOOK_URL, or SLACK_BOT_TOKEN with --channel or `channel` under [slack]."
 
@@ -116,7 +116,7 @@ def attach(thread: slack.Thread, end: date, page: str) -> None:
 
 def compared(analysis: Analysis) -> Report:
     """The report, with what has changed since the week that was last remembered."""
-    previous = Weeks(analysis.inputs).before(analysis.warehouse.history.end)
+    previous = Weeks(analysis.inputs).before(analysis.project_usage.history.end)
     return analysis.report(previous)
 
 

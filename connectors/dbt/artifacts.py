@@ -11,11 +11,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from connectors.catalog import CatalogColumn, Table, table_name
+from connectors.catalog import CatalogColumn, Table, kind_of
 from connectors.dbt.generic_tests import find_keys
-from connectors.dbt.needs import find_needs, parents_of
+from connectors.dbt.references import find_references, parents_of
 from connectors.errors import InputError
-from connectors.project import Node, Project
+from connectors.names import table_name
+from connectors.project import Node, NodeKind, Project
 
 _KINDS = ("model", "snapshot", "seed", "source")
 _HOW_TO_MAKE = (
@@ -52,7 +53,7 @@ def read_project(path: Path) -> Project:
 def seed_columns(project: Project, node: Node) -> list[str]:
     """As its file has them now, if that is at hand."""
     path = project.root / node.path if project.root else None
-    if not (node.kind == "seed" and node.package == project.name and path and path.is_file()):
+    if not (node.kind is NodeKind.SEED and node.package == project.name and path and path.is_file()):
         return []
     with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
         header = next(csv.reader(file, delimiter=node.config.get("delimiter") or ","), [])
@@ -109,7 +110,7 @@ def _project(manifest: dict[str, Any], catalog: dict[str, Any], root: Path | Non
         nodes=nodes,
         tests=frozenset(id for id, entry in entries.items() if entry.get("resource_type") == "test")
         | frozenset(manifest.get("unit_tests") or ()),
-        needs=tuple(find_needs(manifest, nodes, name)),
+        references=tuple(find_references(manifest, nodes, name)),
         exposures={
             id: exposure.get("label") or exposure.get("name") or exposure_id
             for exposure_id, exposure in (manifest.get("exposures") or {}).items()
@@ -147,7 +148,7 @@ def _node(
     return Node(
         id=id,
         name=name,
-        kind=kind,
+        kind=NodeKind(kind),
         package=entry.get("package_name") or "",
         table=None if materialized == "ephemeral" else table,
         quoted_table=entry.get("relation_name"),
@@ -186,7 +187,7 @@ def _table(name: str | None, entry: dict[str, Any]) -> Table:
             if "." not in spelling
             or spelling.partition(".")[0] not in names  # BigQuery lists a struct's fields
         },
-        is_view="view" in (metadata.get("type") or "").lower(),
+        kind=kind_of(metadata.get("type")),
         size_bytes=int(size) if isinstance(size, int | float) else None,
         spelling=tuple(filter(None, (metadata.get(part) for part in ("database", "schema", "name")))),
     )

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from connectors.dbt.entries import Entry, compiled_sql, depends_on, strings
 from connectors.dbt.jinja import Macros
-from connectors.project import Need
+from connectors.project import ProjectReference
 
 _KEY_TESTS = {
     "unique": "column_name",
@@ -46,7 +46,7 @@ def find_keys(entries: dict[str, Entry]) -> dict[str, tuple[tuple[str, ...], ...
     }
 
 
-def generic_test_needs(entry: Entry, macros: Macros) -> Iterator[Need]:
+def generic_test_references(entry: Entry, macros: Macros) -> Iterator[ProjectReference]:
     """A test of one column goes with that column. Whatever else it spells, it needs."""
     owner, arguments, name = _tested_node(entry), _arguments(entry), entry["test_metadata"].get("name")
     what = f"a `{name}` test"
@@ -66,7 +66,7 @@ def generic_test_needs(entry: Entry, macros: Macros) -> Iterator[Need]:
     )
     if name == "relationships":
         yield from (
-            Need(id, what, text, owner)
+            ProjectReference(id, what, text, owner)
             for id in depends_on(entry)
             if id != owner or len(depends_on(entry)) == 1
         )
@@ -75,10 +75,12 @@ def generic_test_needs(entry: Entry, macros: Macros) -> Iterator[Need]:
         text = f"{others.get('expression') or ''} {where}"
     else:
         yield from (
-            Need(id, what, f"{text} {column}", owner, is_total) for id in depends_on(entry) if id != owner
+            ProjectReference(id, what, f"{text} {column}", owner, is_total)
+            for id in depends_on(entry)
+            if id != owner
         )
     if owner and (text.strip() or is_total):
-        yield Need(owner, what, text, owner, is_total)
+        yield ProjectReference(owner, what, text, owner, is_total)
 
 
 def _tested_node(test: Entry) -> str | None:

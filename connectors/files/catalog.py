@@ -3,10 +3,11 @@
 from contextlib import ExitStack
 from pathlib import Path
 
-from connectors.catalog import CatalogColumn, Table, table_name
+from connectors.catalog import CatalogColumn, Table
 from connectors.duck import connect
 from connectors.errors import InputError
 from connectors.files.export import open_export, reading
+from connectors.names import table_name
 
 _REQUIRED = ("table_catalog", "table_schema", "table_name", "column_name")
 _COLUMNS = (*_REQUIRED, "ordinal_position", "data_type", "deleted", "is_hidden")

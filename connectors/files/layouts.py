@@ -1,8 +1,8 @@
 """How the columns of Snowflake's, BigQuery's and the plain layout become the log's."""
 
+from connectors.client_tags import LEADING_COMMENTS, TRAILING_COMMENTS, for_re2
 from connectors.files.export import Export, literal
-from connectors.marks import LEADING_COMMENTS, TRAILING_COMMENTS, for_re2
-from connectors.warehouse_sizes import estimated_credits_sql
+from connectors.platforms.snowflake.sizes import estimated_credits_sql
 
 # The alternatives for each column that a log must have.
 TEXT = ("query_text", "query")
@@ -45,8 +45,8 @@ def without_namesakes(export: Export) -> Export:
     return Export(export.path, export.columns.difference(_BIGQUERY), rows)
 
 
-def marks_sql(pattern: str) -> str:
-    """A row's marks, as connectors.marks defines them, or null if it has none."""
+def client_tags_sql(pattern: str) -> str:
+    """A row's client_tags, as connectors.client_tags defines them, or null if it has none."""
     return f"""list_aggr(regexp_extract_all(concat_ws(chr(10),
         regexp_extract({_TEXT}, {literal(for_re2(LEADING_COMMENTS))}),
         regexp_extract({_TEXT}, {literal(for_re2(TRAILING_COMMENTS))}),
@@ -54,7 +54,7 @@ def marks_sql(pattern: str) -> str:
     ), {literal(for_re2(pattern))}), 'string_agg', chr(10))"""
 
 
-def log_sql(rows: str, mark_pattern: str, time: str, time_formats: list[str]) -> str:
+def log_sql(rows: str, tag_pattern: str, time: str, time_formats: list[str]) -> str:
     """From the rows of `scripts.with_kin`: `LOG_SCHEMA`'s columns, and an unreadable time as written."""
     credits = "as_decimal(credits_attributed_compute, 'credits_attributed_compute')"
     estimate = estimated_credits_sql("as_text(warehouse_size)", "as_whole(execution_time, 'execution_time')")
@@ -69,7 +69,7 @@ def log_sql(rows: str, mark_pattern: str, time: str, time_formats: list[str]) ->
         coalesce({", ".join(f"as_text({name})" for name in USER)}) as user_name,
         as_text(role_name) as role_name,
         as_text(user_type) as user_type,
-        concat_ws(chr(10), parent_marks, {marks_sql(mark_pattern)}) as marks,
+        concat_ws(chr(10), parent_tags, {client_tags_sql(tag_pattern)}) as client_tags,
         coalesce(lower(as_text(execution_status)) = 'success', lower(as_text(state)) = 'done', true)
             and as_text(error_result_reason) is null
             and not holds_a_value(error_result) as succeeded,
@@ -89,7 +89,7 @@ def log_sql(rows: str, mark_pattern: str, time: str, time_formats: list[str]) ->
         case when coalesce(upper(as_text(statement_type)), 'SELECT') = 'SELECT'
             and not starts_with(written ->> 'dataset_id', '_')
             then bigquery_table(written) end as destination,
-        case when len(seen) > 0 then list_sort(list_distinct(seen)) end as witnessed
+        case when len(seen) > 0 then list_sort(list_distinct(seen)) end as access_history
     from (
         select *,
             as_time({time}, {time_formats}) as began,

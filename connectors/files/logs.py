@@ -32,7 +32,7 @@ _NO_LOG = re.compile(
 )
 
 
-def read_logs(paths: Sequence[str | Path], mark_pattern: str, *, text_only: bool = False) -> Log:
+def read_logs(paths: Sequence[str | Path], tag_pattern: str, *, text_only: bool = False) -> Log:
     """Stream files, folders and globs in order. With `text_only`, a file needs no time or user."""
     with ExitStack() as cleanup:
         spill = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="advisor-"))
@@ -49,7 +49,7 @@ def read_logs(paths: Sequence[str | Path], mark_pattern: str, *, text_only: bool
             for names in needed[:1] if text_only else needed:
                 export.require(*names, remedy="Export the log again with it, under a header row.")
         dialect = _dialect(exports)
-        return Log(_batches(db, exports, mark_pattern, text_only, cleanup.pop_all()), dialect)
+        return Log(_batches(db, exports, tag_pattern, text_only, cleanup.pop_all()), dialect)
 
 
 def _find(paths: Sequence[str | Path]) -> list[Path]:
@@ -81,14 +81,14 @@ def _dialect(exports: list[Export]) -> str | None:
 
 
 def _batches(
-    db: DuckDBPyConnection, exports: list[Export], mark_pattern: str, text_only: bool, cleanup: ExitStack
+    db: DuckDBPyConnection, exports: list[Export], tag_pattern: str, text_only: bool, cleanup: ExitStack
 ) -> Iterator[pa.RecordBatch]:
     with cleanup:
         has_queries = False
-        scripts.index_jobs(db, exports, mark_pattern)
+        scripts.index_jobs(db, exports, tag_pattern)
         for number, export in enumerate(exports):
             rows = scripts.with_kin(db, number, export)
-            for batch in _read(db, export, rows, mark_pattern, text_only):
+            for batch in _read(db, export, rows, tag_pattern, text_only):
                 has_queries = has_queries or _says_anything(batch)
                 yield batch
         if not has_queries:
@@ -98,16 +98,16 @@ def _batches(
 
 
 def _says_anything(batch: pa.RecordBatch) -> bool:
-    return bool(pc.max(batch["query_text"]).as_py() or batch["witnessed"].drop_null())
+    return bool(pc.max(batch["query_text"]).as_py() or batch["access_history"].drop_null())
 
 
 def _read(
-    db: DuckDBPyConnection, export: Export, rows: str, mark_pattern: str, text_only: bool
+    db: DuckDBPyConnection, export: Export, rows: str, tag_pattern: str, text_only: bool
 ) -> Iterator[pa.RecordBatch]:
     time = "creation_time" if "creation_time" in export.columns else "start_time"
     done = 0
     with reading(export.path):
-        sql = layouts.log_sql(rows, mark_pattern, time, time_formats(db, export, time))
+        sql = layouts.log_sql(rows, tag_pattern, time, time_formats(db, export, time))
         for batch in db.sql(sql).to_arrow_reader(_BATCH_ROWS):
             if batch["start_time"].null_count and not text_only:
                 row = batch["start_time"].is_null().index(True).as_py()

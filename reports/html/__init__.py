@@ -10,10 +10,10 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from reports import words
+from reports import formatting
 from reports.document import Report
 from reports.html import charts, matrices
-from reports.html.folds import Folds
+from reports.html.lazy_details import LazyDetails
 from reports.html.markup import Links, anchor, column_rows, diff_lines, prose
 
 
@@ -35,9 +35,9 @@ def render(report: Report) -> str:
         shell=shlex.quote,
         tally=Counter,
         number="{:,}".format,
-        percent=words.percent,
-        day=words.day,
-        sentence=words.sentence,
+        percent=formatting.percent,
+        day=formatting.day,
+        sentence=formatting.sentence,
     )
     script = _asset("page.js")
     context: dict[str, Any] = {
@@ -46,8 +46,8 @@ def render(report: Report) -> str:
         "summary": report.advice.summary,
         "since": report.since_last_week,
         "links": links,
-        "folds": Folds(),
-        "words": words,
+        "details": LazyDetails(),
+        "formatting": formatting,
         "column_rows": column_rows,
         "charts": charts,
         "matrices": matrices,
@@ -56,7 +56,7 @@ def render(report: Report) -> str:
         "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     }
     environment.globals.update(context)
-    return words.printable(environment.get_template("page.html").render())
+    return formatting.printable(environment.get_template("page.html").render())
 
 
 def _asset(name: str) -> Markup:

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 import pygal
 from markupsafe import Markup
 
-from reports import words
+from reports import formatting
 from reports.document import Layer, ModelUsage, Status, Week
 
 LAYERS: tuple[Layer, ...] = get_args(Layer)[::-1]
@@ -21,10 +21,10 @@ def coverage(weeks: list[Week], target: float) -> Markup:
     lowest = min(share for share in [*shares, target] if share is not None)
     ticks = [fifths / 5 for fifths in range(min(int(lowest * 5), 3), 6)]
     chart = _weekly(pygal.Line, weeks, range=(ticks[0], 1), allow_interruptions=True, dots_size=3)
-    chart.y_labels = [{"value": tick, "label": words.percent(tick)} for tick in ticks]
-    chart.add("coverage", [_point(w, w.mart_coverage, words.percent(w.mart_coverage)) for w in weeks])
+    chart.y_labels = [{"value": tick, "label": formatting.percent(tick)} for tick in ticks]
+    chart.add("coverage", [_point(w, w.mart_coverage, formatting.percent(w.mart_coverage)) for w in weeks])
     chart.add("target", [target] * len(weeks), show_dots=False)
-    return _svg(chart, "coverage", f"Mart coverage by week: {', '.join(map(words.percent, shares))}")
+    return _svg(chart, "coverage", f"Mart coverage by week: {', '.join(map(formatting.percent, shares))}")
 
 
 def layers(weeks: list[Week]) -> Markup:
@@ -45,7 +45,7 @@ def columns(models: list[ModelUsage]) -> Markup:
     if not marts:
         return Markup()
     chart = _chart(pygal.HorizontalStackedBar, height=42 + 26 * len(marts), truncate_label=24)
-    chart.x_labels = [words.one_line(name) for name, _ in marts]
+    chart.x_labels = [formatting.one_line(name) for name, _ in marts]
     for status in STATUSES:
         chart.add(
             status, [{"value": tally[status], "label": f"{tally[status]} {status}"} for _, tally in marts]
@@ -70,7 +70,7 @@ def _weekly(kind: Any, weeks: list[Week], **options: Any) -> Any:
 
 
 def _point(week: Week, value: float | None, label: str) -> dict[str, Any]:
-    return {"value": value, "label": f"Week from {words.day(week.start)}: {label}"}
+    return {"value": value, "label": f"Week from {formatting.day(week.start)}: {label}"}
 
 
 def _svg(chart: Any, name: str, description: str) -> Markup:
@@ -78,7 +78,7 @@ def _svg(chart: Any, name: str, description: str) -> Markup:
         """Without pygal's script, styles, date and random id, and with the browser's own tooltips."""
         del svg.attrib["id"]
         svg.attrib.update(
-            {"class": f"chart {name}", "role": "img", "aria-label": words.one_line(description)}
+            {"class": f"chart {name}", "role": "img", "aria-label": formatting.one_line(description)}
         )
         for parent in list(svg.iter()):
             for child in list(parent):

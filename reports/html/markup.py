@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from markupsafe import Markup
 
-from reports import words
+from reports import formatting
 from reports.document import ColumnUsage, Recommendation, Report
 
 
@@ -17,7 +17,7 @@ def anchor(name: str) -> str:
 
 
 def prose(sentence: str) -> Markup:
-    return Markup(words.NAME.sub(r"<code>\1</code>", escape(sentence)))
+    return Markup(formatting.NAME.sub(r"<code>\1</code>", escape(sentence)))
 
 
 def diff_lines(diff: str) -> Iterator[tuple[str, str]]:
@@ -45,7 +45,7 @@ class Links:
         return Markup(self._link(escape(name)))
 
     def _prose(self, sentence: str) -> Markup:
-        return Markup(words.NAME.sub(lambda name: self._link(name[1]), escape(sentence)))
+        return Markup(formatting.NAME.sub(lambda name: self._link(name[1]), escape(sentence)))
 
     def _link(self, escaped_name: str) -> str:
         code, fragment = f"<code>{escaped_name}</code>", self._fragments.get(escaped_name)
@@ -59,7 +59,7 @@ def column_rows(columns: list[ColumnUsage], links: Links) -> Markup:
         "\n".join(
             f'<tr><td class="name">{escape(c.name)}<td><i class="{c.status}"></i>{c.status}'
             f'<td style="--use:{100 * c.asks // most}%">{c.asks:,}<td>{c.people}'
-            f"<td>{links.prose(words.sentence(c.reason))}"
+            f"<td>{links.prose(formatting.sentence(c.reason))}"
             + (f" <small>{escape(', '.join(c.uses))}</small>" if c.uses else "")
             for c in sorted(columns, key=lambda column: -column.asks)
         )

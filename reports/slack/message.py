@@ -8,7 +8,7 @@ from html import escape
 from typing import Any
 from urllib.parse import quote
 
-from reports import words
+from reports import formatting
 from reports.document import Advice, Recommendation, Report, SinceLastWeek, Summary
 
 Message = dict[str, Any]
@@ -22,8 +22,8 @@ LONGEST_LINK = 2900
 
 def compose(report: Report, report_url: str | None = None) -> Message:
     advice, since = report.advice, report.since_last_week
-    headline = _mrkdwn(f"{words.headline(advice.summary)} {words.movement(report)}".strip())
-    target = words.target(advice.summary) if advice.summary.mart_coverage is not None else ""
+    headline = _mrkdwn(f"{formatting.headline(advice.summary)} {formatting.movement(report)}".strip())
+    target = formatting.target(advice.summary) if advice.summary.mart_coverage is not None else ""
     blocks = [
         _section(f"*{headline}* {target}".strip()),
         *(_section(f":warning: {_mrkdwn(warning)}") for warning in advice.trust.warnings[:TOP]),
@@ -37,33 +37,33 @@ def _first_post(advice: Advice) -> Iterator[Block]:
     for item in advice.recommendations[:TOP]:
         yield from _recommendation(item, advice.summary)
     if not advice.recommendations:
-        yield _section(words.no_advice(advice))
+        yield _section(formatting.no_advice(advice))
     if rest := advice.recommendations[TOP:]:
-        yield _section(f"The report has {words.count(len(rest), 'more recommendation')}.")
+        yield _section(f"The report has {formatting.count(len(rest), 'more recommendation')}.")
 
 
 def _news(advice: Advice, since: SinceLastWeek) -> Iterator[Block]:
     told = []
     for label, ids in (("New", since.new), ("Growing", since.growing)):
-        for item in words.among(advice, ids)[:TOP]:
+        for item in formatting.among(advice, ids)[:TOP]:
             told.append(item.id)
             yield from _recommendation(item, advice.summary, f"*{label}:* ")
     yield from _list("Resolved", [item.title for item in since.resolved])
-    yield from _list("Adoption", [words.adoption(moved) for moved in since.adoption])
+    yield from _list("Adoption", [formatting.adoption(moved) for moved in since.adoption])
 
-    quiet = "" if told or since.resolved else words.QUIET + " "
+    quiet = "" if told or since.resolved else formatting.QUIET + " "
     if rest := [item for item in advice.recommendations if item.id not in told]:
-        still_open = words.count(len(rest), "other recommendation" if told else "recommendation")
+        still_open = formatting.count(len(rest), "other recommendation" if told else "recommendation")
         untold = len(since.new) + len(since.growing) - len(told)
         of_them = f" ({untold:,} of them new or growing)" if untold else ""
         yield _section(f"{quiet}{still_open} open{of_them}, led by: {_mrkdwn(rest[0].title)}")
     elif not told:
-        yield _section(words.no_advice(advice))
+        yield _section(formatting.no_advice(advice))
 
 
 def _recommendation(item: Recommendation, summary: Summary, label: str = "") -> Iterator[Block]:
     yield _section(f"{label or '• '}{_mrkdwn(item.title, SHORT)}\n{_mrkdwn(item.why)}")
-    yield _context(_mrkdwn(" · ".join([*words.verdict(item, summary), f"`{item.id}`"])))
+    yield _context(_mrkdwn(" · ".join([*formatting.verdict(item, summary), f"`{item.id}`"])))
 
 
 def _list(title: str, sentences: list[str]) -> Iterator[Block]:
@@ -74,10 +74,10 @@ def _list(title: str, sentences: list[str]) -> Iterator[Block]:
 
 
 def _footer(advice: Advice, report_url: str | None) -> Block:
-    parts = [_mrkdwn(f"`{advice.project}`", SHORT), words.period(advice.window.start, advice.window.end)]
+    parts = [_mrkdwn(f"`{advice.project}`", SHORT), formatting.period(advice.window.start, advice.window.end)]
     if advice.summary.monthly_savings:
         parts.append(
-            _mrkdwn(f"possible savings: {words.savings(advice.summary.monthly_savings, advice.summary)}")
+            _mrkdwn(f"possible savings: {formatting.savings(advice.summary.monthly_savings, advice.summary)}")
         )
     if advice.trust.synthetic:
         parts.append("the log is synthetic")
@@ -108,7 +108,7 @@ def _text(mrkdwn: str) -> Block:
 def _mrkdwn(prose: str, room: int = LONG) -> str:
     result = "".join(
         f"`{piece}`" if is_name else " ".join(map(_literal, piece.replace("`", "'").split(" ")))
-        for piece, is_name in words.spans(prose)
+        for piece, is_name in formatting.spans(prose)
     )
     if len(result) > room:
         result = result[:room] + "…"

@@ -2,7 +2,7 @@
 
 import sys
 
-from reports import words
+from reports import formatting
 from reports.document import Advice, Check, Usage
 from reports.text import markdown, tables, terminal
 from reports.text.tables import Focus
@@ -58,5 +58,5 @@ def _print_json(document: Advice | Check | Usage) -> None:
 
 def _print_csv(table: tables.Table, warnings: list[str]) -> None:
     for warning in warnings:
-        print(f"Warning: {words.one_line(warning)}", file=sys.stderr)
+        print(f"Warning: {formatting.one_line(warning)}", file=sys.stderr)
     table.write_csv(sys.stdout)

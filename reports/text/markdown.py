@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from reports import words
+from reports import formatting
 from reports.document import Advice, Check, Recommendation, Summary, Usage
 from reports.text import tables
 
@@ -16,7 +16,10 @@ def advice(advice: Advice) -> str:
 
 
 def usage(usage: Usage, focus: tables.Focus) -> str:
-    blocks = [f"# Usage, {words.period(usage.window.start, usage.window.end)}", *_warnings(usage.warnings)]
+    blocks = [
+        f"# Usage, {formatting.period(usage.window.start, usage.window.end)}",
+        *_warnings(usage.warnings),
+    ]
     if focus == "models":
         return "\n\n".join([*blocks, _table(tables.models(usage))])
     for model in usage.models:
@@ -28,37 +31,39 @@ def usage(usage: Usage, focus: tables.Focus) -> str:
 
 
 def check(check: Check) -> str:
-    blocks = [f"### {words.check_verdict(check)}", *_warnings(check.warnings)]
+    blocks = [f"### {formatting.check_verdict(check)}", *_warnings(check.warnings)]
     if check.removals:
         rows: list[list[tables.Cell]] = [[r.title, r.why, f"`{r.id}`"] for r in check.removals]
-        blocks += [_table(tables.Table("change readers id", rows)), _prose(words.HOW_TO_DISMISS)]
-    return "\n\n".join(filter(None, [*blocks, _bullets(words.unasked(check))]))
+        blocks += [_table(tables.Table("change readers id", rows)), _prose(formatting.HOW_TO_DISMISS)]
+    return "\n\n".join(filter(None, [*blocks, _bullets(formatting.unasked(check))]))
 
 
 def _advice_blocks(advice: Advice) -> Iterator[str]:
     summary = advice.summary
-    yield f"# Advice for {_code(advice.project)}, {words.period(advice.window.start, advice.window.end)}"
+    yield f"# Advice for {_code(advice.project)}, {formatting.period(advice.window.start, advice.window.end)}"
     if advice.trust.synthetic:
-        yield f"*{words.SYNTHETIC}*"
+        yield f"*{formatting.SYNTHETIC}*"
     yield from _warnings(advice.trust.warnings)
-    yield f"**{_prose(words.headline(summary))}** {words.target(summary)}"
-    yield _prose(f"{words.basis(advice)} {words.ASK}")
+    yield f"**{_prose(formatting.headline(summary))}** {formatting.target(summary)}"
+    yield _prose(f"{formatting.basis(advice)} {formatting.ASK}")
     if summary.monthly_savings:
-        yield _prose(f"Following the advice would save {words.savings(summary.monthly_savings, summary)}.")
+        yield _prose(
+            f"Following the advice would save {formatting.savings(summary.monthly_savings, summary)}."
+        )
     if advice.plan:
         yield "## The plan"
-        steps = [(step.title, words.percent(step.mart_coverage_after)) for step in advice.plan]
+        steps = [(step.title, formatting.percent(step.mart_coverage_after)) for step in advice.plan]
         yield _table(tables.Table("step change coverage_after", [[n, *s] for n, s in enumerate(steps, 1)]))
     yield "## Recommendations"
     for rank, recommendation in enumerate(advice.recommendations, 1):
         yield from _recommendation(rank, recommendation, summary)
     if not advice.recommendations:
-        yield words.no_advice(advice)
+        yield formatting.no_advice(advice)
     if advice.held:
         yield "## Held cuts"
         rows: list[list[tables.Cell]] = [[h.model, h.rule, h.columns, h.reason] for h in advice.held]
         yield _table(tables.Table("model rule columns reason", rows))
-    if limits := [*advice.trust.blind_spots, *words.limits(advice.trust)]:
+    if limits := [*advice.trust.blind_spots, *formatting.limits(advice.trust)]:
         yield "## How far to trust this"
         yield _bullets(limits)
 
@@ -66,10 +71,10 @@ def _advice_blocks(advice: Advice) -> Iterator[str]:
 def _recommendation(rank: int, recommendation: Recommendation, summary: Summary) -> Iterator[str]:
     yield f"### {rank}. {_prose(recommendation.title)}"
     yield _prose(recommendation.why)
-    yield " · ".join([_code(recommendation.id), *map(_prose, words.verdict(recommendation, summary))])
-    yield _bullets(words.particulars(recommendation))
+    yield " · ".join([_code(recommendation.id), *map(_prose, formatting.verdict(recommendation, summary))])
+    yield _bullets(formatting.particulars(recommendation))
     if recommendation.statement:
-        sql = words.printable(recommendation.statement)
+        sql = formatting.printable(recommendation.statement)
         fence = "```" + max(re.findall("`+", sql), default="")
         yield f"{fence}sql\n{sql}\n{fence}"
 
@@ -90,12 +95,12 @@ def _table(table: tables.Table) -> str:
 
 def _prose(prose: str) -> str:
     return "".join(
-        _code(piece) if is_name else _escape(piece) for piece, is_name in words.spans(prose.strip())
+        _code(piece) if is_name else _escape(piece) for piece, is_name in formatting.spans(prose.strip())
     )
 
 
 def _code(name: str) -> str:
-    return "`" + words.one_line(name).replace("`", "'") + "`"
+    return "`" + formatting.one_line(name).replace("`", "'") + "`"
 
 
 def _escape(text: str) -> str:

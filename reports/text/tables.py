@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal, TextIO
 
-from reports import words
+from reports import formatting
 from reports.document import Advice, Check, ModelUsage, Usage
 
 Focus = Literal["models", "model", "column"]
@@ -30,7 +30,7 @@ class Table:
 def shown(cell: Cell) -> str:
     if isinstance(cell, int):
         return f"{cell:,}"
-    return words.one_line(", ".join(cell) if isinstance(cell, list) else str(cell or ""))
+    return formatting.one_line(", ".join(cell) if isinstance(cell, list) else str(cell or ""))
 
 
 def _without_formula(cell: Cell) -> Cell:
@@ -100,12 +100,12 @@ def details(model: ModelUsage) -> list[Table]:
     joins = Table(
         "joined_to on asks people",
         [
-            [j.right if j.left == model.name else j.left, words.join_keys(j), j.asks, j.people]
+            [j.right if j.left == model.name else j.left, formatting.join_keys(j), j.asks, j.people]
             for j in model.joins
         ],
     )
     readers = Table(
-        "reader through asks", [[r.name, words.through(r), r.asks] for r in model.evidence.readers]
+        "reader through asks", [[r.name, formatting.through(r), r.asks] for r in model.evidence.readers]
     )
     return [table for table in (columns, joins, readers) if table.rows]
 

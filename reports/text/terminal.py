@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from reports import words
+from reports import formatting
 from reports.document import Advice, Check, ColumnUsage, ModelUsage, Recommendation, Summary, Usage
 from reports.text import tables
 
@@ -32,7 +32,7 @@ class Screen(Console):
 
     def verbatim(self, text: str, style: str) -> None:
         """Never wrapped or cut, so that it can be copied."""
-        for line in words.printable(text).split("\n"):
+        for line in formatting.printable(text).split("\n"):
             self.print(Text.assemble(INDENT, (line, style)), soft_wrap=True)
 
     def heading(self, title: str) -> None:
@@ -56,7 +56,7 @@ class Screen(Console):
 
 
 def _text(prose: str, style: str) -> Text:
-    pieces = ((piece, "cyan" if is_name else "") for piece, is_name in words.spans(prose))
+    pieces = ((piece, "cyan" if is_name else "") for piece, is_name in formatting.spans(prose))
     return Text.assemble(*pieces, style=style)
 
 
@@ -68,7 +68,7 @@ def print_advice(advice: Advice, show_all: bool) -> None:
     shown = advice.recommendations[:limit]
     of_all = f"Top {len(shown)} of {len(advice.recommendations)} recommendations"
     if not shown:
-        screen.heading(words.no_advice(advice))
+        screen.heading(formatting.no_advice(advice))
     else:
         screen.heading("Recommendations" if shown == advice.recommendations else of_all)
     for rank, recommendation in enumerate(shown, 1):
@@ -86,19 +86,21 @@ def print_advice(advice: Advice, show_all: bool) -> None:
 
 def _headline(screen: Screen, advice: Advice) -> None:
     summary = advice.summary
-    screen.say(f"{advice.project}, {words.period(advice.window.start, advice.window.end)}", "bold")
-    screen.say(f"{words.basis(advice)} {words.ASK}", "dim")
+    screen.say(f"{advice.project}, {formatting.period(advice.window.start, advice.window.end)}", "bold")
+    screen.say(f"{formatting.basis(advice)} {formatting.ASK}", "dim")
     if advice.trust.synthetic:
-        screen.say(words.SYNTHETIC, "italic")
+        screen.say(formatting.SYNTHETIC, "italic")
     screen.line()
     screen.warn(advice.trust.warnings)
     if summary.mart_coverage is None:
-        screen.say(words.headline(summary), "bold")
+        screen.say(formatting.headline(summary), "bold")
     else:
-        colour = "green" if words.is_on_target(summary) else "yellow"
-        screen.say(words.target(summary), lead=Text(words.headline(summary) + " ", f"bold {colour}"))
+        colour = "green" if formatting.is_on_target(summary) else "yellow"
+        screen.say(
+            formatting.target(summary), lead=Text(formatting.headline(summary) + " ", f"bold {colour}")
+        )
     if summary.monthly_savings:
-        screen.say(f"Following the advice would save {words.savings(summary.monthly_savings, summary)}.")
+        screen.say(f"Following the advice would save {formatting.savings(summary.monthly_savings, summary)}.")
 
 
 def _plan(screen: Screen, advice: Advice, limit: int | None) -> None:
@@ -116,20 +118,20 @@ def _gauge(screen: Screen, before: float, after: float) -> Text:
     had, has = round(before * GAUGE_LENGTH), round(after * GAUGE_LENGTH)
     full, empty = ("=", ".") if screen.options.ascii_only else ("━", "·")
     bar = (full * had, "blue"), (full * (has - had), "green"), (empty * (GAUGE_LENGTH - has), "dim")
-    return Text.assemble(INDENT, *bar, (f"{words.percent(after):>5}  ", "bold"))
+    return Text.assemble(INDENT, *bar, (f"{formatting.percent(after):>5}  ", "bold"))
 
 
 def _recommendation(screen: Screen, rank: int, item: Recommendation, summary: Summary, whole: bool) -> None:
     if whole and rank > 1:
         screen.line()
     screen.say(item.title, "bold", Text(f"{rank:>2}. ", f"bold {STYLES[item.category]}"))
-    screen.say(f"{item.why} {words.sentence('; '.join(words.verdict(item, summary)))}", lead=INDENT)
+    screen.say(f"{item.why} {formatting.sentence('; '.join(formatting.verdict(item, summary)))}", lead=INDENT)
     if whole or item.category == "prune":  # a cut is never shown without its caveats
-        for sentence in words.particulars(item):
+        for sentence in formatting.particulars(item):
             screen.say(sentence, lead=INDENT)
     if whole and item.statement:
         screen.verbatim(item.statement, "cyan")
-    screen.verbatim(words.one_line(item.id), "dim")
+    screen.verbatim(formatting.one_line(item.id), "dim")
 
 
 def _left_out(advice: Advice) -> list[str]:
@@ -140,12 +142,12 @@ def _left_out(advice: Advice) -> list[str]:
     which = "failed or older " if advice.summary.understood_share == 1 else ""
     steps = len(advice.plan[TOP:])
     phrases = [
-        (steps, words.count(steps, "more step") + " of the plan"),
-        (rest, f"{words.count(rest.total(), 'more recommendation')} ({by_category})"),
-        (advice.held, words.count(len(advice.held), "held cut")),
-        (unread, words.count(unread, f"{which}query", f"{which}queries") + " not understood"),
-        (advice.trust.gaps, words.count(len(advice.trust.gaps), "gap") + " in the log"),
-        (advice.trust.skipped_rules, words.count(len(advice.trust.skipped_rules), "skipped rule")),
+        (steps, formatting.count(steps, "more step") + " of the plan"),
+        (rest, f"{formatting.count(rest.total(), 'more recommendation')} ({by_category})"),
+        (advice.held, formatting.count(len(advice.held), "held cut")),
+        (unread, formatting.count(unread, f"{which}query", f"{which}queries") + " not understood"),
+        (advice.trust.gaps, formatting.count(len(advice.trust.gaps), "gap") + " in the log"),
+        (advice.trust.skipped_rules, formatting.count(len(advice.trust.skipped_rules), "skipped rule")),
     ]
     return [phrase for present, phrase in phrases if present]
 
@@ -156,7 +158,7 @@ def _doubts(screen: Screen, advice: Advice) -> None:
     for held in advice.held:
         columns = f" ({', '.join(held.columns)})" if held.columns else ""
         screen.say(f"`{held.model}`{columns}: {held.reason}", lead="  - ")
-    if limits := words.limits(advice.trust):
+    if limits := formatting.limits(advice.trust):
         screen.heading("How far to trust this")
     for sentence in limits:
         screen.say(sentence, lead="  - ")
@@ -165,7 +167,7 @@ def _doubts(screen: Screen, advice: Advice) -> None:
 def print_usage(usage: Usage, focus: tables.Focus) -> None:
     screen = Screen()
     screen.warn(usage.warnings)
-    screen.say(f"Usage, {words.period(usage.window.start, usage.window.end)}", "dim")
+    screen.say(f"Usage, {formatting.period(usage.window.start, usage.window.end)}", "dim")
     if not usage.models:
         screen.say("No model matches.")
     elif focus == "models":
@@ -184,10 +186,10 @@ def _model(screen: Screen, model: ModelUsage) -> None:
         f"`{model.name}` ({', '.join(filter(None, [model.layer, model.materialized, model.table]))})"
     )
     _status(screen, model)
-    screen.say(words.demand(model.evidence))
+    screen.say(formatting.demand(model.evidence))
     for label, relatives in (("Built from: ", model.parents), ("Feeds: ", model.children)):
         if relatives:
-            screen.say(words.names(relatives), lead=label)
+            screen.say(formatting.names(relatives), lead=label)
     for table in tables.details(model):
         screen.table(table)
 
@@ -197,8 +199,8 @@ def _column(screen: Screen, model: ModelUsage, column: ColumnUsage) -> None:
     _status(screen, column)
     uses = f" ({', '.join(column.uses)})" if column.uses else ""
     screen.say(
-        f"{words.count(column.asks, 'ask')} from {words.count(column.people, 'person', 'people')} "
-        f"in the window{uses}. Last read directly: {words.day(column.last_read)}."
+        f"{formatting.count(column.asks, 'ask')} from {formatting.count(column.people, 'person', 'people')} "
+        f"in the window{uses}. Last read directly: {formatting.day(column.last_read)}."
     )
 
 
@@ -209,11 +211,11 @@ def _status(screen: Screen, item: ModelUsage | ColumnUsage) -> None:
 def print_check(check: Check) -> None:
     screen = Screen()
     screen.warn(check.warnings)
-    screen.say(words.check_verdict(check), "bold red" if check.removals else "bold green")
+    screen.say(formatting.check_verdict(check), "bold red" if check.removals else "bold green")
     for removal in check.removals:
         screen.heading(removal.title)
         screen.say(removal.why, lead=INDENT)
-        screen.verbatim(words.one_line(removal.id), "dim")
-    for sentence in [words.HOW_TO_DISMISS] * bool(check.removals) + words.unasked(check):
+        screen.verbatim(formatting.one_line(removal.id), "dim")
+    for sentence in [formatting.HOW_TO_DISMISS] * bool(check.removals) + formatting.unasked(check):
         screen.line()
         screen.say(sentence)

@@ -71,7 +71,7 @@ class Built:
         for finding in (finding for finding in self.analysis.findings if finding.id in ids):
             for sql in self.before:
                 statement = Statement(moved.get(sql, sql), "analytics", "marts")
-                if new := rewritten(statement, finding, self.analysis.warehouse):
+                if new := rewritten(statement, finding, self.analysis.project_usage):
                     moved[sql] = new
         return moved
 

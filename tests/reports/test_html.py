@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from reports.document import Report, Trust
-from reports.html import folds, render
+from reports.html import lazy_details, render
 from tests.reports import documents
 
 HOSTILE = """ "'></script></title></svg></pre><img src=x onerror=alert(1)>`<u>{{7*7}} $(id) #%"""
@@ -108,9 +108,9 @@ def test_bus_matrix_shows_joins_to_staging_as_gaps(visit, html):
     expect(matrix.locator("td[style]")).to_have_count(len(cells))
 
 
-@pytest.mark.parametrize("budget", [folds.PLAIN_BUDGET, 0], ids=["plain", "packed"])
+@pytest.mark.parametrize("budget", [lazy_details.PLAIN_BUDGET, 0], ids=["plain", "packed"])
 def test_names_stay_text(visit, monkeypatch, budget):
-    monkeypatch.setattr(folds, "PLAIN_BUDGET", budget)
+    monkeypatch.setattr(lazy_details, "PLAIN_BUDGET", budget)
     report = documents.report(suffix=HOSTILE)
     page = visit(render(report))
     page.locator(".matrix a").first.click()

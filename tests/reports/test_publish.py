@@ -1,6 +1,6 @@
 """`report`, `slack` and `weekly`, run as a user would on the demo."""
 
-# ruff: noqa: F811 (fixtures shared with tests/live)
+# ruff: noqa: F811 (fixtures shared with tests/sync)
 
 import json
 import re
@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.live.conftest import advisor, bigquery, demo, project  # noqa: F401
-from tests.live.seeds import query
+from tests.sync.conftest import advisor, bigquery, demo, project  # noqa: F401
+from tests.sync.seeds import query
 from usage_advisor import api
 from usage_advisor.options import Options
 

@@ -5,7 +5,7 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 
-from reports import words
+from reports import formatting
 from reports.document import Advice, Usage
 from reports.text import print_advice, print_usage
 from tests.reports import documents
@@ -130,4 +130,4 @@ def test_names_cannot_be_markdown(shown, suffix):
 
 
 def test_a_share_never_rounds_to_all_or_nothing():
-    assert list(map(words.percent, [0, 0.001, 0.62, 0.999, 1])) == ["0%", "<1%", "62%", ">99%", "100%"]
+    assert list(map(formatting.percent, [0, 0.001, 0.62, 0.999, 1])) == ["0%", "<1%", "62%", ">99%", "100%"]

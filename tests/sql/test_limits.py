@@ -54,7 +54,7 @@ def test_statements_past_a_limit_are_not_understood_and_the_next_one_is(tmp_path
         f"select total, '{'x' * 2_000_000}' from orders": "longer than 2,000,000 characters",
         "select total, 'x' from orders": None,
         f"select {'(' * 201}total{')' * 201} from orders": "nested more than 200 deep",
-        BLOW_UP: workers.TOO_HARD,
+        BLOW_UP: "takes the parser too long, or nests too deeply for it",
         "select total from orders": None,
     }
     assert [answer.get("problem") for answer in explain(tmp_path, problems, "snowflake")] == [

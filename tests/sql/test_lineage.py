@@ -123,7 +123,9 @@ def test_a_cut_and_all_that_it_frees_leave_the_other_columns_as_they_were(templa
     for cut in [None, *(index for index, output in enumerate(found.outputs) if not output.is_needed)]:
         kept = [index for index in range(len(items)) if index != cut]
         outputs = [found.outputs[index] for index in kept]
-        live = found.fixed.union(found.shaping, *(output.sources | output.names for output in outputs))
+        live = found.fixed.union(
+            found.row_determining, *(output.sources | output.names for output in outputs)
+        )
         with connect() as db:
             for table, columns in TABLES.items():
                 values = ", ".join(f"(i * {n + 2}) % {7 - n} as {name}" for n, name in enumerate(columns))

@@ -8,10 +8,10 @@ from filelock import FileLock
 
 from connectors.dbt.artifacts import find_manifest
 from connectors.errors import InputError
+from usage_advisor.atomic_write import own_folder, write_atomically
 from usage_advisor.config import Section, read_toml
 from usage_advisor.inputs import STORE, Inputs
 from usage_advisor.rules import rule_named
-from usage_advisor.saving import own_folder, write_atomically
 
 FILE_NAME = "advisor-dismissed.toml"
 CHECK_RULES = ("removed-model", "removed-column")

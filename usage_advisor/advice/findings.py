@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from usage_advisor.advice.dismissals import Dismissal
 from usage_advisor.analysis.holds import find_holds
 from usage_advisor.analysis.liveness import Hold, Liveness
-from usage_advisor.analysis.warehouse import Warehouse
+from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.rules import all_rules, rule_named
 from usage_advisor.rules.finding import Finding, LacksData
 
@@ -23,8 +23,8 @@ class Outcome:
     dismissed: int
 
 
-def run_rules(warehouse: Warehouse, dismissals: Mapping[str, Dismissal]) -> Outcome:
-    disabled = {rule_named(name).name for name in warehouse.config.disabled_rules}
+def run_rules(usage: ProjectUsage, dismissals: Mapping[str, Dismissal]) -> Outcome:
+    disabled = {rule_named(name).name for name in usage.config.disabled_rules}
     skipped: dict[str, str] = {}
 
     def run(categories: tuple[str, ...], *facts: object) -> list[Finding]:
@@ -37,28 +37,28 @@ def run_rules(warehouse: Warehouse, dismissals: Mapping[str, Dismissal]) -> Outc
                     skipped[rule.name] = str(lack)
         return found
 
-    promotions = run(("promote",), warehouse)
+    promotions = run(("promote",), usage)
     keeps = [hold for finding in promotions if finding.id not in dismissals for hold in finding.keeps]
-    holds = [*find_holds(warehouse), *keeps]
-    liveness = Liveness(warehouse.project, warehouse.models, warehouse.traffic, holds)
-    declined = _hold_declined_cuts(warehouse, liveness, dismissals, disabled)
+    holds = [*find_holds(usage), *keeps]
+    liveness = Liveness(usage.project, usage.models, usage.traffic, holds)
+    declined = _hold_declined_cuts(usage, liveness, dismissals, disabled)
     gaining = {finding.target for finding in promotions if finding.serves and finding.id not in dismissals}
-    others = run(("prune", "guard"), warehouse, liveness)
+    others = run(("prune", "guard"), usage, liveness)
     findings = promotions + [f for f in others if not (f.rests_on_few_readers and f.model in gaining)]
     kept = [finding for finding in findings if finding.id not in dismissals]
     # What was folded into a dismissed finding is dismissed with it.
-    kept = [f for f in kept if not any(f"{rule}:{f.model}" in dismissals for rule in f.folds_into)]
+    kept = [f for f in kept if not any(f"{rule}:{f.model}" in dismissals for rule in f.merged_into)]
     return Outcome(kept, liveness, skipped, len(findings) - len(kept) + declined)
 
 
 def _hold_declined_cuts(
-    warehouse: Warehouse, liveness: Liveness, dismissals: Mapping[str, Dismissal], disabled: set[str]
+    usage: ProjectUsage, liveness: Liveness, dismissals: Mapping[str, Dismissal], disabled: set[str]
 ) -> int:
     """A cut that will not be made still needs what feeds it. Returns how many were dismissed."""
     count = 0
     for rule, is_cut in (("retire-model", liveness.is_retired), ("prune-columns", liveness.pruned)):
         holds = []
-        for model in warehouse.models:
+        for model in usage.models:
             dismissal = dismissals.get(f"{rule}:{model.name}")
             if (dismissal or rule in disabled) and is_cut(model):
                 holds.append(
@@ -73,7 +73,7 @@ def folded(findings: list[Finding]) -> list[Finding]:
     """One cause gives one recommendation: the others become its notes."""
     copies = {finding.id: replace(finding, notes=list(finding.notes)) for finding in findings}
     for finding in findings:
-        if hosts := [id for rule in finding.folds_into if (id := f"{rule}:{finding.model}") in copies]:
+        if hosts := [id for rule in finding.merged_into if (id := f"{rule}:{finding.model}") in copies]:
             copies[hosts[0]].notes.append(f"`{finding.rule}`: {finding.why}")
             del copies[finding.id]
     return list(copies.values())

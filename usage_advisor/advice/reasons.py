@@ -3,23 +3,23 @@
 from usage_advisor.analysis.demand import Demand
 from usage_advisor.analysis.liveness import Liveness, Part, Verdict
 from usage_advisor.analysis.models import Model
-from usage_advisor.analysis.warehouse import Warehouse
-from usage_advisor.rules import prose
+from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.rules import phrases
 
 _LONGEST_CHAIN = 6
 
 
 def reason(
-    model: Model, column: str | None, warehouse: Warehouse, liveness: Liveness, demand: dict[Part, Demand]
+    model: Model, column: str | None, usage: ProjectUsage, liveness: Liveness, demand: dict[Part, Demand]
 ) -> str:
     """`demand` has that of every model and column."""
     verdict = liveness.of(model, column)
     if verdict.status == "held":
         return held_reason(verdict, liveness)
     if verdict.status == "unused":
-        return _proof(model, column, warehouse)
+        return _proof(model, column, usage)
     clauses, last, part = _chain(verdict, (model, column), liveness)
-    if last.witness:
+    if last.reference:
         clauses.append(_readers(last, demand[part]))
     return (
         "it " + ", which ".join(clauses)
@@ -50,18 +50,18 @@ def _readers(verdict: Verdict, demand: Demand) -> str:
     how = " through `*`" if verdict.is_by_star else ""
     if demand:
         is_crowd = len(demand.people) > 2 or len(demand.actors) > 2
-        return f"is read{how} by {prose.crowd(demand) if is_crowd else prose.who(demand)}"
-    assert verdict.witness
-    if not (runs := verdict.witness.runs):
-        return f"is read{how} by {verdict.witness.who}"
+        return f"is read{how} by {phrases.crowd(demand) if is_crowd else phrases.who(demand)}"
+    assert verdict.reference
+    if not (runs := verdict.reference.runs):
+        return f"is read{how} by {verdict.reference.who}"
     return (
         f"was last read{how} on {runs.last}, "
-        f"by {'' if runs.succeeded else 'a failed query of '}{verdict.witness.who}"
+        f"by {'' if runs.succeeded else 'a failed query of '}{verdict.reference.who}"
     )
 
 
-def _proof(model: Model, column: str | None, warehouse: Warehouse) -> str:
-    span = f"in {len(warehouse.history.days)} days of log"
+def _proof(model: Model, column: str | None, usage: ProjectUsage) -> str:
+    span = f"in {len(usage.history.days)} days of log"
     if column:
         proof = (
             f"no query {span} names it or reaches it through `*`, nothing live is built from it, "

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 
+from connectors.project import NodeKind
 from reports.document import Advice, Evidence, Held, Impact, PlanStep, Reader, Recommendation, Summary, Window
 from usage_advisor.advice.findings import DISMISSED, Outcome, folded, ranked
 from usage_advisor.advice.reasons import held_reason
@@ -10,7 +11,7 @@ from usage_advisor.advice.replay import Replay
 from usage_advisor.advice.trust import trust
 from usage_advisor.analysis.demand import Demand
 from usage_advisor.analysis.liveness import Liveness
-from usage_advisor.analysis.warehouse import Warehouse
+from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.rules import all_rules
 from usage_advisor.rules.finding import Finding
 from usage_advisor.sql.masking import masked
@@ -19,24 +20,22 @@ READERS_SHOWN = 20
 
 
 def advice(
-    warehouse: Warehouse, outcome: Outcome, rules: Collection[str], is_shown: Callable[[str], bool]
+    usage: ProjectUsage, outcome: Outcome, rules: Collection[str], is_shown: Callable[[str], bool]
 ) -> Advice:
     """With `rules`, only theirs. `is_shown` takes a model's name. Neither changes any figure."""
-    replay = Replay(warehouse.project_queries, outcome.findings)
-    plan = replay.plan(warehouse.config.thresholds.coverage_target)
+    replay = Replay(usage.project_queries, outcome.findings)
+    plan = replay.plan(usage.config.thresholds.coverage_target)
     titles = {finding.id: finding.title for finding in outcome.findings}
     chosen = [
         f
         for f in outcome.findings
         if (not rules or f.rule in rules) and (is_shown(f.model) or is_shown(f.target or ""))
     ]
-    held = [
-        h for h in _held(warehouse, outcome.liveness) if (not rules or h.rule in rules) and is_shown(h.model)
-    ]
+    held = [h for h in _held(usage, outcome.liveness) if (not rules or h.rule in rules) and is_shown(h.model)]
     return Advice(
-        project=warehouse.project.name or "warehouse",
-        window=window(warehouse),
-        summary=_summary(warehouse, outcome, replay),
+        project=usage.project.name or "warehouse",
+        window=window(usage),
+        summary=_summary(usage, outcome, replay),
         plan=[
             PlanStep(
                 id=id, title=titles[id], mart_coverage_after=_share(replay.coverage(plan[: index + 1])) or 0
@@ -44,17 +43,15 @@ def advice(
             for index, id in enumerate(plan)
             if not rules or not {f.id for f in chosen}.isdisjoint(plan)
         ],
-        recommendations=[
-            _recommendation(finding, warehouse, replay) for finding in ranked(folded(chosen), plan)
-        ],
+        recommendations=[_recommendation(finding, usage, replay) for finding in ranked(folded(chosen), plan)],
         held=held,
         hidden=len(outcome.findings) - len(chosen),
-        trust=trust(warehouse, outcome),
+        trust=trust(usage, outcome),
     )
 
 
-def window(warehouse: Warehouse) -> Window:
-    history = warehouse.history
+def window(usage: ProjectUsage) -> Window:
+    history = usage.history
     return Window(start=history.start, end=history.end, days_with_data=history.window_days)
 
 
@@ -73,28 +70,28 @@ def evidence(demand: Demand, most_readers: int | None = READERS_SHOWN) -> Eviden
     )
 
 
-def _summary(warehouse: Warehouse, outcome: Outcome, replay: Replay) -> Summary:
-    history, consumers = warehouse.history, Demand(warehouse.traffic.queries)
+def _summary(usage: ProjectUsage, outcome: Outcome, replay: Replay) -> Summary:
+    history, consumers = usage.history, Demand(usage.traffic.queries)
     understood = sum(query.runs.queries for query in consumers.queries if not query.reads.problem)
-    project = Demand(warehouse.project_queries)
+    project = Demand(usage.project_queries)
     return Summary(
         queries=sum(runs.queries for shape in history.shapes for runs in shape.runs if runs.succeeded),
         consumer_queries=consumers.runs,
         understood_share=understood / consumers.runs if consumers else 1,
         mart_coverage=_share(replay.coverage()),
-        coverage_target=warehouse.config.thresholds.coverage_target,
+        coverage_target=usage.config.thresholds.coverage_target,
         asks=project.asks,
         people=len(project.people),
-        models=sum(model.has_sql and model.node.kind != "snapshot" for model in warehouse.models),
+        models=sum(model.has_sql and model.node.kind is not NodeKind.SNAPSHOT for model in usage.models),
         monthly_savings=round(sum(_money(f.savings) or 0 for f in outcome.findings), 2)
         if history.has_cost
         else None,
-        currency=warehouse.config.prices.currency,
+        currency=usage.config.prices.currency,
         cost_is_estimate=history.cost_is_estimate,
     )
 
 
-def _recommendation(finding: Finding, warehouse: Warehouse, replay: Replay) -> Recommendation:
+def _recommendation(finding: Finding, usage: ProjectUsage, replay: Replay) -> Recommendation:
     category = all_rules()[finding.rule].category
     sample = finding.demand.commonest if category != "prune" and finding.rule != "layering" else None
     return Recommendation(
@@ -115,14 +112,14 @@ def _recommendation(finding: Finding, warehouse: Warehouse, replay: Replay) -> R
             mart_coverage_after=_share(replay.coverage([finding.id])) if finding.serves else None,
             monthly_savings=_money(finding.savings),
         ),
-        sample_query=masked(sample.shape.statement.text, warehouse.dialect) if sample else None,
+        sample_query=masked(sample.shape.statement.text, usage.dialect) if sample else None,
         statement=finding.statement,
         can_apply=finding.change is not None,
     )
 
 
-def _held(warehouse: Warehouse, liveness: Liveness) -> Iterator[Held]:
-    for model in warehouse.models:
+def _held(usage: ProjectUsage, liveness: Liveness) -> Iterator[Held]:
+    for model in usage.models:
         verdict = liveness.of(model)
         if verdict.status == "held":
             if model.may_be_retired and not verdict.reason.startswith(DISMISSED):

@@ -17,7 +17,9 @@ class Replay:
         self._asks: Counter[frozenset[str]] = Counter()  # by the promotions that they all need
         for query in queries:
             self._total += query.asks
-            unserved = [(model, columns) for model, columns in query.needs.items() if not model.is_served]
+            unserved = [
+                (model, columns) for model, columns in query.columns_by_model.items() if not model.is_served
+            ]
             # A peek is a look at the staging model itself, and would not move.
             if all(
                 m in serving and serving[m][1].issuperset(columns) and not query.reads.is_peek

@@ -6,21 +6,21 @@ from datetime import timedelta
 from reports.document import Adoption, Advice, BusCell, Resolved, SinceLastWeek, Week
 from usage_advisor.analysis.conventions import LAYER_ORDER
 from usage_advisor.analysis.models import Model
-from usage_advisor.analysis.warehouse import Warehouse
+from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.rules.naming import is_fact
 
 _GROWTH = 1.2  # in asks a day, for advice to count as growing
 
 
-def weeks(warehouse: Warehouse) -> list[Week]:
-    history = warehouse.history
+def weeks(usage: ProjectUsage) -> list[Week]:
+    history = usage.history
     last = (history.end - history.start).days
     # By days ago: asks under their earliest layer, and those that marts answered.
     asks = {layer: [0] * (last + 1) for layer in LAYER_ORDER}
     served = [0] * (last + 1)
-    for query in warehouse.project_queries:
-        daily = asks[min((model.layer for model in query.needs), key=LAYER_ORDER.index)]
-        is_served = all(model.is_served for model in query.needs)
+    for query in usage.project_queries:
+        daily = asks[min((model.layer for model in query.columns_by_model), key=LAYER_ORDER.index)]
+        is_served = all(model.is_served for model in query.columns_by_model)
         for day, count in query.runs.day_asks:
             daily[last - day] += count
             served[last - day] += count * is_served
@@ -33,16 +33,16 @@ def weeks(warehouse: Warehouse) -> list[Week]:
     return found
 
 
-def bus_matrix(warehouse: Warehouse) -> list[BusCell]:
+def bus_matrix(usage: ProjectUsage) -> list[BusCell]:
     asks: Counter[tuple[Model, Model]] = Counter()
-    for (left, right), ways in warehouse.joins.items():
-        pair = (right, left) if is_fact(right, warehouse) and not is_fact(left, warehouse) else (left, right)
+    for (left, right), ways in usage.joins.items():
+        pair = (right, left) if is_fact(right, usage) and not is_fact(left, usage) else (left, right)
         if pair[0].layer != "mart" and pair[1].layer == "mart":
             pair = pair[1], pair[0]  # what a mart's readers go to staging for is a gap in its row
         if (
             left is not right
             and pair[0].layer == "mart"
-            and (is_fact(pair[0], warehouse) or pair[1].layer != "mart")
+            and (is_fact(pair[0], usage) or pair[1].layer != "mart")
         ):
             asks[pair] += sum(demand.asks for demand in ways.values())
     return [
@@ -51,7 +51,7 @@ def bus_matrix(warehouse: Warehouse) -> list[BusCell]:
     ]
 
 
-def since(previous: Advice, advice: Advice, warehouse: Warehouse, is_silenced: set[str]) -> SinceLastWeek:
+def since(previous: Advice, advice: Advice, usage: ProjectUsage, is_silenced: set[str]) -> SinceLastWeek:
     """`is_silenced`: ids that are gone only because they were dismissed or are not selected."""
     before = {r.id: r for r in previous.recommendations}
     now = {r.id: r for r in advice.recommendations}
@@ -65,7 +65,7 @@ def since(previous: Advice, advice: Advice, warehouse: Warehouse, is_silenced: s
         for m, t in built
         if not {f"promote-model:{m}", f"extend-mart:{m}"} & (now.keys() | is_silenced)
     }
-    young = {model.name for model in warehouse.ages.young}
+    young = {model.name for model in usage.ages.young}
     built |= {
         (r.model, r.target) for r in previous.recommendations if r.rule == "use-mart" and r.target in young
     }
@@ -90,16 +90,16 @@ def since(previous: Advice, advice: Advice, warehouse: Warehouse, is_silenced: s
             Adoption(
                 model=model,
                 target=target,
-                asks_on_model=_last_week(model, warehouse),
-                asks_on_target=_last_week(target, warehouse),
+                asks_on_model=_last_week(model, usage),
+                asks_on_target=_last_week(target, usage),
             )
             for model, target in sorted(built)
-            if target and {model, target} <= warehouse.by_name.keys()
+            if target and {model, target} <= usage.by_name.keys()
         ],
     )
 
 
-def _last_week(name: str, warehouse: Warehouse) -> int:
-    first = (warehouse.history.end - warehouse.history.start).days - 6
-    queries = warehouse.demand(warehouse.by_name[name]).queries
+def _last_week(name: str, usage: ProjectUsage) -> int:
+    first = (usage.history.end - usage.history.start).days - 6
+    queries = usage.demand(usage.by_name[name]).queries
     return sum(asks for query in queries for day, asks in query.runs.day_asks if day >= first)

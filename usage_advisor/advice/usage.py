@@ -11,29 +11,29 @@ from usage_advisor.advice.recommendations import evidence
 from usage_advisor.analysis.demand import Demand
 from usage_advisor.analysis.liveness import Liveness, Part
 from usage_advisor.analysis.models import Model
-from usage_advisor.analysis.warehouse import Warehouse
+from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.sql.reads import ANY, Column, Use
 
 
 class _Demands(dict[Part, Demand]):
     """Of models and columns, each worked out when first asked for."""
 
-    def __init__(self, warehouse: Warehouse):
-        self._warehouse = warehouse
+    def __init__(self, usage: ProjectUsage):
+        self._usage = usage
 
     def __missing__(self, part: Part) -> Demand:
         model = part[0]
         if (model, None) not in self:
-            self[model, None] = self._warehouse.demand(model)
+            self[model, None] = self._usage.demand(model)
             self.update(
-                {(model, column): demand for column, demand in self._warehouse.column_demand(model).items()}
+                {(model, column): demand for column, demand in self._usage.column_demand(model).items()}
             )
         return self.setdefault(part, Demand(()))
 
 
 def model_usage(
     models: Iterable[Model],
-    warehouse: Warehouse,
+    usage: ProjectUsage,
     liveness: Liveness,
     all_joins: Iterable[JoinUsage] = (),
     *,
@@ -41,8 +41,8 @@ def model_usage(
     most_readers: int | None = None,
 ) -> list[ModelUsage]:
     """By demand."""
-    demands = _Demands(warehouse)
-    used = _uses(warehouse) if with_columns else {}
+    demands = _Demands(usage)
+    used = _uses(usage) if with_columns else {}
     joins = defaultdict(list)
     for join in all_joins:
         for name in {join.left, join.right}:
@@ -53,19 +53,19 @@ def model_usage(
         return ColumnUsage(
             name=column,
             status=liveness.of(model, column).status,
-            reason=reason(model, column, warehouse, liveness, demands),
+            reason=reason(model, column, usage, liveness, demands),
             asks=demand.asks,
             people=len(demand.people),
             uses=[use for use, columns in used.items() if physical in columns],
-            last_read=demand.last_read or _last_read(model, column, warehouse, liveness),
+            last_read=demand.last_read or _last_read(model, column, usage, liveness),
         )
 
     def model_evidence(model: Model) -> Evidence:
-        found = evidence(warehouse.demand(model), most_readers)
-        found.last_read = found.last_read or _last_read(model, None, warehouse, liveness)
+        found = evidence(usage.demand(model), most_readers)
+        found.last_read = found.last_read or _last_read(model, None, usage, liveness)
         return found
 
-    has_cost = warehouse.history.has_cost
+    has_cost = usage.history.has_cost
     return [
         ModelUsage(
             name=model.name,
@@ -73,46 +73,44 @@ def model_usage(
             layer=model.layer,
             materialized=model.node.materialized,
             status=liveness.of(model).status,
-            reason=reason(model, None, warehouse, liveness, demands),
+            reason=reason(model, None, usage, liveness, demands),
             evidence=model_evidence(model),
-            monthly_build_cost=round(warehouse.build_cost(model), 2)
-            if has_cost and model in warehouse.traffic.builds
+            monthly_build_cost=round(usage.build_cost(model), 2)
+            if has_cost and model in usage.traffic.builds
             else None,
-            monthly_read_cost=round(warehouse.read_cost(model), 2) if has_cost else None,
+            monthly_read_cost=round(usage.read_cost(model), 2) if has_cost else None,
             parents=sorted(parent.name for parent in model.parents),
             children=sorted(child.name for child in model.children),
             columns=[
                 column_usage(model, column)
-                for column in ((model.columns or warehouse.column_demand(model)) if with_columns else ())
+                for column in ((model.columns or usage.column_demand(model)) if with_columns else ())
                 if column != ANY
             ],
             joins=joins[model.name],
         )
-        for model in sorted(
-            models, key=lambda m: (-warehouse.demand(m).breadth, -warehouse.demand(m).asks, m.name)
-        )
+        for model in sorted(models, key=lambda m: (-usage.demand(m).breadth, -usage.demand(m).asks, m.name))
     ]
 
 
-def _last_read(model: Model, column: str | None, warehouse: Warehouse, liveness: Liveness) -> date | None:
+def _last_read(model: Model, column: str | None, usage: ProjectUsage, liveness: Liveness) -> date | None:
     """In the whole history, where demand covers only the window."""
     verdict = liveness.of(model, column)
-    if not verdict.witness:
+    if not verdict.reference:
         return None
     part = (model.table, column)
     days = (
         w.runs.last
-        for w in warehouse.witnesses.get(model, ())
+        for w in usage.references.get(model, ())
         if w.runs and w.runs.succeeded and not w.reads.problem
         if not column or part in w.reads.columns or (part in w.reads.star_columns and not w.is_peek)
     )
     return max(days, default=None)
 
 
-def _uses(warehouse: Warehouse) -> dict[str, set[Column]]:
+def _uses(usage: ProjectUsage) -> dict[str, set[Column]]:
     """The columns that consumers put to each use."""
     used: dict[str, set[Column]] = {use: set() for use in (*get_args(Use), "star")}
-    for query in warehouse.project_queries:
+    for query in usage.project_queries:
         if not (reads := query.reads).is_peek:
             used["star"] |= reads.star_columns
             for use, columns in reads.uses.items():
@@ -120,7 +118,7 @@ def _uses(warehouse: Warehouse) -> dict[str, set[Column]]:
     return used
 
 
-def join_usage(warehouse: Warehouse) -> list[JoinUsage]:
+def join_usage(usage: ProjectUsage) -> list[JoinUsage]:
     """By asks."""
     joins = [
         JoinUsage(
@@ -129,11 +127,11 @@ def join_usage(warehouse: Warehouse) -> list[JoinUsage]:
             left_layer=left.layer,
             right_layer=right.layer,
             on=list(on),
-            many_to_one=warehouse.grain.is_unique(right, (column for _, column in on)),
+            many_to_one=usage.grain.is_unique(right, (column for _, column in on)),
             asks=demand.asks,
             people=len(demand.people),
         )
-        for (left, right), ways in warehouse.joins.items()
+        for (left, right), ways in usage.joins.items()
         for on, demand in ways.items()
     ]
     return sorted(joins, key=lambda join: (-join.asks, join.left, join.right, join.on))

@@ -1,1 +1,1 @@
-"""From shapes and a project to the analysed `warehouse.Warehouse`, which the rules read."""
+"""From shapes and a project to the analysed `usage.ProjectUsage`, which the rules read."""

@@ -44,10 +44,10 @@ class Ages:
 
     def _first_reads(self) -> dict[Model, date]:
         first: dict[Model, date] = {}
-        for witness in self._traffic.witnesses:
-            for table in witness.reads.tables:
-                if witness.runs and witness.runs.succeeded and (model := self._traffic.owners.get(table)):
-                    first[model] = min(witness.runs.first, first.get(model, date.max))
+        for reference in self._traffic.references:
+            for table in reference.reads.tables:
+                if reference.runs and reference.runs.succeeded and (model := self._traffic.owners.get(table)):
+                    first[model] = min(reference.runs.first, first.get(model, date.max))
         return first
 
     def _young_columns(self, model: Model) -> list[str]:

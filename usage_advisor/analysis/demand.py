@@ -23,7 +23,9 @@ class Query:
     shape: Shape
     reads: Reads
     runs: Runs
-    needs: dict[Model, tuple[str, ...]]  # the models that it reads, and their columns; a peek needs no column
+    columns_by_model: dict[
+        Model, tuple[str, ...]
+    ]  # the models that it reads, and their columns; a peek needs no column
     asks: int
     days: int  # a bit for each day of the window
     people: tuple[str, ...]  # a BI account that hides its viewers counts as one
@@ -31,13 +33,15 @@ class Query:
     dashboards: tuple[str, ...]
 
     @staticmethod
-    def of(shape: Shape, reads: Reads, runs: Runs, needs: dict[Model, tuple[str, ...]], days: int) -> "Query":
+    def of(
+        shape: Shape, reads: Reads, runs: Runs, columns_by_model: dict[Model, tuple[str, ...]], days: int
+    ) -> "Query":
         actors = list(compress(runs.actors, runs.asks))
         people = tuple([actor.name for actor in actors if actor.kind != "job"])
         jobs = tuple([actor.name for actor in actors if actor.kind == "job"])
         shown = {actor.dashboard: actor for actor in actors if actor.dashboard}
         dashboards = tuple([sys.intern(actor.label) for actor in shown.values()])
-        return Query(shape, reads, runs, needs, sum(runs.asks), days, people, jobs, dashboards)
+        return Query(shape, reads, runs, columns_by_model, sum(runs.asks), days, people, jobs, dashboards)
 
 
 class Demand:
@@ -124,5 +128,5 @@ class Demand:
                 while days.bit_count() > asks:
                     days &= days - 1
                 runs = replace(runs, asks=chosen, queries=round(runs.queries * share), cost=runs.cost * share)
-                parts.append(Query.of(query.shape, query.reads, runs, query.needs, days))
+                parts.append(Query.of(query.shape, query.reads, runs, query.columns_by_model, days))
         return Demand(parts)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 
+from connectors.project import NodeKind
 from usage_advisor.analysis.lineage import inputs_of
 from usage_advisor.analysis.models import Model, parents_first
 from usage_advisor.sql.reads import Join
@@ -30,7 +31,7 @@ class Grain:
         for model in parents_first(models):
             self._keys[model] = list(dict.fromkeys([*model.node.keys, *self._derived_keys(model)]))
             self._entities[model] = self._find_entities(model)
-            if model.layer == "mart" and model.node.kind in ("model", "table"):
+            if model.layer == "mart" and model.node.kind in (NodeKind.MODEL, NodeKind.TABLE):
                 for entity in self._entities[model]:
                     self._marts[entity].append(model)
         self._oriented = cache(self._orient)  # only now that every key is known
@@ -103,7 +104,7 @@ class Grain:
 
     def _row_parent(self, model: Model) -> Model | None:
         """The model whose rows this one repeats, none of them twice."""
-        if not (model.reads and model.lineage and model.node.kind != "snapshot"):
+        if not (model.reads and model.lineage and model.node.kind is not NodeKind.SNAPSHOT):
             return None
         parent = self._owners.get(model.lineage.base or "")
         lookups = self.joins(model.reads.row_joins)
@@ -135,7 +136,7 @@ class Grain:
     def _derived_keys(self, model: Model) -> list[Key]:
         keys = (
             [model.lineage.key]
-            if model.lineage and model.lineage.key and model.node.kind != "snapshot"
+            if model.lineage and model.lineage.key and model.node.kind is not NodeKind.SNAPSHOT
             else []
         )
         if parent := self._row_parent(model):
@@ -173,6 +174,6 @@ def _validity_columns(model: Model) -> list[str]:
     renamed = model.node.config.get("snapshot_meta_column_names") or {}
     declared = {str(renamed.get(name) or name).lower() for name in ("dbt_valid_from", "dbt_valid_to")}
     columns = [column for column in model.columns if column in declared or _is_validity(column)]
-    if model.node.kind == "snapshot":
+    if model.node.kind is NodeKind.SNAPSHOT:
         return columns or sorted(declared)
     return columns if len(columns) > 1 else []

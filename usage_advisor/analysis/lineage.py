@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from connectors.catalog import Table
-from connectors.project import SNAPSHOT_COLUMNS
+from connectors.project import SNAPSHOT_COLUMNS, NodeKind
 from usage_advisor.analysis.models import Model, by_table, link
 from usage_advisor.sql.cache import Resolver
 from usage_advisor.sql.catalog import Catalog
@@ -78,6 +78,6 @@ def _adopt(model: Model, reads: Reads) -> None:
     model.reads = reads
     model.outputs = {output.name: output for output in reads.lineage.outputs} if reads.lineage else {}
     if model.outputs and ANY not in model.outputs:
-        added = SNAPSHOT_COLUMNS if model.node.kind == "snapshot" else ()
-        stored = model.columns if model.node.kind == "snapshot" else ()
+        added = SNAPSHOT_COLUMNS if model.node.kind is NodeKind.SNAPSHOT else ()
+        stored = model.columns if model.node.kind is NodeKind.SNAPSHOT else ()
         model.columns = list(dict.fromkeys(filter(None, (*stored, *model.outputs, *added))))

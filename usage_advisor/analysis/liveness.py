@@ -4,12 +4,12 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from connectors.project import Need, Project
+from connectors.project import NodeKind, Project, ProjectReference
 from reports.document import Status
 from usage_advisor.analysis.models import Model
-from usage_advisor.analysis.spelling import spelled, words_of
-from usage_advisor.analysis.traffic import Traffic, Witness
-from usage_advisor.sql.reads import ANY, Column, Reads, Use
+from usage_advisor.analysis.name_search import spelled, words_of
+from usage_advisor.analysis.traffic import Reference, Traffic
+from usage_advisor.sql.reads import ANY, Column, Reads, Use, WriteKind
 
 Part = tuple[Model, str | None]  # a column, or with None the model itself
 
@@ -30,7 +30,7 @@ class Verdict:
     status: Status
     reason: str = ""  # a clause: "filters `fct_orders`"
     next: Part | None = None  # the reason is only as good as this part's
-    witness: Witness | None = None
+    reference: Reference | None = None
     is_by_star: bool = False  # only a `select *` keeps it
 
 
@@ -45,8 +45,8 @@ class Liveness:
         self._verdicts: dict[Part, Verdict] = {}
         self._queue: deque[Part] = deque()
         self._by_id = {id: model for model in models for id in model.ids}
-        self._needs: dict[str | None, list[Need]] = defaultdict(list)
-        for need in project.needs:
+        self._needs: dict[str | None, list[ProjectReference]] = defaultdict(list)
+        for need in project.references:
             if need.node in self._by_id:
                 self._needs[need.owner].append(need)
         self._doubts: list[Hold] = []
@@ -84,15 +84,15 @@ class Liveness:
     def _keep_what_is_named(self, models: list[Model]) -> None:
         seen: set[Column] = set()
         # Consumers come first: theirs are the reasons worth showing.
-        for witness in sorted(self._traffic.witnesses, key=lambda w: -w.runs.queries if w.runs else 0):
-            if not witness.reads.problem:
-                verdict = Verdict("live", witness=witness)
+        for reference in sorted(self._traffic.references, key=lambda w: -w.runs.queries if w.runs else 0):
+            if not reference.reads.problem:
+                verdict = Verdict("live", reference=reference)
                 tables = [
-                    *witness.reads.tables,
-                    *(write.table for write in witness.reads.writes if write.kind == "rows"),
+                    *reference.reads.tables,
+                    *(write.table for write in reference.reads.writes if write.kind is WriteKind.ROWS),
                 ]
-                self._keep_all([(table, None) for table in tables], verdict, witness.builder)
-                if fresh := witness.reads.columns - seen:
+                self._keep_all([(table, None) for table in tables], verdict, reference.builder)
+                if fresh := reference.reads.columns - seen:
                     seen |= fresh
                     self._keep_all(fresh, verdict)
         for model in models:
@@ -123,10 +123,10 @@ class Liveness:
             self._keep_all([c for c in reads.relied_on if c[0] in copies], verdict)
 
     def _keep_what_stars_reach(self) -> None:
-        for witness in self._traffic.witnesses:
-            if not witness.is_peek and (witness.reads.star_columns or witness.reads.pinned):
-                verdict = Verdict("live", witness=witness, is_by_star=True)
-                self._keep_all(witness.reads.star_columns | witness.reads.pinned, verdict)
+        for reference in self._traffic.references:
+            if not reference.is_peek and (reference.reads.star_columns or reference.reads.pinned):
+                verdict = Verdict("live", reference=reference, is_by_star=True)
+                self._keep_all(reference.reads.star_columns | reference.reads.pinned, verdict)
 
     def _emptied(self, models: list[Model]) -> Iterator[Hold]:
         for model in models:
@@ -199,7 +199,7 @@ class Liveness:
             return
         if not (model.reads and (lineage := model.lineage)):
             fault = (
-                f"was not understood ({model.reads.problem})"
+                f"was not understood ({model.reads.problem.in_words})"
                 if model.reads and model.reads.problem
                 else "is unknown"
             )
@@ -209,13 +209,13 @@ class Liveness:
             ]
             return
         for use, verb in _SHAPES_ROWS.items():
-            shaping = model.reads.uses.get(use, frozenset()) & lineage.shaping
-            self._keep_all(shaping, Verdict(status, f"{verb} `{model.name}`", cause))
-        self._keep_all(lineage.shaping, Verdict(status, f"shapes the rows of `{model.name}`", cause))
+            row_determining = model.reads.uses.get(use, frozenset()) & lineage.row_determining
+            self._keep_all(row_determining, Verdict(status, f"{verb} `{model.name}`", cause))
+        self._keep_all(lineage.row_determining, Verdict(status, f"shapes the rows of `{model.name}`", cause))
         self._keep_all(lineage.fixed, Verdict(status, f"is needed by the SQL of `{model.name}`", cause))
         needed = [o.name for o in lineage.outputs if o.is_needed and o.name != ANY]
         self._keep_all_of(model, needed, Verdict(status, "its model's own rows or SQL depend on it"))
-        if model.node.kind == "snapshot":
+        if model.node.kind is NodeKind.SNAPSHOT:
             self._keep_all(
                 _inputs(model, model.outputs), Verdict(status, f"is recorded by `{model.name}`", cause)
             )
@@ -233,7 +233,7 @@ class Liveness:
             reason = "a `*` or a pivot leaves some of its model's columns unknown"
             self._doubts += [Hold(model, reason, unknown)] if unknown else []
 
-    def _meet(self, need: Need, status: Status) -> None:
+    def _meet(self, need: ProjectReference, status: Status) -> None:
         model = self._by_id[need.node]
         verdict = Verdict(status, f"is needed by {need.what}")
         words = words_of(need.text)

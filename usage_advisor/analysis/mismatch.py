@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
+from connectors.names import last_name
 from usage_advisor.analysis.liveness import Hold
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.traffic import Traffic
-from usage_advisor.sql.catalog import last_name
 
 _HARDLY_ANY = 0.1
 
@@ -26,17 +26,17 @@ def find_mismatch(models: list[Model], traffic: Traffic) -> Mismatch:
     here: Counter[Model] = Counter()
     elsewhere: dict[Model, Counter[str]] = defaultdict(Counter)
     readers: dict[Model, set[str]] = defaultdict(set)
-    for witness in traffic.witnesses:
-        if not witness.runs or witness.runs.actor.kind == "dbt":
+    for reference in traffic.references:
+        if not reference.runs or reference.runs.actor.kind == "dbt":
             continue
-        days = sum(witness.runs.history_days)
-        for table in witness.reads.tables:
+        days = sum(reference.runs.history_days)
+        for table in reference.reads.tables:
             if owners := traffic.models_of(table):
                 here.update(dict.fromkeys(owners, days))
                 continue
             for model in by_name.get(last_name(table), ()):
                 elsewhere[model][table] += days
-                readers[model] |= {a.name if a.kind == "person" else "" for a in witness.runs.actors}
+                readers[model] |= {a.name if a.kind == "person" else "" for a in reference.runs.actors}
 
     def is_misplaced(group: list[Model], *, by_anyone: bool) -> bool:
         own, other = sum(here[m] for m in group), sum(elsewhere[m].total() for m in group)

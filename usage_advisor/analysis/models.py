@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
-from connectors.catalog import Table
-from connectors.project import Node, Project
+from connectors.catalog import ObjectKind, Table
+from connectors.names import last_name
+from connectors.project import Node, NodeKind, Project
 from reports.document import Layer
 from usage_advisor.analysis.conventions import CONVENTIONS, RAW_SCHEMAS, place
 from usage_advisor.analysis.selectors import is_selected
 from usage_advisor.config import Config
-from usage_advisor.sql.catalog import last_name
 from usage_advisor.sql.reads import ANY, Lineage, Output, Reads
 
 _PII = re.compile(r"(?<![a-z])(?<!non_)(?<!no_)pii(?![a-z])", re.IGNORECASE)
@@ -50,7 +50,9 @@ class Model:
 
     @property
     def has_sql(self) -> bool:
-        return self.node.kind in ("model", "snapshot", "table") and self.layer != "source"
+        return (
+            self.node.kind in (NodeKind.MODEL, NodeKind.SNAPSHOT, NodeKind.TABLE) and self.layer != "source"
+        )
 
     @property
     def is_stored(self) -> bool:
@@ -96,7 +98,7 @@ def make_models(project: Project, config: Config) -> list[Model]:
     for model in models.values():
         model.children.sort()
         is_staged = any(child.layer == "staging" for child in model.children)
-        if model.node.kind == "seed" and not model.labels and is_staged:
+        if model.node.kind is NodeKind.SEED and not model.labels and is_staged:
             model.layer, model.is_served = "source", False
     return sorted(set(models.values()))
 
@@ -109,8 +111,10 @@ def models_without_dbt(tables: Mapping[str, Table], seen: Iterable[str], config:
             not any(part.startswith((*_SYSTEM_SCHEMAS, "_")) for part in name.split(".")[:-1])
             and "__dbt_" not in name
         ):
-            materialized = "view" if name in tables and tables[name].is_view else "table"
-            models.append(_placed(Node(name, name, "table", table=name, materialized=materialized), config))
+            materialized = "view" if name in tables and tables[name].kind is ObjectKind.VIEW else "table"
+            models.append(
+                _placed(Node(name, name, NodeKind.TABLE, table=name, materialized=materialized), config)
+            )
     return models
 
 
@@ -178,12 +182,12 @@ def _placed(node: Node, config: Config) -> Model:
     containers = (table or "").split(".", 2)[:-1]
     folders = [*node.path.lower().split("/")[:-1], *containers[-1:]]
     layer, labels = place(last_name(node.name.lower()).rpartition(".")[2], folders)
-    if node.kind == "source" or (
-        node.kind in ("table", "seed") and not layer and RAW_SCHEMAS.intersection(containers)
+    if node.kind is NodeKind.SOURCE or (
+        node.kind in (NodeKind.TABLE, NodeKind.SEED) and not layer and RAW_SCHEMAS.intersection(containers)
     ):
         layer = "source"
     for chosen, selectors in config.layers.items():
-        if node.kind != "source" and is_selected(node, selectors):
+        if node.kind is not NodeKind.SOURCE and is_selected(node, selectors):
             layer, labels = chosen, labels | {chosen}
     layer = layer or "mart"
     served = CONVENTIONS[config.convention].served

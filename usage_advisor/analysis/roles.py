@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable
 from enum import Enum, auto
 
-from connectors.project import Project
+from connectors.names import last_name
+from connectors.project import NodeKind, Project
 from usage_advisor.analysis.models import Model, by_table
 from usage_advisor.history.summary import Runs, Shape
-from usage_advisor.sql.catalog import last_name
-from usage_advisor.sql.reads import Reads
+from usage_advisor.sql.reads import Purpose, Reads, WriteKind
 
 _SCRATCH_SUFFIX = re.compile(r"__dbt_(tmp|backup).*")
 _DBT_SQL = re.compile(r"__dbt_tmp|dbt_internal_", re.IGNORECASE)
@@ -37,7 +37,9 @@ def hands_on_rows(shape: Shape, reads: Reads) -> bool:
 class Roles:
     def __init__(self, project: Project, models: list[Model], resolved: Iterable[tuple[Shape, Reads]]):
         self._project = project
-        self._owners = {table: m for table, m in by_table(models).items() if m.node.kind != "source"}
+        self._owners = {
+            table: m for table, m in by_table(models).items() if m.node.kind is not NodeKind.SOURCE
+        }
         self._schemas = {table.rpartition(".")[0] for table in self._owners}
         # A BigQuery label has the node's id with its punctuation replaced, cut at 63 characters.
         self._nodes = {spelling: m for m in models for spelling in (_as_label(m.node.id), m.node.id)}
@@ -57,14 +59,14 @@ class Roles:
         """The production model that the statement builds, going by its SQL alone."""
         for write in reads.writes:
             model = self._owners.get(without_scratch_suffix(write.table))
-            if model and (write.kind != "rows" or _is_by_dbt(shape)):
+            if model and (write.kind is not WriteKind.ROWS or _is_by_dbt(shape)):
                 return model
         model = self._owners.get(without_scratch_suffix(shape.destination or ""))
         may_append = model and model.node.materialized == "incremental" and not _is_by_dbt(shape)
         return None if may_append else model
 
     def judge(self, shape: Shape, reads: Reads, runs: Runs) -> Role:
-        if runs.actor.kind == "monitor" or reads.is_probe:
+        if runs.actor.kind == "monitor" or reads.purpose is Purpose.PROBE:
             # An account's name may mislead, and no crawler unloads a model.
             return Role.KEEPER if _UNLOAD.match(shape.statement.text) else Role.MONITOR
         if runs.actor.node:

@@ -8,17 +8,18 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from connectors.project import NodeKind
 from usage_advisor.analysis.demand import Query
 from usage_advisor.analysis.models import Model, by_table
 from usage_advisor.analysis.roles import Role, Roles, hands_on_rows
 from usage_advisor.history.summary import Runs, Shape
-from usage_advisor.sql.reads import ANY, Columns, Reads, Statement, Write
+from usage_advisor.sql.reads import ANY, Columns, Reads, Statement, Write, WriteKind
 
 PEEK_DAYS = 10  # on more days than these, one person's `select *` is a habit that something may rely on
 
 
 @dataclass(slots=True, eq=False)
-class Witness:
+class Reference:
     """SQL that is not machinery, from any time in the history: it keeps what it reads."""
 
     statement: Statement
@@ -32,7 +33,7 @@ class Witness:
     @property
     def is_view(self) -> bool:
         """A view goes on reading, however long ago it was made."""
-        return not self.runs or any(write.kind == "view" for write in self.reads.writes)
+        return not self.runs or any(write.kind is WriteKind.VIEW for write in self.reads.writes)
 
 
 class Build(NamedTuple):
@@ -59,8 +60,8 @@ class Traffic:
         views: Mapping[str, tuple[Statement, Reads]],
     ):
         self.queries: list[Query] = []
-        self.witnesses = [
-            Witness(sql, reads, None, f"the view `{name}`") for name, (sql, reads) in views.items()
+        self.references = [
+            Reference(sql, reads, None, f"the view `{name}`") for name, (sql, reads) in views.items()
         ]
         self.builds: dict[Model, Builds] = defaultdict(Builds)
         self.machinery: Counter[tuple[str, str, str | None]] = Counter()  # name, kind and tool, to queries
@@ -70,7 +71,7 @@ class Traffic:
         self.copies: dict[str, set[str]] = defaultdict(set)  # a table, schema or database, to its originals
         self._models_of: dict[str, list[Model]] = {}
         for model in models:  # teams, and dbt itself, put a view of the plain name over a versioned model
-            if model.table and model.node.kind == "model" and model.node.id.count(".") > 2:
+            if model.table and model.node.kind is NodeKind.MODEL and model.node.id.count(".") > 2:
                 plain = f"{model.table.rpartition('.')[0]}.{model.node.id.split('.')[2].lower()}"
                 if plain not in self.owners:
                     self.copies[plain].add(model.table)
@@ -108,7 +109,11 @@ class Traffic:
         for table in filter(None, written):
             self.last_written[table] = max(last, self.last_written.get(table, last))
         for write in reads.writes[:1]:
-            if write.kind == "view" and write.table not in self.owners and not shape.runs[0].actor.node:
+            if (
+                write.kind is WriteKind.VIEW
+                and write.table not in self.owners
+                and not shape.runs[0].actor.node
+            ):
                 self.views[write.table] = reads
 
     def _sort(self, shape: Shape, reads: Reads, runs: Runs, roles: Roles) -> None:
@@ -122,21 +127,21 @@ class Traffic:
         if target := shape.destination:  # the log does not say whether it appends
             filled = {(target, column) for model in self.models_of(target) for column in model.columns}
             reads = replace(
-                reads, writes=(*reads.writes, Write(target, "rows")), pinned=reads.pinned | filled
+                reads, writes=(*reads.writes, Write(target, WriteKind.ROWS)), pinned=reads.pinned | filled
             )
         is_peek = (
             reads.is_peek
             and not shape.destination
             and all(actor.kind == "person" and days <= PEEK_DAYS for actor, days in runs.actor_days)
         )
-        self.witnesses.append(
-            Witness(
+        self.references.append(
+            Reference(
                 shape.statement,
                 reads,
                 runs,
                 runs.actor.label,
                 is_peek,
-                shape.witnessed,
+                shape.access_history,
                 roles.node_of(runs) if runs.actor.node and not hands_on_rows(shape, reads) else None,
             )
         )
@@ -158,14 +163,14 @@ class Traffic:
         builds.cost += runs.cost
         if reads.lineage or shape.destination:  # of a build's several statements, one has the model's SQL
             builds.count += runs.queries
-            builds.versions.append(Build(runs, reads, shape.witnessed))
+            builds.versions.append(Build(runs, reads, shape.access_history))
 
     def _through_views(self, tables: frozenset[str], columns: Columns) -> tuple[frozenset[str], Columns]:
         """Add what is read through views outside dbt, and through the views under those."""
         while True:
             views = {table: self.views[table] for table in tables if table in self.views}
             wider = columns.union(
-                *(view.lineage.shaping for view in views.values() if view.lineage),
+                *(view.lineage.row_determining for view in views.values() if view.lineage),
                 *(
                     output.sources
                     for table, view in views.items()

@@ -9,8 +9,8 @@ from typing import Annotated
 
 import typer
 
-from usage_advisor.cli import advise, apply, live, project, publish
-from usage_advisor.cli.endings import explaining_errors, keep_stderr_from_workers, stopping_cleanly
+from usage_advisor.cli import advise, apply, connection, project, publish
+from usage_advisor.cli.exit_handling import explaining_errors, keep_stderr_from_workers, stopping_cleanly
 
 app = typer.Typer(
     help="Reads your warehouse's query log and dbt project, "
@@ -21,9 +21,9 @@ app = typer.Typer(
 )
 
 app.command()(project.demo)
-app.command()(live.init)
-app.command()(live.doctor)
-app.command()(live.sync)
+app.command()(connection.init)
+app.command()(connection.doctor)
+app.command()(connection.sync)
 app.command("import")(project.import_files)
 app.command()(advise.recommend)
 app.command()(advise.usage)

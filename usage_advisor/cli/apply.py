@@ -22,7 +22,7 @@ def apply(
 
     Nothing is run against the warehouse. Example: advisor apply promote-model:stg_salesforce__contacts
     """
-    from reports.words import printable
+    from reports.formatting import printable
 
     applied = analysed(options).apply(ids, write=not diff, force=force)
     if diff:  # as bytes, so that line endings reach git as they are

@@ -31,9 +31,9 @@ def demo(directory: Annotated[Path, Argument(metavar="[DIR]")] = Path("advisor-d
     from reports import html
     from reports.text import print_advice
     from usage_advisor import api
+    from usage_advisor.atomic_write import write_atomically
     from usage_advisor.demo import write_demo
     from usage_advisor.inputs import STORE
-    from usage_advisor.saving import write_atomically
 
     written = write_demo(directory)
     api.import_logs(Options(log=[written.log], dbt=written.project, store=directory / STORE))
@@ -58,7 +58,7 @@ def import_files(
 
     A query that is there already counts once. Example: advisor import exports/*.csv.gz
     """
-    from reports.words import count
+    from reports.formatting import count
     from usage_advisor import api
 
     with showing_progress() as progress:

@@ -34,7 +34,7 @@ def report(
     Example: advisor report --out report.html
     """
     from reports import html
-    from usage_advisor.saving import write_atomically
+    from usage_advisor.atomic_write import write_atomically
     from usage_advisor.weekly import compared
 
     if out.is_file() and out.stat().st_size and not _is_page(out):
@@ -100,8 +100,8 @@ def _is_page(path: Path) -> bool:
 
 
 def _sync(inputs: "Inputs") -> None:
-    from usage_advisor.live.connect import NoWarehouseError
-    from usage_advisor.live.sync import sync
+    from usage_advisor.sync.connect import NoWarehouseError
+    from usage_advisor.sync.pull import sync
 
     try:
         sync(inputs, say)

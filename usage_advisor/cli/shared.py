@@ -136,7 +136,7 @@ def showing_progress() -> Iterator[Progress]:
 
 def say(message: str) -> None:
     """On stderr, where a name from the log cannot drive the terminal."""
-    from reports.words import printable
+    from reports.formatting import printable
 
     print(printable(message), file=sys.stderr)
 

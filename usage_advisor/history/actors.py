@@ -1,4 +1,4 @@
-"""Who is behind a query: judged from its marks first, and from its account after that."""
+"""Who is behind a query: judged from its client_tags first, and from its account after that."""
 
 import re
 from collections.abc import Mapping
@@ -34,15 +34,15 @@ class Actor(Struct, frozen=True, cache_hash=True, gc=False):
         return self.name if not self.tool or self.tool in self.name else f"{self.name} ({self.tool})"
 
 
-def mark_pattern(config: Config) -> str:
-    """Matches every fragment that `Directory` looks at. See `connectors.marks`."""
+def tag_pattern(config: Config) -> str:
+    """Matches every fragment that `Directory` looks at. See `connectors.client_tags`."""
     tools = (*config.actors.tools, *TOOLS)
     patterns = [pattern for tool in tools for pattern in (tool.mark, tool.person, tool.dashboard) if pattern]
     return "|".join(dict.fromkeys([*patterns, DBT_MARK, DBT_NODE]))
 
 
 class Directory:
-    """Senders are many, but their accounts and single marks are few, so each is looked up once."""
+    """Senders are many, but their accounts and single client_tags are few, so each is looked up once."""
 
     def __init__(self, config: Config, names: Names):
         self._settings = config.actors
@@ -53,8 +53,10 @@ class Directory:
         self._rank = cache(self._rank_of_tool)
         self._value = cache(_value)
 
-    def identify(self, user: str, role: str, user_type: str, marks: str) -> Actor:
-        actor = self._identify(user.lower() or "unknown", role.lower(), user_type.upper(), marks.split("\n"))
+    def identify(self, user: str, role: str, user_type: str, client_tags: str) -> Actor:
+        actor = self._identify(
+            user.lower() or "unknown", role.lower(), user_type.upper(), client_tags.split("\n")
+        )
         is_human = actor.is_person or (actor.kind == "dbt" and "dbt" not in actor.name)
         if (
             self._settings.pseudonyms and is_human
@@ -64,11 +66,11 @@ class Directory:
             )
         return actor
 
-    def _identify(self, account: str, role: str, user_type: str, marks: list[str]) -> Actor:
+    def _identify(self, account: str, role: str, user_type: str, client_tags: list[str]) -> Actor:
         def find(pattern: str | None) -> list[str]:
-            return [value for mark in marks if pattern and (value := self._value(pattern, mark))]
+            return [value for mark in client_tags if pattern and (value := self._value(pattern, mark))]
 
-        rank = min(map(self._rank, marks))
+        rank = min(map(self._rank, client_tags))
         tool = self._tools[rank] if rank < len(self._tools) else None
         if find(DBT_MARK) and not (tool and tool.kind == "monitor"):
             return Actor(account, "dbt", "dbt", node=next(iter(find(DBT_NODE)), None))  # a tag may be stale

@@ -6,9 +6,9 @@ select
     md5_number_lower(concat_ws(
         chr(0), lower(coalesce(database_name, '')), lower(coalesce(schema_name, '')), coalesce(destination, ''),
         -- A job without text has only its witness to tell it from others.
-        case when query_text = '' then witnessed::varchar else text_shape end
+        case when query_text = '' then access_history::varchar else text_shape end
     )) as shape,
-    md5_number_lower(concat(user_name, chr(0), role_name, chr(0), user_type, chr(0), marks)) as sender,
+    md5_number_lower(concat(user_name, chr(0), role_name, chr(0), user_type, chr(0), client_tags)) as sender,
     hash(query_text) as text_hash,
     number, coalesce(succeeded, true) as succeeded, coalesce(queries, 1) as queries,
     seconds, credits, estimated_credits, bytes_billed, slot_ms
@@ -17,14 +17,14 @@ from ({shaped});
 insert into staged by name select * exclude (number, text_hash) from folded;
 
 insert into senders
-select sender, user_name, role_name, user_type, marks
+select sender, user_name, role_name, user_type, client_tags
 from (select sender, min(number) as number from folded anti join senders using (sender) group by sender)
 join chunk using (number);
 
-insert into witnessed
+insert into access_history
 select distinct shape, seen.table, seen.column
-from (select number, unnest(witnessed) as seen from chunk) join folded using (number)
-anti join witnessed as known
+from (select number, unnest(access_history) as seen from chunk) join folded using (number)
+anti join access_history as known
     on known.shape = folded.shape and known.table_name = seen.table and known.column_name is not distinct from seen.column;
 
 insert into samples

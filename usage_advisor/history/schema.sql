@@ -29,9 +29,9 @@ create table samples (
     query_text varchar
 );
 
-create table senders (sender ubigint, user_name varchar, role_name varchar, user_type varchar, marks varchar);
+create table senders (sender ubigint, user_name varchar, role_name varchar, user_type varchar, client_tags varchar);
 
 -- What the warehouse itself recorded a shape as reading.
-create table witnessed (shape ubigint, table_name varchar, column_name varchar);
+create table access_history (shape ubigint, table_name varchar, column_name varchar);
 
 create table synced_days (source varchar, day date, is_partial boolean);

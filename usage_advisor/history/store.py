@@ -16,8 +16,8 @@ from connectors.catalog import Table
 from connectors.duck import connect
 from connectors.errors import InputError
 from connectors.log import LOG_SCHEMA, Log
-from usage_advisor.history.folding import numbered, with_shapes
-from usage_advisor.saving import own_folder
+from usage_advisor.atomic_write import own_folder
+from usage_advisor.history.fingerprint import numbered, with_shapes
 
 FORMAT = 1
 SAMPLES_PER_SHAPE = 3

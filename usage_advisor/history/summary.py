@@ -57,7 +57,7 @@ class Shape:
     statement: Statement
     destination: str | None
     runs: list[Runs] = field(default_factory=list)
-    witnessed: list[tuple[str, str | None]] = field(default_factory=list)
+    access_history: list[tuple[str, str | None]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -151,8 +151,8 @@ def _shapes(store: Store) -> dict[int, Shape]:
     for shape, text, database, schema, destination in sorted(_rows(store.db.execute(firsts))):
         samples = tuple(text for _, text in sorted(others.pop(shape, {}).items()))
         shapes[shape] = Shape(Statement(text, database, schema, other_samples=samples), destination)
-    for shape, table, column in _rows(store.db.execute("from witnessed order by all")):
-        shapes[shape].witnessed.append((table, column))
+    for shape, table, column in _rows(store.db.execute("from access_history order by all")):
+        shapes[shape].access_history.append((table, column))
     return shapes
 
 

@@ -6,17 +6,17 @@ from difflib import get_close_matches
 
 from connectors.errors import InputError
 from reports.document import Advice
-from reports.words import count
+from reports.formatting import count
 from usage_advisor.advice.findings import ranked
-from usage_advisor.analysis.traffic import Witness
-from usage_advisor.analysis.warehouse import Warehouse
+from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.analysis.traffic import Reference
 from usage_advisor.changes import Change
 from usage_advisor.patches.clashes import clashes, is_unattended
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.patcher import Patcher
 from usage_advisor.patches.rewriting.findings import example, style_guides
 from usage_advisor.patches.workspace import Patch
-from usage_advisor.rules import prose
+from usage_advisor.rules import phrases
 from usage_advisor.rules.finding import Finding
 
 MAX_DIFFS_IN_REPORT = 100
@@ -39,7 +39,7 @@ class Applied:
 
 def apply(
     ids: Sequence[str],
-    warehouse: Warehouse,
+    usage: ProjectUsage,
     findings: list[Finding],
     advice: Advice,
     dismissed: Collection[str],
@@ -49,7 +49,7 @@ def apply(
 ) -> Applied:
     by_id = {finding.id: finding for finding in findings}
     chosen = _with_requirements(ids, by_id, advice, dismissed)
-    steps = [_step(finding, warehouse, force) for finding in chosen]
+    steps = [_step(finding, usage, force) for finding in chosen]
     for finding, step in zip(chosen, steps, strict=True):
         if not finding.change and (finding.id not in ids or not (step.statement or step.rewritten_query)):
             raise InputError(
@@ -57,19 +57,19 @@ def apply(
             )
     if not (changes := _changes(chosen)):
         return Applied(steps, Patch([]))
-    patcher = _patcher(warehouse)
+    patcher = _patcher(usage)
     return Applied(steps, patcher.write(changes) if write else patcher.preview(changes))
 
 
-def illustrate(advice: Advice, warehouse: Warehouse, findings: list[Finding]) -> None:
+def illustrate(advice: Advice, usage: ProjectUsage, findings: list[Finding]) -> None:
     """Gives the leading recommendations their rewritten queries and, given the files, their diffs."""
     by_id = {finding.id: finding for finding in findings}
-    patcher = _patcher(warehouse) if warehouse.project.root else None
+    patcher = _patcher(usage) if usage.project.root else None
     shown = [item for item in advice.recommendations if item.can_apply or item.category == "promote"]
     for item in shown[:MAX_DIFFS_IN_REPORT]:
-        if moved := example(by_id[item.id], warehouse):
+        if moved := example(by_id[item.id], usage):
             item.sample_query, item.rewritten_query = moved
-        if clashing := clashes(by_id[item.id].change, warehouse):
+        if clashing := clashes(by_id[item.id].change, usage):
             item.notes = [*item.notes, _warning(clashing)]
         if patcher and item.can_apply:
             try:
@@ -106,32 +106,32 @@ def _changes(findings: list[Finding]) -> list[Change]:
     return [finding.change for finding in findings if finding.change]
 
 
-def _step(finding: Finding, warehouse: Warehouse, force: bool) -> Step:
+def _step(finding: Finding, usage: ProjectUsage, force: bool) -> Step:
     notes = list(finding.notes)
-    if clashing := clashes(finding.change, warehouse):
+    if clashing := clashes(finding.change, usage):
         if not force and any(map(is_unattended, clashing)):
             raise InputError(
                 f"Nothing was changed for `{finding.id}`. {_warning(clashing)} Then pass --force."
             )
         notes.append(_warning(clashing))
-    moved = example(finding, warehouse)
+    moved = example(finding, usage)
     return Step(finding.id, finding.title, notes, finding.statement, moved.after if moved else None)
 
 
-def _warning(clashing: list[Witness]) -> str:
+def _warning(clashing: list[Reference]) -> str:
     readers = {a.label for w in clashing if w.runs for a in w.runs.actors} | {w.who for w in clashing}
     return (
         f"A new column would break or change {count(len(clashing), 'query', 'queries')} by "
-        f"{prose.listed(sorted(readers), 8)}, where its name stands without a table or as an alias, or a `*` "
-        "must keep its width. Have them say which they mean."
+        f"{phrases.listed(sorted(readers), 8)}, where its name stands without a table or as an alias, "
+        "or a `*` must keep its width. Have them say which they mean."
     )
 
 
-def _patcher(warehouse: Warehouse) -> Patcher:
+def _patcher(usage: ProjectUsage) -> Patcher:
     """The analysis knows more keys than the tests do: those that a model has by construction."""
     nodes = {
-        model.node.id: replace(model.node, keys=(*model.node.keys, warehouse.grain.key(model)))
-        for model in warehouse.models
+        model.node.id: replace(model.node, keys=(*model.node.keys, usage.grain.key(model)))
+        for model in usage.models
     }
-    marts = [nodes[model.node.id] for model in style_guides(warehouse)]
-    return Patcher(replace(warehouse.project, nodes=nodes), warehouse.dialect, marts)
+    marts = [nodes[model.node.id] for model in style_guides(usage)]
+    return Patcher(replace(usage.project, nodes=nodes), usage.dialect, marts)

@@ -6,39 +6,40 @@ from collections.abc import Collection
 from sqlglot import Dialect
 
 from usage_advisor.analysis.models import Model, reachable
-from usage_advisor.analysis.traffic import Witness
-from usage_advisor.analysis.warehouse import Warehouse
+from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.analysis.traffic import Reference
 from usage_advisor.changes import AddCalculation, AddColumns, Change
 from usage_advisor.sql.catalog import Catalog
+from usage_advisor.sql.reads import WriteKind
 from usage_advisor.sql.resolver import resolve
 
 _STAR = re.compile(r"\*\s*(,|from\b|ex|re)")
 
 
-def clashes(change: Change | None, warehouse: Warehouse) -> list[Witness]:
+def clashes(change: Change | None, usage: ProjectUsage) -> list[Reference]:
     """Each is resolved again with the columns in place. It clashes if it then relies on one."""
     if not isinstance(change, AddColumns | AddCalculation):
         return []
     new = change.columns if isinstance(change, AddColumns) else (change.name,)
-    widened = {m.table: m for m in reachable([warehouse.by_name[change.model]], _star_children) if m.table}
-    witnesses = dict.fromkeys(w for m in widened.values() for w in warehouse.witnesses.get(m, ()))
-    if not (suspects := [witness for witness in witnesses if _is_suspect(witness, new)]):
+    widened = {m.table: m for m in reachable([usage.by_name[change.model]], _star_children) if m.table}
+    references = dict.fromkeys(w for m in widened.values() for w in usage.references.get(m, ()))
+    if not (suspects := [reference for reference in references if _is_suspect(reference, new)]):
         return []
-    tables = warehouse.catalog.tables
+    tables = usage.catalog.tables
     catalog = Catalog({**tables, **{t: {**tables[t], **dict.fromkeys(new, "")} for t in widened}})
-    added, dialect = {(t, column) for t in widened for column in new}, Dialect.get_or_raise(warehouse.dialect)
+    added, dialect = {(t, column) for t in widened for column in new}, Dialect.get_or_raise(usage.dialect)
     return [
-        witness
-        for witness in suspects
-        if (after := resolve(witness.statement, catalog, dialect))
-        if added & (after.columns - witness.reads.columns | after.pinned)
-        or (added & after.star_columns and any(write.kind == "rows" for write in after.writes))
+        reference
+        for reference in suspects
+        if (after := resolve(reference.statement, catalog, dialect))
+        if added & (after.columns - reference.reads.columns | after.pinned)
+        or (added & after.star_columns and any(write.kind is WriteKind.ROWS for write in after.writes))
     ]
 
 
-def is_unattended(witness: Witness) -> bool:
+def is_unattended(reference: Reference) -> bool:
     """Nobody is at hand to mend it when it fails."""
-    return not witness.runs or witness.is_view or any(a.kind != "person" for a in witness.runs.actors)
+    return not reference.runs or reference.is_view or any(a.kind != "person" for a in reference.runs.actors)
 
 
 def _star_children(model: Model) -> list[Model]:
@@ -49,10 +50,10 @@ def _star_children(model: Model) -> list[Model]:
     ]
 
 
-def _is_suspect(witness: Witness, new: Collection[str]) -> bool:
+def _is_suspect(reference: Reference, new: Collection[str]) -> bool:
     """Spares most queries a second parse."""
-    reads, text = witness.reads, witness.statement.text.lower()
-    if reads.problem or (witness.runs and not witness.runs.succeeded):
+    reads, text = reference.reads, reference.statement.text.lower()
+    if reads.problem or (reference.runs and not reference.runs.succeeded):
         return False
     if reads.pinned or (reads.star_columns and reads.writes) or "natural" in text:
         return True

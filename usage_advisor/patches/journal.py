@@ -16,8 +16,8 @@ from typing import NamedTuple
 from filelock import FileLock, Timeout
 
 from connectors.errors import InputError
+from usage_advisor.atomic_write import own_folder
 from usage_advisor.patches.errors import Declined
-from usage_advisor.saving import own_folder
 
 LOCK, PENDING, DONE = ".advisor/apply.lock", ".advisor/apply.pending", ".advisor/apply.done"
 LOCK_WAIT_SECONDS = 30

@@ -33,7 +33,7 @@ class Finding:
         None  # marts would then answer for these columns of the model
     )
     keeps: list[Hold] = field(default_factory=list)  # what it relies on, and no other advice may cut
-    folds_into: tuple[str, ...] = ()  # rules whose finding on the same model has the same cause
+    merged_into: tuple[str, ...] = ()  # rules whose finding on the same model has the same cause
     rests_on_few_readers: bool = False  # and so is moot if other advice sends more
     rule: str = ""  # set when the rule runs
 

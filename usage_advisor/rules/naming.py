@@ -4,10 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Container
 
+from connectors.names import last_name
+from connectors.project import NodeKind
 from usage_advisor.analysis.conventions import CONVENTIONS, PREFIXES
 from usage_advisor.analysis.models import Model
-from usage_advisor.analysis.warehouse import Warehouse
-from usage_advisor.sql.catalog import last_name
+from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.sql.names import stored, written
 
 _EVENTS = re.compile(
@@ -25,16 +26,14 @@ def stem(model: Model) -> str:
     return re.sub(r"[\W_]+", "_", name.removeprefix(prefix)).strip("_")
 
 
-def is_fact(model: Model, warehouse: Warehouse) -> bool:
+def is_fact(model: Model, usage: ProjectUsage) -> bool:
     """Things that happen, rather than things that others look up."""
     if model.labels & {"fct_", "fact_", "dim_"}:
         return "dim_" not in model.labels
-    if _EVENTS.search(stem(model)) or len(warehouse.grain.key(model)) > 1:
+    if _EVENTS.search(stem(model)) or len(usage.grain.key(model)) > 1:
         return True
     references = [
-        column
-        for column in model.columns
-        if column.endswith("_id") and column not in warehouse.grain.key(model)
+        column for column in model.columns if column.endswith("_id") and column not in usage.grain.key(model)
     ]
     return (
         bool(references)
@@ -43,24 +42,22 @@ def is_fact(model: Model, warehouse: Warehouse) -> bool:
     )
 
 
-def mart_name(model: Model, warehouse: Warehouse) -> str:
-    marts = [m for m in warehouse.models if m.layer == "mart" and m.node.kind in ("model", "table")]
+def mart_name(model: Model, usage: ProjectUsage) -> str:
+    marts = [m for m in usage.models if m.layer == "mart" and m.node.kind in (NodeKind.MODEL, NodeKind.TABLE)]
     habits = Counter(label for mart in marts for label in mart.labels)
     fact = "fact_" if habits["fact_"] > habits["fct_"] else "fct_"
-    prefix = CONVENTIONS[warehouse.config.convention].mart_prefix or (
-        fact if is_fact(model, warehouse) else "dim_"
-    )
+    prefix = CONVENTIONS[usage.config.convention].mart_prefix or (fact if is_fact(model, usage) else "dim_")
     name = prefix + stem(model)
     if marts and not any(habits[p] for p in (prefix, "dim_", fact)):
         if sum("__" in mart.name for mart in marts) > len(marts) / 2 and "__" in model.name:
             name = re.sub(rf"^({'|'.join(PREFIXES)})", "", model.name)  # `zendesk__ticket`
         elif habits["mart_"] > len(marts) / 2:
             name = f"mart_{stem(model)}"
-    return unused_model_name(name, warehouse)
+    return unused_model_name(name, usage)
 
 
-def unused_model_name(name: str, warehouse: Warehouse) -> str:
-    return unused(name, warehouse.taken_names)
+def unused_model_name(name: str, usage: ProjectUsage) -> str:
+    return unused(name, usage.taken_names)
 
 
 def unused(name: str, taken: Container[str]) -> str:
@@ -71,17 +68,17 @@ def unused(name: str, taken: Container[str]) -> str:
     return candidate
 
 
-def column_sql(model: Model, column: str, warehouse: Warehouse) -> str:
-    table, dialect = warehouse.tables.get(model.table or ""), warehouse.dialect
+def column_sql(model: Model, column: str, usage: ProjectUsage) -> str:
+    table, dialect = usage.tables.get(model.table or ""), usage.dialect
     known = table.columns.get(column) if table else None
     return written(known.spelling if known else stored(column, dialect), dialect)
 
 
-def table_sql(table: str, warehouse: Warehouse) -> str:
+def table_sql(table: str, usage: ProjectUsage) -> str:
     model, known, dialect = (
-        warehouse.traffic.owners.get(table),
-        warehouse.tables.get(table),
-        warehouse.dialect,
+        usage.traffic.owners.get(table),
+        usage.tables.get(table),
+        usage.dialect,
     )
     if model and model.node.table == table and model.node.quoted_table:
         return model.node.quoted_table

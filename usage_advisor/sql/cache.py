@@ -13,10 +13,21 @@ from pathlib import Path
 import msgspec
 
 from connectors.errors import InputError
-from usage_advisor.saving import write_atomically
+from usage_advisor.atomic_write import write_atomically
 from usage_advisor.sql.catalog import Catalog
-from usage_advisor.sql.reads import Aggregation, Calculation, Lineage, Output, Reads, Statement, Write
-from usage_advisor.sql.workers import TOO_HARD, resolve_all
+from usage_advisor.sql.problems import Problem
+from usage_advisor.sql.reads import (
+    Aggregation,
+    Calculation,
+    Lineage,
+    Output,
+    Purpose,
+    Reads,
+    Statement,
+    Write,
+    WriteKind,
+)
+from usage_advisor.sql.workers import resolve_all
 
 # By statement, then by a digest of the tables that it looked up: a new catalog alone invalidates nothing.
 Entries = dict[bytes, dict[bytes, Reads]]
@@ -53,7 +64,7 @@ class Resolver:
             missing, resolve_all(list(missing.values()), catalog, self.dialect, on_done), strict=True
         ):
             found[key] = reads
-            if reads.problem != TOO_HARD:  # a busy machine may be to blame
+            if reads.problem != Problem.TOO_HARD:  # a busy machine may be to blame
                 self._has_news = True
                 for entries in (self._known, self._used):
                     entries.setdefault(key, {})[_digest(reads, catalog)] = reads
@@ -83,7 +94,18 @@ class _Unpickler(pickle.Unpickler):
 
     def find_class(self, module: str, name: str) -> type:
         records = {
-            record.__name__: record for record in (Reads, Lineage, Output, Calculation, Aggregation, Write)
+            record.__name__: record
+            for record in (
+                Reads,
+                Lineage,
+                Output,
+                Calculation,
+                Aggregation,
+                Write,
+                WriteKind,
+                Purpose,
+                Problem,
+            )
         }
         if name not in records:
             raise pickle.UnpicklingError(name)

@@ -4,11 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from connectors.catalog import table_name
-
-
-def last_name(table: str) -> str:
-    return table.split(".", 2)[-1]
+from connectors.names import last_name, table_name
 
 
 class Catalog:

@@ -7,7 +7,8 @@ from functools import cache
 from sqlglot import exp
 
 from usage_advisor.sql.catalog import Catalog
-from usage_advisor.sql.reads import ANY, BUILT_AT_RUN_TIME, BY_VARIABLE, Column, Columns, NotUnderstood
+from usage_advisor.sql.problems import NotUnderstood, Problem
+from usage_advisor.sql.reads import ANY, Column, Columns
 from usage_advisor.sql.relations import Field, Relation, sources_of
 from usage_advisor.sql.scope import Aliases, Binding, Scope
 
@@ -100,7 +101,7 @@ def read(
             elif isinstance(node, exp.Dot):
                 members.update(_members(node, scope))
             elif isinstance(node, exp.Anonymous) and node.name.lower() in _RUN_STRINGS:
-                raise NotUnderstood(BUILT_AT_RUN_TIME)
+                raise NotUnderstood(Problem.BUILT_AT_RUN_TIME)
             stack += [(child, aliases) for child in node.iter_expressions() if type(child) not in _LEAVES]
     if members:  # `array_agg(t)[0].a` names the column `a`
         scope.trace.name_columns(column for column in value.sources if column[1] in members)
@@ -134,7 +135,7 @@ def spelled_name(node: exp.Expr, scope: Scope) -> list[exp.Expr]:
     elif isinstance(node, exp.Column) and isinstance(node.parent, exp.TableFromRows):  # `f(TABLE(a.b))`
         return list(node.parts)
     elif not (node.is_string or isinstance(node, exp.RawString)):
-        raise NotUnderstood(BY_VARIABLE)
+        raise NotUnderstood(Problem.BY_VARIABLE)
     return name_parts(exp.to_table(name, dialect=trace.dialect))
 
 
@@ -204,7 +205,7 @@ def _read_whole_row(node: exp.Expr, scope: Scope, value: Value) -> None:
 def _read_subquery(node: exp.Expr, scope: Scope, value: Value) -> Relation:
     is_wrapped = isinstance(node, exp.TableFromRows) and isinstance(node.this, exp.Query)
     relation = scope.trace.query(node.this if is_wrapped else node, scope)
-    value.sources.update(relation.shaping)
+    value.sources.update(relation.row_determining)
     if not isinstance(node.parent, exp.Exists):
         scope.trace.pin(relation.fields)
         value.sources.update(sources_of(relation.fields))

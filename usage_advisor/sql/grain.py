@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
-from connectors.catalog import table_name
+from connectors.names import table_name
 from usage_advisor.sql.expressions import Value
 from usage_advisor.sql.idioms import conjuncts
 from usage_advisor.sql.reads import ANY
@@ -48,7 +48,7 @@ def describe_rows(node: exp.Select, selection: Selection, scope: Scope) -> None:
         trace.uses["group"] |= sources_of(grain or ())
     for f in items.keys() & (grain or ()):
         f.is_grain = True
-    result.shaping |= sources_of([*row_makers, *(grain or ())])
+    result.row_determining |= sources_of([*row_makers, *(grain or ())])
 
     inputs = [source.relation for source in scope.sources]
     keeps_rows = grain is None and not (row_makers or node.args.get("match") or node.args.get("connect"))

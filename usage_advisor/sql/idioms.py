@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from usage_advisor.sql.reads import ANY, ONE_VALUE, Aggregation, Column
+from usage_advisor.sql.reads import ANY, ONE_VALUE, Aggregation, Column, Purpose
 from usage_advisor.sql.trace import Trace
 
 PEEK_ROWS = 1000
@@ -22,6 +22,12 @@ _TIME_OF_DAY = re.compile(
     r"\d[ T](?!00:00(:00)?(?![:\d])|23:59)\d\d:\d\d|^(\d+ )?(hour|minute|second)s?$", re.IGNORECASE
 )
 _DATE_PARTS = ("day", "week", "month", "quarter", "year")
+
+
+def purpose(select: exp.Select) -> Purpose:
+    if is_probe(select):
+        return Purpose.PROBE
+    return Purpose.PEEK if is_peek(select) else Purpose.ROWS
 
 
 def is_peek(select: exp.Select) -> bool:

@@ -45,8 +45,10 @@ def resolve_query(node: exp.Expr, outer: Scope) -> Relation:
         return _ordered(node, _set_operation(node, scope), scope)
     if isinstance(node, exp.Subquery) and not node.args.get("joins") and not node.args.get("pivots"):
         return _ordered(node, resolve_query(node.this, scope), scope)
-    shaping = add_source(node, scope)  # a bare table, VALUES or a bracketed join, as if under `select *`
-    return Relation(scope.star(), frozenset(shaping), from_stars=scope.star())
+    row_determining = add_source(
+        node, scope
+    )  # a bare table, VALUES or a bracketed join, as if under `select *`
+    return Relation(scope.star(), frozenset(row_determining), from_stars=scope.star())
 
 
 def define_ctes(node: exp.Expr, scope: Scope) -> None:
@@ -89,20 +91,20 @@ def _is_table(name: str, scope: Scope) -> bool:
 def _select(node: exp.Select, scope: Scope) -> Relation:
     trace = scope.trace
     trace.selects.append(node)
-    shaping: set[Column] = set()
+    row_determining: set[Column] = set()
     if clause := node.args.get("from_"):
-        shaping |= add_source(clause.this, scope)
+        row_determining |= add_source(clause.this, scope)
     for join in node.args.get("joins") or ():
-        shaping |= add_join(join, scope)
+        row_determining |= add_join(join, scope)
     if pattern := node.args.get("match"):
-        shaping |= match_rows(pattern, scope)
+        row_determining |= match_rows(pattern, scope)
     missed = set(scope.missed)
     selection = _select_list(node, scope)
     for name in missed & scope.aliases.keys():  # Snowflake lets ON use the select list's aliases
         trace.name([aliased := scope.aliases[name][1]])
-        shaping |= aliased.sources
+        row_determining |= aliased.sources
     result = selection.result
-    result.shaping = frozenset(shaping | _read_clauses(node, selection, scope))
+    result.row_determining = frozenset(row_determining | _read_clauses(node, selection, scope))
     describe_rows(node, selection, scope)
     if node.args.get("kind") == "VALUE":  # its columns are the fields of a struct
         trace.pin(result.fields)
@@ -156,7 +158,7 @@ def _select_item(node: exp.Expr, scope: Scope) -> tuple[Field, Value]:
 
 def _read_clauses(node: exp.Expr, selection: Selection, scope: Scope) -> set[Column]:
     """Read WHERE and whatever follows, clauses that we have never heard of included."""
-    shaping: set[Column] = set()
+    row_determining: set[Column] = set()
     for clause, content in node.args.items():
         if not content or clause in _NOT_CLAUSES:
             continue
@@ -173,10 +175,10 @@ def _read_clauses(node: exp.Expr, selection: Selection, scope: Scope) -> set[Col
                     fields = selecting(part, selection, scope, aliases) if clause == "group" else []
                 if clause == "group":
                     selection.groups.append(fields)
-            shaping |= sources
+            row_determining |= sources
             if clause in _USES:
                 scope.trace.uses[_USES[clause]] |= sources
-    return shaping
+    return row_determining
 
 
 def _entries(clause: exp.Expr) -> list[exp.Expr]:
@@ -227,7 +229,7 @@ def _set_operation(node: exp.SetOperation, scope: Scope) -> Relation:
     trace = scope.trace
     branches = [resolve_query(branch, scope) for branch in _branches(node)]
     everything = [f for branch in branches for f in branch.fields]
-    shaping = NO_COLUMNS.union(*(branch.shaping for branch in branches))
+    row_determining = NO_COLUMNS.union(*(branch.row_determining for branch in branches))
     is_aligned = len({len(b.fields) for b in branches}) == 1 and not any(b.named(ANY) for b in branches)
     if node.args.get("by_name"):
         names = _names_in_common(node, branches, scope)
@@ -246,9 +248,12 @@ def _set_operation(node: exp.SetOperation, scope: Scope) -> Relation:
     compares_rows = not isinstance(node, exp.Union) or node.args.get("distinct")
     if compares_rows:
         trace.pin(everything)
-        shaping |= sources_of(fields)
+        row_determining |= sources_of(fields)
     return Relation(
-        fields, shaping, from_stars=fields if any(b.from_stars for b in branches) else (), is_regrained=True
+        fields,
+        row_determining,
+        from_stars=fields if any(b.from_stars for b in branches) else (),
+        is_regrained=True,
     )
 
 
@@ -268,6 +273,8 @@ def _names_in_common(node: exp.SetOperation, branches: list[Relation], scope: Sc
 def _ordered(node: exp.Expr, relation: Relation, scope: Scope) -> Relation:
     """Apply the ORDER BY and LIMIT that follow a set operation or a bracketed query."""
     scope.sources.append(Source(relation))
-    shaping = _read_clauses(node, Selection(relation), scope)
+    row_determining = _read_clauses(node, Selection(relation), scope)
     is_filtered = relation.is_filtered or bool(node.args.get("limit"))
-    return replace(relation, shaping=relation.shaping | shaping, is_filtered=is_filtered)
+    return replace(
+        relation, row_determining=relation.row_determining | row_determining, is_filtered=is_filtered
+    )

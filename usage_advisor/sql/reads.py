@@ -1,8 +1,11 @@
 """What the resolver finds out about a statement."""
 
+from enum import StrEnum, auto
 from typing import Literal
 
 from msgspec import Struct
+
+from usage_advisor.sql.problems import Problem
 
 Column = tuple[str, str]  # lower-cased: the table's full name, and the column's
 Columns = frozenset[Column]
@@ -17,15 +20,17 @@ NO_COLUMNS: Columns = frozenset()
 SNOWFLAKE_LIMITS = (range(99_990, 100_001), range(102_390, 102_401))
 CELL_LIMITS = (range(32_757, 32_768),)  # Excel's
 
-# Causes of not being understood that decide what a query holds.
-TRUNCATED = "cut short by the warehouse's log or a spreadsheet"
-BY_VARIABLE = "a table or column is named by a variable"
-SHARED = "shares a table with another account"
-BUILT_AT_RUN_TIME = "runs a procedure, or SQL that is built at run time"
 
+class Purpose(StrEnum):
+    """What a statement does with the tables that it reads, whoever runs it."""
 
-class NotUnderstood(Exception):
-    """Its message is a cause that many statements can share, so it never quotes one."""
+    ROWS = auto()  # fetches, stores or changes them; also whatever fits nothing below
+    EXPORT = auto()  # unloads them to files
+    PEEK = auto()  # a few rows of one whole table
+    PROBE = auto()  # asks for no rows, only for a result's columns
+    STATISTICS = auto()  # one row of counts and extremes over one whole table
+    FILTER_VALUES = auto()  # the distinct values of one column of one table
+    SESSION = auto()  # transactions, settings, SHOW and look-ups in the system's catalog
 
 
 class Statement(Struct, frozen=True, gc=False):
@@ -54,7 +59,7 @@ class Output(Struct, frozen=True, array_like=True, gc=False):
 class Lineage(Struct, frozen=True, array_like=True, gc=False):
     outputs: tuple[Output, ...]  # with one called `ANY` if some are unknown
     fixed: Columns  # named, or pinned by a star, whichever outputs are cut
-    shaping: Columns  # decide which rows there are
+    row_determining: Columns  # decide which rows there are
     key: tuple[str, ...]  # outputs that are unique by construction
     base: str | None  # the table whose rows it keeps one for one, joins and filters aside
     is_filtered: bool
@@ -80,13 +85,21 @@ class Aggregation(Struct, frozen=True, array_like=True, gc=False):
     measures: frozenset[tuple[str, str]]  # sum, count, min or max, and a column or `ANY`
 
 
+class WriteKind(StrEnum):
+    TABLE = auto()  # creates one
+    TEMPORARY = auto()  # creates a table or view that ends with the session
+    VIEW = auto()
+    ROUTINE = auto()  # defines a function, procedure, task, alert or policy
+    ROWS = auto()  # changes a table's rows
+
+
 class Write(Struct, frozen=True, array_like=True, gc=False):
     table: str
-    kind: Literal["table", "view", "rows"]  # creates a table, creates a view, or changes rows
+    kind: WriteKind
 
 
 class Reads(Struct, frozen=True, array_like=True, gc=False):
-    problem: str | None = None  # why it was not understood
+    problem: Problem | None = None  # why it was not understood
     tables: frozenset[str] = frozenset()
     columns: Columns = NO_COLUMNS  # named anywhere
     star_columns: Columns = NO_COLUMNS  # the others that reach or affect the result
@@ -97,12 +110,16 @@ class Reads(Struct, frozen=True, array_like=True, gc=False):
     flags: frozenset[tuple[Column, str]] = frozenset()  # filters such as (is_test, "false")
     calculations: tuple[Calculation, ...] = ()
     aggregation: Aggregation | None = None
-    is_peek: bool = False  # a few rows of one whole table
-    is_probe: bool = False  # asks for no rows
+    purpose: Purpose = Purpose.ROWS
+    routines: frozenset[str] = frozenset()  # that it calls, built-in functions aside; see `routine_name`
     writes: tuple[Write, ...] = ()
     copies: tuple[tuple[str, str], ...] = ()  # a table, schema or database, and the one it was made from
     lineage: Lineage | None = None  # of a model, or of the first table or view that it builds
     lookups: tuple[str, ...] = ()  # table names put to the catalog, on which all this depends
+
+    @property
+    def is_peek(self) -> bool:
+        return self.purpose is Purpose.PEEK
 
     @property
     def relied_on(self) -> Columns:

@@ -60,7 +60,7 @@ def sources_of(fields: Iterable[Field]) -> Columns:
 @dataclass(slots=True, eq=False)
 class Relation:
     fields: list[Field]
-    shaping: Columns = NO_COLUMNS
+    row_determining: Columns = NO_COLUMNS
     from_stars: Sequence[Field] = ()  # the fields whose place a star decided
     key: tuple[Field, ...] = ()
     base: str | None = None
@@ -85,4 +85,4 @@ class Relation:
 def opaque(sources: Iterable[Column] = ()) -> Relation:
     """The result of a table function: unknown columns, all derived from its arguments."""
     columns = frozenset(sources)
-    return Relation([Field(ANY, columns)], shaping=columns, is_regrained=True)
+    return Relation([Field(ANY, columns)], row_determining=columns, is_regrained=True)

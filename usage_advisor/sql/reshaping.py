@@ -24,7 +24,7 @@ def pivoted(source: Source, pivot: exp.Expr, scope: Scope) -> Source:
     consumed = {f for value in values for binding in value.bindings.values() for _, f in binding}
     sources = frozenset(column for value in values for column in value.sources)
     kept = [f for f in source.relation.fields if f not in consumed]
-    shaping = source.relation.shaping | sources
+    row_determining = source.relation.row_determining | sources
     if is_unpivot:
         names = [*pivot.expressions, *(clause.this for clause in clauses)]
         made = [
@@ -32,9 +32,9 @@ def pivoted(source: Source, pivot: exp.Expr, scope: Scope) -> Source:
         ]
     else:  # PIVOT groups by every column that it does not mention
         scope.trace.pin(kept)
-        shaping |= sources_of(kept)
+        row_determining |= sources_of(kept)
         made = [Field(ANY, sources)]
-    return replace(source, relation=Relation(kept + made, shaping, is_regrained=True))
+    return replace(source, relation=Relation(kept + made, row_determining, is_regrained=True))
 
 
 def matched(source: Source, pattern: exp.Expr, scope: Scope) -> Source:

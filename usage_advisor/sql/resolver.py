@@ -6,16 +6,9 @@ from sqlglot.dialects.dialect import Dialect
 from usage_advisor.sql import idioms
 from usage_advisor.sql.calculations import find_calculations
 from usage_advisor.sql.catalog import Catalog
+from usage_advisor.sql.problems import NotUnderstood, Problem
 from usage_advisor.sql.queries import resolve_query
-from usage_advisor.sql.reads import (
-    CELL_LIMITS,
-    SNOWFLAKE_LIMITS,
-    TRUNCATED,
-    Calculation,
-    NotUnderstood,
-    Reads,
-    Statement,
-)
+from usage_advisor.sql.reads import CELL_LIMITS, SNOWFLAKE_LIMITS, Calculation, Purpose, Reads, Statement
 from usage_advisor.sql.scripts import parse_script
 from usage_advisor.sql.statements import Script
 from usage_advisor.sql.trace import Trace
@@ -24,17 +17,17 @@ from usage_advisor.sql.trace import Trace
 def resolve(statement: Statement, catalog: Catalog, dialect: Dialect) -> Reads:
     """Never raises: a statement that is not understood says why, and holds what it mentions."""
     if not statement.is_model and _is_truncated(statement.text, dialect):
-        return Reads(problem=TRUNCATED)
+        return Reads(problem=Problem.TRUNCATED)
     script = _new_script(statement, catalog, dialect)
     try:
         nodes = _run(script, statement.text)
         return _summarise(script, nodes, _constant_calculations(script.trace, statement))
     except NotUnderstood as error:
-        problem = str(error)
+        problem = error.problem
     except RecursionError:
-        problem = "nested too deeply"
+        problem = Problem.TOO_HARD
     except Exception:  # sqlglot's trees take forms that no list foresees, and one must not end the run
-        problem = "syntax that the resolver does not know"
+        problem = Problem.UNRESOLVED
     return Reads(problem, frozenset(script.trace.tables), lookups=tuple(sorted(script.trace.lookups)))
 
 
@@ -87,8 +80,7 @@ def _summarise(script: Script, nodes: list[exp.Expr], calculations: tuple[Calcul
         flags=idioms.flag_filters(trace),
         calculations=calculations,
         aggregation=idioms.aggregation(only, trace) if only else None,
-        is_peek=bool(only and idioms.is_peek(only)),
-        is_probe=bool(only and idioms.is_probe(only)),
+        purpose=idioms.purpose(only) if only else Purpose.ROWS,
         writes=tuple(script.writes),
         copies=tuple(script.copies),
         lineage=script.lineage,

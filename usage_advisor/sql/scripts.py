@@ -14,11 +14,8 @@ from sqlglot.errors import ParseError, SqlglotError
 from sqlglot.tokenizer_core import Token, TokenType
 
 from usage_advisor.sql.pipes import spell_out_pipes
-from usage_advisor.sql.reads import BUILT_AT_RUN_TIME, SHARED, NotUnderstood
+from usage_advisor.sql.problems import MAX_CHARACTERS, MAX_NESTING, NotUnderstood, Problem
 from usage_advisor.sql.repairs import repaired
-
-MAX_CHARACTERS = 2_000_000
-MAX_NESTING = 200
 
 
 def _words(text: str) -> frozenset[str]:
@@ -46,7 +43,7 @@ logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
 
 def parse_script(text: str, dialect: Dialect) -> Iterator[exp.Expr]:
     if len(text) > MAX_CHARACTERS:
-        raise NotUnderstood(f"longer than {MAX_CHARACTERS:,} characters")
+        raise NotUnderstood(Problem.TOO_LONG)
     try:
         tokens = dialect.tokenize(text)
         if "|>" in text:
@@ -55,7 +52,7 @@ def parse_script(text: str, dialect: Dialect) -> Iterator[exp.Expr]:
         for statement in _split(tokens, text):
             yield from _parse(statement, text, dialect)
     except SqlglotError:
-        raise NotUnderstood("syntax that the parser does not know") from None
+        raise NotUnderstood(Problem.UNPARSED) from None
 
 
 def _split(tokens: list[Token], text: str) -> Iterator[list[Token]]:
@@ -68,7 +65,7 @@ def _split(tokens: list[Token], text: str) -> Iterator[list[Token]]:
         kind = token.token_type
         depth += (kind in _OPENERS) - (kind in _CLOSERS)
         if depth > MAX_NESTING:
-            raise NotUnderstood(f"nested more than {MAX_NESTING} deep")
+            raise NotUnderstood(Problem.TOO_DEEP)
         is_chain = kind is TokenType.DARROW and _word(tokens, index + 1) in _STARTS  # Snowflake's `a ->> b`
         if kind is TokenType.SEMICOLON or is_chain:
             yield tokens[start:index]
@@ -87,7 +84,7 @@ def _parse(tokens: list[Token], text: str, dialect: Dialect) -> Iterator[exp.Exp
     if first == "DROP" and _word(tokens, 1) in ("TABLE", "VIEW"):
         yield exp.Drop(this=exp.Var(this=tokens[-1].text.lower()))
     if first == "GRANT" and [_word(tokens, len(tokens) - back) for back in (3, 2)] == ["TO", "SHARE"]:
-        raise NotUnderstood(SHARED)
+        raise NotUnderstood(Problem.SHARED)
     if not tokens or first in _READ_NOTHING:
         return
     if len(tokens) == 2 and tokens[0].token_type in dialect.tokenizer_class.COMMANDS:
@@ -140,7 +137,7 @@ def _parse_command(keyword: str, rest: str, dialect: Dialect) -> Iterator[exp.Ex
         len(tokens) > 1 and tokens[1].token_type in _STRINGS and _word(tokens, 2) in ("", "USING", "INTO")
     )
     if not (keyword == "EXECUTE" and _word(tokens, 0) == "IMMEDIATE" and is_literal):
-        raise NotUnderstood(BUILT_AT_RUN_TIME)
+        raise NotUnderstood(Problem.BUILT_AT_RUN_TIME)
     yield from parse_script(tokens[1].text, dialect)
     yield from _parse_control(tokens[2:], rest, dialect)
 
@@ -181,7 +178,7 @@ def _parse_alter(tokens: list[Token], text: str, dialect: Dialect) -> Iterator[e
     if "SELECT" in words or any(
         word in ("POLICY", "USING") for word in words if "ROW" in words or "USING" in words
     ):
-        raise NotUnderstood("defines a routine, task, stream or policy")
+        raise NotUnderstood(Problem.DEFINES_ROUTINE)
     if "SWAP" in words or ("RENAME" in words and words[words.index("RENAME") + 1 :][:1] == ["TO"]):
         kind = words[1]
         as_table = f"ALTER TABLE {text[tokens[2].start : tokens[-1].end + 1]}"  # sqlglot parses no other kind

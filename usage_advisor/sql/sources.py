@@ -10,7 +10,8 @@ from sqlglot import exp
 from usage_advisor.sql.catalog import Catalog
 from usage_advisor.sql.expressions import name_parts, read, spelled_name
 from usage_advisor.sql.pipes import STEP
-from usage_advisor.sql.reads import ANY, BY_VARIABLE, Column, Columns, NotUnderstood
+from usage_advisor.sql.problems import NotUnderstood, Problem
+from usage_advisor.sql.reads import ANY, Column, Columns
 from usage_advisor.sql.relations import Field, Relation, opaque, sources_of
 from usage_advisor.sql.reshaping import matched, pivoted
 from usage_advisor.sql.scope import Scope, Source
@@ -21,26 +22,26 @@ _FLATTEN_COLUMNS = ("seq", "key", "path", "index", "value", "this")
 
 def add_source(node: exp.Expr, scope: Scope) -> set[Column]:
     """Put an entry of FROM in scope, with any joins nested in it. Returns what shapes the rows."""
-    shaping: set[Column] = set()
+    row_determining: set[Column] = set()
     if _is_bracketed_join(node):
-        shaping |= add_source(node.this, scope)
+        row_determining |= add_source(node.this, scope)
     else:
         source = _aliased(_source(node, scope), node.args.get("alias"), scope.trace)
         for pivot in node.args.get("pivots") or ():
             source = _aliased(pivoted(source, pivot, scope), pivot.args.get("alias"), scope.trace)
         scope.sources.append(source)
-        shaping |= source.relation.shaping
+        row_determining |= source.relation.row_determining
         for clause in ("when", "version", "sample", "changes"):
             if node.args.get(clause):
-                shaping |= read(node.args[clause], scope).sources
+                row_determining |= read(node.args[clause], scope).sources
     for join in node.args.get("joins") or ():
-        shaping |= add_join(join, scope)
-    return shaping
+        row_determining |= add_join(join, scope)
+    return row_determining
 
 
 def add_join(join: exp.Expr, scope: Scope) -> set[Column]:
     earlier = len(scope.sources)
-    shaping = add_source(join.this, scope)
+    row_determining = add_source(join.this, scope)
     left, right = scope.sources[:earlier], scope.sources[earlier:]
     scope.trace.join_count += not multiplies_rows(join)
     keys: set[Column] = set()
@@ -58,7 +59,7 @@ def add_join(join: exp.Expr, scope: Scope) -> set[Column]:
         if join.args.get(clause):
             keys |= read(join.args[clause], scope, is_predicate=clause == "on").sources
     scope.trace.uses["join"] |= keys
-    return shaping | keys
+    return row_determining | keys
 
 
 def multiplies_rows(join: exp.Expr) -> bool:
@@ -72,7 +73,7 @@ def match_rows(pattern: exp.Expr, scope: Scope) -> Columns:
     """Apply MATCH_RECOGNIZE to the last source."""
     source = matched(scope.sources[-1], pattern, scope)
     scope.sources[-1] = _aliased(source, pattern.args.get("alias"), scope.trace)
-    return source.relation.shaping
+    return source.relation.row_determining
 
 
 def find_tables(node: exp.Expr, scope: Scope) -> list[str]:
@@ -131,7 +132,7 @@ def _source(node: exp.Expr, scope: Scope) -> Source:
     if isinstance(node, exp.Unnest):
         return _unnested(node.expressions, node, scope)
     if isinstance(inner, exp.Placeholder) or (isinstance(inner, exp.Parameter) and not inner.name.isdigit()):
-        raise NotUnderstood(BY_VARIABLE)
+        raise NotUnderstood(Problem.BY_VARIABLE)
     arguments = node.expressions if isinstance(node, exp.Values) else [inner]
     sources = frozenset(
         column for argument in arguments if argument for column in read(argument, scope).sources
@@ -198,7 +199,7 @@ def _unnested(arrays: Sequence[exp.Expr], node: exp.Expr, scope: Scope) -> Sourc
     values = [read(array, scope) for array in arrays]
     source = Source(opaque(column for value in values for column in value.sources))
     if isinstance(offset := node.args.get("offset"), exp.Identifier):
-        source.relation.fields.append(Field(offset.name.lower(), source.relation.shaping))
+        source.relation.fields.append(Field(offset.name.lower(), source.relation.row_determining))
     origins = [origin for f in values[0].fields_of(arrays[0]) for origin in f.origins] if arrays else []
     types = [scope.trace.catalog.data_type(*origin) for origin in origins]
     if types and all(t.startswith("array<") for t in types):

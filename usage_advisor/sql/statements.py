@@ -2,15 +2,14 @@
 
 import re
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
 from sqlglot import exp
 
-from connectors.catalog import table_name
-from usage_advisor.sql.catalog import last_name
+from connectors.names import last_name, table_name
 from usage_advisor.sql.expressions import read, spelled_name
+from usage_advisor.sql.problems import NotUnderstood, Problem
 from usage_advisor.sql.queries import define_ctes, resolve_query
-from usage_advisor.sql.reads import BUILT_AT_RUN_TIME, Column, Lineage, NotUnderstood, Write
+from usage_advisor.sql.reads import Column, Lineage, Write, WriteKind
 from usage_advisor.sql.relations import Field, Relation, opaque, sources_of
 from usage_advisor.sql.scope import Scope, Source
 from usage_advisor.sql.sources import add_source, find_tables, with_column_names
@@ -68,7 +67,7 @@ class Script:
             case exp.Command() if node.name.upper() == "CREATE":
                 self._define(node)
             case _:
-                raise NotUnderstood("syntax that the parser does not know")
+                raise NotUnderstood(Problem.UNPARSED)
 
     def forget_variables(self) -> None:
         """One that the script did not use is meant for a later statement."""
@@ -90,10 +89,10 @@ class Script:
     def _deliver(self, result: Relation) -> Relation:
         selected = sources_of(result.fields)
         self.trace.uses["select"] |= selected
-        self.reached |= selected | result.shaping
+        self.reached |= selected | result.row_determining
         return result
 
-    def _write(self, target: exp.Expr, kind: Literal["table", "view", "rows"], scope: Scope) -> list[str]:
+    def _write(self, target: exp.Expr, kind: WriteKind, scope: Scope) -> list[str]:
         table = target.this if isinstance(target, exp.Schema) else target
         is_named = isinstance(table.this, exp.Identifier | exp.DynamicIdentifier)
         tables = find_tables(table, scope) if is_named else []  # else a stage or a file
@@ -111,7 +110,7 @@ class Script:
             self.copies.append((copy, original))
             if node.kind == "TABLE":
                 self.trace.tables.add(original)
-                self._write(node.this, "table", scope)
+                self._write(node.this, WriteKind.TABLE, scope)
             return
         is_temporary = node.find(exp.TemporaryProperty, exp.VolatileProperty)
         if node.kind == "FUNCTION" and is_temporary and self.trace.is_bigquery:  # part of this script alone
@@ -121,7 +120,7 @@ class Script:
         if node.kind not in ("TABLE", "VIEW", "MODEL"):
             self._define(node)
             return
-        tables = self._write(node.this, "view" if node.kind == "VIEW" else "table", scope)
+        tables = self._write(node.this, WriteKind.VIEW if node.kind == "VIEW" else WriteKind.TABLE, scope)
         listed = node.this.expressions if isinstance(node.this, exp.Schema) else []
         names = [name for name in listed if isinstance(name, exp.Identifier | exp.ColumnDef)]
         result = Relation([Field(name.name.lower()) for name in names]) if names else opaque()
@@ -147,7 +146,7 @@ class Script:
         words = {name.lower() for name in _ATTACHED_TO.findall(sql)}
         self.trace.lookups |= words
         if _MAY_READ.search(sql) or any(map(self.trace.catalog.namesakes, words)):
-            raise NotUnderstood("defines a routine, task, stream or policy")
+            raise NotUnderstood(Problem.DEFINES_ROUTINE)
 
     def _insert(self, node: exp.Expr, scope: Scope) -> None:
         if query := node.args.get("source") or node.args.get("expression"):
@@ -155,11 +154,11 @@ class Script:
             self.trace.pin(result.fields)
             scope.sources.append(Source(result))
         for branch in node.expressions:  # INSERT ALL
-            self._write(branch.this.this, "rows", scope)
+            self._write(branch.this.this, WriteKind.ROWS, scope)
             for clause in filter(None, (branch.expression, branch.this.expression)):
                 read(clause, scope)
         if isinstance(node, exp.Insert):
-            tables = self._write(node.this, "rows", scope)
+            tables = self._write(node.this, WriteKind.ROWS, scope)
             listed = [name.name.lower() for name in node.this.expressions]
             if old := self._temporary(node.this.this if listed else node.this, tables):
                 self._fill(old, listed, scope.star())
@@ -183,7 +182,7 @@ class Script:
 
     def _update_or_delete(self, node: exp.Expr, scope: Scope) -> None:
         target = node.this or node.args["tables"][0]
-        self._write(target, "rows", scope)
+        self._write(target, WriteKind.ROWS, scope)
         self.reached |= add_source(target, scope)
         assigned = replace(scope, sources=scope.sources[:1])
         others = [node.args["from_"].this] if node.args.get("from_") else node.args.get("using") or []
@@ -198,7 +197,7 @@ class Script:
         incoming = scope.sources[0].relation
         if isinstance(node.args["using"], exp.Subquery):  # how dbt builds an incremental model on BigQuery
             self.lineage = self.lineage or self.trace.lineage(incoming)
-        self._write(node.this, "rows", scope)
+        self._write(node.this, WriteKind.ROWS, scope)
         self.reached |= add_source(node.this, scope)
         target, source = (
             replace(scope, sources=scope.sources[-1:]),
@@ -240,7 +239,7 @@ class Script:
                 self._deliver(resolve_query(table, scope))
         if is_from:
             listed = [name.name.lower() for name in node.this.expressions]
-            self._pin_filled(self._write(node.this, "rows", scope), listed)
+            self._pin_filled(self._write(node.this, WriteKind.ROWS, scope), listed)
         for parameter in node.args.get("params") or ():  # PARTITION BY
             self.trace.unplaced.update(column.name.lower() for column in parameter.find_all(exp.Column))
 
@@ -278,9 +277,9 @@ class Script:
         if len(words) <= 3 and " " not in text:
             self.trace.lookups |= words
             if any(map(self.trace.catalog.namesakes, words)):
-                raise NotUnderstood("a table's name is kept in a variable")
+                raise NotUnderstood(Problem.KEPT_IN_VARIABLE)
         elif {"select", "from"} <= words:
-            raise NotUnderstood(BUILT_AT_RUN_TIME)
+            raise NotUnderstood(Problem.BUILT_AT_RUN_TIME)
 
 
 def _container(node: exp.Table, scope: Scope) -> list[str]:

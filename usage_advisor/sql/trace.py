@@ -115,7 +115,7 @@ class Trace:
         return Lineage(
             outputs=tuple(outputs),
             fixed=frozenset(self.named(item for item in self.items if item not in removable) | self.pinned),
-            shaping=result.shaping,
+            row_determining=result.row_determining,
             key=tuple(f.name for f in result.key),
             base=result.base,
             is_filtered=result.is_filtered,

@@ -18,10 +18,10 @@ import msgspec
 from loky.process_executor import BrokenProcessPool
 
 from usage_advisor.sql.catalog import Catalog
+from usage_advisor.sql.problems import Problem
 from usage_advisor.sql.reads import Reads, Statement
 
 SECONDS_ALLOWED = 10.0  # for one statement, and as much again for each 250,000 characters
-TOO_HARD = "takes the parser too long, or nests too deeply for it"
 
 _CHUNK_CHARACTERS = 100_000
 _MAX_WORKERS = 8
@@ -96,7 +96,7 @@ def _resolve_alone(statement: Statement, setting: Path) -> Reads:
     try:
         return _decode(start_workers().submit(_work, [statement], setting, SECONDS_ALLOWED).result())[0]
     except BrokenProcessPool:
-        return Reads(problem=TOO_HARD)
+        return Reads(problem=Problem.TOO_HARD)
 
 
 def _chunks(statements: Sequence[Statement]) -> Iterator[list[Statement]]:

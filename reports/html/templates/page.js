@@ -4,7 +4,7 @@ const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const models = all(".model");
 document.documentElement.classList.add("js");
 
-// The details that did not fit as plain HTML (see folds.py).
+// The details that did not fit as plain HTML (see lazy_details.py).
 let archive;
 async function unpack(root) {
   for (const brief of all("[data-packed]", root)) {

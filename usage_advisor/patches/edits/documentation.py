@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from connectors.project import Node
+from connectors.project import Node, NodeKind
 from usage_advisor.patches.source import template
 from usage_advisor.patches.source.models import Models
 from usage_advisor.patches.source.properties import entry_of
@@ -43,7 +43,7 @@ def as_text(value: Any) -> Any:
 
 def _documented(models: Models, node: Node, name: str) -> dict[str, Any]:
     """As the YAML has it, so that `doc()` stays a reference; failing that, as the manifest does."""
-    entry = entry_of(models.workspace, node) if models.is_own(node) and node.kind == "model" else None
+    entry = entry_of(models.workspace, node) if models.is_own(node) and node.kind is NodeKind.MODEL else None
     if column := entry and entry.column(name):
         return column.data
     known = dict(as_text(node.columns.get(name, {})))

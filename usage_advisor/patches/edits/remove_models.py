@@ -1,6 +1,6 @@
 """Removes models, with their YAML and the tests that are about nothing else."""
 
-from connectors.project import Node
+from connectors.project import Node, NodeKind
 from usage_advisor.changes import RemoveModels
 from usage_advisor.patches.edits.narrowing import refs
 from usage_advisor.patches.errors import Declined
@@ -14,7 +14,7 @@ def remove_models(models: Models, change: RemoveModels) -> None:
     for node in map(models.named, change.models):
         if not models.is_own(node):
             raise Declined(f"`{node.name}` belongs to the package `{node.package}`")
-        if is_versioned(node) or node.kind != "model":
+        if is_versioned(node) or node.kind is not NodeKind.MODEL:
             raise Declined(f"`{node.name}` is a {'version of a model' if is_versioned(node) else node.kind}")
         workspace.write(node.path, None)
         _remove_yaml(workspace, node)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from sqlglot import Dialect, exp
 
-from connectors.catalog import table_name
+from connectors.names import table_name
 from usage_advisor.changes import AddCalculation, Change, NewFlatMart, NewRollup
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.rewriting import formulas, joins

@@ -6,8 +6,8 @@ from functools import cached_property, lru_cache, partial
 
 from sqlglot import Dialect, exp
 
-from connectors.catalog import table_name
-from connectors.project import Node, Project
+from connectors.names import table_name
+from connectors.project import Node, NodeKind, Project
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.source import star_macro, template
 from usage_advisor.patches.source.alignment import EPHEMERAL, Compilation, align
@@ -17,6 +17,7 @@ from usage_advisor.patches.source.text import Edit, edited_sql
 from usage_advisor.patches.workspace import BOM, Workspace
 from usage_advisor.sql import names
 from usage_advisor.sql.catalog import Catalog
+from usage_advisor.sql.problems import Problem
 from usage_advisor.sql.reads import Columns, Lineage, Reads, Statement
 from usage_advisor.sql.resolver import resolve
 
@@ -141,7 +142,7 @@ class Models:
         statement = Statement(rendering.sql, is_model=True)
         reads = resolve(statement, Catalog(tables), Dialect.get_or_raise(self.dialect))
         if reads.problem or not reads.lineage:
-            raise Declined(f"its SQL is not understood ({reads.problem})")
+            raise Declined(f"its SQL is not understood ({(reads.problem or Problem.UNRESOLVED).in_words})")
         return reads, reads.lineage
 
     def _new_rendering(self, node: Node, text: str, holding: frozenset[str]) -> Rendering:
@@ -204,4 +205,4 @@ def table_of(node: Node) -> str:
 
 
 def _is_model(node: Node) -> bool:
-    return node.kind == "model" and node.path.endswith(".sql")
+    return node.kind is NodeKind.MODEL and node.path.endswith(".sql")

@@ -1,15 +1,16 @@
 from collections.abc import Iterator
 
-from reports.words import count
+from connectors.project import NodeKind
+from reports.formatting import count
 from usage_advisor.analysis.liveness import Liveness
 from usage_advisor.analysis.models import Model
-from usage_advisor.analysis.warehouse import Warehouse
-from usage_advisor.rules import prose
+from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.rules import phrases
 from usage_advisor.rules.finding import Finding, rule
 
 
 @rule
-def customer_boundary(warehouse: Warehouse, liveness: Liveness) -> Iterator[Finding]:
+def customer_boundary(usage: ProjectUsage, liveness: Liveness) -> Iterator[Finding]:
     """Keep what customers see apart from internal marts.
 
     Fires when a customer-facing mart is built on an internal mart, directly or through other
@@ -19,28 +20,28 @@ def customer_boundary(warehouse: Warehouse, liveness: Liveness) -> Iterator[Find
 
     Ignore it if the internal mart is under the same review as the customer-facing ones.
     """
-    if not any(model.is_customer_facing for model in warehouse.models):
+    if not any(model.is_customer_facing for model in usage.models):
         return
-    tools = {tool.lower() for tool in warehouse.config.actors.embedded_tools}
-    embedded = {actor for actor in warehouse.history.actors if (actor.tool or "").lower() in tools}
-    for model in warehouse.models:
+    tools = {tool.lower() for tool in usage.config.actors.embedded_tools}
+    embedded = {actor for actor in usage.history.actors if (actor.tool or "").lower() in tools}
+    for model in usage.models:
         if model.is_customer_facing:
             if paths := _paths_from_internal_marts(model):
                 yield Finding(
                     model=model.name,
                     title=f"Build the customer-facing `{model.name}` without "
-                    f"{prose.names(path[0].name for path in paths)}",
+                    f"{phrases.names(path[0].name for path in paths)}",
                     why="It depends on an internal mart: "
                     f"{' → '.join(f'`{step.name}`' for step in paths[0])}.",
                     score=25,
-                    demand=warehouse.demand(model),
+                    demand=usage.demand(model),
                     related=list(dict.fromkeys(step.name for path in paths for step in path[:-1])),
                 )
-        elif demand := warehouse.demand(model).of(embedded):
+        elif demand := usage.demand(model).of(embedded):
             yield Finding(
                 model=model.name,
                 title=f"Stop the embedded BI tool from reading `{model.name}`",
-                why=f"{prose.who(demand)} read it on {count(demand.days, 'day')}, "
+                why=f"{phrases.who(demand)} read it on {count(demand.days, 'day')}, "
                 "and it is not customer-facing.",
                 score=30,
                 demand=demand,
@@ -54,6 +55,6 @@ def _paths_from_internal_marts(model: Model) -> list[list[Model]]:
         for parent in path[0].parents:
             if parent not in seen and not parent.is_customer_facing:
                 seen.add(parent)
-                is_internal = parent.layer == "mart" and parent.node.kind in ("model", "table")
+                is_internal = parent.layer == "mart" and parent.node.kind in (NodeKind.MODEL, NodeKind.TABLE)
                 (found if is_internal else paths).append([parent, *path])
     return found

@@ -7,13 +7,13 @@ from usage_advisor.analysis.demand import Demand, Query
 from usage_advisor.analysis.grain import Pairs
 from usage_advisor.analysis.liveness import Liveness
 from usage_advisor.analysis.models import Model
-from usage_advisor.analysis.warehouse import Warehouse
-from usage_advisor.rules import prose
+from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.rules import phrases
 from usage_advisor.rules.finding import Finding, rule
 
 
 @rule
-def history_join(warehouse: Warehouse, liveness: Liveness) -> Iterator[Finding]:
+def history_join(usage: ProjectUsage, liveness: Liveness) -> Iterator[Finding]:
     """Add a validity condition to joins with a snapshot or SCD2 table.
 
     Fires when a query joins a table of versions without using any of its validity columns, and not
@@ -22,12 +22,12 @@ def history_join(warehouse: Warehouse, liveness: Liveness) -> Iterator[Finding]:
     Ignore it if the query is meant to list every version.
     """
     queries: dict[Model, dict[Query, Model]] = defaultdict(dict)
-    for (left, right), joins in warehouse.row_joins.items():
+    for (left, right), joins in usage.row_joins.items():
         for side, (history, other) in enumerate(((left, right), (right, left))):
-            validity = warehouse.grain.validity.get(history, ())
+            validity = usage.grain.validity.get(history, ())
             for on, demand in joins.items() if validity else ():
                 columns = {pair[side] for pair in on}
-                if "dbt_scd_id" not in columns and not warehouse.grain.is_unique(history, columns):
+                if "dbt_scd_id" not in columns and not usage.grain.is_unique(history, columns):
                     unchecked = (
                         q
                         for q in demand.queries
@@ -36,12 +36,12 @@ def history_join(warehouse: Warehouse, liveness: Liveness) -> Iterator[Finding]:
                     queries[history].update(dict.fromkeys(unchecked, other))
     for history, others in sorted(queries.items()):
         if demand := Demand(others):
-            validity_names = warehouse.grain.validity[history]
+            validity_names = usage.grain.validity[history]
             yield Finding(
                 model=history.name,
-                title=f"Add a validity condition where {prose.who(demand)} join `{history.name}`",
-                why=f"It was joined {prose.how_often(demand)} with no condition on "
-                f"{prose.names(validity_names)}, so rows count once for each version.",
+                title=f"Add a validity condition where {phrases.who(demand)} join `{history.name}`",
+                why=f"It was joined {phrases.how_often(demand)} with no condition on "
+                f"{phrases.names(validity_names)}, so rows count once for each version.",
                 score=15 + demand.breadth / 2,
                 confidence="high" if demand.days > 1 else "medium",
                 demand=demand,
@@ -51,7 +51,7 @@ def history_join(warehouse: Warehouse, liveness: Liveness) -> Iterator[Finding]:
 
 
 @rule
-def inconsistent_join(warehouse: Warehouse, liveness: Liveness) -> Iterator[Finding]:
+def inconsistent_join(usage: ProjectUsage, liveness: Liveness) -> Iterator[Finding]:
     """Agree on how two models are joined.
 
     Fires when some people, on two or more days, join two models on other columns than the usual
@@ -61,14 +61,14 @@ def inconsistent_join(warehouse: Warehouse, liveness: Liveness) -> Iterator[Find
     Ignore it if the odd join is a deliberate match on, say, an e-mail address.
     """
     found: dict[Model, list[Finding]] = defaultdict(list)
-    for (left, right), joins in warehouse.row_joins.items():
-        back = warehouse.row_joins.get((right, left), {}) if left is not right else {}
+    for (left, right), joins in usage.row_joins.items():
+        back = usage.row_joins.get((right, left), {}) if left is not right else {}
         # Each way round may be a foreign key of its own, but a join on no key belongs with either.
-        stray = {_reversed(on): d for on, d in back.items() if not _is_keyed(right, left, on, warehouse)}
-        if back and not any(_is_keyed(left, right, on, warehouse) for on in joins):
+        stray = {_reversed(on): d for on, d in back.items() if not _is_keyed(right, left, on, usage)}
+        if back and not any(_is_keyed(left, right, on, usage) for on in joins):
             continue
-        if left is not right and warehouse.grain.validity.keys().isdisjoint((left, right)):
-            found[left] += _odd_joins(left, right, joins | stray, warehouse)
+        if left is not right and usage.grain.validity.keys().isdisjoint((left, right)):
+            found[left] += _odd_joins(left, right, joins | stray, usage)
     for findings in filter(None, found.values()):
         first, *others = sorted(findings, key=lambda finding: -finding.score)
         first.related += [name for other in others for name in other.related]
@@ -77,13 +77,13 @@ def inconsistent_join(warehouse: Warehouse, liveness: Liveness) -> Iterator[Find
 
 
 def _odd_joins(
-    left: Model, right: Model, joins: dict[Pairs, Demand], warehouse: Warehouse
+    left: Model, right: Model, joins: dict[Pairs, Demand], usage: ProjectUsage
 ) -> Iterator[Finding]:
-    keyed = [on for on in joins if _is_keyed(left, right, on, warehouse)]
+    keyed = [on for on in joins if _is_keyed(left, right, on, usage)]
     if len(keyed) == len(joins) == 1:
         return
     usual = max(keyed or joins, key=lambda on: (joins[on].breadth, joins[on].asks))
-    has_keys = bool(warehouse.grain.key(left) and warehouse.grain.key(right))
+    has_keys = bool(usage.grain.key(left) and usage.grain.key(right))
     odd = [
         on
         for on, demand in joins.items()
@@ -97,23 +97,24 @@ def _odd_joins(
     contrast = (
         "which is a key of neither"
         if usual in odd
-        else f"where {prose.crowd(joins[usual])} used {_equated(usual)}"
+        else f"where {phrases.crowd(joins[usual])} used {_equated(usual)}"
     )
     yield Finding(
         model=left.name,
         title=f"Join `{left.name}` to `{right.name}` on {'a key' if usual in odd else _equated(usual)}",
-        why=f"{prose.who(demand)} joined them on {_equated(odd[0])} {prose.how_often(demand)}, {contrast}.",
+        why=f"{phrases.who(demand)} joined them on {_equated(odd[0])} "
+        f"{phrases.how_often(demand)}, {contrast}.",
         score=10 + demand.breadth / 2,
         confidence="medium",
         demand=demand,
         columns=sorted({column for on in odd for column, _ in on}),
         related=[right.name],
-        notes=[f"Also on {_equated(on)}, by {prose.who(joins[on])}." for on in odd[1:5]],
+        notes=[f"Also on {_equated(on)}, by {phrases.who(joins[on])}." for on in odd[1:5]],
     )
 
 
-def _is_keyed(left: Model, right: Model, on: Pairs, warehouse: Warehouse) -> bool:
-    grain = warehouse.grain
+def _is_keyed(left: Model, right: Model, on: Pairs, usage: ProjectUsage) -> bool:
+    grain = usage.grain
     return grain.is_unique(right, (b for _, b in on)) or grain.is_unique(left, (a for a, _ in on))
 
 
@@ -127,4 +128,4 @@ def _differs(on: Pairs, usual: Pairs, keyed: list[Pairs]) -> bool:
 
 
 def _equated(on: Pairs) -> str:
-    return prose.listed(f"`{a}`" if a == b else f"`{a} = {b}`" for a, b in on)
+    return phrases.listed(f"`{a}`" if a == b else f"`{a} = {b}`" for a, b in on)

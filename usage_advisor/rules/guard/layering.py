@@ -2,22 +2,23 @@
 
 from collections.abc import Callable, Iterator
 
-from reports.words import count
+from connectors.project import NodeKind
+from reports.formatting import count
 from usage_advisor.analysis.conventions import CONVENTIONS, LAYER_ORDER
 from usage_advisor.analysis.demand import Demand
 from usage_advisor.analysis.liveness import Liveness
 from usage_advisor.analysis.models import Model, reachable
-from usage_advisor.analysis.warehouse import Warehouse
-from usage_advisor.rules import prose
+from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.rules import phrases
 from usage_advisor.rules.finding import Finding, rule
 
 MAX_MART_JOINS = 6
 
-Check = Callable[[Model, Warehouse], object]  # something true, or the names at fault, on a breach
+Check = Callable[[Model, ProjectUsage], object]  # something true, or the names at fault, on a breach
 
 
 @rule
-def layering(warehouse: Warehouse, liveness: Liveness) -> Iterator[Finding]:
+def layering(usage: ProjectUsage, liveness: Liveness) -> Iterator[Finding]:
     """Mend a model that breaks the team's convention.
 
     `convention` in advisor.toml picks the checks; docs/configuration.md lists them. By default:
@@ -26,27 +27,27 @@ def layering(warehouse: Warehouse, liveness: Liveness) -> Iterator[Finding]:
 
     Ignore it where the exception is deliberate, and dismiss it with the reason.
     """
-    convention = CONVENTIONS[warehouse.config.convention]
-    for model in warehouse.models:
-        if model.node.kind != "model" or liveness.is_retired(model) or not warehouse.is_own(model):
+    convention = CONVENTIONS[usage.config.convention]
+    for model in usage.models:
+        if model.node.kind is not NodeKind.MODEL or liveness.is_retired(model) or not usage.is_own(model):
             continue
         breaches, related = [], []
         for name in convention.checks:
             labels, breach, check = CHECKS[name]
-            if labels & {model.layer, *model.labels} and (found := check(model, warehouse)):
+            if labels & {model.layer, *model.labels} and (found := check(model, usage)):
                 culprits = [str(culprit) for culprit in found] if isinstance(found, list) else []
-                related += [culprit for culprit in culprits if culprit in warehouse.by_name]
-                breaches.append(breach.format(prose.names(culprits)))
+                related += [culprit for culprit in culprits if culprit in usage.by_name]
+                breaches.append(breach.format(phrases.names(culprits)))
         if breaches:
             downstream = reachable([model], lambda m: m.children)
             demand = Demand(
-                dict.fromkeys(query for other in downstream for query in warehouse.demand(other).queries)
+                dict.fromkeys(query for other in downstream for query in usage.demand(other).queries)
             )
             layer = convention.names.get(model.layer, model.layer)
             yield Finding(
                 model=model.name,
-                title=f"Bring `{model.name}` in line with the {warehouse.config.convention} convention",
-                why=f"This {layer} model {prose.listed(breaches, 9)}; "
+                title=f"Bring `{model.name}` in line with the {usage.config.convention} convention",
+                why=f"This {layer} model {phrases.listed(breaches, 9)}; "
                 f"{count(demand.asks, 'ask')} depend on it.",
                 score=demand.asks,
                 confidence="high" if model.labels else "low",
@@ -55,23 +56,23 @@ def layering(warehouse: Warehouse, liveness: Liveness) -> Iterator[Finding]:
             )
 
 
-def _later_parents(model: Model, _: Warehouse) -> list[Model]:
-    placed = [parent for parent in model.parents if parent.labels and parent.node.kind == "model"]
+def _later_parents(model: Model, _: ProjectUsage) -> list[Model]:
+    placed = [parent for parent in model.parents if parent.labels and parent.node.kind is NodeKind.MODEL]
     return [parent for parent in placed if LAYER_ORDER.index(parent.layer) > LAYER_ORDER.index(model.layer)]
 
 
-def _sources(model: Model, _: Warehouse) -> list[Model]:
-    return [parent for parent in model.parents if parent.node.kind == "source"]
+def _sources(model: Model, _: ProjectUsage) -> list[Model]:
+    return [parent for parent in model.parents if parent.node.kind is NodeKind.SOURCE]
 
 
-def _same_grain_marts(model: Model, warehouse: Warehouse) -> list[Model]:
+def _same_grain_marts(model: Model, usage: ProjectUsage) -> list[Model]:
     """Reported once for a grain: on all but the mart that is read the most."""
-    marts = [model, *(mart for mart in warehouse.grain.marts_at(model) if not mart.is_customer_facing)]
-    main = min(marts, key=lambda mart: (-warehouse.demand(mart).asks, mart.name))
+    marts = [model, *(mart for mart in usage.grain.marts_at(model) if not mart.is_customer_facing)]
+    main = min(marts, key=lambda mart: (-usage.demand(mart).asks, mart.name))
     return [main] if main is not model and not model.is_customer_facing else []
 
 
-def _other_domains(model: Model, _: Warehouse) -> list[Model]:
+def _other_domains(model: Model, _: ProjectUsage) -> list[Model]:
     def domain(m: Model) -> list[str]:
         return [folder for folder in m.node.path.lower().split("/")[1:-1] if folder not in m.labels][:1]
 
@@ -83,12 +84,9 @@ def _other_domains(model: Model, _: Warehouse) -> list[Model]:
     ]
 
 
-def _rival_staging(model: Model, warehouse: Warehouse) -> list[Model]:
+def _rival_staging(model: Model, usage: ProjectUsage) -> list[Model]:
     siblings = [
-        child
-        for source in _sources(model, warehouse)
-        for child in source.children
-        if child.layer == "staging"
+        child for source in _sources(model, usage) for child in source.children if child.layer == "staging"
     ]
     return [sibling for sibling in siblings if sibling < model]
 

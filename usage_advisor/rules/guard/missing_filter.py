@@ -3,15 +3,15 @@ from collections.abc import Iterator
 
 from usage_advisor.analysis.demand import Demand, Query
 from usage_advisor.analysis.liveness import Liveness
-from usage_advisor.analysis.warehouse import Warehouse
-from usage_advisor.rules import prose
+from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.rules import phrases
 from usage_advisor.rules.finding import Finding, rule
 
 _AS_SQL = {"true": "{}", "false": "not {}", "null": "{} is null", "not null": "{} is not null"}
 
 
 @rule
-def missing_filter(warehouse: Warehouse, liveness: Liveness) -> Iterator[Finding]:
+def missing_filter(usage: ProjectUsage, liveness: Liveness) -> Iterator[Finding]:
     """Make a filter the default when nearly everyone applies it and a few forget.
 
     Fires when `min_people` people, and `filter_share` of a model's readers or of its asks, apply the
@@ -20,21 +20,21 @@ def missing_filter(warehouse: Warehouse, liveness: Liveness) -> Iterator[Finding
 
     Ignore it if the few want every row.
     """
-    thresholds = warehouse.config.thresholds
-    for model in warehouse.models:
+    thresholds = usage.config.thresholds
+    for model in usage.models:
         applied: dict[tuple[str, str], list[Query]] = defaultdict(list)
-        for query in warehouse.demand(model).queries:
+        for query in usage.demand(model).queries:
             for (table, column), state in query.reads.flags:
                 if table == model.table:
                     applied[column, state].append(query)
         for (column, state), queries in sorted(applied.items()):
             norm = Demand(queries)
-            if not warehouse.is_demand(norm):
+            if not usage.is_demand(norm):
                 continue
             others = Demand(
                 q
-                for q in warehouse.demand(model).queries
-                if (column not in q.needs[model] or (model.table, column) in q.reads.star_columns)
+                for q in usage.demand(model).queries
+                if (column not in q.columns_by_model[model] or (model.table, column) in q.reads.star_columns)
                 and not q.reads.is_peek
             )
             by_people = 1 - len(others.people) / len(norm.people | others.people) if others.people else 0
@@ -45,8 +45,8 @@ def missing_filter(warehouse: Warehouse, liveness: Liveness) -> Iterator[Finding
                     model=model.name,
                     detail=column,
                     title=f"Make `{test}` the default for `{model.name}`",
-                    why=f"{prose.crowd(norm)} filter on it; {prose.who(others)} left it out "
-                    f"{prose.how_often(others)}, so their numbers differ.",
+                    why=f"{phrases.crowd(norm)} filter on it; {phrases.who(others)} left it out "
+                    f"{phrases.how_often(others)}, so their numbers differ.",
                     score=12 + others.breadth / 2,
                     confidence="medium",
                     demand=others,

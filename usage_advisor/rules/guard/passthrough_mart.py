@@ -3,13 +3,13 @@ from collections.abc import Iterator
 from usage_advisor.analysis.holds import short_history, standing_hold
 from usage_advisor.analysis.liveness import Liveness
 from usage_advisor.analysis.models import Model
-from usage_advisor.analysis.warehouse import Warehouse
-from usage_advisor.rules import prose
+from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.rules import phrases
 from usage_advisor.rules.finding import Finding, LacksData, rule
 
 
 @rule
-def passthrough_mart(warehouse: Warehouse, liveness: Liveness) -> Iterator[Finding]:
+def passthrough_mart(usage: ProjectUsage, liveness: Liveness) -> Iterator[Finding]:
     """Give a purpose to a mart that only repeats a staging model, or move its few readers.
 
     Fires for a mart that selects columns of one staging model with no join, filter or calculation,
@@ -18,33 +18,33 @@ def passthrough_mart(warehouse: Warehouse, liveness: Liveness) -> Iterator[Findi
 
     Ignore it if the mart is a stable name that you have promised to its readers.
     """
-    if short := short_history(warehouse):
+    if short := short_history(usage):
         raise LacksData(short)
-    for model in warehouse.models:
-        demand = warehouse.demand(model)
+    for model in usage.models:
+        demand = usage.demand(model)
         if (
             model.layer != "mart"
             or model.children
             or not demand
-            or model in warehouse.ages.young
+            or model in usage.ages.young
             or not _only_repeats(model)
         ):
             continue
         (staging,) = model.parents
-        is_wanted = warehouse.is_demand(demand) or warehouse.is_demand(warehouse.demand(staging))
+        is_wanted = usage.is_demand(demand) or usage.is_demand(usage.demand(staging))
         is_relied_on = (
             demand.dashboards
             or not demand.people
-            or warehouse.has_uncounted_readers(model)
-            or standing_hold(model, warehouse)
+            or usage.has_uncounted_readers(model)
+            or standing_hold(model, usage)
             or liveness.is_kept_by_meta(model)
         )
         if not (is_wanted or is_relied_on or _controls_access(model, staging)):
             yield Finding(
                 model=model.name,
                 title=f"Give `{model.name}` a purpose, or move its readers to `{staging.name}` and remove it",
-                why=f"It only repeats `{staging.name}`, and only {prose.who(demand)} read it, "
-                f"{prose.how_often(demand)}.",
+                why=f"It only repeats `{staging.name}`, and only {phrases.who(demand)} read it, "
+                f"{phrases.how_often(demand)}.",
                 score=5,
                 confidence="low",
                 demand=demand,

@@ -2,11 +2,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from connectors.project import NodeKind
 from usage_advisor.analysis.demand import Demand, Query
 from usage_advisor.analysis.models import Model
-from usage_advisor.analysis.warehouse import Warehouse
+from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.changes import NewRollup
-from usage_advisor.rules import prose
+from usage_advisor.rules import phrases
 from usage_advisor.rules.finding import Finding, LacksData, rule
 from usage_advisor.rules.naming import column_sql, stem, unused_model_name
 from usage_advisor.rules.savings import cost_of_rebuilding, typical_read_cost
@@ -24,7 +25,7 @@ Dimensions = dict[str, str]  # a column, and the date part that it is cut to, or
 
 
 @rule
-def add_rollup(warehouse: Warehouse) -> Iterator[Finding]:
+def add_rollup(usage: ProjectUsage) -> Iterator[Finding]:
     """Build a small aggregate table for costly queries that sum one fact to a coarser grain.
 
     Fires when two or more shapes, on `min_days` days, aggregate one stored mart by the same few
@@ -34,30 +35,30 @@ def add_rollup(warehouse: Warehouse) -> Iterator[Finding]:
 
     Ignore it if the warehouse's own materialized views or the BI tool's aggregates already do this.
     """
-    if not warehouse.history.has_cost:
+    if not usage.history.has_cost:
         raise LacksData("the log has no cost")
-    for fact in warehouse.models:
+    for fact in usage.models:
         if not (fact.is_served and fact.is_stored):
             continue
         grains = {
             query: dimensions
-            for query in warehouse.demand(fact).queries
+            for query in usage.demand(fact).queries
             if (asked := query.reads.aggregation) and asked.table == fact.table
-            if (dimensions := _dimensions(asked, fact, warehouse)) is not None
+            if (dimensions := _dimensions(asked, fact, usage)) is not None
         }
         for number in range(1, MAX_ROLLUPS + 1):
             dimensions, demand = _best_grain(grains)
             for query in demand.queries:
                 del grains[query]
-            if dimensions and len(demand.queries) > 1 and demand.days >= warehouse.config.thresholds.min_days:
-                yield from _finding(fact, dimensions, demand, number, warehouse)
+            if dimensions and len(demand.queries) > 1 and demand.days >= usage.config.thresholds.min_days:
+                yield from _finding(fact, dimensions, demand, number, usage)
 
 
-def _dimensions(asked: Aggregation, fact: Model, warehouse: Warehouse) -> Dimensions | None:
+def _dimensions(asked: Aggregation, fact: Model, usage: ProjectUsage) -> Dimensions | None:
     """The coarsest grain that answers the query, if it is coarser than the fact's."""
 
     def is_time(column: str) -> bool:
-        known = (warehouse.data_type(fact, column) or "").lower()
+        known = (usage.data_type(fact, column) or "").lower()
         return "time" in known or "date" in known if known else bool(_TIME.search(column))
 
     dimensions: Dimensions = {}
@@ -68,7 +69,7 @@ def _dimensions(asked: Aggregation, fact: Model, warehouse: Warehouse) -> Dimens
     sums_balance = any(function == "sum" and _BALANCE.search(column) for function, column in asked.measures)
     keeps_time = any(is_time(column) and not part for column, part in asked.groups)
     whole = [column for column, part in dimensions.items() if not part]
-    if (sums_balance and not keeps_time) or warehouse.grain.is_unique(fact, whole):
+    if (sums_balance and not keeps_time) or usage.grain.is_unique(fact, whole):
         return None
     if len(dimensions) > MAX_DIMENSIONS or any(
         column == measured for _, measured in asked.measures for column in whole
@@ -104,13 +105,13 @@ def _best_grain(grains: dict[Query, Dimensions]) -> tuple[Dimensions, Demand]:
 
 
 def _finding(
-    fact: Model, dimensions: Dimensions, demand: Demand, number: int, warehouse: Warehouse
+    fact: Model, dimensions: Dimensions, demand: Demand, number: int, usage: ProjectUsage
 ) -> Iterator[Finding]:
-    cost = warehouse.monthly(demand.cost)
-    after = warehouse.monthly(demand.runs) * typical_read_cost(warehouse, but=fact) + cost_of_rebuilding(
-        fact, demand, warehouse
+    cost = usage.monthly(demand.cost)
+    after = usage.monthly(demand.runs) * typical_read_cost(usage, but=fact) + cost_of_rebuilding(
+        fact, demand, usage
     )
-    if cost - after < warehouse.config.thresholds.min_monthly_savings:
+    if cost - after < usage.config.thresholds.min_monthly_savings:
         return
     measures = sorted(
         {m for query in demand.queries if query.reads.aggregation for m in query.reads.aggregation.measures}
@@ -124,27 +125,25 @@ def _finding(
         ):
             return  # it has been built, and people have yet to move
     grain = [part or column for column, part in dimensions.items()]
-    name = unused_model_name(re.sub(r"\W", "_", f"agg_{stem(fact)}_by_{'_'.join(grain)}"), warehouse)
+    name = unused_model_name(re.sub(r"\W", "_", f"agg_{stem(fact)}_by_{'_'.join(grain)}"), usage)
     change = NewRollup(
         name,
         fact.name,
-        tuple(
-            (f"{c}_{part}" if part else c, _cut(fact, c, part, warehouse)) for c, part in dimensions.items()
-        ),
+        tuple((f"{c}_{part}" if part else c, _cut(fact, c, part, usage)) for c, part in dimensions.items()),
         tuple(
             ("row_count", "count(*)")
             if column == ANY
-            else (f"{function}_{column}", f"{function}({column_sql(fact, column, warehouse)})")
+            else (f"{function}_{column}", f"{function}({column_sql(fact, column, usage)})")
             for function, column in measures
         ),
     )
-    has_key = bool(warehouse.grain.key(fact))
+    has_key = bool(usage.grain.key(fact))
     yield Finding(
         model=fact.name,
         detail="_".join(grain) if number > 1 else "",
         title=f"Build `{name}`, a rollup of `{fact.name}`",
-        why=f"{len(demand.queries)} queries that sum it by {prose.listed(grain)} ran "
-        f"{prose.how_often(demand)}, at {prose.a_month(cost, warehouse)}.",
+        why=f"{len(demand.queries)} queries that sum it by {phrases.listed(grain)} ran "
+        f"{phrases.how_often(demand)}, at {phrases.a_month(cost, usage)}.",
         score=demand.breadth / 4,
         confidence="medium" if has_key else "low",
         notes=[]
@@ -153,14 +152,14 @@ def _finding(
         demand=demand,
         target=name,
         columns=list(dict.fromkeys([*dimensions, *(column for _, column in measures if column != ANY)])),
-        change=change if fact.node.kind == "model" else None,
+        change=change if fact.node.kind is NodeKind.MODEL else None,
         savings=cost - after,
     )
 
 
-def _cut(fact: Model, column: str, part: str, warehouse: Warehouse) -> str:
-    sql = column_sql(fact, column, warehouse)
+def _cut(fact: Model, column: str, part: str, usage: ProjectUsage) -> str:
+    sql = column_sql(fact, column, usage)
     if not part:
         return sql
     # BigQuery's DATE_TRUNC takes timestamps too.
-    return f"date_trunc({sql}, {part})" if warehouse.dialect == "bigquery" else f"date_trunc('{part}', {sql})"
+    return f"date_trunc({sql}, {part})" if usage.dialect == "bigquery" else f"date_trunc('{part}', {sql})"

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from usage_advisor.analysis.models import Model
-from usage_advisor.analysis.warehouse import Warehouse
+from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.rules.finding import Finding
 from usage_advisor.rules.naming import table_sql
 
@@ -12,7 +12,7 @@ _INCOMPLETE_TYPES = ("", "number", "user-defined")  # Snowflake lists a NUMBER w
 
 
 def explain_new_columns(
-    finding: Finding, model: Model, types: Mapping[str, str], warehouse: Warehouse
+    finding: Finding, model: Model, types: Mapping[str, str], usage: ProjectUsage
 ) -> None:
     """`types` is by each column's name in SQL, and empty where it is unknown."""
     if model.node.materialized != "incremental" or not model.table:
@@ -24,7 +24,7 @@ def explain_new_columns(
             note += "add them by hand, or set `on_schema_change='append_new_columns'`."
         else:
             note += "run the ALTER TABLE."
-            table = table_sql(model.table, warehouse)
+            table = table_sql(model.table, usage)
             finding.statement = "\n".join(
                 f"ALTER TABLE {table} ADD COLUMN {column} {data_type};" for column, data_type in types.items()
             )

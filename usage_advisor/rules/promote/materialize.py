@@ -1,14 +1,15 @@
 from collections.abc import Iterator
 
-from usage_advisor.analysis.warehouse import Warehouse
+from connectors.project import NodeKind
+from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.changes import Materialize
-from usage_advisor.rules import prose
+from usage_advisor.rules import phrases
 from usage_advisor.rules.finding import Finding, LacksData, rule
 from usage_advisor.rules.savings import cost_of_rebuilding, typical_read_cost
 
 
 @rule
-def materialize(warehouse: Warehouse) -> Iterator[Finding]:
+def materialize(usage: ProjectUsage) -> Iterator[Finding]:
     """Make a table of a view that costs more to read than it would to build.
 
     Fires for a view, read on `min_days` days, when its reads cost `min_monthly_savings` more than
@@ -17,29 +18,29 @@ def materialize(warehouse: Warehouse) -> Iterator[Finding]:
 
     Ignore it if its readers need data that is fresher than the last build.
     """
-    if not warehouse.history.has_cost:
+    if not usage.history.has_cost:
         raise LacksData("the log has no cost")
-    thresholds = warehouse.config.thresholds
-    for model in warehouse.models:
-        demand, lineage = warehouse.demand(model), model.lineage
+    thresholds = usage.config.thresholds
+    for model in usage.models:
+        demand, lineage = usage.demand(model), model.lineage
         if model.node.materialized != "view" or not model.has_sql or demand.days < thresholds.min_days:
             continue
         is_thin = lineage and lineage.base and not lineage.join_count and not lineage.is_filtered
         if is_thin and (model.layer == "staging" or all(output.origins for output in model.outputs.values())):
             continue
-        cost = warehouse.read_cost(model)
-        builds = cost_of_rebuilding(model, demand, warehouse)
-        savings = cost - builds - warehouse.monthly(demand.runs) * typical_read_cost(warehouse, but=model)
+        cost = usage.read_cost(model)
+        builds = cost_of_rebuilding(model, demand, usage)
+        savings = cost - builds - usage.monthly(demand.runs) * typical_read_cost(usage, but=model)
         if savings >= thresholds.min_monthly_savings:
             yield Finding(
                 model=model.name,
                 title=f"Make the view `{model.name}` a table",
-                why=f"Its {demand.runs:,} reads cost {prose.a_month(cost, warehouse)}; "
-                f"building it would cost {prose.a_month(builds, warehouse)}.",
+                why=f"Its {demand.runs:,} reads cost {phrases.a_month(cost, usage)}; "
+                f"building it would cost {phrases.a_month(builds, usage)}.",
                 score=demand.breadth / 4,
                 confidence="medium",
                 demand=demand,
                 target=model.name,
-                change=Materialize(model.name) if model.node.kind == "model" else None,
+                change=Materialize(model.name) if model.node.kind is NodeKind.MODEL else None,
                 savings=savings,
             )

@@ -3,12 +3,13 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from reports.words import count
+from connectors.project import NodeKind
+from reports.formatting import count
 from usage_advisor.analysis.demand import Demand, Query
 from usage_advisor.analysis.models import Model
-from usage_advisor.analysis.warehouse import Warehouse
+from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.changes import AddCalculation
-from usage_advisor.rules import prose
+from usage_advisor.rules import phrases
 from usage_advisor.rules.finding import Finding, rule
 from usage_advisor.rules.naming import unused
 from usage_advisor.rules.promote.incremental import explain_new_columns
@@ -18,7 +19,7 @@ _TOOL_ALIAS = re.compile(r"[a-z]?_*\d*|(sum|avg|min|max|count|col|expr|calculati
 
 
 @rule
-def promote_calculation(warehouse: Warehouse) -> Iterator[Finding]:
+def promote_calculation(usage: ProjectUsage) -> Iterator[Finding]:
     """Make a column of business logic that people keep rewriting.
 
     Fires when `min_people` people, on `min_days` days and in two or more shapes, compute the same
@@ -31,16 +32,16 @@ def promote_calculation(warehouse: Warehouse) -> Iterator[Finding]:
     """
     queries: dict[tuple[Model, str], dict[Query, Calculation]] = defaultdict(dict)
     rivals: dict[tuple[Model, str], set[str]] = defaultdict(set)
-    for query in warehouse.project_queries:
+    for query in usage.project_queries:
         for calculation in query.reads.calculations:
-            if model := warehouse.traffic.owners.get(calculation.table):
+            if model := usage.traffic.owners.get(calculation.table):
                 queries[model, calculation.sql][query] = calculation
                 rivals[model, _alias(calculation)].add(calculation.sql)
     taken: dict[Model, set[str]] = {}
     shown: set[tuple[Model, str]] = set()
     demands = {key: Demand(found) for key, found in queries.items() if len(found) > 1}
     for (model, sql), demand in sorted(demands.items(), key=lambda pair: (-pair[1].breadth, pair[0])):
-        if not warehouse.is_demand(demand) or (model, sql) in shown or model.layer == "source":
+        if not usage.is_demand(demand) or (model, sql) in shown or model.layer == "source":
             continue
         aliases: Counter[str] = Counter()
         for query, calculation in queries[model, sql].items():
@@ -59,7 +60,7 @@ def promote_calculation(warehouse: Warehouse) -> Iterator[Finding]:
             model=model.name,
             detail=name,
             title=f"Add `{name}` to `{model.name}` as a column",
-            why=f"{prose.crowd(demand)} computed it {prose.how_often(demand)}, "
+            why=f"{phrases.crowd(demand)} computed it {phrases.how_often(demand)}, "
             f"in {len(demand.queries)} different queries"
             + (f", against {count(len(others), 'rival definition')}." if others else "."),
             score=demand.breadth / 2 + 5 * bool(others),
@@ -71,9 +72,9 @@ def promote_calculation(warehouse: Warehouse) -> Iterator[Finding]:
                 f"The definition: `{sql}`",
                 *(_rival(other, Demand(queries[model, other])) for other in others[:5]),
             ],
-            change=AddCalculation(model.name, name, sql) if model.node.kind == "model" else None,
+            change=AddCalculation(model.name, name, sql) if model.node.kind is NodeKind.MODEL else None,
         )
-        explain_new_columns(finding, model, {name: ""}, warehouse)
+        explain_new_columns(finding, model, {name: ""}, usage)
         yield finding
 
 
@@ -103,4 +104,4 @@ def _rival(sql: str, demand: Demand) -> str:
         if len(demand.people) > 2
         else re.sub(r"((?:THEN|ELSE) )?'(?:\\.|[^'\\])*'", lambda m: m[0] if m[1] else "?", sql)
     )
-    return f"A rival, by {prose.who(demand)}: `{shown}`"
+    return f"A rival, by {phrases.who(demand)}: `{shown}`"

@@ -2,20 +2,21 @@
 
 from collections.abc import Iterator
 
-from reports.words import count
+from connectors.project import NodeKind
+from reports.formatting import count
 from usage_advisor.analysis.liveness import Hold
 from usage_advisor.analysis.models import reachable
-from usage_advisor.analysis.warehouse import Warehouse
+from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.changes import AddColumns, NewMart
-from usage_advisor.rules import prose
+from usage_advisor.rules import phrases
 from usage_advisor.rules.finding import Finding, rule
 from usage_advisor.rules.naming import column_sql, mart_name, unused
-from usage_advisor.rules.promote.homes import Unserved, differences, unserved
 from usage_advisor.rules.promote.incremental import explain_new_columns
+from usage_advisor.rules.promote.target_mart import Unserved, differences, unserved
 
 
 @rule
-def promote_model(warehouse: Warehouse) -> Iterator[Finding]:
+def promote_model(usage: ProjectUsage) -> Iterator[Finding]:
     """Build a mart for a model that people keep reaching for.
 
     Fires when `min_people` people, on `min_days` days, read a model that is no mart, and no mart
@@ -24,22 +25,22 @@ def promote_model(warehouse: Warehouse) -> Iterator[Finding]:
 
     Ignore it if the readers are engineers who are checking the staging model itself.
     """
-    taken = set(warehouse.taken_names)
-    homeless = {case.model: case for case in unserved(warehouse) if not case.mart}
+    taken = set(usage.taken_names)
+    homeless = {case.model: case for case in unserved(usage) if not case.mart}
     for case in homeless.values():
         if case.model.layer == "source" and any(child in homeless for child in case.model.children):
             continue  # one mart for a grain: its staging model's
-        model, key = case.model, warehouse.grain.key(case.model)
-        taken.add(name := unused(mart_name(model, warehouse), taken))
+        model, key = case.model, usage.grain.key(case.model)
+        taken.add(name := unused(mart_name(model, usage), taken))
         columns = list(dict.fromkeys([*key, *case.columns]))
         finding = _finding(
             case,
-            warehouse,
+            usage,
             name,
             columns,
             f"Build `{name}`, with {count(len(columns), 'column')}",
         )
-        if columns and model.node.kind in ("model", "snapshot", "seed"):
+        if columns and model.node.kind in (NodeKind.MODEL, NodeKind.SNAPSHOT, NodeKind.SEED):
             finding.change = NewMart(name, model.name, key, tuple(columns))
         if model.layer == "source":
             finding.notes.append("It is a raw source: build the mart on a staging model of it.")
@@ -52,7 +53,7 @@ def promote_model(warehouse: Warehouse) -> Iterator[Finding]:
 
 
 @rule
-def extend_mart(warehouse: Warehouse) -> Iterator[Finding]:
+def extend_mart(usage: ProjectUsage) -> Iterator[Finding]:
     """Add the columns that people go back to staging for to the mart at the same grain.
 
     Fires on the same demand as `promote-model`, when a mart has one row for the same thing but lacks
@@ -61,29 +62,28 @@ def extend_mart(warehouse: Warehouse) -> Iterator[Finding]:
 
     Ignore it if the columns are left out on purpose, as personal data may be.
     """
-    for case in unserved(warehouse):
+    for case in unserved(usage):
         if case.mart and case.missing:
-            title = f"Add {prose.names(case.missing, 3)} to `{case.mart.name}`"
-            finding = _finding(case, warehouse, case.mart.name, case.missing, title)
-            key = warehouse.grain.key(case.model)
+            title = f"Add {phrases.names(case.missing, 3)} to `{case.mart.name}`"
+            finding = _finding(case, usage, case.mart.name, case.missing, title)
+            key = usage.grain.key(case.model)
             is_circular = case.mart in reachable([case.model], lambda model: model.parents)
-            if case.mart.node.kind == "model" and case.model.layer != "source" and not is_circular:
+            if case.mart.node.kind is NodeKind.MODEL and case.model.layer != "source" and not is_circular:
                 on = (
-                    tuple((case.there[column], column) for column in key)
-                    if case.there.keys() >= set(key)
+                    tuple((case.mart_columns[column], column) for column in key)
+                    if case.mart_columns.keys() >= set(key)
                     else ()
                 )
                 finding.change = AddColumns(case.mart.name, case.model.name, tuple(case.missing), on)
             types = {
-                column_sql(case.model, c, warehouse): warehouse.data_type(case.model, c) or ""
-                for c in case.missing
+                column_sql(case.model, c, usage): usage.data_type(case.model, c) or "" for c in case.missing
             }
-            explain_new_columns(finding, case.mart, types, warehouse)
+            explain_new_columns(finding, case.mart, types, usage)
             yield finding
 
 
 @rule
-def use_mart(warehouse: Warehouse) -> Iterator[Finding]:
+def use_mart(usage: ProjectUsage) -> Iterator[Finding]:
     """Point people at the mart that already has what they read elsewhere.
 
     Fires on the same demand as `promote-model`, when a mart at the model's grain has every column.
@@ -91,19 +91,19 @@ def use_mart(warehouse: Warehouse) -> Iterator[Finding]:
     Ignore it if they need rows that the mart filters out; the finding says when it filters any, or
     changes a column's values.
     """
-    for case in unserved(warehouse):
+    for case in unserved(usage):
         if case.mart and not case.missing:
             title = f"Point the readers of `{case.model.name}` at `{case.mart.name}`"
-            finding = _finding(case, warehouse, case.mart.name, case.columns, title)
-            finding.notes.insert(0, f"It has every column that they use. Tell {prose.who(case.demand, 8)}.")
+            finding = _finding(case, usage, case.mart.name, case.columns, title)
+            finding.notes.insert(0, f"It has every column that they use. Tell {phrases.who(case.demand, 8)}.")
             yield finding
 
 
-def _finding(case: Unserved, warehouse: Warehouse, target: str, columns: list[str], title: str) -> Finding:
+def _finding(case: Unserved, usage: ProjectUsage, target: str, columns: list[str], title: str) -> Finding:
     model, demand = case.model, case.demand
     partners = {
         other: sum(joined.asks for joined in joins.values())
-        for pair, joins in warehouse.joins.items()
+        for pair, joins in usage.joins.items()
         if model in pair
         for other in pair
         if other is not model
@@ -115,34 +115,36 @@ def _finding(case: Unserved, warehouse: Warehouse, target: str, columns: list[st
         else ""
     )
     is_broad = (
-        len(demand.people) > warehouse.config.thresholds.min_people
-        and demand.days >= 2 * warehouse.config.thresholds.min_days
+        len(demand.people) > usage.config.thresholds.min_people
+        and demand.days >= 2 * usage.config.thresholds.min_days
     )
     finding = Finding(
         model=model.name,
         title=title,
-        why=f"{prose.crowd(demand)} read `{model.name}` {prose.how_often(demand)}{joined}.",
+        why=f"{phrases.crowd(demand)} read `{model.name}` {phrases.how_often(demand)}{joined}.",
         score=demand.breadth,
         confidence="high" if is_broad else "medium",
         demand=demand,
         target=target,
         columns=columns,
         related=[other.name for other in related],
-        serves=(model, frozenset([*columns, *case.columns, *case.there])),
+        serves=(model, frozenset([*columns, *case.columns, *case.mart_columns])),
         keeps=[Hold(model, f"the advice for `{target}` needs it", columns)],
     )
     if case.mart:
         wanted = [
-            case.there[column]
-            for column in (*case.columns, *warehouse.grain.key(model))
-            if column in case.there
+            case.mart_columns[column]
+            for column in (*case.columns, *usage.grain.key(model))
+            if column in case.mart_columns
         ]
         finding.keeps.append(
             Hold(case.mart, f"the readers of `{model.name}` are advised to move to it", wanted)
         )
-        if renamed := [f"`{c}` is `{case.there[c]}`" for c in case.columns if case.there.get(c, c) != c]:
-            finding.notes.append(f"In the mart, {prose.listed(renamed, 8)}.")
-        if doubts := list(differences(case, case.mart, warehouse)):
+        if renamed := [
+            f"`{c}` is `{case.mart_columns[c]}`" for c in case.columns if case.mart_columns.get(c, c) != c
+        ]:
+            finding.notes.append(f"In the mart, {phrases.listed(renamed, 8)}.")
+        if doubts := list(differences(case, case.mart, usage)):
             finding.confidence = "medium"
             finding.notes += doubts
     return finding

@@ -1,19 +1,19 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from reports.words import count
+from reports.formatting import count
 from usage_advisor.analysis.holds import standing_hold
 from usage_advisor.analysis.liveness import Liveness
 from usage_advisor.analysis.models import Model, parents_first, reachable
-from usage_advisor.analysis.warehouse import Warehouse
-from usage_advisor.rules import prose
+from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.rules import phrases
 from usage_advisor.rules.finding import Finding, LacksData, rule
 
 _MIN_DAYS = 14
 
 
 @rule
-def build_less_often(warehouse: Warehouse, liveness: Liveness) -> Iterator[Finding]:
+def build_less_often(usage: ProjectUsage, liveness: Liveness) -> Iterator[Finding]:
     """Slow the schedule of a table that is built far more often than it is read.
 
     Fires when a table's builds in the window outnumber, `build_ratio` to one, all reads of it and
@@ -23,23 +23,21 @@ def build_less_often(warehouse: Warehouse, liveness: Liveness) -> Iterator[Findi
 
     Ignore it if its rare readers need fresh data when they come.
     """
-    days, thresholds = warehouse.history.window_days, warehouse.config.thresholds
-    if not warehouse.traffic.builds or days < _MIN_DAYS:
+    days, thresholds = usage.history.window_days, usage.config.thresholds
+    if not usage.traffic.builds or days < _MIN_DAYS:
         raise LacksData(f"the log has no dbt builds, or under {_MIN_DAYS} days")
-    reads = Counter(
-        {m: sum(w.runs.queries for w in seen if w.runs) for m, seen in warehouse.witnesses.items()}
-    )
-    unseen = [m for m in warehouse.models if standing_hold(m, warehouse) or liveness.is_kept_by_meta(m)]
+    reads = Counter({m: sum(w.runs.queries for w in seen if w.runs) for m, seen in usage.references.items()})
+    unseen = [m for m in usage.models if standing_hold(m, usage) or liveness.is_kept_by_meta(m)]
     unseen += [
         model
-        for view in warehouse.traffic.views.values()
+        for view in usage.traffic.views.values()
         for t in view.tables
-        for model in warehouse.traffic.models_of(t)
+        for model in usage.traffic.models_of(t)
     ]
     left_alone = set(reachable(unseen, lambda model: model.parents))
     findings: dict[Model, Finding] = {}
-    for model in reversed(parents_first(warehouse.models)):
-        builds = warehouse.build_count(model)
+    for model in reversed(parents_first(usage.models)):
+        builds = usage.build_count(model)
         if (
             model in left_alone
             or not model.is_stored
@@ -62,7 +60,7 @@ def build_less_often(warehouse: Warehouse, liveness: Liveness) -> Iterator[Findi
             remaining = 1 - len(liveness.pruned(model)) / max(
                 len(model.columns), 1
             )  # the rest is that cut's saving
-            savings = warehouse.build_cost(model) * remaining * (1 - wanted / builds)
+            savings = usage.build_cost(model) * remaining * (1 - wanted / builds)
             served = {findings.get(child) for child in model.children if not liveness.is_retired(child)}
             if len(served) == 1 and (finding := served.pop()) and not reads[model]:
                 finding.related.append(model.name)
@@ -76,12 +74,12 @@ def build_less_often(warehouse: Warehouse, liveness: Liveness) -> Iterator[Findi
                 f"{count(total, 'time')}.",
                 score=6,
                 confidence="medium",
-                demand=warehouse.demand(model),
+                demand=usage.demand(model),
                 target=model.name,
                 savings=savings,
             )
     for finding in dict.fromkeys(findings.values()):
         if finding.related:
-            finding.notes.append(f"The same goes for {prose.names(finding.related)}, which only serve it.")
-        if not warehouse.history.has_cost or (finding.savings or 0) >= thresholds.min_monthly_savings:
+            finding.notes.append(f"The same goes for {phrases.names(finding.related)}, which only serve it.")
+        if not usage.history.has_cost or (finding.savings or 0) >= thresholds.min_monthly_savings:
             yield finding

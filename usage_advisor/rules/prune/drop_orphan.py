@@ -1,19 +1,22 @@
 from collections.abc import Iterator
 from datetime import date, timedelta
 
+from connectors.catalog import ObjectKind
+from connectors.names import last_name
+from connectors.project import NodeKind
 from usage_advisor.analysis.holds import scanned_files, short_history
 from usage_advisor.analysis.liveness import Liveness
+from usage_advisor.analysis.name_search import spelled, words_of
+from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.roles import without_scratch_suffix
-from usage_advisor.analysis.spelling import spelled, words_of
-from usage_advisor.analysis.warehouse import Warehouse
 from usage_advisor.rules.finding import Finding, LacksData, rule
 from usage_advisor.rules.prune.cuts import cut_confidence, drop_sql
-from usage_advisor.sql.catalog import last_name
-from usage_advisor.sql.reads import BY_VARIABLE
+from usage_advisor.sql.problems import Problem
+from usage_advisor.sql.reads import WriteKind
 
 
 @rule
-def drop_orphan(warehouse: Warehouse, liveness: Liveness) -> Iterator[Finding]:
+def drop_orphan(usage: ProjectUsage, liveness: Liveness) -> Iterator[Finding]:
     """Drop a table that dbt left behind.
 
     Fires for a table or view in a schema where dbt builds models, that no node builds, that nothing
@@ -23,54 +26,60 @@ def drop_orphan(warehouse: Warehouse, liveness: Liveness) -> Iterator[Finding]:
 
     Nothing can rebuild it, so the DROP is for a person to check and run.
     """
-    traffic = warehouse.traffic
-    if short := short_history(warehouse):
+    traffic = usage.traffic
+    if short := short_history(usage):
         raise LacksData(short)
-    if not warehouse.project.nodes or warehouse.mismatch.warning:
+    if not usage.project.nodes or usage.mismatch.warning:
         raise LacksData("there is no manifest that matches the log")
-    if warehouse.tables.keys() <= traffic.owners.keys():
+    if usage.tables.keys() <= traffic.owners.keys():
         raise LacksData("the catalog lists only dbt's own tables: run `advisor sync`, or pass --catalog")
     schemas = {
-        table.rpartition(".")[0] for table, model in traffic.owners.items() if model.node.kind == "model"
+        table.rpartition(".")[0]
+        for table, model in traffic.owners.items()
+        if model.node.kind is NodeKind.MODEL
     }
-    cutoff = warehouse.history.days[-1] - timedelta(warehouse.config.thresholds.min_history_days)
+    cutoff = usage.history.days[-1] - timedelta(usage.config.thresholds.min_history_days)
     orphans = {
         name: table
-        for name, table in warehouse.tables.items()
+        for name, table in usage.tables.items()
         if name.rpartition(".")[0] in schemas and without_scratch_suffix(name) not in traffic.owners
         if not table.hidden_reader and not (table.created and table.created.date() > cutoff)
         if traffic.last_written.get(name, date.min) <= cutoff
     }
     if not orphans:
         return
-    read = {table for witness in traffic.witnesses for table in witness.reads.tables}
-    read |= {table for witness in traffic.witnesses for table, _ in witness.recorded}
-    read |= {w.table for witness in traffic.witnesses for w in witness.reads.writes if w.kind == "rows"}
-    read |= {table for model in warehouse.models if model.reads for table in model.reads.tables}
+    read = {table for reference in traffic.references for table in reference.reads.tables}
+    read |= {table for reference in traffic.references for table, _ in reference.recorded}
+    read |= {
+        w.table
+        for reference in traffic.references
+        for w in reference.reads.writes
+        if w.kind is WriteKind.ROWS
+    }
+    read |= {table for model in usage.models if model.reads for table in model.reads.tables}
     read = {original for table in read for original in traffic.originals_of(table)}
-    texts = [witness.statement.text for witness in traffic.witnesses if witness.reads.problem]
-    texts += [model.node.raw_sql for model in warehouse.models] + [
-        need.text for need in warehouse.project.needs
-    ]
-    text = "\n".join([*texts, *(content for _, content in scanned_files(warehouse))])
+    texts = [reference.statement.text for reference in traffic.references if reference.reads.problem]
+    texts += [model.node.raw_sql for model in usage.models] + [need.text for need in usage.project.references]
+    text = "\n".join([*texts, *(content for _, content in scanned_files(usage))])
     named = set(spelled(map(last_name, orphans), text, words_of(text)))
     is_blind = any(
-        witness.reads.problem == BY_VARIABLE and not witness.recorded for witness in traffic.witnesses
+        reference.reads.problem == Problem.BY_VARIABLE and not reference.recorded
+        for reference in traffic.references
     )
     for name, table in sorted(orphans.items()):
         if name not in read and last_name(name) not in named:
-            is_view = table.is_view
+            is_view = table.kind is ObjectKind.VIEW
             yield Finding(
                 model=name,
                 title=f"Drop `{name}`, which dbt does not build",
-                why=f"In {len(warehouse.history.days)} days of log nothing read it "
+                why=f"In {len(usage.history.days)} days of log nothing read it "
                 + (
                     f"and it was last written on {last}."
                     if (last := traffic.last_written.get(name))
                     else "or wrote it."
                 ),
                 score=5,
-                confidence="low" if is_blind else cut_confidence(warehouse),
+                confidence="low" if is_blind else cut_confidence(usage),
                 notes=["Nothing can rebuild it: check that its rows are not the only copy."] * (not is_view),
-                statement=drop_sql(name, "view" if is_view else "table", warehouse),
+                statement=drop_sql(name, "view" if is_view else "table", usage),
             )

@@ -1,0 +1,5 @@
+"""BigQuery's SQL."""
+
+from connectors.platforms.syntax import Syntax
+
+SYNTAX = Syntax()

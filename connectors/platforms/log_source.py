@@ -1,0 +1,50 @@
+"""Live warehouses. Each has a folder here with a class that satisfies `LogSource`."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import Protocol
+
+from connectors.catalog import Table
+from connectors.log import Log
+
+TAG = "usage-advisor"  # on our own queries, as a query tag or a label
+UNTIL_AGAIN = "until a `sync --again`"  # in a warning of what the stored days lack, which outlasts the sync
+
+
+@dataclass(frozen=True)
+class Patterns:
+    """What the warehouse must know to group its log without losing anything."""
+
+    client_tags: str  # see connectors.client_tags
+    verbatim: str  # where this matches a lower-cased text, only equal texts are grouped
+
+
+@dataclass(frozen=True)
+class Access:
+    """The outcome of trying one thing that a sync reads."""
+
+    what: str
+    required: bool
+    problem: str | None  # the cause and the remedy
+
+
+class LogSource(Protocol):
+    """One query log and the catalog beside it. Methods raise ServiceError, with the remedy."""
+
+    kept_days: int  # how far back the log reaches
+    lag: timedelta  # how long after its end a day's rows may still arrive or change
+    warnings: list[str]  # what could not be seen, so far
+
+    @property
+    def source(self) -> str:
+        """Names the log in the store, alike however the warehouse was reached."""
+
+    def log(self, first: date, last: date) -> Log:
+        """These whole UTC days, grouped. Read it to its end before asking for more."""
+
+    def catalog(self, described: Collection[str]) -> list[Table]:
+        """Every table and view. `described` names those whose SQL the caller has from elsewhere."""
+
+    def check(self) -> Iterator[Access]:
+        """Try, cheaply, everything that a sync reads."""

@@ -1,0 +1,5 @@
+"""PostgreSQL's SQL."""
+
+from connectors.platforms.syntax import Syntax
+
+SYNTAX = Syntax()

@@ -1,0 +1,14 @@
+"""Snowflake."""
+
+from connectors.platforms.ddl import Ddl
+from connectors.platforms.platform import Platform
+from connectors.platforms.snowflake.syntax import SYNTAX
+
+PLATFORM = Platform(
+    dialect="snowflake",
+    title="Snowflake",
+    syntax=SYNTAX,
+    ddl=Ddl(copy_table="CREATE TABLE {copy} CLONE {table};", incomplete_types=("number",)),
+    blind_spots=("The log does not show who reads a replica in another account.",),
+    has_hidden_readers=True,
+)

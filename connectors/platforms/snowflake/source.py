@@ -1,0 +1,101 @@
+"""Snowflake's log and catalog, from SNOWFLAKE.ACCOUNT_USAGE."""
+
+from collections.abc import Collection, Iterator
+from datetime import date, timedelta
+from functools import cached_property, partial
+
+from connectors.catalog import Table
+from connectors.client_tags import LEADING_COMMENTS, TRAILING_COMMENTS
+from connectors.log import Log
+from connectors.names import table_name
+from connectors.platforms.faults import optional, problem_with
+from connectors.platforms.grouping import CONSTANT_TESTS, VALUES, GroupedLog
+from connectors.platforms.log_source import TAG, UNTIL_AGAIN, Access, Patterns
+from connectors.platforms.snowflake import sql
+from connectors.platforms.snowflake.session import Session, arguments_from_dbt, arguments_from_file
+from connectors.platforms.tables import Row, assemble, name_of, rows
+
+__all__ = ["Session", "Snowflake", "arguments_from_dbt", "arguments_from_file"]
+
+_REQUIRED = ("query_history", "tables", "columns", "views")
+_NO_COSTS = f"Costs are estimates, {UNTIL_AGAIN} can read QUERY_ATTRIBUTION_HISTORY."
+_NO_ACCESS_HISTORY = f"Only the SQL tells what was read, {UNTIL_AGAIN} can read ACCESS_HISTORY."
+
+
+class Snowflake:
+    kept_days = 365
+    # A query is logged when it ends, within two days, and its cost 8 hours later.
+    lag = timedelta(days=2, hours=8)
+
+    def __init__(self, session: Session, patterns: Patterns, grouped: GroupedLog) -> None:
+        self._session, self._patterns, self._grouped = session, patterns, grouped
+        self.warnings: list[str] = []
+
+    @cached_property
+    def source(self) -> str:
+        [account] = self._session.ask(sql.ACCOUNT)
+        region = account["region"].rpartition(".")[2]  # its group is named only once there are several
+        return f"snowflake/{account['locator']}.{region}".lower()
+
+    def log(self, first: date, last: date) -> Log:
+        select, grouped = self._session.select, self._grouped
+        parameters = {
+            "since": f"{first}T00:00:00+00:00",
+            "until": f"{last + timedelta(days=1)}T00:00:00+00:00",
+            "tag": TAG,
+            "verbatim": self._patterns.verbatim,
+            "client_tags": self._patterns.client_tags,
+            "values": VALUES,
+            "constant_tests": CONSTANT_TESTS,
+            "leading": LEADING_COMMENTS,
+            "trailing": TRAILING_COMMENTS,
+        }
+        portions = None
+        with optional(self.warnings, _NO_COSTS):
+            portions = grouped.start(select(sql.groups(with_costs=True), parameters))
+        if portions is None:
+            portions = grouped.start(select(sql.groups(with_costs=False), parameters))
+        for ids in portions:
+            grouped.add_texts(select(sql.TEXTS, {**parameters, "ids": ids}))
+        with optional(self.warnings, _NO_ACCESS_HISTORY):
+            for ids in portions or [[""]]:
+                grouped.add_access_history(select(sql.ACCESS_HISTORY, {**parameters, "ids": ids}))
+        return Log(grouped.batches(), "snowflake")
+
+    def catalog(self, described: Collection[str]) -> list[Table]:
+        select = self._session.select
+        definitions = {name_of(row): row["view_definition"] for row in rows(select(sql.VIEWS))}
+        with optional(self.warnings, "The SQL of dynamic tables is unknown."):
+            for row in self._session.ask(sql.SHOW_DYNAMIC_TABLES):
+                definitions[table_name(row["database_name"], row["schema_name"], row["name"])] = row["text"]
+        definitions = {name: text for name, text in definitions.items() if text}
+        readers = self._hidden_readers({*described, *definitions})
+        return assemble(rows(select(sql.TABLES)), rows(select(sql.COLUMNS)), definitions, readers)
+
+    def check(self) -> Iterator[Access]:
+        for view in sql.ROLES:
+            probe = partial(
+                self._session.select, f"select 1 as found from snowflake.account_usage.{view} limit 1"
+            )
+            yield Access(f"ACCOUNT_USAGE.{view.upper()}", view in _REQUIRED, problem_with(probe))
+
+    def _hidden_readers(self, described: set[str]) -> dict[str, str]:
+        readers = {}
+        with optional(self.warnings, "Functions, streams and dynamic tables may read tables unseen."):
+            for row in rows(self._session.select(sql.DEPENDENCIES)):
+                if row["reader"] not in described:
+                    readers[name_of(row)] = f"{row['kind']} {row['reader']}"
+        for row in self._streams():
+            stream = table_name(row["database_name"], row["schema_name"], row["name"])
+            readers[table_name(row["table_name"]).replace('"', "")] = f"stream {stream}"
+        with optional(self.warnings, "Other accounts may read tables unseen, through shares."):
+            for row in rows(self._session.select(sql.SHARES)):
+                readers[name_of(row)] = f"share {row['share_name']}"
+        return readers
+
+    def _streams(self) -> list[Row]:
+        with optional(self.warnings, "Streams on which the role has no privilege may read tables unseen."):
+            return list(rows(self._session.select(sql.STREAMS)))
+        with optional(self.warnings, "Streams may read tables unseen."):
+            return self._session.ask(sql.SHOW_STREAMS)
+        return []

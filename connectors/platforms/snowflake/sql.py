@@ -1,0 +1,150 @@
+"""Every statement that is sent to Snowflake. Parameters are bound as `%(name)s`."""
+
+from connectors.platforms.snowflake.sizes import estimated_credits_sql
+
+# Each view that is read, with the database role in SNOWFLAKE that opens it.
+ROLES = {
+    "query_history": "GOVERNANCE_VIEWER",
+    "query_attribution_history": "GOVERNANCE_VIEWER",
+    "access_history": "GOVERNANCE_VIEWER",
+    "tables": "OBJECT_VIEWER",
+    "columns": "OBJECT_VIEWER",
+    "views": "OBJECT_VIEWER",
+    "object_dependencies": "OBJECT_VIEWER",
+    "grants_to_shares": "SECURITY_VIEWER",
+    "grants_to_roles": "SECURITY_VIEWER",
+}
+
+
+def _in_period(time: str) -> str:
+    return f"{time} >= cast(%(since)s as timestamp_tz) and {time} < cast(%(until)s as timestamp_tz)"
+
+
+# The session is part of the key because it decides which tables a text reads. A text near 100,000
+# characters may have been cut, and stands for no other.
+_KEYED = f"""
+history as (
+    select query_id, start_time, coalesce(query_text, '') as sql_text, query_tag, query_parameterized_hash,
+        database_name, schema_name, user_name, role_name, user_type, execution_status,
+        total_elapsed_time, execution_time, warehouse_size
+    from snowflake.account_usage.query_history
+    where {_in_period("start_time")} and coalesce(query_tag, '') <> %(tag)s),
+judged as (
+    select history.*,
+        coalesce(query_parameterized_hash, '') = '' or length(sql_text) >= 99990
+            or regexp_count(lower(sql_text), %(verbatim)s) > 0 as is_exact
+    from history),
+keyed as (
+    select judged.*, md5(coalesce(database_name, '') || chr(10) || coalesce(schema_name, '') || chr(10) ||
+        case when is_exact then sql_text
+            else query_parameterized_hash || regexp_replace(lower(sql_text), %(values)s, '') ||
+                array_to_string(regexp_substr_all(sql_text, %(constant_tests)s), ',') end) as text_key
+    from judged)"""
+
+_COSTS = f"""
+    select query_id, sum(credits_attributed_compute) as attributed
+    from snowflake.account_usage.query_attribution_history
+    where {_in_period("start_time")}
+    group by query_id"""
+_ESTIMATE = estimated_credits_sql("warehouse_size", "cast(execution_time as double)")
+_NO_COSTS = "select '' as query_id, cast(null as double) as attributed"
+
+
+def groups(with_costs: bool) -> str:
+    return f"""
+with {_KEYED},
+costs as ({_COSTS if with_costs else _NO_COSTS}),
+marked as (
+    select keyed.*, costs.attributed,
+        convert_timezone('UTC', start_time) as utc_time,
+        coalesce(upper(execution_status), '') = 'SUCCESS' as succeeded,
+        array_to_string(regexp_substr_all(
+            coalesce(regexp_substr(sql_text, %(leading)s), '') || chr(10) ||
+            coalesce(regexp_substr(sql_text, %(trailing)s), '') || chr(10) || coalesce(query_tag, ''),
+            %(client_tags)s), chr(10)) as client_tags
+    from keyed left join costs on costs.query_id = keyed.query_id)
+select text_key, min(query_id) as sample_id, min_by(left(md5(sql_text), 8), query_id) as text_hash,
+    min(utc_time) as start_time, database_name, schema_name, user_name, role_name, user_type, client_tags,
+    succeeded, count(*) as queries, cast(sum(total_elapsed_time) as double) / 1000 as seconds,
+    sum(attributed) as credits, sum(case when attributed is null then {_ESTIMATE} end) as estimated_credits
+from marked
+group by text_key, cast(utc_time as date), database_name, schema_name, user_name, role_name, user_type,
+    client_tags, succeeded"""
+
+
+TEXTS = f"""
+select query_id as sample_id, query_text
+from snowflake.account_usage.query_history
+where {_in_period("start_time")} and query_id in (%(ids)s)"""
+
+# Samples speak for their key. Equal texts may read different tables (`identifier($name)`), so of
+# those every run is asked. A list of columns that was cut short stands for the whole table.
+ACCESS_HISTORY = f"""
+with {_KEYED},
+asked as (
+    select keyed.text_key, a.direct_objects_accessed, a.base_objects_accessed
+    from keyed join snowflake.account_usage.access_history a on a.query_id = keyed.query_id
+    where {_in_period("a.query_start_time")} and (keyed.is_exact or keyed.query_id in (%(ids)s))),
+accessed as (
+    select text_key, direct_objects_accessed as entries from asked
+    union all
+    select text_key, base_objects_accessed from asked)
+select distinct text_key, replace(o.value:"objectName"::varchar, '"', '') as table_name,
+    nullif(c.value:"columnName"::varchar, 'TRUNCATED') as column_name
+from accessed, lateral flatten(input => accessed.entries) o,
+    lateral flatten(input =>
+        iff(array_size(o.value:"columns") > 0, o.value:"columns", parse_json('[{{}}]'))) c
+where upper(o.value:"objectDomain"::varchar) not in ('FUNCTION', 'PROCEDURE', 'STAGE')
+    and o.value:"objectName"::varchar <> 'TRUNCATED'"""
+
+TABLES = """
+select table_catalog, table_schema, table_name, table_type, bytes as size_bytes,
+    convert_timezone('UTC', created) as created
+from snowflake.account_usage.tables
+where deleted is null and table_type <> 'TEMPORARY TABLE'
+order by created"""
+
+COLUMNS = """
+select table_catalog, table_schema, table_name, column_name, data_type
+from snowflake.account_usage.columns
+where deleted is null
+order by table_catalog, table_schema, table_name, ordinal_position"""
+
+VIEWS = """
+select table_catalog, table_schema, table_name, view_definition
+from snowflake.account_usage.views
+where deleted is null"""
+
+DEPENDENCIES = """
+select distinct referenced_database as table_catalog, referenced_schema as table_schema,
+    referenced_object_name as table_name, lower(referencing_object_domain) as kind,
+    lower(referencing_database || '.' || referencing_schema || '.' || referencing_object_name) as reader
+from snowflake.account_usage.object_dependencies
+where referencing_database is not null and referencing_schema is not null
+order by reader"""
+
+# A table is shared directly, or through a database role.
+SHARES = """
+select object_database as table_catalog, object_schema as table_schema, object_name as table_name, share_name
+from snowflake.account_usage.grants_to_shares
+where deleted_on is null and privilege = 'SELECT'
+union
+select r.table_catalog, r.table_schema, r.name, s.share_name
+from snowflake.account_usage.grants_to_shares s
+join snowflake.account_usage.grants_to_roles r
+    on split_part(r.grantee_name, '.', -1) = split_part(s.object_name, '.', -1)
+where s.deleted_on is null and replace(s.granted_on, ' ', '_') = 'DATABASE_ROLE'
+    and r.deleted_on is null and r.granted_to = 'DATABASE_ROLE' and r.privilege = 'SELECT'
+order by share_name"""
+
+STREAMS = """
+select stream_catalog as database_name, stream_schema as schema_name, stream_name as name, table_name
+from snowflake.account_usage.streams
+where deleted is null and table_name is not null"""
+
+# SHOW lists only what the role has a privilege on.
+SHOW_STREAMS = "show streams in account"
+SHOW_DYNAMIC_TABLES = "show dynamic tables in account"
+
+# An account has several names to connect by, and one locator in its region.
+ACCOUNT = "select current_account() as locator, current_region() as region"

@@ -1,0 +1,5 @@
+"""Snowflake's SQL."""
+
+from connectors.platforms.syntax import Syntax
+
+SYNTAX = Syntax()

@@ -1,0 +1,195 @@
+"""`init`, `doctor`, dbt's profile and dbt Cloud."""
+
+import json
+import re
+import shutil
+import tomllib
+
+import pytest
+from pydantic import BaseModel
+
+from connectors.dbt.profile import load_target
+from connectors.errors import InputError
+from tests.sync.doubles import serving
+from tests.sync.seeds import query
+from usage_advisor.config import Config, load_config
+
+
+def edit_manifest(project, old, new):
+    path = project / "target/manifest.json"
+    assert re.search(old, path.read_text())
+    path.write_text(re.sub(old, new, path.read_text()))
+
+
+@pytest.fixture
+def small_log(project):
+    rows = [query("select region from analytics.marts.dim_accounts", days_ago=n) for n in (20, 21, 30)]
+    (project / "log.jsonl").write_text("\n".join(json.dumps(row, default=str) for row in rows))
+    return "log.jsonl"
+
+
+def test_init_shows_every_setting_with_its_true_default(project, advisor):
+    advisor("init")
+    assert load_config(project) == Config()
+
+    text = (project / "advisor.toml").read_text()
+    everything = re.sub(r'(?m)^# (?=[\w".]+ = )', "", text)
+    defaults = re.sub(r"(?m)^[^#].*# e\.g\..*$", "", everything)
+    assert Config.model_validate(tomllib.loads(defaults)) == Config()
+    shown = tomllib.loads(everything)
+    Config.model_validate(shown)
+    assert set(shown) == set(Config.model_fields)
+    for name, section in Config():
+        if isinstance(section, BaseModel):
+            assert set(shown[name]) == set(type(section).model_fields), "add it to sync/advisor.toml"
+
+
+def test_init_never_overwrites(project, advisor, monkeypatch):
+    (project / "advisor.toml").write_text("# mine")
+    monkeypatch.chdir(project / "models")
+    assert "left as it is" in advisor("init", status=2).err
+    assert (project / "advisor.toml").read_text() == "# mine"
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [("[snowflake]\npassword = 'horse'", "snowflake.password"), ("[dbt_cloud]\njob_id = 1", "account_id")],
+)
+def test_a_bad_setting_is_named(text, named, project, advisor):
+    (project / "advisor.toml").write_text(text)
+    assert named in advisor("doctor", status=2).err
+
+
+def test_doctor_passes_a_new_project_that_can_connect(site, advisor):
+    site.load([])
+    out = advisor("doctor").out
+    assert "can be read" in out
+    assert "Run `advisor sync`" in out
+    assert not (site.folder / ".advisor").exists()
+
+
+def test_doctor_with_files_only(project, small_log, advisor):
+    assert "no warehouse to sync" in advisor("doctor", status=1).out
+    edit_manifest(project, r'"generated_at": ?"\d{4}', '"generated_at": "2020')
+    edit_manifest(project, r'"name": ?"dim_users"', '"name": "people"')
+    edit_manifest(project, r"models/marts/dim_users", "models/people")
+    edit_manifest(project, r'"schema": ?"marts"(?=, ?"name": ?"people")', '"schema": "misc"')
+    (project / "target/catalog.json").unlink()
+    advisor("import", small_log)
+
+    out = advisor("doctor").out
+    for warning in (
+        "no catalog.json",
+        "layer to people",
+        "older than the log",
+        "ended 20 days ago",
+        "no data for",
+    ):
+        assert warning in out
+
+
+def test_doctor_finds_a_dev_manifest(project, small_log, advisor):
+    edit_manifest(project, r'"schema": ?"(\w+)"', r'"schema": "dbt_ana_\1"')
+    out = advisor("doctor", "--log", small_log, status=1).out
+    assert "looks like a dev target" in out
+    assert re.search("fault +log .*another target than production", out)
+
+
+def test_doctor_finds_uncompiled_and_missing_artifacts(project, small_log, advisor):
+    edit_manifest(project, '"compiled_code"', '"other"')
+    assert re.search(
+        "fault +dbt +It has no compiled SQL", advisor("doctor", "--log", small_log, status=1).out
+    )
+    shutil.rmtree(project / "target")
+    assert re.search("fault +dbt .*dbt docs generate", advisor("doctor", "--log", small_log, status=1).out)
+
+
+def test_a_project_that_was_never_compiled_can_be_synced(bigquery, advisor):
+    bigquery.load([query("select 1")])
+    shutil.rmtree(bigquery.folder / "target")
+    advisor("sync")
+    assert bigquery.stored() == 1
+
+
+def test_the_profile_is_found_and_rendered_as_dbt_does(project, tmp_path, monkeypatch):
+    (project / "profiles.yml").unlink()
+    assert load_target(project) is None
+    (tmp_path / ".dbt").mkdir()
+    (tmp_path / ".dbt/profiles.yml").write_text("""
+        quillbeam:
+          target: "{{ env_var('WHERE', 'dev') }}"
+          outputs:
+            dev: &dev {user: ana, port: "{{ env_var('PORT', '443') | as_number }}"}
+            prod: {<<: *dev, password: "{{ env_var('UNSET_SECRET') }}"}""")
+    assert load_target(project) == {"user": "ana", "port": "443"}
+    with pytest.raises(InputError, match="UNSET_SECRET"):
+        load_target(project, "prod")
+    with pytest.raises(InputError, match="no target `ci`"):
+        load_target(project, "ci")
+
+    monkeypatch.setenv("DBT_PROFILES_DIR", str(tmp_path))
+    (tmp_path / "profiles.yml").write_text("quillbeam:\n  password: horse: [")
+    with pytest.raises(InputError, match="not valid YAML at line 2") as error:
+        load_target(project)
+    assert "horse" not in str(error.value)
+    for value in ("!!int horse", "2024-13-45", '"{{ 1 / 0 }}"'):
+        (tmp_path / "profiles.yml").write_text(f"quillbeam:\n outputs:\n  default:\n   password: {value}")
+        with pytest.raises(InputError, match=r"profiles\.yml") as error:
+            load_target(project)
+        assert "horse" not in str(error.value)
+
+
+@pytest.fixture
+def cloud(bigquery, monkeypatch):
+    """dbt Cloud's replies by file name, behind a redirect. The project has no target folder."""
+    bigquery.load([query("select region from analytics.marts.dim_accounts")])
+    replies = {path.name: (200, path.read_bytes()) for path in (bigquery.folder / "target").iterdir()}
+    shutil.rmtree(bigquery.folder / "target")
+
+    def answer(path, headers, body):
+        folder, _, name = path.rpartition("/")
+        if folder == "/storage":
+            return (500, b"the token followed a redirect") if headers["authorization"] else replies[name]
+        if (folder, headers["authorization"]) != (
+            "/api/v2/accounts/1/jobs/2/artifacts",
+            "Bearer cloud-horse",
+        ):
+            return 401, {}
+        return 302, b"", ("location", f"/storage/{name}")
+
+    monkeypatch.setenv("DBT_CLOUD_API_TOKEN", "cloud-horse")
+    with serving(answer) as url, (bigquery.folder / "advisor.toml").open("a", buffering=1) as settings:
+        settings.write(f'[dbt_cloud]\nurl = "{url}"\naccount_id = 1\njob_id = 2\n')
+        yield replies
+
+
+def test_dbt_clouds_artifacts_are_fetched_and_found(cloud, advisor):
+    assert "manifest of quillbeam" in advisor("doctor").out
+    advisor("sync")
+    assert "dim_accounts" in advisor("usage", "dim_accounts.region").out
+    assert "no manifest.json" in advisor("check", "--base", ".advisor/usage-dbt-cloud", status=2).err
+
+    cloud["catalog.json"] = (404, {})
+    assert "Generate docs on run" in advisor("sync").err
+
+
+@pytest.mark.parametrize(
+    "reply", [(404, {}), (503, {}), (200, b"<html>Sign in</html>"), (200, {"status": 1}), None]
+)
+def test_a_failed_download_keeps_the_earlier_artifacts(reply, cloud, project, advisor):
+    advisor("sync", "--days", 1)
+    _, before = cloud["manifest.json"]
+    cloud["manifest.json"] = reply
+    advisor("sync", status=3)
+    assert (project / ".advisor/usage-dbt-cloud/manifest.json").read_bytes() == before
+
+
+def test_dbt_clouds_token(cloud, project, advisor, monkeypatch):
+    monkeypatch.setenv("DBT_CLOUD_API_TOKEN", "wrong-horse")
+    assert "Check DBT_CLOUD_API_TOKEN" in advisor("sync", status=3).err
+    monkeypatch.delenv("DBT_CLOUD_API_TOKEN")
+    assert "Set DBT_CLOUD_API_TOKEN" in advisor("sync", status=2).err
+    (project / "advisor.toml").write_text(
+        '[dbt_cloud]\nurl = "http://dbt.invalid"\naccount_id = 1\njob_id = 2'
+    )
+    assert "must start with https" in advisor("sync", status=2).err

@@ -1,0 +1,56 @@
+"""The commands that set a project up, and pull its log from the warehouse."""
+
+import sys
+from typing import Annotated
+
+from typer import Exit, Option
+
+from usage_advisor.cli.shared import DbtOption, StoreOption, analysing, fitted, say, showing_progress
+from usage_advisor.options import Options
+
+
+def init(dbt: DbtOption = None) -> None:
+    """Write a commented advisor.toml for the dbt project here.
+
+    Example: advisor init
+    """
+    from usage_advisor.inputs import Inputs
+    from usage_advisor.sync.init import init
+
+    say(f"Wrote {init(Inputs(Options(dbt=dbt)))}. Next: advisor doctor, advisor sync, advisor recommend.")
+
+
+def sync(
+    dbt: DbtOption = None,
+    store: StoreOption = None,
+    days: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="How far back to go. [default: all that the warehouse keeps]"),
+    ] = None,
+    again: Annotated[bool, Option("--again", help="Also pull the days that are stored already.")] = False,
+) -> None:
+    """Pull what is new in the warehouse's log into the store.
+
+    Example: advisor sync --days 120
+    """
+    from usage_advisor.inputs import Inputs
+    from usage_advisor.sync.pull import sync
+
+    sync(Inputs(Options(dbt=dbt, store=store)), say, days=days, again=again)
+
+
+@analysing
+def doctor(options: Options) -> None:
+    """Check the connection, grants, artifacts and log.
+
+    Says how to fix each fault. Example: advisor doctor --log query_history.csv
+    """
+    from reports.formatting import one_line
+    from usage_advisor.inputs import Inputs
+    from usage_advisor.sync.doctor import diagnose
+
+    with showing_progress() as progress:
+        results = list(diagnose(Inputs(options), progress))
+    for result in results:
+        print(fitted(f"{result.status:<8} {result.subject:<10} {one_line(result.text)}", sys.stdout, 20))
+    raise Exit(1 if any(result.status == "fault" for result in results) else 0)

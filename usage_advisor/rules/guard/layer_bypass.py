@@ -1,0 +1,97 @@
+"""Consumers who read what was not built for them."""
+
+from collections.abc import Iterator
+
+from usage_advisor.analysis.demand import Demand
+from usage_advisor.analysis.liveness import Liveness
+from usage_advisor.analysis.models import Model, reachable
+from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.rules import phrases
+from usage_advisor.rules.finding import Finding, rule
+
+PROMOTIONS = ("promote-model", "extend-mart", "use-mart")
+
+
+@rule
+def exposed_intermediate(usage: ProjectUsage, liveness: Liveness) -> Iterator[Finding]:
+    """Move consumers off an intermediate model, which should be free to change.
+
+    Fires when consumers read an intermediate model on two or more days, peeks aside. It names them,
+    and the mart at the same grain or else the nearest one downstream.
+
+    Ignore it if the reader is the engineer who maintains the model.
+    """
+    for model in usage.models:
+        demand = Demand(query for query in usage.demand(model).queries if not query.reads.is_peek)
+        if model.layer == "intermediate" and demand.days >= 2:
+            mart = _nearest_mart(model, usage, liveness)
+            yield Finding(
+                model=model.name,
+                title=f"Move {phrases.who(demand)} off `{model.name}`" + (f", to `{mart}`" if mart else ""),
+                why=f"{phrases.crowd(demand)} read this intermediate model {phrases.how_often(demand)}; "
+                "a refactoring would break them.",
+                score=3 + demand.breadth / 2,
+                confidence="high" if demand.days >= usage.config.thresholds.min_days else "medium",
+                demand=demand,
+                target=mart,
+                notes=_unless_retired(mart, usage, liveness),
+                merged_into=PROMOTIONS,
+            )
+
+
+@rule
+def staging_in_dashboard(usage: ProjectUsage, liveness: Liveness) -> Iterator[Finding]:
+    """Take dashboards off staging models and raw sources.
+
+    Fires when, on two or more days, a named dashboard reads staging or a source, or a BI tool does so
+    in a shape that `min_people` people share or that runs on `min_days` days with no person named.
+    Such a model is a mart in all but name, without a mart's tests and promises.
+
+    Ignore it for dashboards that watch the loads themselves.
+    """
+    thresholds = usage.config.thresholds
+    for model in usage.models:
+        if model.layer not in ("source", "staging"):
+            continue
+        shown = []
+        for query in usage.demand(model).queries:
+            tools = [(actor, asks) for actor, asks in query.runs.actor_asks if actor.kind == "bi"]
+            is_scheduled = any(not actor.is_person and asks >= thresholds.min_days for actor, asks in tools)
+            if (
+                is_scheduled
+                or any(actor.dashboard for actor, _ in tools)
+                or len(tools) >= thresholds.min_people
+            ):
+                shown.append(query)
+        if (demand := Demand(shown)).days >= 2:
+            mart = _nearest_mart(model, usage, liveness, at_grain_only=True)
+            where = demand.dashboards or [
+                f"shared {actor.tool} queries" for actor, _ in demand.readers() if actor.kind == "bi"
+            ]
+            yield Finding(
+                model=model.name,
+                title=f"Take {phrases.listed(where, 2)} off `{model.name}`",
+                why=f"{phrases.listed(where, 5)} read this "
+                f"{'raw source' if model.layer == 'source' else 'staging model'} "
+                f"{phrases.how_often(demand)}.",
+                score=5 + demand.breadth / 2,
+                demand=demand,
+                target=mart,
+                notes=_unless_retired(mart, usage, liveness),
+                merged_into=PROMOTIONS,
+            )
+
+
+def _nearest_mart(
+    model: Model, usage: ProjectUsage, liveness: Liveness, *, at_grain_only: bool = False
+) -> str | None:
+    downstream = () if at_grain_only else reachable([model], lambda m: m.children)
+    marts = [mart for mart in (*usage.grain.marts_at(model), *downstream) if mart.is_served]
+    return min(marts, key=liveness.is_retired).name if marts else None
+
+
+def _unless_retired(mart: str | None, usage: ProjectUsage, liveness: Liveness) -> list[str]:
+    is_retired = mart and liveness.is_retired(usage.by_name[mart])
+    return [f"Nobody reads `{mart}` yet. If they move to it, dismiss `retire-model:{mart}`."] * bool(
+        is_retired
+    )

@@ -1,0 +1,42 @@
+"""Phrases for findings."""
+
+from collections.abc import Iterable
+
+from reports.formatting import count, money
+from usage_advisor.analysis.demand import Demand
+from usage_advisor.analysis.project_usage import ProjectUsage
+
+
+def listed(items: Iterable[str], most: int = 4, total: int = 0) -> str:
+    """`a, b and c`, or `a, b, c and 7 more`. `total` is their number, if only the first are given."""
+    names = list(dict.fromkeys(items))
+    if (total := max(total, len(names))) > min(most + 1, len(names)):
+        names = [*names[:most], f"{total - len(names[:most])} more"]
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+
+
+def names(items: Iterable[str], most: int = 4) -> str:
+    return listed((f"`{item}`" for item in items), most)
+
+
+def who(demand: Demand, most: int = 3) -> str:
+    return listed(
+        (actor.label for actor, _ in demand.readers(most + 1)), most, len({a.label for a in demand.actors})
+    )
+
+
+def crowd(demand: Demand) -> str:
+    """`14 people`, `5 people (2 dashboards)`, `1 job`."""
+    people = count(len(demand.people), "person", "people") if demand.people else ""
+    if demand.dashboards and people:
+        people += f" ({count(len(demand.dashboards), 'dashboard')})"
+    return listed(filter(None, (people, count(len(demand.jobs), "job") if demand.jobs else "")))
+
+
+def how_often(demand: Demand) -> str:
+    return "once" if demand.runs == 1 else f"{count(demand.runs, 'time')} on {count(demand.days, 'day')}"
+
+
+def a_month(amount: float, usage: ProjectUsage) -> str:
+    about = "an estimated " if usage.history.cost_is_estimate else ""
+    return f"{about}{money(amount, usage.config.prices.currency)} a month"

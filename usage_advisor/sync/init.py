@@ -1,0 +1,17 @@
+"""`advisor init`: a commented advisor.toml, which changes nothing until a line is uncommented."""
+
+from importlib.resources import files
+from pathlib import Path
+
+from connectors.errors import InputError
+from usage_advisor.atomic_write import write_atomically
+from usage_advisor.config import FILE_NAME
+from usage_advisor.inputs import Inputs
+
+
+def init(inputs: Inputs) -> Path:
+    path = inputs.locate(FILE_NAME)
+    if path.exists():
+        raise InputError(f"{path} exists, and was left as it is. Edit it, or remove it to start again.")
+    write_atomically(path, files(__package__).joinpath(FILE_NAME).read_bytes())
+    return path
