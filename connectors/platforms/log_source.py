@@ -21,6 +21,15 @@ class Patterns:
 
 
 @dataclass(frozen=True)
+class Notice:
+    """Something that a sync could not see. The store keeps it, and the advice repeats it."""
+
+    code: str  # tells it from others, whatever its words: "no-costs"
+    text: str  # the loss, then its cause and remedy
+    lasts: bool = False  # the stored days lack it too, so it holds until `sync --again` has replaced them
+
+
+@dataclass(frozen=True)
 class Access:
     """The outcome of trying one thing that a sync reads."""
 
