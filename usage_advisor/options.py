@@ -23,3 +23,5 @@ class Options:
     select: Sequence[str] = ()
     days: int = 90
     as_of: date | None = None
+    pseudonyms: bool = False
+    progress: Progress = no_progress

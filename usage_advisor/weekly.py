@@ -11,11 +11,11 @@ from pathlib import Path
 from filelock import FileLock
 from pydantic import ValidationError
 
+from connectors.atomic_write import own_folder, write_atomically
 from connectors.errors import InputError, ServiceError
 from reports import html, slack
 from reports.document import Advice, Report
 from usage_advisor.api import Analysis
-from usage_advisor.atomic_write import own_folder, write_atomically
 from usage_advisor.inputs import Inputs
 from usage_advisor.options import Options
 

@@ -28,10 +28,10 @@ def demo(directory: Annotated[Path, Argument(metavar="[DIR]")] = Path("advisor-d
     import shlex
     import shutil
 
+    from connectors.atomic_write import write_atomically
     from reports import html
     from reports.text import print_advice
     from usage_advisor import api
-    from usage_advisor.atomic_write import write_atomically
     from usage_advisor.demo import write_demo
     from usage_advisor.inputs import STORE
 

@@ -33,8 +33,8 @@ def report(
 
     Example: advisor report --out report.html
     """
+    from connectors.atomic_write import write_atomically
     from reports import html
-    from usage_advisor.atomic_write import write_atomically
     from usage_advisor.weekly import compared
 
     if out.is_file() and out.stat().st_size and not _is_page(out):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from enum import StrEnum
 from fnmatch import fnmatchcase
 from functools import cache
 
@@ -18,13 +19,24 @@ _SERVICE_ACCOUNT = re.compile(
 )
 
 
+class ActorKind(StrEnum):
+    PERSON = "person"
+    BI = "bi"
+    JOB = "job"
+    LOADER = "loader"
+    MONITOR = "monitor"
+    DBT = "dbt"  # whose statements may be builds
+
+
 class Actor(Struct, frozen=True, cache_hash=True, gc=False):
     name: str
-    kind: str  # person, bi, job or monitor; or dbt, whose statements may be builds
+    kind: ActorKind
     tool: str | None = None
     dashboard: str | None = None
     is_person: bool = False  # `name` is one human, be it behind a tool
     node: str | None = None  # the dbt node that it names
+    is_declared: bool = False  # its kind comes from advisor.toml
+    account: str | None = None  # in the warehouse; withheld where it would undo a pseudonym
 
     @property
     def label(self) -> str:
@@ -62,7 +74,9 @@ class Directory:
             self._settings.pseudonyms and is_human
         ):  # numbers, since a hash of a colleague's name is easily guessed
             return replace(
-                actor, name=f"person {self._numbers.setdefault(actor.name, len(self._numbers) + 1)}"
+                actor,
+                account=None,
+                name=f"person {self._numbers.setdefault(actor.name, len(self._numbers) + 1)}",
             )
         return actor
 
@@ -73,10 +87,13 @@ class Directory:
         rank = min(map(self._rank, client_tags))
         tool = self._tools[rank] if rank < len(self._tools) else None
         if find(DBT_MARK) and not (tool and tool.kind == "monitor"):
-            return Actor(account, "dbt", "dbt", node=next(iter(find(DBT_NODE)), None))  # a tag may be stale
+            return Actor(
+                account, ActorKind.DBT, "dbt", node=next(iter(find(DBT_NODE)), None), account=account
+            )
         declared, by_account, is_person = self._account(account, role, user_type)
         if not (tool := tool or by_account):
-            return Actor(account, declared or ("person" if is_person else "job"), is_person=is_person)
+            own = ActorKind(declared or ("person" if is_person else "job"))
+            return Actor(account, own, is_person=is_person, is_declared=bool(declared), account=account)
         kind = declared if declared and (declared == "monitor" or tool is by_account) else tool.kind
         name, dashboard, is_person = account, None, is_person and kind in ("bi", "person")
         for id in find(tool.person)[-1:]:
@@ -84,7 +101,15 @@ class Directory:
             name, is_person = self._names.get((tool.name, "person", id), unnamed), True
         for id in find(tool.dashboard)[-1:]:  # the last, since a dashboard is named after its workbook
             dashboard = self._names.get((tool.name, "dashboard", id), id)
-        return Actor(name, kind, tool.name, dashboard, is_person)
+        return Actor(
+            name,
+            ActorKind(kind),
+            tool.name,
+            dashboard,
+            is_person,
+            is_declared=kind == declared,
+            account=account,
+        )
 
     def _rank_of_tool(self, mark: str) -> int:
         ranks = (rank for rank, tool in enumerate(self._tools) if tool.mark and re.search(tool.mark, mark))
