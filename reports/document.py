@@ -21,6 +21,20 @@ class Window(BaseModel):
     days_with_data: int
 
 
+class TableAsks(BaseModel):
+    name: str
+    asks: int
+    people: int
+
+
+class DemandShare(BaseModel):
+    """The asks that read some kind of table."""
+
+    asks: int = 0
+    share: float = 0
+    most_read: list[TableAsks] = []
+
+
 class Summary(BaseModel):
     queries: int  # every successful query in the window
     consumer_queries: int
@@ -33,6 +47,8 @@ class Summary(BaseModel):
     monthly_savings: float | None = None  # of all recommendations, none counted twice
     currency: str = "USD"
     cost_is_estimate: bool = False
+    outside_dbt: DemandShare = DemandShare()  # of all asks that read a table
+    marts_by_default: DemandShare = DemandShare()  # of `asks`: on models that no name or folder places
 
 
 class Reader(BaseModel):
@@ -68,6 +84,8 @@ class Recommendation(BaseModel):
     related: list[str] = []
     requires: list[str] = []
     confidence: Confidence
+    is_provisional: bool = False  # a cut with open doubts, which `advisor apply` takes only with --force
+    doubts: list[str] = []  # their ids
     title: str  # what to do
     why: str  # the evidence, in a sentence
     notes: list[str] = []  # caveats, and related findings folded into this one
@@ -85,6 +103,19 @@ class Held(BaseModel):
     model: str
     columns: list[str] = []
     reason: str
+    doubt: str | None = None  # the id of the one that `reason` ends in
+
+
+class Doubt(BaseModel):
+    """Something unexplained that stands in the way of a cut."""
+
+    id: str  # which `advisor dismiss` takes
+    code: str
+    effect: Literal["holds", "provisional"]
+    reason: str  # a sentence
+    remedy: str  # the one step that would settle it, in a sentence; doubts of one code may share it
+    models: list[str] = []  # whose cuts it reaches
+    frees: int = 0  # how many of those cuts nothing else stands in the way of
 
 
 class PlanStep(BaseModel):
@@ -111,16 +142,26 @@ class Machinery(BaseModel):
     queries: int
 
 
+class SuspectedMachinery(BaseModel):
+    """Unknown accounts that only profile tables. They are no demand, but keep what they read."""
+
+    accounts: list[str]
+    setting: str  # the line that declares them, under [actors] in advisor.toml
+    frees: list[str]  # the ids of the cuts that would then be advised, or grow
+
+
 class Trust(BaseModel):
     """How far the advice can be trusted."""
 
-    history_days: int  # days with data in all of the history, on which cuts rest
+    history_days: int  # on which consumers can be seen, in all of the history: cuts rest on these
     gaps: list[Gap] = []
     not_understood: list[NotUnderstood] = []
     machinery: list[Machinery] = []
+    suspected_machinery: SuspectedMachinery | None = None
     warnings: list[str] = []  # faults of the input, each with its remedy: show them prominently
     blind_spots: list[str] = []  # what no log shows: say it beside the cuts
     skipped_rules: dict[str, str] = {}  # rule to the data that it lacked
+    failed_rules: dict[str, str] = {}  # rule to the error that ended it, which is our fault
     dismissed: int = 0
     synthetic: bool = False  # the demo's log
 
@@ -133,6 +174,7 @@ class Advice(BaseModel):
     plan: list[PlanStep] = []
     recommendations: list[Recommendation] = []
     held: list[Held] = []
+    doubts: list[Doubt] = []  # those that would free the most come first
     hidden: int = 0  # recommendations that --rule or --select leaves out
     trust: Trust
 
