@@ -13,7 +13,7 @@ from reports.document import Layer
 
 FILE_NAME = "advisor.toml"
 
-ActorKind = Literal["person", "bi", "job", "monitor"]
+DeclaredKind = Literal["person", "bi", "job", "loader", "monitor"]
 
 
 def _valid_pattern(pattern: str) -> str:
@@ -57,16 +57,18 @@ class Tool(Section):
     """How to recognise a client. A pattern's last group is the value that it finds."""
 
     name: str
-    kind: ActorKind
+    kind: DeclaredKind
     mark: Pattern | None = None  # in a comment, tag or label
     account: Pattern | None = None  # in the lower-cased user or role name
     person: Pattern | None = None
     dashboard: Pattern | None = None
+    dashboard_name: Pattern | None = None  # shown instead of the dashboard's id
+    scheduled: Pattern | None = None  # a run that nobody attended
 
 
 class Actors(Section):
     tools: list[Tool] = []  # tried before the built-in ones
-    kinds: dict[str, ActorKind] = {}  # by a glob on the user name
+    kinds: dict[str, DeclaredKind] = {}  # by a glob on the user name
     names: Path | None = None  # a CSV of tool, id, name and optionally kind (person or dashboard)
     embedded_tools: list[str] = ["explo"]  # those that customers use
     pseudonyms: bool = False

@@ -30,8 +30,10 @@ _ADAPTER_DIALECTS = {"sqlserver": "tsql", "synapse": "tsql", "glue": "spark"}
 class Inputs:
     """Each is read when first asked for."""
 
-    def __init__(self, options: Options):
+    def __init__(self, options: Options, project: Project | None = None):
+        """A given `project` stands in for the one that would be read."""
         self.options = options
+        self._given_project = project
         if options.dbt and not options.dbt.exists():
             raise InputError(
                 f"There is no manifest.json at {options.dbt}, which does not exist. "
@@ -64,7 +66,11 @@ class Inputs:
 
     @cached_property
     def config(self) -> config.Config:
-        return config.load_config(self.folder)
+        settings = config.load_config(self.folder)
+        if not self.options.pseudonyms:
+            return settings
+        actors = settings.actors.model_copy(update={"pseudonyms": True})
+        return settings.model_copy(update={"actors": actors})
 
     @cached_property
     def store_path(self) -> Path:
@@ -92,19 +98,24 @@ class Inputs:
     @cached_property
     def project(self) -> Project:
         """An empty one, if there is none."""
+        if self._given_project is not None:
+            return self._given_project
         if self.manifest_path == self.cloud_folder:
             return replace(read_project(self.cloud_folder), root=self.project_root)
-        return read_project(self.manifest_path) if self.manifest_path else Project()
+        return self.local_project
+
+    @cached_property
+    def local_project(self) -> Project:
+        """The one compiled here, never dbt Cloud's."""
+        return read_project(self.local_manifest_path) if self.local_manifest_path else Project()
 
     def edited_since_compiling(self) -> Iterator[str]:
         """The project's own models whose file is gone or has other SQL. Artifacts alone tell of none."""
-        root = self.project.root
-        for node in self.project.nodes.values():
-            is_own = (
-                node.kind is NodeKind.MODEL
-                and node.package == self.project.name
-                and node.path.endswith(".sql")
-            )
+        project = self.local_project
+        root = project.root
+        for node in project.nodes.values():
+            is_model = node.kind is NodeKind.MODEL and node.path.endswith(".sql")
+            is_own = is_model and node.package == project.name
             if root and is_own and (root / node.path.partition("/")[0]).is_dir():
                 path = root / node.path
                 if not path.is_file() or path.read_text("utf-8", "replace").split() != node.raw_sql.split():

@@ -3,8 +3,8 @@
 from importlib.resources import files
 from pathlib import Path
 
+from connectors.atomic_write import write_atomically
 from connectors.errors import InputError
-from usage_advisor.atomic_write import write_atomically
 from usage_advisor.config import FILE_NAME
 from usage_advisor.inputs import Inputs
 
