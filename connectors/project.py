@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from enum import StrEnum, auto
+from enum import Enum, StrEnum, auto
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ class Node:
     id: str
     name: str  # unique in the project: `orders`, `orders_v2` for a version, `shop.orders` for a source
     kind: NodeKind = NodeKind.MODEL
+    project: str = ""  # the dbt project that builds it; with `id`, its identity among several
     package: str = ""
     table: str | None = None  # see `table_name`; an ephemeral model has none
     quoted_table: str | None = None  # as dbt writes it in SQL
@@ -36,6 +37,10 @@ class Node:
     path: str = ""  # of its SQL file, from its package's root
     yaml_path: str | None = None
     parents: tuple[str, ...] = ()  # node ids
+    outside_parents: tuple[str, ...] = ()  # ids of other projects' nodes that this manifest does not describe
+    is_python: bool = False
+    is_foreign: bool = False  # another project's public model, of which the manifest has only the name
+    lacks_source: bool = False  # its Jinja is not at hand, or cannot be read, so it may hide any branch
     keys: tuple[tuple[str, ...], ...] = ()  # lower-cased columns that tests or `unique_key` call unique
     tags: tuple[str, ...] = ()
     group: str | None = None
@@ -45,6 +50,34 @@ class Node:
     meta: dict[str, Any] = field(default_factory=dict)
     config: dict[str, Any] = field(default_factory=dict)
     columns: dict[str, dict[str, Any]] = field(default_factory=dict)  # its YAML's, by lower-cased name
+
+
+class ReferenceKind(Enum):
+    """Each value is the wording of the kind. `name` is that of the test, macro or model that refers."""
+
+    KEY = "its key"
+    POLICY = "a policy"
+    SETTING = "the setting `{name}`"
+    META = "the `meta` of `{name}`"
+    CONSTRAINT = "a constraint of `{name}`"
+    SNAPSHOT = "dbt, to keep the snapshot"
+    SOURCE_CODE = "the source of `{name}`"
+    BRANCH = "a branch of Jinja in `{name}` that may be compiled another way"
+    COMPILE_QUERY = "a query that `{name}` runs as it compiles"
+    DISABLED = "`{name}`, which is enabled at times"
+    HOOK = "a hook of `{name}`"
+    EXPORT = "a hook of `{name}` that hands it on"
+    PROJECT_HOOK = "the project hook `{name}`"
+    MACRO = "the macro `{name}`"
+    VARIABLE = "the variable `{name}`"
+    GENERIC_TEST = "a `{name}` test"
+    SINGULAR_TEST = "the singular test `{name}`"
+    UNIT_TEST = "the unit test `{name}`"
+    ANALYSIS = "the analysis `{name}`"
+    FUNCTION = "the function `{name}`"
+    SEMANTIC_MODEL = "the semantic model `{name}`"
+    METRIC = "the metric `{name}`"
+    CALENDAR = "the semantic layer's calendar"
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +91,21 @@ class ProjectReference:
     is_total: bool = False  # it needs every column, whatever the text spells
 
 
+@dataclass(frozen=True, slots=True)
+class UnknownRef:
+    """A `ref` or `source` whose target cannot be worked out, or Jinja that cannot be read and may hold one."""
+
+    owner: str | None  # the node with whose removal it would go, if there is one
+    kind: ReferenceKind  # with `name`, where it stands
+    name: str
+    candidates: tuple[str, ...]  # ids of the nodes that it could mean
+    is_narrowed: bool  # False if nothing is known of the name, so that any node is a candidate
+
+    @property
+    def what(self) -> str:
+        return self.kind.value.format(name=self.name)
+
+
 @dataclass(frozen=True)
 class Project:
     name: str = ""
@@ -67,5 +115,6 @@ class Project:
     nodes: dict[str, Node] = field(default_factory=dict)
     tests: frozenset[str] = frozenset()  # ids
     references: tuple[ProjectReference, ...] = ()
+    unknown_refs: tuple[UnknownRef, ...] = ()
     exposures: dict[str, str] = field(default_factory=dict)  # node id to the name of one that it backs
     tables: dict[str, Table] = field(default_factory=dict)  # from catalog.json

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from connectors.catalog import CatalogColumn, Table, kind_of
+from connectors.dbt.entries import raw_sql
 from connectors.dbt.generic_tests import find_keys
 from connectors.dbt.references import find_references, parents_of
 from connectors.errors import InputError
@@ -91,8 +92,10 @@ def _project(manifest: dict[str, Any], catalog: dict[str, Any], root: Path | Non
     entries = {**manifest["nodes"], **(manifest.get("sources") or {})}
     built = {id: entry for id, entry in entries.items() if entry.get("resource_type") in _KINDS}
     name = _project_name(metadata, built)
+    for entry in built.values():
+        _restore_source(entry, root if entry.get("package_name") == name else None)
     keys, parents = find_keys(entries), parents_of(built)
-    nodes = {id: _node(id, entry, keys.get(id, ()), parents[id]) for id, entry in sorted(built.items())}
+    nodes = {id: _node(id, entry, name, keys.get(id, ()), parents[id]) for id, entry in sorted(built.items())}
     names = Counter(node.name for node in nodes.values())
     for id, node in nodes.items():
         if names[node.name] > 1 and node.package != name:
@@ -128,8 +131,15 @@ def _project_name(metadata: dict[str, Any], built: dict[str, Any]) -> str:
     return str(metadata.get("project_name") or hashed.get(metadata.get("project_id") or "", likeliest))
 
 
+def _restore_source(entry: dict[str, Any], root: Path | None) -> None:
+    """Older Fusion writes a placeholder for a model's source."""
+    if entry["resource_type"] in ("model", "snapshot") and raw_sql(entry).strip() in ("", "--placeholder--"):
+        path = root / (entry.get("original_file_path") or "") if root else None
+        entry["raw_code"] = path.read_text("utf-8-sig", "replace") if path and path.is_file() else ""
+
+
 def _node(
-    id: str, entry: dict[str, Any], keys: tuple[tuple[str, ...], ...], parents: tuple[str, ...]
+    id: str, entry: dict[str, Any], project: str, keys: tuple[tuple[str, ...], ...], parents: tuple[str, ...]
 ) -> Node:
     config, kind, name = entry.get("config") or {}, entry["resource_type"], entry["name"]
     materialized = config.get("materialized") or ("view" if kind == "model" else kind)
@@ -145,10 +155,15 @@ def _node(
     elif (version := entry.get("version")) is not None:
         ref, name = f"ref({name!r}, v={version!r})", f"{name}_v{version}"
     is_sql = (entry.get("language") or "sql") == "sql"
+    is_foreign = kind == "model" and entry.get("original_file_path") == "" and not raw_sql(entry)
     return Node(
         id=id,
         name=name,
         kind=NodeKind(kind),
+        project=entry.get("package_name") or "" if is_foreign else project,
+        is_python=not is_sql,
+        is_foreign=is_foreign,
+        lacks_source=kind in ("model", "snapshot") and not (raw_sql(entry) or is_foreign),
         package=entry.get("package_name") or "",
         table=None if materialized == "ephemeral" else table,
         quoted_table=entry.get("relation_name"),
