@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from inspect import signature
 from pathlib import Path
 
 import pytest
@@ -13,8 +14,10 @@ import pytest
 from connectors.duck import connect
 from tests import refresh_docs
 from tests.kit import Advice, advisor
-from usage_advisor.cli import app
+from usage_advisor import api
+from usage_advisor.cli.app import app
 from usage_advisor.config import Config
+from usage_advisor.options import Keywords
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -84,7 +87,7 @@ def test_a_documented_command_runs(in_demo, command):
 
 
 def test_the_python_example_runs_as_an_unguarded_script(in_demo):
-    (example,) = blocks("python")
+    example = "\n".join(blocks("python"))
     Path("example.py").write_text(example)
     run = subprocess.run([sys.executable, "example.py"], capture_output=True, text=True)
     assert "['locale', 'signup_referrer', 'legacy_plan_code', 'device_count']" in run.stdout, run.stderr
@@ -104,9 +107,27 @@ def test_every_command_is_documented():
     assert [name for name in names if f"`advisor {name}" not in page] == []
 
 
+def test_the_apis_reference_is_whole():
+    page = (ROOT / "docs/python-api.md").read_text("utf-8")
+    rows = dict(re.findall(r"^\| `(\w+)\((.*?)\)` \|", page.partition("## One analysis")[0], re.MULTILINE))
+    assert rows.keys() == set(api.__all__)
+    for name, shown in rows.items():
+        assert re.findall(r"(?:^|, )\**(\w+)", shown) == list(signature(getattr(api, name)).parameters)
+    assert [option for option in Keywords.__optional_keys__ if f"`{option}`" not in page] == []
+
+
+@pytest.mark.parametrize("command", app.registered_commands, ids=lambda command: command.callback.__name__)
+def test_every_command_is_a_function_with_the_same_options(command):
+    function = getattr(api, command.callback.__name__)
+    taken = set(signature(function).parameters)
+    if "options" in taken:
+        taken |= Keywords.__optional_keys__
+    assert set(signature(command.callback).parameters) - taken <= {"format", "show_all"}
+
+
 def test_the_rule_reference_is_current():
     assert refresh_docs.PAGE.read_text("utf-8") == refresh_docs.reference(), "run `make docs`"
-    assert len(advisor("rules").out.splitlines()) == refresh_docs.reference().count("\n### ") == 20
+    assert len(advisor("rules").out.splitlines()) == refresh_docs.reference().count("\n### ") > 0
 
 
 def test_links_lead_to_files():

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
+from enum import StrEnum
 from pathlib import Path
 
 from filelock import FileLock
@@ -15,15 +16,29 @@ from connectors.atomic_write import own_folder, write_atomically
 from connectors.errors import InputError, ServiceError
 from reports import html, slack
 from reports.document import Advice, Report
-from usage_advisor.api import Analysis
 from usage_advisor.inputs import Inputs
 from usage_advisor.options import Options
+from usage_advisor.pipeline import Analysis
 
 SLACK_SETUP = "Set SLACK_WEBHOOK_URL, or SLACK_BOT_TOKEN with --channel or `channel` under [slack]."
 
 # Windows that end fewer days apart are the same week's. A calendar week would not do: the log's last
 # day may be Sunday on one Monday morning, and Monday on the next.
 DAYS_BETWEEN_WEEKS = 4
+
+
+class Post(StrEnum):
+    SENT = "sent"
+    SENT_BEFORE = "sent before"
+    NO_DESTINATION = "no destination"
+
+
+@dataclass(frozen=True)
+class Week:
+    end: date  # the window's last day
+    page: Path
+    report: Report
+    post: Post
 
 
 class Weeks:
@@ -120,8 +135,10 @@ def compared(analysis: Analysis) -> Report:
     return analysis.report(previous)
 
 
-def publish(analysis: Analysis, poster: Poster, out_dir: Path | None, written: Callable[[Path], None]) -> str:
-    """To be called with the weeks `locked`. Returns what became of the post."""
+def publish(
+    analysis: Analysis, poster: Poster, out_dir: Path | None, written: Callable[[Path], None]
+) -> Week:
+    """To be called with the weeks `locked`."""
     weeks, report = Weeks(analysis.inputs), compared(analysis)
     end, page = report.advice.window.end, html.render(report)
     path = (out_dir or weeks.folder) / f"{end}.html"
@@ -129,12 +146,12 @@ def publish(analysis: Analysis, poster: Poster, out_dir: Path | None, written: C
     write_atomically(path, page)
     written(path)
     if weeks.was_posted(end):  # and stays remembered as it was told
-        return f"The week to {end}, the window's last day, was posted already."
+        return Week(end, path, report, Post.SENT_BEFORE)
     weeks.remember(report.advice)
     if not poster.destination:
-        return f"Nothing was posted. {SLACK_SETUP}"
+        return Week(end, path, report, Post.NO_DESTINATION)
     with weeks.posting(end):
         thread = poster.post(report)
     if thread:
         attach(thread, end, page)
-    return "Posted to Slack."
+    return Week(end, path, report, Post.SENT)

@@ -1,5 +1,7 @@
 """The Python API, and how the command starts and stops."""
 
+import gc
+import json
 import os
 import pty
 import select
@@ -7,12 +9,15 @@ import signal
 import subprocess
 import sys
 import time
+import weakref
+from pathlib import Path
 
 import psutil
 import pytest
 
 import usage_advisor
 from tests.kit import advisor, with_orders, with_users
+from usage_advisor import api
 
 COMMAND = [sys.executable, "-m", "usage_advisor"]
 
@@ -40,6 +45,85 @@ def test_an_empty_frame_keeps_its_columns(shop):
 def test_bad_input_raises(shop, arguments):
     with pytest.raises(usage_advisor.InputError):
         usage_advisor.analyze(**arguments)
+
+
+def test_a_mistyped_option_is_refused():
+    with pytest.raises(TypeError, match="`logs` is not an option"):
+        api.recommend(logs="log.csv")
+
+
+def test_the_functions_return_records_and_print_nothing(shop, capfd):
+    expected = with_users(shop).advice()
+    assert api.init() == shop.folder / "advisor.toml"
+    assert [api.import_logs("log.csv").added > 0 for _ in range(2)] == [True, False]
+    assert [found.id for found in api.recommend().recommendations] == expected.ids
+    assert api.usage("dim_users.spare").models[0].columns[0].status == "unused"
+    assert "db.marts.dim_users.email" in {c for query in api.explain(log="log.csv") for c in query.columns}
+    assert api.check("target").removals == []
+    assert ("ok", "log") in {(result.status, result.subject) for result in api.doctor(log="log.csv")}
+    assert api.report(out="page.html").advice.window == api.recommend().window
+    assert api.slack(dry_run=True)["blocks"]
+    week = api.weekly(sync=False)
+    assert week.post == "no destination"
+    assert week.page.read_text("utf-8") == Path("page.html").read_text("utf-8")
+        "no destination",
+        Path("page.html").read_text("utf-8"),
+    )
+    api.dismiss("prune-columns:dim_users", reason="Wanted soon", until="2999-01-01")
+    assert api.recommend(rule="prune-columns").recommendations == []
+    assert [rule.category for rule in api.rules("prune-columns")] == ["prune"]
+    assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.xfail(reason="the store still sets the umask, and the resolver sqlglot's logger")
+def test_the_callers_process_is_left_as_it_was(shop):
+    with_users(shop).advice()
+    script = """
+import gc, logging, os, signal, sys
+def state(*_):
+    umask = os.umask(0o22)
+    os.umask(umask)
+    return (
+        umask, gc.isenabled(), gc.get_threshold(), gc.get_freeze_count(), logging.getLogger("sqlglot").level,
+        sys.getrecursionlimit(), signal.getsignal(signal.SIGINT), tuple(sys.path), os.getcwd(),
+    )
+states = {state()}
+from usage_advisor import api
+watch = lambda *_: states.add(state())
+api.import_logs("log.csv", progress=watch)
+api.report(progress=watch)
+assert states == {state()}, states
+"""
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+
+
+@pytest.mark.xfail(reason="some rules still cache the last analysis")
+def test_an_analysis_is_freed_once_dropped(shop):
+    with_users(shop).advice()
+    analysis = api.analyze("log.csv")
+    analysis.report()
+    parts = [weakref.ref(part) for part in (analysis, analysis.project_usage, analysis.inputs.project)]
+    del analysis
+    gc.collect()
+    assert [part() for part in parts] == [None] * 3
+
+
+@pytest.mark.parametrize("file", ["reports.py", "connectors/__init__.py"])
+def test_a_users_module_of_the_same_name(shop, file):
+    expected = with_users(shop).advice()
+    for path in map(Path, (file, "sqlglot.py", "loky.py")):
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("raise SystemExit('the file of the user was run')")
+    on_path = {**os.environ, "PYTHONPATH": os.pathsep.join([".", os.environ.get("PYTHONPATH", ".")])}
+    command = [*COMMAND, "recommend", "--log", "log.csv", "--format", "json"]
+    assert json.loads(subprocess.check_output(command)) == expected
+    Path("sqlglot.py").unlink()
+    Path("loky.py").unlink()
+    assert json.loads(subprocess.check_output(command, env=on_path)) == expected
+    for script in "import usage_advisor; usage_advisor.analyze", "from usage_advisor.api import check":
+        error = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
+        assert f"ImportError: {shop.folder / file} hides usage-advisor's own" in error
 
 
 def test_help_imports_nothing_heavy():

@@ -11,10 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.kit import advisor, with_users
-from usage_advisor import api
-from usage_advisor.advice.dismissals import dismiss, read_dismissals
-from usage_advisor.inputs import Inputs
-from usage_advisor.options import Options
+from usage_advisor import api, pipeline
+from usage_advisor.advice.dismissals import read_dismissals
 
 COMMAND = [sys.executable, "-m", "usage_advisor"]
 
@@ -63,12 +61,12 @@ def test_a_signal_leaves_no_copy_of_the_log_and_says_nothing(shop, number):
 def test_ctrl_c_inside_duckdb_is_no_error(shop):
     script = """
 import duckdb, os, signal, threading
-from usage_advisor import api, cli
+from usage_advisor import cli, pipeline
 def run(*_):
     db = duckdb.connect(config={"threads": 1})
     threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
     db.execute("select sum(hash(range)) from range(100000000000)").fetchall()
-api.run = run
+pipeline.run = run
 cli.main()
 """
     process = start(shop, sys.executable, "-c", script, "recommend")
@@ -119,7 +117,7 @@ def test_an_unforeseen_error_quotes_nothing(shop, monkeypatch, error, status, me
     def fail(*_):
         raise error("email = 'secret'")
 
-    monkeypatch.setattr(api, "run", fail)
+    monkeypatch.setattr(pipeline, "run", fail)
     result = advisor("recommend")
     assert (result.status, message in result.err, "secret" in result.err) == (status, True, False)
 
@@ -147,5 +145,5 @@ def test_an_id_that_was_saved_as_a_float_still_gives_its_name(shop):
 def test_dismissals_at_once_are_all_kept(shop):
     ids = {f"drop-orphan:db.marts.old_{number}" for number in range(24)}
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda id: dismiss(Inputs(Options()), id, "Kept for the audit", None), ids))
+        list(pool.map(lambda id: api.dismiss(id, reason="Kept for the audit"), ids))
     assert read_dismissals(shop.folder / "advisor-dismissed.toml").keys() == ids

@@ -16,7 +16,6 @@ from playwright.sync_api import expect
 from tests.sync.conftest import advisor, bigquery, demo, project  # noqa: F401
 from tests.sync.seeds import query
 from usage_advisor import api
-from usage_advisor.options import Options
 
 WEEKS = Path(".advisor/usage-weekly")
 
@@ -25,7 +24,7 @@ WEEKS = Path(".advisor/usage-weekly")
 def imported(demo, tmp_path_factory):
     """A store with the demo's log, and its last day."""
     store = tmp_path_factory.mktemp("store") / "usage.duckdb"
-    api.import_logs(Options(log=[demo.log], dbt=demo.project, store=store))
+    api.import_logs(demo.log, dbt=demo.project, store=store)
     return store.parent, api.analyze(dbt=demo.project, store=store).advice().window.end
 
 

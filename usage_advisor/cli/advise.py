@@ -6,13 +6,19 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from usage_advisor.cli.shared import Format, FormatOption, analysed, analysing, showing_progress
-from usage_advisor.options import Options
+from usage_advisor import api
+from usage_advisor.cli.shared import (
+    Format,
+    FormatOption,
+    analysing,
+    with_progress,
+)
+from usage_advisor.options import Keywords
 
 
 @analysing
 def recommend(
-    options: Options,
+    options: Keywords,
     rule: Annotated[
         list[str] | None, Option(metavar="NAME", help="Only this rule's advice. Repeatable.")
     ] = None,
@@ -23,16 +29,15 @@ def recommend(
 
     Example: advisor recommend --log query_history.csv --dbt target
     """
+    advice = with_progress(api.recommend, rule=rule or (), **options)
     from reports.text import print_advice
-    from usage_advisor.rules import rule_named
 
-    rules = [rule_named(name).name for name in rule or ()]
-    print_advice(analysed(options).advice(rules), format, show_all=show_all or bool(rules))
+    print_advice(advice, format, show_all=show_all or bool(rule))
 
 
 @analysing
 def usage(
-    options: Options,
+    options: Keywords,
     name: Annotated[str | None, Argument(metavar="[MODEL[.COLUMN]]")] = None,
     format: FormatOption = Format.table,
 ) -> None:
@@ -40,27 +45,25 @@ def usage(
 
     Example: advisor usage dim_accounts.region
     """
+    analysis = with_progress(api.analyze, **options)
     from reports.text import print_usage
 
-    analysis = analysed(options)
     column = name and analysis.find(name)[1]
     print_usage(analysis.usage(name), format, focus="column" if column else "model" if name else "models")
 
 
 @analysing
-def explain(options: Options) -> None:
+def explain(options: Keywords) -> None:
     """Print what each query of --log reads, as JSON Lines.
 
     Example: advisor explain --log queries.jsonl --catalog columns.csv
     """
-    from usage_advisor.explain import explain
-
-    sys.stdout.writelines(explain(options))
+    sys.stdout.writelines(api.explain(**options).json_lines)
 
 
 @analysing
 def check(
-    options: Options,
+    options: Keywords,
     base: Annotated[
         Path, Option(metavar="TARGET", help="Production's artifacts: a target folder or a manifest.json.")
     ],
@@ -70,10 +73,8 @@ def check(
 
     Example: advisor check --base prod-target --format markdown
     """
+    result = with_progress(api.check, base, **options)
     from reports.text import print_check
-    from usage_advisor.check import check
 
-    with showing_progress() as progress:
-        result = check(options, base, progress)
     print_check(result, format)
     raise Exit(1 if result.removals else 0)

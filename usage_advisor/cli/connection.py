@@ -5,8 +5,16 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from usage_advisor.cli.shared import DbtOption, StoreOption, analysing, fitted, say, showing_progress
-from usage_advisor.options import Options
+from usage_advisor import api
+from usage_advisor.cli.shared import (
+    DbtOption,
+    StoreOption,
+    analysing,
+    fitted,
+    say,
+    with_progress,
+)
+from usage_advisor.options import Keywords
 
 
 def init(dbt: DbtOption = None) -> None:
@@ -14,10 +22,7 @@ def init(dbt: DbtOption = None) -> None:
 
     Example: advisor init
     """
-    from usage_advisor.inputs import Inputs
-    from usage_advisor.sync.init import init
-
-    say(f"Wrote {init(Inputs(Options(dbt=dbt)))}. Next: advisor doctor, advisor sync, advisor recommend.")
+    say(f"Wrote {api.init(dbt=dbt)}. Next: advisor doctor, advisor sync, advisor recommend.")
 
 
 def sync(
@@ -33,24 +38,18 @@ def sync(
 
     Example: advisor sync --days 120
     """
-    from usage_advisor.inputs import Inputs
-    from usage_advisor.sync.pull import sync
-
-    sync(Inputs(Options(dbt=dbt, store=store)), say, days=days, again=again)
+    api.sync(dbt=dbt, store=store, days=days, again=again, say=say)
 
 
 @analysing
-def doctor(options: Options) -> None:
+def doctor(options: Keywords) -> None:
     """Check the connection, grants, artifacts and log.
 
     Says how to fix each fault. Example: advisor doctor --log query_history.csv
     """
+    results = with_progress(api.doctor, **options)
     from reports.formatting import one_line
-    from usage_advisor.inputs import Inputs
-    from usage_advisor.sync.doctor import diagnose
 
-    with showing_progress() as progress:
-        results = list(diagnose(Inputs(options), progress))
     for result in results:
         print(fitted(f"{result.status:<8} {result.subject:<10} {one_line(result.text)}", sys.stdout, 20))
     raise Exit(1 if any(result.status == "fault" for result in results) else 0)

@@ -10,14 +10,14 @@ from contextlib import contextmanager
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TextIO
+from typing import Annotated, Any, ParamSpec, TextIO, TypeVar
 
 from typer import Option
 
-from usage_advisor.options import Options, Progress, no_progress
+from usage_advisor.options import Keywords, Progress, no_progress
 
-if TYPE_CHECKING:
-    from usage_advisor.api import Analysis
+Given = ParamSpec("Given")
+Result = TypeVar("Result")
 
 
 class Format(StrEnum):
@@ -71,14 +71,23 @@ def _options(
         datetime | None,
         Option(formats=["%Y-%m-%d"], metavar="DATE", help="The window's last day. [default: the log's]"),
     ] = None,
-) -> Options:
-    return Options(
-        log or (), dbt, catalog, dialect, store, select or (), days, as_of.date() if as_of else None
+    pseudonyms: Annotated[bool, Option("--pseudonyms", help="Replace people's names with numbers.")] = False,
+) -> Keywords:
+    return Keywords(
+        log=log or (),
+        dbt=dbt,
+        catalog=catalog,
+        dialect=dialect,
+        store=store,
+        select=select or (),
+        days=days,
+        as_of=as_of,
+        pseudonyms=pseudonyms,
     )
 
 
 def analysing(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the shared options. It receives them as its first argument, an `Options`."""
+    """Give a command the shared options. It receives them as its first argument, to hand to the API."""
     shared = inspect.signature(_options).parameters
     own = list(inspect.signature(command).parameters.values())[1:]
 
@@ -92,16 +101,11 @@ def analysing(command: Callable[..., None]) -> Callable[..., None]:
     return with_options
 
 
-def analysed(options: Options) -> "Analysis":
-    from usage_advisor.sql.workers import warm_up
-
-    if options.log:
-        warm_up()  # before this process's own imports, which leave the other cores idle
-    from usage_advisor import api
-    from usage_advisor.inputs import Inputs
-
+def with_progress(function: Callable[Given, Result], *args: Given.args, **keywords: Given.kwargs) -> Result:
+    """Call a function of the API under a progress bar."""
     with showing_progress() as progress:
-        return api.run(Inputs(options), progress)
+        keywords["progress"] = progress
+        return function(*args, **keywords)
 
 
 @contextmanager
@@ -134,11 +138,11 @@ def showing_progress() -> Iterator[Progress]:
         yield advance
 
 
-def say(message: str) -> None:
-    """On stderr, where a name from the log cannot drive the terminal."""
+def say(message: str, stream: TextIO | None = None) -> None:
+    """By default on stderr. A name from the log cannot drive the terminal."""
     from reports.formatting import printable
 
-    print(printable(message), file=sys.stderr)
+    print(printable(message), file=stream or sys.stderr)
 
 
 def fitted(text: str, stream: TextIO, indent: int = 0) -> str:

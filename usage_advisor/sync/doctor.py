@@ -13,12 +13,11 @@ from connectors.dbt.artifacts import read_project
 from connectors.errors import InputError, ServiceError
 from connectors.project import NodeKind, Project
 from reports.formatting import count
-from usage_advisor import api
+from usage_advisor import pipeline
 from usage_advisor.advice import trust
 from usage_advisor.analysis.models import make_models
 from usage_advisor.history import store as stores
 from usage_advisor.inputs import Inputs
-from usage_advisor.options import Progress, no_progress
 from usage_advisor.rules.phrases import listed
 from usage_advisor.sync.connect import NoWarehouseError, connected
 from usage_advisor.sync.pull import fetch_from_cloud
@@ -34,12 +33,12 @@ class Result:
     text: str
 
 
-def diagnose(inputs: Inputs, progress: Progress = no_progress) -> Iterator[Result]:
+def diagnose(inputs: Inputs) -> Iterator[Result]:
     """Changes neither the history nor the artifacts."""
     yield from _artifacts(inputs)
     if not inputs.options.log:
         yield from _connection(inputs)
-    yield from _log(inputs, progress)
+    yield from _log(inputs)
 
 
 def _artifacts(inputs: Inputs) -> Iterator[Result]:
@@ -92,14 +91,14 @@ def _connection(inputs: Inputs) -> Iterator[Result]:
             yield Result("fault", "log", "There is no log, and no warehouse to sync one from.")
 
 
-def _log(inputs: Inputs, progress: Progress) -> Iterator[Result]:
+def _log(inputs: Inputs) -> Iterator[Result]:
     if not (inputs.options.log or inputs.store_path.is_file()):
         yield Result(
             "warning", "log", "There is no history yet. Run `advisor sync` or `advisor import FILE`."
         )
         return
     try:
-        usage = api.run(inputs, progress).project_usage
+        usage = pipeline.run(inputs).project_usage
     except InputError as error:
         yield Result("fault", "log", str(error))
         return

@@ -1,13 +1,9 @@
-"""The Python API, on which the command line is a thin layer."""
+"""The stages in order, from the inputs to an `Analysis`, which makes the documents on demand."""
 
-import gc
-import os
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from datetime import date
+from collections.abc import Callable, Collection, Sequence
+from contextlib import ExitStack
 from difflib import get_close_matches
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from connectors.errors import InputError
@@ -23,69 +19,18 @@ from usage_advisor.history import store as stores
 from usage_advisor.history.actors import Directory
 from usage_advisor.history.summary import summarise
 from usage_advisor.inputs import Inputs
-from usage_advisor.options import Options, Progress, no_progress
 from usage_advisor.rules import rule_named
 from usage_advisor.rules.finding import Finding
 from usage_advisor.sql.cache import Resolver
-from usage_advisor.sql.workers import warm_up
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from usage_advisor.patches.applying import Applied
 
-PathLike = str | os.PathLike[str]
 
-
-def analyze(
-    log: PathLike | Sequence[PathLike] = (),
-    dbt: PathLike | None = None,
-    *,
-    catalog: PathLike | None = None,
-    dialect: str | None = None,
-    store: PathLike | None = None,
-    select: str | Sequence[str] = (),
-    days: int = 90,
-    as_of: date | str | None = None,
-) -> "Analysis":
-    """Analyse a log, or the store. The arguments are the command line's options."""
-    try:
-        last_day = date.fromisoformat(str(as_of)[:10]) if as_of else None
-    except ValueError:
-        raise InputError(f"`as_of` is {as_of!r}. Give a date, such as 2026-12-31.") from None
-    options = Options(
-        log=[os.fspath(path) for path in ([log] if isinstance(log, str | os.PathLike) else log)],
-        dbt=Path(dbt) if dbt else None,
-        catalog=Path(catalog) if catalog else None,
-        dialect=dialect,
-        store=Path(store) if store else None,
-        select=[select] if isinstance(select, str) else select,
-        days=days,
-        as_of=last_day,
-    )
-    return run(Inputs(options))
-
-
-@contextmanager
-def _uncollected() -> Iterator[None]:
-    """The analysis makes millions of objects and next to no cycles, so looking for those is wasted."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
-@_uncollected()
-def run(inputs: Inputs, progress: Progress = no_progress) -> "Analysis":
-    options = inputs.options
-    if options.days < 1:
-        raise InputError("--days must be 1 or more.")
-    config = inputs.config
-    if options.log:
-        warm_up()
+def run(inputs: Inputs) -> "Analysis":
+    options, config, progress = inputs.options, inputs.config, inputs.options.progress
     with ExitStack() as cleanup:
         store = cleanup.enter_context(
             stores.temporary() if options.log else stores.reading(inputs.store_path)
@@ -114,14 +59,6 @@ def run(inputs: Inputs, progress: Progress = no_progress) -> "Analysis":
     return Analysis(inputs, usage, live_warnings)
 
 
-def import_logs(options: Options, progress: Progress = no_progress) -> tuple[int, Path]:
-    """Add the files of `options.log` to the store. Returns how many queries were new, and the store."""
-    inputs = Inputs(options)
-    log = inputs.log()
-    with stores.writing(inputs.store_path) as store:
-        return store.add(log, lambda rows: progress("Reading the log", rows, None)), inputs.store_path
-
-
 class Analysis:
     """An analysed warehouse. docs/python-api.md says which members are for users."""
 
@@ -139,7 +76,6 @@ class Analysis:
         return dismissals.read_dismissals(self.inputs.locate(dismissals.FILE_NAME))
 
     @cached_property
-    @_uncollected()
     def outcome(self) -> Outcome:
         return run_rules(self.project_usage, self.dismissals)
 
@@ -154,7 +90,6 @@ class Analysis:
         names = {model.name for model in self._selected}
         return names.__contains__ if self.inputs.options.select else bool
 
-    @_uncollected()
     def advice(self, rules: Collection[str] = ()) -> Advice:
         """The document that `advisor recommend --format json` prints."""
         advice = recommendations.advice(
@@ -227,7 +162,6 @@ class Analysis:
 
         return frames.tables(self._model_usage)
 
-    @_uncollected()
     def column_usage(self) -> "pd.DataFrame":
         """One row for each column of each model."""
         from usage_advisor.advice import frames
@@ -241,7 +175,6 @@ class Analysis:
         return frames.joins(self._shown_joins)
 
     @cached_property
-    @_uncollected()
     def _joins(self) -> list[JoinUsage]:
         return join_usage(self.project_usage)
 
@@ -250,32 +183,26 @@ class Analysis:
         return [join for join in self._joins if self.is_shown(join.left) or self.is_shown(join.right)]
 
     @cached_property
-    @_uncollected()
     def _model_usage(self) -> list[ModelUsage]:
         liveness, most = self.outcome.liveness, recommendations.READERS_SHOWN
         return model_usage(self._selected, self.project_usage, liveness, self._joins, most_readers=most)
 
     def find(self, name: str) -> tuple[Model, str | None]:
         """The model, and the column if any, of `MODEL[.COLUMN]`."""
-        known = {
-            **self.project_usage.traffic.owners,
-            **{n.lower(): model for n, model in self.project_usage.by_name.items()},
-        }
-        if name.lower() in known:
-            return known[name.lower()], None
-        # Names of sources, tables and columns may all hold dots.
-        for model_name in sorted(
-            (n for n in known if name.lower().startswith(f"{n}.")), key=len, reverse=True
-        ):
-            model, column = known[model_name], name.lower()[len(model_name) + 1 :]
-            if column not in (columns := model.columns or list(self.project_usage.column_demand(model))):
-                raise InputError(
-                    f"`{model.name}` has no column `{column}`. It has: "
-                    f"{', '.join(columns) or 'none that are known'}."
-                )
-            return model, column
-        close = get_close_matches(name.lower(), sorted(known), n=1)
-        raise InputError(
-            f"There is no model `{name}`. "
-            + (f"Did you mean `{close[0]}`?" if close else "`advisor usage` lists them.")
-        )
+        usage, wanted = self.project_usage, name.lower()
+        known = {**usage.traffic.owners, **{n.lower(): model for n, model in usage.by_name.items()}}
+        if wanted in known:
+            return known[wanted], None
+        # Names of sources, tables and columns may all hold dots, so the longest model's name wins.
+        if owner := max((n for n in known if wanted.startswith(f"{n}.")), key=len, default=None):
+            return known[owner], self._column(known[owner], wanted.removeprefix(f"{owner}."))
+        close = get_close_matches(wanted, sorted(known), n=1)
+        remedy = f"Did you mean `{close[0]}`?" if close else "`advisor usage` lists them."
+        raise InputError(f"There is no model `{name}`. {remedy}")
+
+    def _column(self, model: Model, name: str) -> str:
+        columns = model.columns or list(self.project_usage.column_demand(model))
+        if name not in columns:
+            known = ", ".join(columns) or "none that are known"
+            raise InputError(f"`{model.name}` has no column `{name}`. It has: {known}.")
+        return name

@@ -1,0 +1,45 @@
+"""The Python API: a function for every command. None prints, or changes anything in the caller's process.
+
+Each imports what it needs when it is called, so that the command line starts quickly.
+"""
+
+# ruff: noqa: E402 (a clash of names must be found before anything imports the wrong package)
+
+from usage_advisor.installation import require_own_packages
+
+require_own_packages()
+
+from typing import TYPE_CHECKING
+
+from usage_advisor.api.advising import analyze, apply, check, explain, recommend, rules, usage
+from usage_advisor.api.publishing import report, slack, weekly
+from usage_advisor.api.upkeep import demo, dismiss, doctor, import_logs, init, sync
+
+if TYPE_CHECKING:
+    from usage_advisor.inputs import Inputs
+    from usage_advisor.pipeline import Analysis
+
+__all__ = [
+    "analyze",
+    "apply",
+    "check",
+    "demo",
+    "dismiss",
+    "doctor",
+    "explain",
+    "import_logs",
+    "init",
+    "recommend",
+    "report",
+    "rules",
+    "slack",
+    "sync",
+    "usage",
+    "weekly",
+]
+
+
+def run(inputs: "Inputs", progress: object) -> "Analysis":
+    from usage_advisor import pipeline
+
+    return pipeline.run(inputs)

@@ -1,0 +1,83 @@
+"""The commands that analyse and answer."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Unpack
+
+from usage_advisor.api.records import Explanations, RuleManual
+from usage_advisor.options import Keywords, Options, PathLike, Settings, listed
+
+if TYPE_CHECKING:
+    from reports.document import Advice, Check, Usage
+    from usage_advisor.inputs import Inputs
+    from usage_advisor.patches.applying import Applied
+    from usage_advisor.pipeline import Analysis
+
+
+def analyze(
+    log: PathLike | Sequence[PathLike] = (), dbt: PathLike | None = None, **settings: Unpack[Settings]
+) -> Analysis:
+    """Analyse a log, or the store, once for many questions."""
+    return analysed(inputs_of({"log": log, "dbt": dbt, **settings}))
+
+
+def recommend(*, rule: str | Sequence[str] = (), **options: Unpack[Keywords]) -> Advice:
+    """Rank what to promote, cut and guard."""
+    inputs = inputs_of(options)
+    names = [manual.name for name in listed(rule) for manual in rules(name)]  # a typo is refused at once
+    return analysed(inputs).advice(names)
+
+
+def usage(name: str | None = None, **options: Unpack[Keywords]) -> Usage:
+    """Who reads the models, `MODEL` or `MODEL.COLUMN`, and why each is live."""
+    return analyze(**options).usage(name)
+
+
+def apply(
+    ids: str | Sequence[str], *, diff: bool = False, force: bool = False, **options: Unpack[Keywords]
+) -> Applied:
+    """Write recommendations into the dbt project, all or none. With `diff`, only make the patch."""
+    return analyze(**options).apply(ids, write=not diff, force=force)
+
+
+def check(base: PathLike, **options: Unpack[Keywords]) -> Check:
+    """What the project removes that is in use. `base` holds production's artifacts."""
+    from usage_advisor.check import check
+
+    given = Options.of(options)
+    return check(given, Path(base), given.progress)
+
+
+def explain(**options: Unpack[Keywords]) -> Explanations:
+    """What each query of the log reads. The log is read as the result is."""
+    from usage_advisor.explain import explain
+
+    return Explanations(explain(Options.of(options)))
+
+
+def rules(name: str | None = None) -> list[RuleManual]:
+    """Every rule, or the one of this name."""
+    from usage_advisor.rules import all_rules, rule_named
+
+    wanted = [rule_named(name)] if name else all_rules().values()
+    return [RuleManual(rule.name, rule.category, rule.summary, rule.doc) for rule in wanted]
+
+
+def inputs_of(given: Keywords) -> Inputs:
+    """For an analysis. Its workers start first, since the imports leave the other cores idle."""
+    from usage_advisor.sql.workers import warm_up
+
+    options = Options.of(given)
+    if options.log:
+        warm_up()
+    from usage_advisor.inputs import Inputs
+
+    return Inputs(options)
+
+
+def analysed(inputs: Inputs) -> Analysis:
+    from usage_advisor import pipeline
+
+    return pipeline.run(inputs)

@@ -1,0 +1,40 @@
+"""Two of our packages have common names, which a user's own `reports.py` or `connectors/` can hide."""
+
+import sys
+from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import find_spec
+from pathlib import Path
+
+SIBLINGS = ("connectors", "reports")
+
+_HOME = Path(__file__).resolve().parents[1]
+
+
+def require_own_packages() -> None:
+    """For the API, which must leave `sys.path` alone. The user's file is not run."""
+    for name in SIBLINGS:
+        if stranger := _strangers_file(find_spec(name)):
+            raise ImportError(
+                f"{stranger} hides usage-advisor's own `{name}` package. Rename it, "
+                "run Python from another folder, or use the `advisor` command, which works anywhere.",
+                name=name,
+                path=str(stranger),
+            )
+
+
+def prefer_own_packages() -> None:
+    """For the command, which needs nothing from the working folder, nor from one that hides our packages."""
+    sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() == _HOME or not _is_users(entry)]
+
+
+def _is_users(entry: str) -> bool:
+    hides_ours = any(_strangers_file(PathFinder.find_spec(name, [entry])) for name in SIBLINGS)
+    return hides_ours or Path(entry).resolve() == Path.cwd()
+
+
+def _strangers_file(spec: ModuleSpec | None) -> Path | None:
+    """A mere folder of the same name has no origin, and hides nothing."""
+    if not spec or not spec.origin:
+        return None
+    file = Path(spec.origin).resolve()
+    return None if file == (_HOME / spec.name / "__init__.py").resolve() else file
