@@ -1,30 +1,44 @@
 """The query log, as every connector hands it over."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from enum import StrEnum, auto
+from typing import Any
 
 import pyarrow as pa
 
+
+class JobType(StrEnum):
+    QUERY = auto()  # any SQL; the others have no text
+    LOAD = auto()
+    EXTRACT = auto()
+    COPY = auto()
+
+
 # A row stands for `queries` statements: one when it comes from a file, any number when the
-# warehouse has grouped them. Costs are totals for the row, and null where the log has none.
+# warehouse has grouped them. Its seconds and cost are totals. Null is what the log does not say.
 LOG_SCHEMA = pa.schema(
     [
-        ("query_id", pa.string()),  # null for a grouped row, and in a file without ids
+        ("query_id", pa.string()),
+        ("id_scope", pa.string()),  # within which the id is unique, if not everywhere: a project
+        ("file_number", pa.int32()),  # among those read together, since each may number its own rows
         ("start_time", pa.timestamp("us")),  # UTC
         ("query_text", pa.string()),
-        ("database_name", pa.string()),  # the session's; BigQuery: the job's project
-        ("schema_name", pa.string()),
+        ("job_type", pa.string()),  # a `JobType`; null is a query
+        ("database_name", pa.string()),  # the session's, or the job's project
+        ("schema_name", pa.string()),  # the session's, or its search path joined by commas
         ("user_name", pa.string()),
         ("role_name", pa.string()),
-        ("user_type", pa.string()),  # Snowflake: PERSON, SERVICE, ...
+        ("user_type", pa.string()),  # PERSON, SERVICE, ...
         ("client_tags", pa.string()),  # see connectors.client_tags
-        ("succeeded", pa.bool_()),
-        ("queries", pa.int64()),
+        ("succeeded", pa.bool_()),  # null is true
+        ("is_running", pa.bool_()),  # it had no outcome yet, and may come again with one
+        ("is_sampled", pa.bool_()),  # from a log that holds only slow or sampled statements
+        ("queries", pa.int64()),  # null is 1
         ("seconds", pa.float64()),
-        ("credits", pa.float64()),  # attributed by Snowflake
-        ("estimated_credits", pa.float64()),  # from run time and size, where none are attributed
-        ("bytes_billed", pa.float64()),  # BigQuery on demand
-        ("slot_ms", pa.float64()),  # BigQuery on a reservation
+        ("cost", pa.float64()),
+        ("cost_unit", pa.string()),  # the name of its price under [prices]
+        ("cost_is_estimate", pa.bool_()),
         # A table that the job wrote although its text does not say so: a scheduled query's.
         ("destination", pa.string()),
         # The warehouse's own record of what was read: lower-cased `database.schema.table`, and
@@ -40,3 +54,14 @@ class Log:
 
     batches: Iterable[pa.RecordBatch]
     dialect: str | None  # what the layout implies; the plain layout implies none
+
+
+def log_batch(columns: pa.RecordBatch | Mapping[str, Any]) -> pa.RecordBatch:
+    """A batch in `LOG_SCHEMA`, from the columns that a reader has. The rest are null."""
+    given = columns if isinstance(columns, pa.RecordBatch) else pa.record_batch(dict(columns))
+    has = set(given.schema.names)
+    arrays = [
+        given[field.name].cast(field.type) if field.name in has else pa.nulls(given.num_rows, field.type)
+        for field in LOG_SCHEMA
+    ]
+    return pa.record_batch(arrays, schema=LOG_SCHEMA)

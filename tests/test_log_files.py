@@ -230,7 +230,11 @@ def test_snowflake_layout(save, kind):
         "succeeded": True,
         "queries": 1,
         "seconds": 1801,
-        "estimated_credits": 8,
+        "is_running": False,
+        "file_number": 0,
+        "cost": 8,
+        "cost_unit": "credit",
+        "cost_is_estimate": True,
         "access_history": [
             {"table": "db.s.my view", "column": "id"},
             {"table": "db.s.t", "column": None},
@@ -238,7 +242,7 @@ def test_snowflake_layout(save, kind):
         ],
     }
     assert (second["succeeded"], second["query_text"]) == (False, "")
-    assert (second["credits"], second["estimated_credits"]) == (0.25, None)
+    assert (second["cost"], second["cost_is_estimate"]) == (0.25, False)
 
 
 def table(dataset):
@@ -256,8 +260,8 @@ def job(job_id, **fields):
         "end_time": f"{NOON + timedelta(seconds=3)} UTC",
         "state": "DONE",
         "statement_type": "SELECT",
-        "total_bytes_billed": "100",
-        "total_slot_ms": "7",
+        "total_bytes_billed": str(2**39),
+        "total_slot_ms": "25200000",
         **fields,
     }
 
@@ -271,7 +275,9 @@ def test_bigquery_layout(save, kind):
             destination_table=table("out") | {"table_id": "t$20260314"},
             reservation_id="p:US.r",
         ),
-        job("extract", query=None, statement_type=None, referenced_tables=[table("marts")]),
+        job(
+            "extract", job_type="EXTRACT", query=None, statement_type=None, referenced_tables=[table("marts")]
+        ),
         job("failed", error_result={"reason": "invalidQuery"}),
         job("running", state="RUNNING"),
     ]
@@ -284,7 +290,9 @@ def test_bigquery_layout(save, kind):
     assert column(rows, "client_tags") == ["requestor=looker_studio", "job_id=scheduled_query", "", "", ""]
     assert column(rows, "destination") == [None, "p.out.t", None, None, None]
     assert column(rows, "succeeded") == [True, True, True, False, False]
-    assert [(row["bytes_billed"], row["slot_ms"]) for row in rows[:2]] == [(100, None), (None, 7)]
+    assert [(row["cost"], row["cost_unit"]) for row in rows[:2]] == [(0.5, "tib_billed"), (7, "slot_hour")]
+    assert column(rows, "is_running") == [False, False, False, False, True]
+    assert column(rows, "job_type") == [None, None, "extract", None, None]
     assert (rows[2]["query_text"], rows[2]["access_history"]) == (
         "",
         [{"table": "p.marts.t", "column": None}],
@@ -302,7 +310,7 @@ def test_a_script_counts_once_and_its_children_take_its_marks(save):
     parents = save(as_jsonl([job("parent", **script), job("alone", **script)]), "a")
     rows = read(parents, save(as_jsonl([job("child", parent_job_id="parent")]), "b"))
     assert column(rows, "queries") == [0, 1, 1]
-    assert column(rows, "bytes_billed") == [None, 100, 100]
+    assert column(rows, "cost") == [None, 0.5, 0.5]
     assert column(rows, "seconds") == [None, 2, 2]
     assert column(rows, "client_tags") == ['"user_id": 5'] * 3
     assert rows[0]["query_text"] == script["query"]

@@ -41,7 +41,7 @@ def run(inputs: Inputs) -> "Analysis":
         history = summarise(
             store, Directory(config, inputs.names()).identify, config.prices, options.days, options.as_of
         )
-        live_tables, live_warnings = store.catalog()
+        live_tables, notices = store.catalog()
         dialect = inputs.dialect(store.dialect)
     resolver = Resolver(dialect, None if options.log else inputs.store_path.with_suffix(".cache"))
     tables = inputs.tables(live_tables)
@@ -56,7 +56,7 @@ def run(inputs: Inputs) -> "Analysis":
         lambda n: progress("Resolving shapes", n, total),
     )
     resolver.save()
-    return Analysis(inputs, usage, live_warnings)
+    return Analysis(inputs, usage, [notice.text for notice in notices])
 
 
 class Analysis:

@@ -14,6 +14,7 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 
+from connectors.duck import literal
 from connectors.errors import InputError
 from connectors.files.decoding import (
     FORMATS,
@@ -137,7 +138,3 @@ def _select(wanted: Collection[str], found: dict[str, str], source: str) -> str:
 
 def _quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
-
-
-def literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"

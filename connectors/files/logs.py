@@ -1,23 +1,23 @@
-"""Exported query logs: Snowflake's QUERY_HISTORY, BigQuery's JOBS, or the plain layout."""
+"""Exported query logs, in a platform's layout or the plain one."""
 
-import glob
-import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from importlib.resources import files
+from importlib import resources
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
-from connectors.duck import connect
+from connectors.duck import connect, literal
 from connectors.errors import InputError
-from connectors.files import layouts, scripts
-from connectors.files.export import Export, literal, open_export, reading
+from connectors.files import scripts
+from connectors.files.export import open_export, reading
+from connectors.files.finding import find_files
+from connectors.files.layouts import LogFile, every_column, layouts, log_sql, platform_with
 from connectors.files.times import bad_time, time_formats
-from connectors.log import LOG_SCHEMA, Log
+from connectors.log import Log, log_batch
 
 _BATCH_ROWS = 16_384
 _SETTINGS = """
@@ -26,10 +26,6 @@ _SETTINGS = """
     set enable_external_file_cache = false;  -- or memory would grow with the file
     set streaming_buffer_size = '128MB';  -- room for a second thread to work ahead
 """
-# What a folder may hold beside its logs. Anything else must be one, so that none is passed over.
-_NO_LOG = re.compile(
-    r"(^|/)(\.|~\$|__MACOSX/|_SUCCESS$|README|Thumbs\.db$|desktop\.ini$)|\.(md|sql|manifest)$"
-)
 
 
 def read_logs(paths: Sequence[str | Path], tag_pattern: str, *, text_only: bool = False) -> Log:
@@ -38,62 +34,41 @@ def read_logs(paths: Sequence[str | Path], tag_pattern: str, *, text_only: bool 
         spill = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="advisor-"))
         db = cleanup.enter_context(connect())
         db.execute(f"{_SETTINGS} set temp_directory = {literal(spill)}")
-        for macros in "values.sql", "nested.sql":
-            db.execute(files("connectors.files").joinpath(macros).read_text("utf-8"))
-        exports = [
-            layouts.without_namesakes(open_export(db, path, layouts.COLUMNS, cleanup))
-            for path in _find(paths)
-        ]
-        needed = (layouts.TEXT, layouts.TIME, layouts.USER)
-        for export in exports:
-            for names in needed[:1] if text_only else needed:
-                export.require(*names, remedy="Export the log again with it, under a header row.")
-        dialect = _dialect(exports)
-        return Log(_batches(db, exports, tag_pattern, text_only, cleanup.pop_all()), dialect)
+        db.execute(resources.files("connectors.files").joinpath("values.sql").read_text("utf-8"))
+        db.execute("".join(layout.macros for layout in layouts()))
+        files = []
+        for number, path in enumerate(find_files(paths)):
+            export = open_export(db, path, every_column(), cleanup)
+            files.append(LogFile(number, export, platform_with(export.columns)))
+            files[-1].require_columns(text_only=text_only)
+        dialect = _dialect(files)
+        return Log(_batches(db, files, tag_pattern, text_only, cleanup.pop_all()), dialect)
 
 
-def _find(paths: Sequence[str | Path]) -> list[Path]:
-    found: dict[Path, Path] = {}
-    for given in paths:
-        path = Path(given).expanduser()
-        matches = [path] if path.exists() else map(Path, sorted(glob.glob(str(path), recursive=True)))  # noqa: PTH207
-        inside = [file for match in matches for file in (_files_in(match) if match.is_dir() else [match])]
-        if not inside:
-            raise InputError(f"There is no log file at {given}. Check the path.")
-        for file in inside:
-            found.setdefault(file.resolve(), file)
-    return list(found.values())
-
-
-def _files_in(folder: Path) -> list[Path]:
-    inside = sorted(file for file in folder.rglob("*") if not file.is_dir())
-    return [file for file in inside if not _NO_LOG.search(file.relative_to(folder).as_posix())]
-
-
-def _dialect(exports: list[Export]) -> str | None:
-    found = {name: export.path for export in exports if (name := layouts.dialect_of(export))}
-    if len(found) > 1:
-        raise InputError(
-            f"{found['snowflake']} is from Snowflake and {found['bigquery']} is from BigQuery. "
-            "Analyse one warehouse at a time."
-        )
-    return next(iter(found), None)
+def _dialect(files: list[LogFile]) -> str | None:
+    origins = {
+        file.platform.dialect: f"{file.export.path} is from {file.platform.title}"
+        for file in files
+        if file.platform
+    }
+    if len(origins) > 1:
+        raise InputError(f"{' and '.join(origins.values())}. Analyse one warehouse at a time.")
+    return next(iter(origins), None)
 
 
 def _batches(
-    db: DuckDBPyConnection, exports: list[Export], tag_pattern: str, text_only: bool, cleanup: ExitStack
+    db: DuckDBPyConnection, files: list[LogFile], tag_pattern: str, text_only: bool, cleanup: ExitStack
 ) -> Iterator[pa.RecordBatch]:
     with cleanup:
         has_queries = False
-        scripts.index_jobs(db, exports, tag_pattern)
-        for number, export in enumerate(exports):
-            rows = scripts.with_kin(db, number, export)
-            for batch in _read(db, export, rows, tag_pattern, text_only):
+        scripts.index_jobs(db, files, tag_pattern)
+        for file in files:
+            for batch in _read(db, file, tag_pattern, text_only):
                 has_queries = has_queries or _says_anything(batch)
                 yield batch
         if not has_queries:
             raise InputError(
-                f"{exports[0].path} holds no queries. Export a period that has some, with their text."
+                f"{files[0].export.path} holds no queries. Export a period that has some, with their text."
             )
 
 
@@ -102,15 +77,16 @@ def _says_anything(batch: pa.RecordBatch) -> bool:
 
 
 def _read(
-    db: DuckDBPyConnection, export: Export, rows: str, tag_pattern: str, text_only: bool
+    db: DuckDBPyConnection, file: LogFile, tag_pattern: str, text_only: bool
 ) -> Iterator[pa.RecordBatch]:
-    time = "creation_time" if "creation_time" in export.columns else "start_time"
+    export, time = file.export, file.time_column
     done = 0
     with reading(export.path):
-        sql = layouts.log_sql(rows, tag_pattern, time, time_formats(db, export, time))
+        db.execute(f"create or replace macro as_moment(x) as as_time(x, {time_formats(db, export, time)})")
+        sql = log_sql(file, scripts.with_kin(db, file), tag_pattern)
         for batch in db.sql(sql).to_arrow_reader(_BATCH_ROWS):
             if batch["start_time"].null_count and not text_only:
                 row = batch["start_time"].is_null().index(True).as_py()
                 raise bad_time(export, time, done + row + 1, batch["written_time"][row].as_py())
             done += len(batch)
-            yield batch.select(LOG_SCHEMA.names).cast(LOG_SCHEMA)
+            yield log_batch(batch)

@@ -40,7 +40,7 @@ create macro from_spelled(x, formats) as from_iso(
     try_strptime(regexp_replace(regexp_replace(x, zone_pattern(), ''), '[,\pZ]+', ' ', 'g'), formats)::varchar
     || regexp_extract(x, zone_pattern()));
 
--- Null for what cannot be read.
+-- Null for what cannot be read. `as_moment(x)` is this with the formats of the file being read.
 create macro as_time(x, formats) as case
     when typeof(x) like 'TIMESTAMP%' then try_cast(x as timestamp)
     else coalesce(

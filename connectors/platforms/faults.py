@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
 import pyarrow as pa
 
 from connectors.errors import InputError, ServiceError
+from connectors.platforms.log_source import Notice
 
 _SECRET_WORDS = ("pass", "secret", "token", "private_key", "keyfile_json")
 
@@ -36,13 +38,13 @@ def try_again(section: str) -> str:
 
 
 @contextmanager
-def optional(warnings: list[str], loss: str) -> Iterator[None]:
-    """Carry on after a failure, with a warning of what it costs."""
+def optional(notices: list[Notice], loss: Notice) -> Iterator[None]:
+    """Carry on after a failure, with a notice of what it costs."""
     try:
         yield
     except ServiceError as error:
-        if not any(warning.startswith(loss) for warning in warnings):
-            warnings.append(f"{loss} {error}")
+        if all(notice.code != loss.code for notice in notices):
+            notices.append(replace(loss, text=f"{loss.text} {error}"))
 
 
 def problem_with(reply: Callable[[], Iterable[pa.Table]]) -> str | None:

@@ -14,7 +14,7 @@ import pyarrow as pa
 from connectors.client_tags import BLOCK_COMMENT
 from connectors.duck import connect
 from connectors.errors import ServiceError
-from connectors.log import LOG_SCHEMA
+from connectors.log import LOG_SCHEMA, log_batch
 
 _NUMBER = r"-?[0-9][0-9.]*"
 _BACKSLASH = r"\\\\"  # twice does no harm inside brackets, and survives the emulator's second unescaping
@@ -95,10 +95,9 @@ class GroupedLog:
                 select text_key, list(distinct {'table': lower(table_name), 'column': lower(column_name)})
                     as access_history
                 from accessed semi join groups using (text_key) group by all)
-            select null::varchar as query_id, *
             from chosen join samples using (text_key, text_hash) left join reads using (text_key)
             """).to_arrow_reader(10_000)
-        return (batch.select(LOG_SCHEMA.names).cast(LOG_SCHEMA) for batch in reader)
+        return map(log_batch, reader)
 
     def close(self) -> None:
         self._db.close()

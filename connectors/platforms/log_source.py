@@ -9,7 +9,7 @@ from connectors.catalog import Table
 from connectors.log import Log
 
 TAG = "usage-advisor"  # on our own queries, as a query tag or a label
-UNTIL_AGAIN = "until a `sync --again`"  # in a warning of what the stored days lack, which outlasts the sync
+UNTIL_AGAIN = "until a `sync --again`"  # in the words of a notice that lasts
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class LogSource(Protocol):
 
     kept_days: int  # how far back the log reaches
     lag: timedelta  # how long after its end a day's rows may still arrive or change
-    warnings: list[str]  # what could not be seen, so far
+    notices: list[Notice]  # what could not be seen, so far
 
     @property
     def source(self) -> str:

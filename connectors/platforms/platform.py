@@ -1,15 +1,32 @@
 """The record of one platform."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
 
 from connectors.platforms.ddl import Ddl
+from connectors.platforms.layout import Layout
 from connectors.platforms.syntax import Syntax
+
+if TYPE_CHECKING:  # parsing workers load this module, and have no use for Arrow
+    from connectors.log import Log
+
+
+class ServerLogReader(Protocol):
+    """Of the files that a server writes itself, which are not tables of queries."""
+
+    def recognises(self, path: Path) -> bool: ...
+
+    def read(self, paths: Sequence[Path], tag_pattern: str) -> "Log": ...
 
 
 @dataclass(frozen=True)
 class Platform:
     dialect: str  # sqlglot's name for it, and its section in advisor.toml
     title: str
+    layout: Layout | None = None  # of its exports, if they have more than the plain columns
+    server_log: Callable[[], ServerLogReader] | None = None  # a loader, since the reader needs DuckDB
     syntax: Syntax = field(default_factory=Syntax)
     ddl: Ddl = field(default_factory=Ddl)
     blind_spots: tuple[str, ...] = ()  # what its log never shows, for the reader of the advice

@@ -88,7 +88,7 @@ def test_a_second_writer_is_told_to_wait(shop):
 @pytest.mark.parametrize(
     ("sql", "message"),
     [
-        ("update settings set value = '2' where name = 'format'", "Upgrade usage-advisor"),
+        ("update settings set value = '3' where name = 'format'", "Upgrade usage-advisor"),
         ("drop table settings", "is not a store"),
     ],
 )

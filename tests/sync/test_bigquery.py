@@ -24,7 +24,7 @@ def test_a_script_is_counted_once_and_marks_its_children_past_midnight(bigquery,
     bigquery.load([{**script, "start_time": ago(1) - timedelta(seconds=1)}, *children])
     advisor("sync")
 
-    sql = """select count(*), sum(queries), sum(bytes_billed) / 2 ** 20,
+    sql = """select count(*), sum(queries), sum(cost) * 2 ** 20,
             bool_and(client_tags like '%dim_users%')
         from runs join senders using (sender)"""
     assert bigquery.stored(sql) == [(3, 2, 2000, True)]

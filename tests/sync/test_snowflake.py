@@ -37,7 +37,7 @@ def test_connector_4_syncs_through_connections_toml(snowflake, tmp_path):
     assert done.returncode == 0, done.stderr
     assert "Warning" not in done.stderr
     assert "GRANT DATABASE ROLE SNOWFLAKE.SECURITY_VIEWER TO ROLE AUDITOR;" in done.stderr
-    assert snowflake.stored("select sum(queries), sum(credits) from runs") == [(2500, 1250)]
+    assert snowflake.stored("select sum(queries), sum(cost) from runs") == [(2500, 1250)]
     assert snowflake.double.control()["logins"][0]["CLIENT_APP_VERSION"].startswith("4.")
 
 
@@ -106,7 +106,8 @@ def test_costs_and_witness_and_what_their_failure_costs(snowflake, advisor):
             query("select f(1)", accessed=accessed("ANALYTICS.MARTS.F", domain="FUNCTION")),
         ]
     )
-    totals = "select sum(queries), sum(credits), sum(estimated_credits) from runs"
+    totals = """select sum(queries), sum(cost) filter (not cost_is_estimate), sum(cost) filter (cost_is_estimate)
+        from runs"""
     snowflake.double.fail(("query_attribution_history|access_history", "deny"))
     assert "warning  warehouse  ACCOUNT_USAGE.ACCESS_HISTORY" in advisor("doctor").out
     said = advisor("sync").err

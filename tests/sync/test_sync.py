@@ -12,7 +12,7 @@ from tests.sync.seeds import ago, query, select
 
 ACCOUNTS = "select account_name from analytics.marts.dim_accounts"
 RUNS = """select day, shape, user_name, client_tags, succeeded, sum(queries), round(sum(seconds), 3),
-    round(sum(estimated_credits), 6), sum(bytes_billed), sum(slot_ms)
+    round(sum(cost), 9), cost_unit, cost_is_estimate
     from runs join senders using (sender) where queries > 0 group by all order by all"""
 
 

@@ -1,31 +1,49 @@
--- One row for each `Runs`. A lane is all consumers together, or one monitor, or one dbt node.
-with asks as materialized (
+-- One row for each `Runs`. A lane is all consumers together, or one monitor, loader or dbt node.
+with definitions as (
+    -- What makes, moves or ends an object through which tables are read counts however old it is.
+    select shape from samples
+    where position = 0 and shape in (select shape from runs where day < '{first_day}')
+        and regexp_matches(query_text, '(?i)\b(create|alter|drop)\b[^;(]*\b({defined})\b|\brename\s+table\b')
+), asks as materialized (
     select shape, lane, succeeded, actor, day, day between '{start}' and '{end}' as in_window,
+        max(coalesce(start_time, day + time '23:59:59')) as last_at,
         sum(queries)::bigint as queries,
         sum(coalesce(seconds, 0)) as seconds,
-        sum(coalesce(estimated_credits, 0) * {credit} + coalesce(slot_ms, 0) / 3600000 * {slot_hour}) as guessed,
-        sum(coalesce(credits, 0) * {credit} + coalesce(bytes_billed, 0) / 1099511627776 * {tib_billed}) as known
-    from runs join actors using (sender)
-    where day >= '{oldest}'
+        sum(coalesce(cost * price, 0)) as cost,
+        bool_or(cost_is_estimate and cost * price > 0) as is_estimate
+    from runs join actors using (sender) left join prices using (cost_unit)
+    where day >= '{first_day}' or (succeeded and shape in (from definitions))
     group by all
 ), by_actor as (
-    select shape, lane, succeeded, list(actor) as actors, list(days) as days, list(asks) as asks
+    select shape, lane, succeeded, list(actor) as actors, list(days) as history_days, list(asks) as asks
     from (
         select shape, lane, succeeded, actor, count(*)::int as days, count_if(in_window and queries > 0)::int as asks
         from asks group by all
     )
     group by all
 ), by_day as (
-    select shape, lane, succeeded, list((day - date '{start}')::int) as days, list(asks) as asks
+    select shape, lane, succeeded, list((day - date '{start}')::int) as days, list(asks) as daily_asks
     from (select shape, lane, succeeded, day, count(*)::int as asks from asks where in_window and queries > 0 group by all)
     group by all
+), by_word as (
+    -- The bits of its days, in words of 64.
+    select shape, lane, succeeded, list(shift) as shifts, list(word) as words
+    from (
+        select shape, lane, succeeded, age - age % 64 as shift, bit_or(1::ubigint << (age % 64)::ubigint) as word
+        from (select *, day - date '{first_day}' as age from asks) where age >= 0
+        group by all
+    )
+    group by all
 ), totals as (
-    select shape, lane, succeeded, min(day) as first, max(day) as last, min(actor) as actor,
-        sum(queries * in_window::int)::bigint as queries, sum(guessed * in_window::int) as guessed,
-        round(sum((known + guessed) * in_window::int), 9) as cost, round(sum(seconds * in_window::int), 6) as seconds
+    select shape, lane, succeeded, min(day) as first, max(last_at) as last_at, min(actor) as actor,
+        sum(queries * in_window::int)::bigint as queries,
+        round(sum(cost * in_window::int), 9) as cost,
+        round(sum(seconds * in_window::int), 6) as seconds,
+        bool_or(is_estimate and in_window) as is_estimate
     from asks group by all
 )
-select shape, guessed, succeeded, actor, first, last, queries, cost, seconds,
-    actors, by_actor.days, by_actor.asks, coalesce(by_day.days, []), coalesce(by_day.asks, [])
-from totals join by_actor using (shape, lane, succeeded) left join by_day using (shape, lane, succeeded)
+from totals
+join by_actor using (shape, lane, succeeded)
+left join by_day using (shape, lane, succeeded)
+left join by_word using (shape, lane, succeeded)
 order by shape, lane, succeeded

@@ -1,21 +1,27 @@
 -- Keys are 64 bits of MD5, which unlike DuckDB's own hash stays the same from version to version.
+
+-- The format and the dialect, and JSON documents such as the catalog, by name.
 create table settings (name varchar primary key, value varchar);
-insert into settings values ('format', '{format}');
 
 -- One row for each imported query, or for each group that a warehouse sent.
 create table runs (
     day date,
-    query ubigint,  -- its id, else its time, user and text
     shape ubigint,
     sender ubigint,
     succeeded boolean,
+    is_sampled boolean,
     queries bigint,
     seconds double,
-    credits double,
-    estimated_credits double,
-    bytes_billed double,
-    slot_ms double,
-    source varchar  -- the warehouse that it was synced from; null if imported
+    cost double,
+    cost_unit varchar,
+    cost_is_estimate boolean,
+    source varchar,  -- the warehouse that it was synced from; null if imported
+    start_time timestamp,  -- null for a group, and in a migrated store
+    -- What tells an imported query when it comes again: see repeats.sql.
+    is_running boolean,
+    by_id ubigint,
+    by_content ubigint,
+    format_1_key ubigint  -- all that a migrated store has of these, until the query comes again
 );
 
 -- A few real texts of each shape. The first is the one that is parsed.
@@ -23,6 +29,7 @@ create table samples (
     shape ubigint,
     position integer,
     text_hash ubigint,  -- only to keep the samples distinct
+    job_type varchar,
     database_name varchar,
     schema_name varchar,
     destination varchar,

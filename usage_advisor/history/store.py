@@ -2,121 +2,141 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date
-from importlib.resources import files
 from pathlib import Path
+from typing import TypeVar
 
 import duckdb
 import msgspec
-import pyarrow as pa
 
+from connectors.atomic_write import own_folder
 from connectors.catalog import Table
-from connectors.duck import connect
+from connectors.duck import connect, literal
 from connectors.errors import InputError
-from connectors.log import LOG_SCHEMA, Log
-from usage_advisor.atomic_write import own_folder
-from usage_advisor.history.fingerprint import numbered, with_shapes
+from connectors.log import Log
+from connectors.platforms.log_source import Notice
+from usage_advisor.history import migration
+from usage_advisor.history.folding import chunks, fold, script
 
-FORMAT = 1
-SAMPLES_PER_SHAPE = 3
+FORMAT = 2
 
-_CHUNK_BYTES = 64 << 20
+Document = TypeVar("Document")
+
+_RUN_COLUMNS = (
+    "day, shape, sender, succeeded, is_sampled, queries, seconds, cost, cost_unit, cost_is_estimate"
+)
 # An import of a synced day counts for nothing, but may have seen a reader that the sync cannot.
-_SUPERSEDED = "queries = 0, seconds = 0, credits = 0, estimated_credits = 0, bytes_billed = 0, slot_ms = 0"
+_UNCOUNTED = "queries = 0, seconds = 0, cost = 0"
 _MEMORY_LIMIT = "1GB"  # past it, DuckDB spills to disk
 
 
 class Store:
-    def __init__(self, db: duckdb.DuckDBPyConnection):
+    def __init__(self, db: duckdb.DuckDBPyConnection, path: Path | None):
         self.db = db
-        db.execute(f"set memory_limit = '{_MEMORY_LIMIT}'; set preserve_insertion_order = false")
+        self._path = path
 
     @property
     def dialect(self) -> str | None:
-        return self._setting("dialect")
+        """Of its first log."""
+        return _setting(self.db, "dialect")
 
     def add(self, log: Log, on_rows: Callable[[int], None] = lambda rows: None) -> int:
         """Import files, all or nothing. Returns how many queries were new."""
         with self._transaction():
+            before = self._queries("runs")
             self._stage(log, on_rows)
-            self.db.execute(
-                f"""
-                delete from staged where rowid not in (
-                    select arg_max(staged.rowid, queries) from staged
-                    anti join (
-                        from runs
-                        where day between (select min(day) from staged) and (select max(day) from staged)
-                    ) using (day, query)
-                    group by day, query
-                );
-                update staged set {_SUPERSEDED} where day in (select day from runs where source is not null);
-                insert into runs from staged
-                """
-            )
-            return self._count("select coalesce(sum(queries), 0) from staged", None)
+            self.db.execute(script("repeats.sql").format(uncounted=_UNCOUNTED, run_columns=_RUN_COLUMNS))
+            return max(0, self._queries("runs") - before)
 
     def replace_days(self, source: str, days: Sequence[date], log: Log, *, is_partial: bool = False) -> int:
         """Put a warehouse's record of whole UTC days in place of its earlier one, and of imports.
 
         Days that are `is_partial` are to be pulled again: rows may still be on their way.
         """
+        execute = self.db.execute
         with self._transaction():
             self._stage(log, lambda rows: None)
-            given = {"source": source, "days": list(days)}
-            in_days = "day in (select unnest($days::date[]))"
+            execute(
+                "create or replace temporary table asked as select unnest(?::date[]) as day", [list(days)]
+            )
+            execute("delete from staged where day not in (from asked)")
             # A day that the warehouse has already forgotten leaves what we have alone.
-            sent = f"{in_days} and day in (select day from staged)"
-            self.db.execute(f"delete from runs where {sent} and source = $source", given)
-            self.db.execute(
-                f"update runs set {_SUPERSEDED} where {sent} and source is null", {"days": list(days)}
-            )
-            self.db.execute(f"delete from synced_days where {in_days} and source = $source", given)
-            self.db.execute(
-                "insert into synced_days select $source, unnest($days::date[]), $is_partial",
-                {**given, "is_partial": is_partial},
-            )
-            self.db.execute(
-                f"insert into runs select * replace ($source as source) from staged where {in_days}", given
-            )
-            return self._count(
-                f"select coalesce(sum(queries), 0) from staged where {in_days}", {"days": list(days)}
-            )
+            sent = "day in (select day from staged)"
+            execute(f"delete from runs where {sent} and source = ?", [source])
+            execute(f"update runs set {_UNCOUNTED} where {sent} and source is null")
+            columns = f"{_RUN_COLUMNS}, if(queries = 1, start_time, null) as start_time"
+            execute(f"insert into runs by name select {columns}, ? as source from staged", [source])
+            execute("delete from synced_days where day in (from asked) and source = ?", [source])
+            execute("insert into synced_days select ?, day, ? from asked", [source, is_partial])
+            return self._queries("staged")
 
     def synced_days(self, source: str) -> set[date]:
         """The days that need not be pulled again."""
         found = self.db.execute("select day from synced_days where source = ? and not is_partial", [source])
         return {day for (day,) in found.fetchall()}
 
-    def save_catalog(self, tables: Mapping[str, Table], warnings: Sequence[str] = ()) -> None:
-        self._set("catalog", msgspec.json.encode((tables, warnings)).decode())
+    def has_queries_of(self, source: str) -> bool:
+        return bool(self.db.execute("from runs where source = ? limit 1", [source]).fetchall())
 
-    def catalog(self) -> tuple[dict[str, Table], list[str]]:
+    def save_catalog(self, tables: Mapping[str, Table], notices: Sequence[Notice] = ()) -> None:
+        self.save_documents(catalog=tables, notices=notices)
+
+    def catalog(self) -> tuple[dict[str, Table], list[Notice]]:
         """The live catalog of the last sync, and what that sync could not see."""
-        return msgspec.json.decode(
-            self._setting("catalog") or "[{}, []]", type=tuple[dict[str, Table], list[str]]
-        )
+        return self.document("catalog", dict[str, Table]) or {}, self.document("notices", list[Notice]) or []
+
+    def save_documents(self, **documents: object) -> None:
+        """Keep records as JSON, by name: whatever is to be stored that is not a query."""
+        with self._transaction():
+            for name, document in documents.items():
+                self._set(name, msgspec.json.encode(document).decode())
+
+    def document(self, name: str, kind: type[Document]) -> Document | None:
+        text = _setting(self.db, name)
+        return None if text is None else msgspec.json.decode(text, type=kind)
+
+    def take_over(self, old_store: Path) -> None:
+        """Fill this empty store from one of format 1, which stays locked for as long as this is open."""
+        self.db.execute(f"attach {literal(str(old_store))} as old; checkpoint old")
+        settings = dict(self.db.execute("from old.settings").fetchall())
+        if settings["format"] != "1":
+            raise FileExistsError  # a rival has just done it
+        if dialect := settings.get("dialect"):
+            self._set("dialect", dialect)
+            migration.copy_history(self.db, dialect)
+        if catalog := settings.get("catalog"):
+            self.save_catalog(*migration.old_catalog(catalog))
+        self.db.execute("checkpoint")
 
     def _stage(self, log: Log, on_rows: Callable[[int], None]) -> None:
-        """Fold the log into the temporary table `staged`, and keep its new shapes and senders."""
-        dialect = self.dialect or log.dialect or "snowflake"
-        # One fold serves all dialects that quote alike, and BigQuery quotes like no other.
-        if log.dialect and (log.dialect == "bigquery") != (dialect == "bigquery"):
+        """Fold the log into the temporary table `staged`."""
+        dialect = self._adopt(log.dialect)
+        into = "create or replace temporary table staged as"
+        for chunk in chunks(log.batches):
+            fold(self.db, chunk, dialect)
+            self.db.execute(f"{into} select * exclude (number, text_hash) from folded")
+            into = "insert into staged"
+            on_rows(chunk.num_rows)
+
+    def _adopt(self, given: str | None) -> str:
+        """A store has one dialect, since that decides which texts have one shape."""
+        dialect = self.dialect or given
+        if not dialect:
+            raise InputError("The log's dialect is not known. Pass --dialect.")
+        if given and given != dialect:
             raise InputError(
-                f"The store holds {dialect} queries, and this log {log.dialect} ones. Use another --store."
+                f"The store holds {dialect} queries, and this log {given} ones. "
+                f"Use another --store or, if both are from one warehouse, pass --dialect {dialect}."
             )
         self._set("dialect", dialect)
-        self.db.execute("create or replace temporary table staged as from runs limit 0")
-        fold = script("fold.sql").format(shaped=with_shapes("chunk", dialect), samples=SAMPLES_PER_SHAPE)
-        for piece in _chunks(log.batches):
-            # DuckDB finds `chunk` among the locals. Registered, each would be kept until the commit.
-            chunk = numbered(piece)
-            self.db.execute(fold)
-            on_rows(chunk.num_rows)
+        return dialect
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:
+        if self._path:  # DuckDB would let anyone read its write-ahead log, which holds queries too
+            Path(f"{self._path}.wal").touch(mode=0o600)
         self.db.begin()
         try:
             yield
@@ -125,18 +145,12 @@ class Store:
             raise
         self.db.commit()
 
-    def _row(self, sql: str, parameters: object = None) -> tuple[object, ...]:
-        return self.db.execute(sql, parameters).fetchall()[0]
-
-    def _count(self, sql: str, parameters: object) -> int:
-        return int(str(self._row(sql, parameters)[0]))
-
-    def _setting(self, name: str) -> str | None:
-        (value,) = self._row(f"select any_value(value) from settings where name = '{name}'")
-        return None if value is None else str(value)
+    def _queries(self, table: str) -> int:
+        [(total,)] = self.db.execute(f"select coalesce(sum(queries), 0) from {table}").fetchall()
+        return int(total)
 
     def _set(self, name: str, value: str) -> None:
-        if self._setting(name) != value:
+        if _setting(self.db, name) != value:
             self.db.execute("insert or replace into settings values (?, ?)", [name, value])
 
 
@@ -162,10 +176,9 @@ def reading(path: Path) -> Iterator[Store]:
 
 @contextmanager
 def temporary() -> Iterator[Store]:
-    with tempfile.TemporaryDirectory(prefix="advisor-") as folder, _explained(Path(folder)), connect() as db:
-        db.execute("set temp_directory = '{}'".format(folder.replace("'", "''")))
-        db.execute(script("schema.sql").format(format=FORMAT))
-        yield Store(db)
+    with _explained(Path(tempfile.gettempdir())), _connected(":memory:") as db:
+        _lay_out(db)
+        yield Store(db, None)
 
 
 def _create(path: Path) -> None:
@@ -173,35 +186,73 @@ def _create(path: Path) -> None:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     if not any(path.parent.iterdir()) or path.parent.name == ".advisor":
         own_folder(path.parent)
-    # Built aside and linked into place, so that a kill leaves no half-made store and a rival's wins.
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".new-") as folder:
-        draft = Path(folder, path.name)
-        with connect(str(draft)) as db:
-            db.execute(script("schema.sql").format(format=FORMAT))
-        draft.chmod(0o600)
+    with _draft_beside(path) as draft:
         if not path.exists():
-            os.link(draft, path)
+            os.link(draft, path)  # unlike a rename, it lets a rival's store win
+
+
+def _migrate(path: Path) -> None:
+    """Into a new file, so that it happens whole or not at all, and no byte of the old one stays."""
+    target = path.resolve()
+    with _draft_beside(target) as draft, _connected(str(draft)) as db:
+        Store(db, None).take_over(target)
+        path.with_suffix(".cache").unlink(missing_ok=True)
+        draft.replace(target)
+
+
+@contextmanager
+def _draft_beside(path: Path) -> Iterator[Path]:
+    """An empty store, built aside so that a kill leaves no half-made one."""
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".new-") as folder:
+        draft = Path(folder, "draft.duckdb")
+        with connect(str(draft)) as db:
+            _lay_out(db)
+        draft.chmod(0o600)
+        yield draft
+
+
+def _lay_out(db: duckdb.DuckDBPyConnection) -> None:
+    db.execute(f"{script('schema.sql')} insert into settings values ('format', '{FORMAT}')")
 
 
 @contextmanager
 def _opened(path: Path, *, read_only: bool) -> Iterator[Store]:
-    umask = os.umask(0o077)  # DuckDB's write-ahead log and spill files hold queries too
+    with _connected(str(path), read_only=read_only) as db:
+        if _format(db, path) == FORMAT:
+            yield Store(db, path.resolve())
+            return
+    _migrate(path)
+    with _opened(path, read_only=read_only) as store:
+        yield store
+
+
+@contextmanager
+def _connected(path: str, *, read_only: bool = False) -> Iterator[duckdb.DuckDBPyConnection]:
+    with tempfile.TemporaryDirectory(prefix="advisor-") as spill, connect(path, read_only=read_only) as db:
+        db.execute(f"""
+            set temp_directory = {literal(spill)};
+            set memory_limit = '{_MEMORY_LIMIT}';
+            set preserve_insertion_order = false""")
+        yield db
+
+
+def _format(db: duckdb.DuckDBPyConnection, path: Path) -> int:
     try:
-        with connect(str(path), read_only=read_only) as db:
-            store = Store(db)
-            try:
-                found = store._setting("format")
-            except (duckdb.CatalogException, duckdb.BinderException):
-                found = None
-            if found is None:
-                raise InputError(f"{path} is not a store of usage-advisor. Pass another --store.")
-            if found != str(FORMAT):
-                raise InputError(
-                    f"{path} has format {found}, and this version reads {FORMAT}. Upgrade usage-advisor."
-                )
-            yield store
-    finally:
-        os.umask(umask)
+        found = _setting(db, "format") or ""
+    except (duckdb.CatalogException, duckdb.BinderException):
+        found = ""
+    if not found.isdecimal():
+        raise InputError(f"{path} is not a store of usage-advisor. Pass another --store.")
+    if int(found) > FORMAT:
+        raise InputError(
+            f"{path} has format {found}, and this version reads {FORMAT}. Upgrade usage-advisor."
+        )
+    return int(found)
+
+
+def _setting(db: duckdb.DuckDBPyConnection, name: str) -> str | None:
+    [(value,)] = db.execute(f"select any_value(value) from settings where name = {literal(name)}").fetchall()
+    return None if value is None else str(value)
 
 
 @contextmanager
@@ -214,6 +265,7 @@ def _explained(path: Path) -> Iterator[None]:
         duckdb.FatalException,
         duckdb.SerializationException,
         FileExistsError,
+        PermissionError,
     ) as error:
         if isinstance(error, FileExistsError) or "lock" in str(error).lower().split():
             raise InputError(f"Another advisor is using {path}. Try again when it has finished.") from None
@@ -221,21 +273,3 @@ def _explained(path: Path) -> Iterator[None]:
             f"The store {path} cannot be used: {error}. What it held is unchanged. "
             "Check that the file is a store, and that its disk is writable and has room."
         ) from None
-
-
-def script(name: str) -> str:
-    return files(__package__).joinpath(name).read_text("utf-8")
-
-
-def _chunks(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
-    """Large enough to keep every core busy, small enough to bound memory."""
-    pending: list[pa.RecordBatch] = []
-    size = 0
-    for batch in batches:
-        pending += [batch.slice(start, 2048) for start in range(0, batch.num_rows, 2048)]
-        size += batch.nbytes
-        if size >= _CHUNK_BYTES:
-            yield pa.Table.from_batches(pending, LOG_SCHEMA)
-            pending, size = [], 0
-    if pending:
-        yield pa.Table.from_batches(pending, LOG_SCHEMA)

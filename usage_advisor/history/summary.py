@@ -1,32 +1,39 @@
 """The store, summed up for one analysis. All that follows works on shapes, never on queries."""
 
-from collections import defaultdict
+from collections import defaultdict, namedtuple
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from functools import cached_property
 from itertools import compress, pairwise
-from typing import Any
+from operator import lshift
+from typing import Any, NamedTuple
 
 import pyarrow as pa
+from duckdb import DuckDBPyConnection
 
 from connectors.errors import InputError
+from connectors.log import JobType
 from usage_advisor.config import Prices
-from usage_advisor.history.actors import Actor
-from usage_advisor.history.store import Store, script
+from usage_advisor.history.actors import Actor, ActorKind
+from usage_advisor.history.folding import script
+from usage_advisor.history.store import Store
 from usage_advisor.sql.reads import Statement
 
 HISTORY_DAYS = 400
 
+_APART = (ActorKind.DBT, ActorKind.MONITOR, ActorKind.LOADER)  # whose runs are not summed with others
+_DEFINED = "view|dynamic|function|procedure|macro|task|alert|policy|stream|service|clone|swap|rename"
+
 
 @dataclass(slots=True, eq=False)
 class Runs:
-    """The successful, or the failed, runs of one shape by all consumers, by monitors, or by one dbt node."""
+    """The successful, or the failed, runs of one shape by all consumers, or by one actor that is `_APART`."""
 
     succeeded: bool
     actor: Actor  # one of them
     first: date  # in the whole history
-    last: date
+    last_at: datetime  # UTC; the end of the day, where only that is known
     queries: int  # in the window, as are the costs and the asks
     cost: float
     seconds: float
@@ -36,6 +43,11 @@ class Runs:
     asks: list[int]
     days: list[int]  # since the window's start
     daily_asks: list[int]
+    day_bits: int = 0  # bit n is set if it ran n days after `History.first_day`
+
+    @property
+    def last(self) -> date:
+        return self.last_at.date()
 
     @property
     def actor_days(self) -> Iterator[tuple[Actor, int]]:
@@ -52,12 +64,26 @@ class Runs:
         return zip(self.days, self.daily_asks, strict=True)
 
 
+class Accessed(NamedTuple):
+    """What the warehouse itself recorded as read."""
+
+    table: str
+    column: str | None
+
+
+class Span(NamedTuple):
+    first: date
+    last: date
+    days: int  # on which anything ran
+
+
 @dataclass(slots=True, eq=False)
 class Shape:
     statement: Statement
     destination: str | None
     runs: list[Runs] = field(default_factory=list)
-    access_history: list[tuple[str, str | None]] = field(default_factory=list)
+    access_history: list[Accessed] = field(default_factory=list)
+    job_type: JobType = JobType.QUERY
 
 
 @dataclass(frozen=True)
@@ -65,10 +91,16 @@ class History:
     start: date  # of the window
     end: date
     days: list[date]  # with data, in the whole history
-    shapes: list[Shape]
+    shapes: list[Shape]  # those that ran on these days, and older ones that may define an object
     actors: list[Actor]
     has_cost: bool
     cost_is_estimate: bool
+    sampled_days: frozenset[date] = frozenset()  # on which a log held only slow or sampled statements
+    actor_spans: dict[Actor, Span] = field(default_factory=dict)  # of those who ran anything on `days`
+
+    @property
+    def first_day(self) -> date:
+        return self.days[0]
 
     @cached_property
     def window_days(self) -> int:
@@ -90,72 +122,109 @@ def summarise(
     as_of: date | None,
 ) -> History:
     db = store.db
-    every_day = [day for (day,) in db.execute("select distinct day from runs order by day").fetchall()]
-    if not every_day:
-        raise InputError("The log has no queries. Export or sync a period in which the warehouse was used.")
-    # A stray date in the future must not push the real history out of sight.
-    end = as_of or max(
-        (day for day in every_day if day <= date.today() + timedelta(1)), default=every_day[-1]
-    )
-    if end < every_day[0]:
-        raise InputError(
-            f"--as-of {end} is before the log, which runs from {every_day[0]} to {every_day[-1]}."
-        )
+    is_sampled = dict(db.execute("select day, bool_or(is_sampled) from runs group by day").fetchall())
+    every_day = sorted(is_sampled)
+    end = _window_end(every_day, as_of)
     start = end - timedelta(min(days - 1, (end - date.min).days))
     oldest = min(start, min(end, every_day[-1]) - timedelta(HISTORY_DAYS))
+    history_days = [day for day in every_day if day >= oldest]
 
-    actors = _register_actors(store, identify)
-    shapes = _shapes(store)
-    query = script("runs.sql").format(start=start, end=end, oldest=oldest, **prices.model_dump())
-    estimated = 0.0
-    for shape, guessed, *fields in _rows(db.execute(query)):
-        fields[1], fields[7] = actors[fields[1]], [actors[id] for id in fields[7]]
-        shapes[shape].runs.append(Runs(*fields))
-        estimated += guessed
+    actors = _register_actors(db, identify)
+    _register_prices(db, prices)
+    shapes = _shapes(db)
+    query = script("runs.sql").format(start=start, end=end, first_day=history_days[0], defined=_DEFINED)
+    has_cost = cost_is_estimate = False
+    for row in _rows(db, query):
+        shapes[row.shape].runs.append(_runs(row, actors))
+        has_cost |= bool(row.cost)
+        cost_is_estimate |= bool(row.is_estimate)
     return History(
         start=start,
         end=end,
-        days=[day for day in every_day if day >= oldest],
+        days=history_days,
         shapes=[shape for shape in shapes.values() if shape.runs],
         actors=actors,
-        has_cost=any(runs.cost for shape in shapes.values() for runs in shape.runs),
-        cost_is_estimate=estimated > 0,
+        has_cost=has_cost,
+        cost_is_estimate=cost_is_estimate,
+        sampled_days=frozenset(day for day in history_days if is_sampled[day]),
+        actor_spans=_actor_spans(db, actors, oldest),
     )
 
 
-def _register_actors(store: Store, identify: Callable[[str, str, str, str], Actor]) -> list[Actor]:
+def _window_end(every_day: list[date], as_of: date | None) -> date:
+    if not every_day:
+        raise InputError("The log has no queries. Export or sync a period in which the warehouse was used.")
+    first, last = every_day[0], every_day[-1]
+    if as_of and as_of < first:
+        raise InputError(f"--as-of {as_of} is before the log, which runs from {first} to {last}.")
+    # A stray date in the future must not push the real history out of sight.
+    tomorrow = date.today() + timedelta(1)
+    return as_of or max((day for day in every_day if day <= tomorrow), default=last)
+
+
+def _register_actors(db: DuckDBPyConnection, identify: Callable[[str, str, str, str], Actor]) -> list[Actor]:
     """Give DuckDB the table `actors`: each sender's actor, and the lane in which its runs are summed."""
-    senders = store.db.execute("from senders order by sender").fetchall()
+    senders = db.execute("from senders order by sender").fetchall()
     identified = [identify(*(part or "" for part in parts)) for _, *parts in senders]
     ids = {actor: id for id, actor in enumerate(dict.fromkeys(identified))}
     lanes: dict[Actor | None, int] = {}
-    lane_of = [lanes.setdefault(a if a.kind in ("dbt", "monitor") else None, len(lanes)) for a in identified]
+    lane_of = [lanes.setdefault(a if a.kind in _APART else None, len(lanes)) for a in identified]
     columns = {
         "sender": pa.array([sender for sender, *_ in senders], pa.uint64()),
         "actor": pa.array([ids[actor] for actor in identified], pa.int32()),
         "lane": pa.array(lane_of, pa.int32()),
     }
-    store.db.register("actors", pa.table(columns))
+    db.register("actors", pa.table(columns))
     return list(ids)
 
 
-def _shapes(store: Store) -> dict[int, Shape]:
-    others: dict[int, dict[int, str]] = defaultdict(dict)
-    later = "select shape, position, query_text from samples where position > 0"
-    for shape, position, text in _rows(store.db.execute(later)):
-        others[shape][position] = text
-    firsts = (
-        "select shape, query_text, database_name, schema_name, destination from samples where position = 0"
-    )
+def _register_prices(db: DuckDBPyConnection, prices: Prices) -> None:
+    by_unit = prices.model_dump(exclude={"currency"})
+    db.register("prices", pa.table({"cost_unit": list(by_unit), "price": list(by_unit.values())}))
+
+
+def _shapes(db: DuckDBPyConnection) -> dict[int, Shape]:
+    others: dict[int, list[str]] = defaultdict(list)
+    for row in _rows(db, "select shape, query_text from samples where position > 0 order by position"):
+        others[row.shape].append(row.query_text)
     shapes = {}
-    for shape, text, database, schema, destination in sorted(_rows(store.db.execute(firsts))):
-        samples = tuple(text for _, text in sorted(others.pop(shape, {}).items()))
-        shapes[shape] = Shape(Statement(text, database, schema, other_samples=samples), destination)
-    for shape, table, column in _rows(store.db.execute("from access_history order by all")):
-        shapes[shape].access_history.append((table, column))
+    for row in _rows(db, "from samples where position = 0 order by shape"):
+        samples = tuple(others.pop(row.shape, ()))
+        statement = Statement(row.query_text, row.database_name, row.schema_name, other_samples=samples)
+        shapes[row.shape] = Shape(statement, row.destination, job_type=JobType(row.job_type))
+    for row in _rows(db, "from access_history order by all"):
+        shapes[row.shape].access_history.append(Accessed(row.table_name, row.column_name))
     return shapes
 
 
-def _rows(result: Any) -> Iterator[Any]:
+def _runs(row: Any, actors: list[Actor]) -> Runs:
+    return Runs(
+        succeeded=row.succeeded,
+        actor=actors[row.actor],
+        first=row.first,
+        last_at=row.last_at,
+        queries=row.queries,
+        cost=row.cost,
+        seconds=row.seconds,
+        actors=[actors[id] for id in row.actors],
+        history_days=row.history_days,
+        asks=row.asks,
+        days=row.days or [],
+        daily_asks=row.daily_asks or [],
+        day_bits=sum(map(lshift, row.words or (), row.shifts or ())),
+    )
+
+
+def _actor_spans(db: DuckDBPyConnection, actors: list[Actor], oldest: date) -> dict[Actor, Span]:
+    query = f"""
+        select actor, min(day) as first, max(day) as last, count(distinct day) as days
+        from runs join actors using (sender) where day >= '{oldest}' group by actor order by actor"""
+    return {actors[row.actor]: Span(row.first, row.last, row.days) for row in _rows(db, query)}
+
+
+def _rows(db: DuckDBPyConnection, query: str) -> Iterator[Any]:
+    """With their columns by name."""
+    result = db.execute(query)
+    record: Any = namedtuple("record", [name for name, *_ in result.description])  # type: ignore[misc]
     while rows := result.fetchmany(10_000):
-        yield from rows
+        yield from map(record._make, rows)

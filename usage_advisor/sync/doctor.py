@@ -11,6 +11,7 @@ from typing import Literal
 from connectors.catalog import Table
 from connectors.dbt.artifacts import read_project
 from connectors.errors import InputError, ServiceError
+from connectors.platforms.log_source import Notice
 from connectors.project import NodeKind, Project
 from reports.formatting import count
 from usage_advisor import pipeline
@@ -116,9 +117,9 @@ def _log(inputs: Inputs) -> Iterator[Result]:
     for text in trust.warnings(usage):
         yield Result("fault" if text == usage.mismatch.warning else "warning", "log", text)
     if not inputs.options.log:
-        yield from (Result("warning", "log", text) for text in _last_sync(inputs)[1])
+        yield from (Result("warning", "log", notice.text) for notice in _last_sync(inputs)[1])
 
 
-def _last_sync(inputs: Inputs) -> tuple[dict[str, Table], list[str]]:
+def _last_sync(inputs: Inputs) -> tuple[dict[str, Table], list[Notice]]:
     with stores.reading(inputs.store_path) as store:
         return store.catalog()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from connectors.dbt.artifacts import find_manifest
 from connectors.dbt.cloud import fetch_artifacts
-from connectors.platforms.log_source import UNTIL_AGAIN, LogSource
+from connectors.platforms.log_source import LogSource, Notice
 from connectors.project import Project
 from reports.formatting import count
 from usage_advisor.analysis.models import make_models
@@ -19,7 +19,9 @@ from usage_advisor.sync.connect import Connection, NoWarehouseError, connected
 
 Say = Callable[[str], None]
 
-_UNFINISHED = "The last sync did not finish, so some reads may be missing. Run `advisor sync` again."
+_UNFINISHED = Notice(
+    "unfinished", "The last sync did not finish, so some reads may be missing. Run `advisor sync` again."
+)
 
 
 def sync(
@@ -53,20 +55,22 @@ def _pull(
     connection: Connection, store: Store, built: Collection[str], days: int | None, again: bool, say: Say
 ) -> None:
     now, warehouses = datetime.now(UTC), connection.warehouses
-    lost = [warning for warning in store.catalog()[1] if UNTIL_AGAIN in warning]
+    lost = [notice for notice in store.catalog()[1] if notice.lasts]
 
-    def warnings() -> list[str]:
-        unseen = [warning for warehouse in warehouses for warning in warehouse.warnings]
-        earlier = [old for old in lost if not any(new.startswith(old.partition(". ")[0]) for new in unseen)]
-        return list(dict.fromkeys([*unseen, *earlier, *connection.blind_spots]))
+    def notices() -> list[Notice]:
+        unseen = [notice for warehouse in warehouses for notice in warehouse.notices]
+        codes = {notice.code for notice in unseen}
+        earlier = [notice for notice in lost if notice.code not in codes]
+        blind_spots = [Notice("blind-spot", text) for text in connection.blind_spots]
+        return list(dict.fromkeys([*unseen, *earlier, *blind_spots]))
 
     # The catalog comes first: a log without the views and shares beside it would make cuts look safe.
     tables = {table.name: table for warehouse in warehouses for table in warehouse.catalog(built)}
-    if any(warehouse.warnings for warehouse in warehouses):  # what could not be asked is not therefore gone
+    if any(warehouse.notices for warehouse in warehouses):  # what could not be asked is not therefore gone
         for name, known in store.catalog()[0].items():
             if known.hidden_reader and name in tables and not tables[name].hidden_reader:
                 tables[name] = replace(tables[name], hidden_reader=known.hidden_reader)
-    store.save_catalog(tables, [*warnings(), _UNFINISHED])
+    store.save_catalog(tables, [*notices(), _UNFINISHED])
     say(f"Read the catalog: {count(len(tables), 'table')}.")
 
     chunks = []
@@ -86,13 +90,13 @@ def _pull(
     if again and days is None:
         lost.clear()
     for warehouse in warehouses:
-        if not store.db.execute("from runs where source = ? limit 1", [warehouse.source]).fetchall():
-            warehouse.warnings.append(
-                f"{warehouse.source} has no queries. Is it the right account or region?"
+        if not store.has_queries_of(warehouse.source):
+            warehouse.notices.append(
+                Notice("no-queries", f"{warehouse.source} has no queries. Is it the right account or region?")
             )
-    store.save_catalog(tables, warnings())
-    for warning in warnings():
-        say(f"Note: {warning}")
+    store.save_catalog(tables, notices())
+    for notice in notices():
+        say(f"Note: {notice.text}")
 
 
 def _chunks(

@@ -1,5 +1,6 @@
 """BigQuery."""
 
+from connectors.platforms.bigquery.layout import LAYOUT
 from connectors.platforms.bigquery.syntax import SYNTAX
 from connectors.platforms.ddl import Ddl
 from connectors.platforms.platform import Platform
@@ -7,6 +8,7 @@ from connectors.platforms.platform import Platform
 PLATFORM = Platform(
     dialect="bigquery",
     title="BigQuery",
+    layout=LAYOUT,
     syntax=SYNTAX,
     ddl=Ddl(
         truncate_date="date_trunc({column}, {part})",  # it takes timestamps too

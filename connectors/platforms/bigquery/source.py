@@ -17,13 +17,19 @@ from connectors.platforms.bigquery import sql
 from connectors.platforms.bigquery.session import Session
 from connectors.platforms.faults import optional, problem_with
 from connectors.platforms.grouping import CONSTANT_TESTS, VALUES, GroupedLog
-from connectors.platforms.log_source import TAG, UNTIL_AGAIN, Access, Patterns
+from connectors.platforms.log_source import TAG, UNTIL_AGAIN, Access, Notice, Patterns
 from connectors.platforms.tables import assemble, name_of, rows
 
 __all__ = ["BigQuery", "Session"]
 
 _REQUIRED = ("JOBS", "TABLES", "COLUMNS")
-_NO_SOURCES = f"Some extract and copy jobs read tables unseen, {UNTIL_AGAIN} can look them up."
+_NO_SOURCES = Notice(
+    "no-job-sources",
+    f"Some extract and copy jobs read tables unseen, {UNTIL_AGAIN} can look them up.",
+    lasts=True,
+)
+_NO_SIZES = Notice("no-sizes", "The sizes of tables are unknown.")
+_NO_SHARES = Notice("no-shares", "Subscribers may read tables unseen, through shared datasets.")
 
 
 class BigQuery:
@@ -43,7 +49,7 @@ class BigQuery:
         self._sources_of = partial(session.sources_of, project, region)
         self._patterns, self._grouped = patterns, grouped
         self.source = f"bigquery/{project}/{region}"
-        self.warnings: list[str] = []
+        self.notices: list[Notice] = []
 
     def log(self, first: date, last: date) -> Log:
         keying = {
@@ -65,18 +71,18 @@ class BigQuery:
                 self._grouped.add_access_history(
                     [_one_row_a_table(samples["text_key"], samples["table_names"])]
                 )
-                with optional(self.warnings, _NO_SOURCES):
+                with optional(self.notices, _NO_SOURCES):
                     self._grouped.add_access_history(self._unlisted_reads(samples))
         return Log(self._grouped.batches(), "bigquery")
 
     def catalog(self, described: Collection[str]) -> list[Table]:
         tables = {name_of(row): row for row in rows(self._select(sql.TABLES))}
-        with optional(self.warnings, "The sizes of tables are unknown."):
+        with optional(self.notices, _NO_SIZES):
             for row in rows(self._select(sql.SIZES)):
                 if table := tables.get(name_of(row)):
                     table["size_bytes"] = row["total_logical_bytes"]
         shared = set()
-        with optional(self.warnings, "Subscribers may read tables unseen, through shared datasets."):
+        with optional(self.notices, _NO_SHARES):
             shared = {row["schema_name"] for row in rows(self._select(sql.SHARES))}
         return assemble(
             tables.values(),

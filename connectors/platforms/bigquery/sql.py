@@ -1,5 +1,7 @@
 """Every statement that is sent to BigQuery. `{views}` stands for one region's INFORMATION_SCHEMA."""
 
+from connectors.platforms.bigquery.layout import BYTES_PER_TIB, MILLISECONDS_PER_HOUR
+
 # Each view that is read, with the IAM role that opens it.
 ROLES = {
     "JOBS": "roles/bigquery.resourceViewer",
@@ -27,8 +29,10 @@ with jobs as (
         coalesce(nullif(user_email, ''), principal_subject) as user_name,
         state = 'DONE' and error_result.reason is null as succeeded,
         timestamp_diff(end_time, start_time, millisecond) as elapsed_ms,
-        if(reservation_id is null, total_bytes_billed, null) as on_demand_bytes,
-        if(reservation_id is null, null, total_slot_ms) as reserved_ms,
+        if(job_type in ('LOAD', 'EXTRACT', 'COPY'), lower(job_type), 'query') as job_kind,
+        reservation_id is not null as is_reserved,
+        if(reservation_id is null,
+            total_bytes_billed / {BYTES_PER_TIB}, total_slot_ms / {MILLISECONDS_PER_HOUR}) as job_cost,
         if(coalesce(statement_type, 'SELECT') = 'SELECT'
                 and not starts_with(destination_table.dataset_id, '_'),
             lower(destination_table.project_id || '.' || destination_table.dataset_id || '.' ||
@@ -57,11 +61,13 @@ marked as (
     where creation_time >= @since and creation_time < @until)
 select text_key, min(job_id) as sample_id, min_by(query_hash, job_id) as text_hash,
     min(creation_time) as start_time, project_id as database_name, user_name, client_tags,
-    succeeded, destination,
+    succeeded, destination, job_kind as job_type,
     countif(counts) as queries, sum(if(counts, elapsed_ms, null)) / 1000 as seconds,
-    sum(if(counts, on_demand_bytes, null)) as bytes_billed, sum(if(counts, reserved_ms, null)) as slot_ms
+    sum(if(counts, job_cost, null)) as cost,
+    if(is_reserved, 'slot_hour', 'tib_billed') as cost_unit, is_reserved as cost_is_estimate
 from marked
-group by text_key, utc_day, project_id, user_name, client_tags, succeeded, destination"""
+group by text_key, utc_day, project_id, user_name, client_tags, succeeded, destination,
+    job_kind, is_reserved"""
 
 TEXTS = f"""
 select job_id as sample_id, query as query_text, job_type, {_TEXT_KEY} as text_key,

@@ -2,11 +2,13 @@
 
 from connectors.platforms.ddl import Ddl
 from connectors.platforms.platform import Platform
+from connectors.platforms.snowflake.layout import LAYOUT
 from connectors.platforms.snowflake.syntax import SYNTAX
 
 PLATFORM = Platform(
     dialect="snowflake",
     title="Snowflake",
+    layout=LAYOUT,
     syntax=SYNTAX,
     ddl=Ddl(copy_table="CREATE TABLE {copy} CLONE {table};", incomplete_types=("number",)),
     blind_spots=("The log does not show who reads a replica in another account.",),

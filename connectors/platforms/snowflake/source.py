@@ -10,7 +10,7 @@ from connectors.log import Log
 from connectors.names import table_name
 from connectors.platforms.faults import optional, problem_with
 from connectors.platforms.grouping import CONSTANT_TESTS, VALUES, GroupedLog
-from connectors.platforms.log_source import TAG, UNTIL_AGAIN, Access, Patterns
+from connectors.platforms.log_source import TAG, UNTIL_AGAIN, Access, Notice, Patterns
 from connectors.platforms.snowflake import sql
 from connectors.platforms.snowflake.session import Session, arguments_from_dbt, arguments_from_file
 from connectors.platforms.tables import Row, assemble, name_of, rows
@@ -18,8 +18,19 @@ from connectors.platforms.tables import Row, assemble, name_of, rows
 __all__ = ["Session", "Snowflake", "arguments_from_dbt", "arguments_from_file"]
 
 _REQUIRED = ("query_history", "tables", "columns", "views")
-_NO_COSTS = f"Costs are estimates, {UNTIL_AGAIN} can read QUERY_ATTRIBUTION_HISTORY."
-_NO_ACCESS_HISTORY = f"Only the SQL tells what was read, {UNTIL_AGAIN} can read ACCESS_HISTORY."
+_NO_COSTS = Notice(
+    "no-costs", f"Costs are estimates, {UNTIL_AGAIN} can read QUERY_ATTRIBUTION_HISTORY.", lasts=True
+)
+_NO_ACCESS_HISTORY = Notice(
+    "no-access-history",
+    f"Only the SQL tells what was read, {UNTIL_AGAIN} can read ACCESS_HISTORY.",
+    lasts=True,
+)
+_NO_DYNAMIC_TABLES = Notice("no-dynamic-tables", "The SQL of dynamic tables is unknown.")
+_NO_DEPENDENCIES = Notice("no-dependencies", "Functions, streams and dynamic tables may read tables unseen.")
+_NO_SHARES = Notice("no-shares", "Other accounts may read tables unseen, through shares.")
+_SOME_STREAMS = Notice("some-streams", "Streams on which the role has no privilege may read tables unseen.")
+_NO_STREAMS = Notice("no-streams", "Streams may read tables unseen.")
 
 
 class Snowflake:
@@ -29,7 +40,7 @@ class Snowflake:
 
     def __init__(self, session: Session, patterns: Patterns, grouped: GroupedLog) -> None:
         self._session, self._patterns, self._grouped = session, patterns, grouped
-        self.warnings: list[str] = []
+        self.notices: list[Notice] = []
 
     @cached_property
     def source(self) -> str:
@@ -51,13 +62,13 @@ class Snowflake:
             "trailing": TRAILING_COMMENTS,
         }
         portions = None
-        with optional(self.warnings, _NO_COSTS):
+        with optional(self.notices, _NO_COSTS):
             portions = grouped.start(select(sql.groups(with_costs=True), parameters))
         if portions is None:
             portions = grouped.start(select(sql.groups(with_costs=False), parameters))
         for ids in portions:
             grouped.add_texts(select(sql.TEXTS, {**parameters, "ids": ids}))
-        with optional(self.warnings, _NO_ACCESS_HISTORY):
+        with optional(self.notices, _NO_ACCESS_HISTORY):
             for ids in portions or [[""]]:
                 grouped.add_access_history(select(sql.ACCESS_HISTORY, {**parameters, "ids": ids}))
         return Log(grouped.batches(), "snowflake")
@@ -65,7 +76,7 @@ class Snowflake:
     def catalog(self, described: Collection[str]) -> list[Table]:
         select = self._session.select
         definitions = {name_of(row): row["view_definition"] for row in rows(select(sql.VIEWS))}
-        with optional(self.warnings, "The SQL of dynamic tables is unknown."):
+        with optional(self.notices, _NO_DYNAMIC_TABLES):
             for row in self._session.ask(sql.SHOW_DYNAMIC_TABLES):
                 definitions[table_name(row["database_name"], row["schema_name"], row["name"])] = row["text"]
         definitions = {name: text for name, text in definitions.items() if text}
@@ -81,21 +92,21 @@ class Snowflake:
 
     def _hidden_readers(self, described: set[str]) -> dict[str, str]:
         readers = {}
-        with optional(self.warnings, "Functions, streams and dynamic tables may read tables unseen."):
+        with optional(self.notices, _NO_DEPENDENCIES):
             for row in rows(self._session.select(sql.DEPENDENCIES)):
                 if row["reader"] not in described:
                     readers[name_of(row)] = f"{row['kind']} {row['reader']}"
         for row in self._streams():
             stream = table_name(row["database_name"], row["schema_name"], row["name"])
             readers[table_name(row["table_name"]).replace('"', "")] = f"stream {stream}"
-        with optional(self.warnings, "Other accounts may read tables unseen, through shares."):
+        with optional(self.notices, _NO_SHARES):
             for row in rows(self._session.select(sql.SHARES)):
                 readers[name_of(row)] = f"share {row['share_name']}"
         return readers
 
     def _streams(self) -> list[Row]:
-        with optional(self.warnings, "Streams on which the role has no privilege may read tables unseen."):
+        with optional(self.notices, _SOME_STREAMS):
             return list(rows(self._session.select(sql.STREAMS)))
-        with optional(self.warnings, "Streams may read tables unseen."):
+        with optional(self.notices, _NO_STREAMS):
             return self._session.ask(sql.SHOW_STREAMS)
         return []

@@ -55,7 +55,7 @@ def groups(with_costs: bool) -> str:
 with {_KEYED},
 costs as ({_COSTS if with_costs else _NO_COSTS}),
 marked as (
-    select keyed.*, costs.attributed,
+    select keyed.*, costs.attributed, costs.attributed is null as cost_is_estimate,
         convert_timezone('UTC', start_time) as utc_time,
         coalesce(upper(execution_status), '') = 'SUCCESS' as succeeded,
         array_to_string(regexp_substr_all(
@@ -66,10 +66,10 @@ marked as (
 select text_key, min(query_id) as sample_id, min_by(left(md5(sql_text), 8), query_id) as text_hash,
     min(utc_time) as start_time, database_name, schema_name, user_name, role_name, user_type, client_tags,
     succeeded, count(*) as queries, cast(sum(total_elapsed_time) as double) / 1000 as seconds,
-    sum(attributed) as credits, sum(case when attributed is null then {_ESTIMATE} end) as estimated_credits
+    sum(coalesce(attributed, {_ESTIMATE})) as cost, 'credit' as cost_unit, cost_is_estimate
 from marked
 group by text_key, cast(utc_time as date), database_name, schema_name, user_name, role_name, user_type,
-    client_tags, succeeded"""
+    client_tags, succeeded, cost_is_estimate"""
 
 
 TEXTS = f"""
