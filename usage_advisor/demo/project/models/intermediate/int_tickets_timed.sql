@@ -17,7 +17,7 @@ final as (
         topic,
         satisfaction_score,
         opened_at,
-        date_diff('hour', opened_at, solved_at) as hours_to_solve
+        cast(floor(extract(epoch from solved_at - opened_at) / 3600) as bigint) as hours_to_solve
 
     from tickets
 
