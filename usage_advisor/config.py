@@ -4,11 +4,14 @@ import difflib
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, Field, ValidationError, create_model, model_validator
 
 from connectors.errors import InputError
+from connectors.platforms.connecting import Settings, connectors
+from connectors.settings import Count
+from connectors.settings import Section as Section
 from reports.document import Layer
 
 FILE_NAME = "advisor.toml"
@@ -31,13 +34,8 @@ def _valid_pattern(pattern: str) -> str:
 
 
 Pattern = Annotated[str, AfterValidator(_valid_pattern)]
-Count = Annotated[int, Field(ge=1)]
 Share = Annotated[float, Field(gt=0, le=1)]
 Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
 
 class Thresholds(Section):
@@ -81,25 +79,6 @@ class Prices(Section):
     slot_hour: Price = 0.06
 
 
-class Live(Section):
-    target: str | None = None  # of the dbt profile
-    days_per_chunk: Count = 30
-    timeout_seconds: Count = 900
-
-
-class Snowflake(Live):
-    connection: str | None = None  # in connections.toml, instead of the dbt profile
-    role: str | None = None
-    warehouse: str | None = None
-
-
-class BigQuery(Live):
-    projects: list[str] = []  # in which jobs run or tables live
-    regions: list[str] = []
-    billing_project: str | None = None
-    max_gib_billed: Count = 100  # for each of our queries
-
-
 class DbtCloud(Section):
     url: str = "https://cloud.getdbt.com"
     account_id: Count | None = None
@@ -117,7 +96,17 @@ class Slack(Section):
     report_url: str | None = None  # {date} stands for the window's last day
 
 
-class Config(Section):
+if TYPE_CHECKING:
+    PlatformSections = Section
+else:
+    PlatformSections = create_model(
+        "PlatformSections",
+        __base__=Section,
+        **{dialect: (each.settings, each.settings()) for dialect, each in connectors().items()},
+    )
+
+
+class Config(PlatformSections):
     convention: Literal["default", "dbt", "demand-driven", "kimball", "domains", "exposure"] = "default"
     dialect: str | None = None
     own_packages: list[str] = []  # globs: installed packages whose models may be cut
@@ -129,10 +118,12 @@ class Config(Section):
     thresholds: Thresholds = Thresholds()
     actors: Actors = Actors()
     prices: Prices = Prices()
-    snowflake: Snowflake = Snowflake()
-    bigquery: BigQuery = BigQuery()
     dbt_cloud: DbtCloud = DbtCloud()
     slack: Slack = Slack()
+
+    def of_platform(self, dialect: str) -> Settings:
+        settings: Settings = getattr(self, dialect)
+        return settings
 
 
 def load_config(folder: Path) -> Config:

@@ -12,9 +12,10 @@ from connectors.catalog import Table
 from connectors.dbt.artifacts import find_manifest, read_project
 from connectors.errors import InputError
 from connectors.files.catalog import read_catalog
-from connectors.files.logs import read_logs
 from connectors.files.names import read_names
 from connectors.log import Log
+from connectors.logs import read_logs
+from connectors.platforms import platform_of
 from connectors.project import NodeKind, Project
 from usage_advisor import config
 from usage_advisor.analysis.models import production_tables
@@ -24,6 +25,7 @@ from usage_advisor.options import Options
 
 STORE = Path(".advisor", "usage.duckdb")
 
+_DEFAULT_DIALECT = "snowflake"  # when nothing tells one, as docs/commands.md promises
 _ADAPTER_DIALECTS = {"sqlserver": "tsql", "synapse": "tsql", "glue": "spark"}
 
 
@@ -95,6 +97,11 @@ class Inputs:
             return self.cloud_folder
         return self.local_manifest_path
 
+    @property
+    def is_compiled(self) -> bool:
+        """A log can be read and stored before the project has a manifest."""
+        return bool(self.options.dbt or (self.manifest_path and find_manifest(self.manifest_path)))
+
     @cached_property
     def project(self) -> Project:
         """An empty one, if there is none."""
@@ -138,11 +145,11 @@ class Inputs:
         return read_names(self.folder / actors.names, tools) if actors.names else {}
 
     def dialect(self, implied: str | None = None) -> str:
-        """`implied` is by the log's layout, or the store. With nothing to go by, it is Snowflake's."""
-        name = self.options.dialect or self.config.dialect
-        if not name and self.manifest_path and (self.options.dbt or find_manifest(self.manifest_path)):
-            name = self.project.adapter
-        name = (name or implied or "snowflake").lower()
+        """`implied` is by the log's layout, or the store."""
+        # Any tool can export rows in a platform's layout, but only its server writes its log.
+        certain = implied if implied and platform_of(implied).server_log else None
+        name = self.options.dialect or self.config.dialect or certain or self._adapter() or implied
+        name = (name or _DEFAULT_DIALECT).lower()
         name = _ADAPTER_DIALECTS.get(name, name)
         if name not in DIALECT_MODULE_NAMES:
             raise InputError(
@@ -151,7 +158,10 @@ class Inputs:
             )
         return name
 
-    def log(self, *, text_only: bool = False) -> Log:
-        """The files of --log, in the dialect that they are to be read in."""
+    def log(self, *, text_only: bool = False, stored: str | None = None) -> Log:
+        """The files of --log, in the dialect to read them in. `stored` is that of the store they join."""
         log = read_logs(self.options.log, tag_pattern(self.config), text_only=text_only)
-        return replace(log, dialect=self.dialect(log.dialect))
+        return replace(log, dialect=self.dialect(log.dialect or stored))
+
+    def _adapter(self) -> str | None:
+        return self.project.adapter if self.is_compiled else None

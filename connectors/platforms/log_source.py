@@ -1,4 +1,7 @@
-"""Live warehouses. Each has a folder here with a class that satisfies `LogSource`."""
+"""What a sync reads: a warehouse's catalog, and its log, by the day or from files.
+
+Methods raise ServiceError or InputError, with the remedy.
+"""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -38,12 +41,21 @@ class Access:
     problem: str | None  # the cause and the remedy
 
 
+class Warehouse(Protocol):
+    notices: list[Notice]  # what could not be seen, so far
+
+    def catalog(self, described: Collection[str]) -> list[Table]:
+        """Every table, view and routine. `described` names those whose SQL the caller has from elsewhere."""
+
+    def check(self) -> Iterator[Access]:
+        """Try, cheaply, everything that a sync reads."""
+
+
 class LogSource(Protocol):
-    """One query log and the catalog beside it. Methods raise ServiceError, with the remedy."""
+    """A query log that the warehouse keeps, and groups for us."""
 
     kept_days: int  # how far back the log reaches
     lag: timedelta  # how long after its end a day's rows may still arrive or change
-    notices: list[Notice]  # what could not be seen, so far
 
     @property
     def source(self) -> str:
@@ -52,8 +64,14 @@ class LogSource(Protocol):
     def log(self, first: date, last: date) -> Log:
         """These whole UTC days, grouped. Read it to its end before asking for more."""
 
-    def catalog(self, described: Collection[str]) -> list[Table]:
-        """Every table and view. `described` names those whose SQL the caller has from elsewhere."""
 
-    def check(self) -> Iterator[Access]:
-        """Try, cheaply, everything that a sync reads."""
+class FileSource(Protocol):
+    """A query log in files that come and go, so that it only ever adds to the store."""
+
+    source: str  # where they are
+    notices: list[Notice]
+
+    def log(self) -> Log:
+        """All that they now hold."""
+
+    def check(self) -> Iterator[Access]: ...

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from connectors.atomic_write import write_atomically
 from connectors.errors import InputError
+from connectors.platforms.connecting import connectors
 from usage_advisor.config import FILE_NAME
 from usage_advisor.inputs import Inputs
 
@@ -13,5 +14,7 @@ def init(inputs: Inputs) -> Path:
     path = inputs.locate(FILE_NAME)
     if path.exists():
         raise InputError(f"{path} exists, and was left as it is. Edit it, or remove it to start again.")
-    write_atomically(path, files(__package__).joinpath(FILE_NAME).read_bytes())
+    general = files(__package__).joinpath(FILE_NAME).read_text("utf-8")
+    sections = [f"[{dialect}]\n{connector.template}" for dialect, connector in connectors().items()]
+    write_atomically(path, "\n".join([general, *sections]).encode())
     return path

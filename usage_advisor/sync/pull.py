@@ -1,21 +1,25 @@
-"""`advisor sync`: bringing the store up to date, one committed chunk of days at a time."""
+"""`advisor sync`: bringing the store up to date, one committed step at a time."""
 
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import replace
-from datetime import UTC, date, datetime, timedelta
-from itertools import groupby
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, time, timedelta
 from pathlib import Path
 
-from connectors.dbt.artifacts import find_manifest
+import pyarrow.compute as pc
+
+from connectors.catalog import ObjectKind, Table
 from connectors.dbt.cloud import fetch_artifacts
-from connectors.platforms.log_source import LogSource, Notice
+from connectors.log import Log
+from connectors.platforms.connecting import Connection
+from connectors.platforms.log_source import FileSource, Notice
 from connectors.project import Project
 from reports.formatting import count
 from usage_advisor.analysis.models import make_models
 from usage_advisor.config import Config
 from usage_advisor.history.store import Store, writing
 from usage_advisor.inputs import Inputs
-from usage_advisor.sync.connect import Connection, NoWarehouseError, connected
+from usage_advisor.sync.connect import NoWarehouseError, connected
+from usage_advisor.sync.periods import Period, periods_to_pull
 
 Say = Callable[[str], None]
 
@@ -24,26 +28,38 @@ _UNFINISHED = Notice(
 )
 
 
+@dataclass(frozen=True)
+class Synced:
+    store: Path
+    tables: int  # and views, in the catalog
+    queries: int  # stored by this sync
+    warnings: list[str]  # what it could not see
+
+
 def sync(
     inputs: Inputs, say: Say = lambda text: None, *, days: int | None = None, again: bool = False
-) -> None:
+) -> Synced:
     """Pull the last `days`, or all that the warehouse keeps. Call it before `inputs.project` is read."""
-    uses_cloud = inputs.config.dbt_cloud.job_id and not inputs.options.dbt
-    if uses_cloud:
-        with writing(inputs.store_path):  # for its lock, and its folder that git ignores
-            warnings = fetch_from_cloud(inputs.config, inputs.cloud_folder)
-        say("\n".join([f"Fetched dbt Cloud's artifacts into {inputs.cloud_folder}.", *warnings]))
-    # The log can be pulled before the project has ever been compiled.
-    is_compiled = inputs.options.dbt or (inputs.manifest_path and find_manifest(inputs.manifest_path))
-    project = inputs.project if is_compiled else Project()
+    cloud_warnings = _refresh_artifacts(inputs, say) if uses_cloud(inputs) else []
+    project = inputs.project if inputs.is_compiled else Project()
     built = {model.table for model in make_models(project, inputs.config) if model.table and model.has_sql}
     try:
         with connected(inputs, project) as connection, writing(inputs.store_path) as store:
-            _pull(connection, store, built, days, again, say)
+            pull = _Pull(connection, store, say)
+            # The catalog comes first: a log without the views and shares beside it would make cuts look safe.
+            tables = pull.catalog(built)
+            queries = pull.logs(days, again)
+            notices = pull.finish()
     except NoWarehouseError as error:
-        if not uses_cloud:
+        if not uses_cloud(inputs):
             raise
         say(str(error))
+        return Synced(inputs.store_path, tables=0, queries=0, warnings=[*cloud_warnings, str(error)])
+    return Synced(inputs.store_path, tables, queries, [*cloud_warnings, *(notice.text for notice in notices)])
+
+
+def uses_cloud(inputs: Inputs) -> bool:
+    return bool(inputs.config.dbt_cloud.job_id and not inputs.options.dbt)
 
 
 def fetch_from_cloud(config: Config, folder: Path) -> list[str]:
@@ -51,63 +67,84 @@ def fetch_from_cloud(config: Config, folder: Path) -> list[str]:
     return fetch_artifacts(cloud.url, cloud.account_id or 0, cloud.job_id or 0, folder)
 
 
-def _pull(
-    connection: Connection, store: Store, built: Collection[str], days: int | None, again: bool, say: Say
-) -> None:
-    now, warehouses = datetime.now(UTC), connection.warehouses
-    lost = [notice for notice in store.catalog()[1] if notice.lasts]
+def _refresh_artifacts(inputs: Inputs, say: Say) -> list[str]:
+    with writing(inputs.store_path):  # for its lock, and its folder that git ignores
+        warnings = fetch_from_cloud(inputs.config, inputs.cloud_folder)
+    say("\n".join([f"Fetched dbt Cloud's artifacts into {inputs.cloud_folder}.", *warnings]))
+    return warnings
 
-    def notices() -> list[Notice]:
-        unseen = [notice for warehouse in warehouses for notice in warehouse.notices]
-        codes = {notice.code for notice in unseen}
-        earlier = [notice for notice in lost if notice.code not in codes]
-        blind_spots = [Notice("blind-spot", text) for text in connection.blind_spots]
-        return list(dict.fromkeys([*unseen, *earlier, *blind_spots]))
 
-    # The catalog comes first: a log without the views and shares beside it would make cuts look safe.
-    tables = {table.name: table for warehouse in warehouses for table in warehouse.catalog(built)}
-    if any(warehouse.notices for warehouse in warehouses):  # what could not be asked is not therefore gone
-        for name, known in store.catalog()[0].items():
-            if known.hidden_reader and name in tables and not tables[name].hidden_reader:
-                tables[name] = replace(tables[name], hidden_reader=known.hidden_reader)
-    store.save_catalog(tables, [*notices(), _UNFINISHED])
-    say(f"Read the catalog: {count(len(tables), 'table')}.")
+class _Pull:
+    """The steps of one sync, in their order."""
 
-    chunks = []
-    for warehouse in warehouses:
-        wanted = {now.date() - timedelta(back) for back in range(warehouse.kept_days)[:days]}
-        wanted -= set() if again else store.synced_days(warehouse.source)
-        chunks += [
-            (*chunk, warehouse) for chunk in _chunks(wanted, warehouse, now, connection.days_per_chunk)
-        ]
-    # Across projects too the newest come first, so that none runs ahead of one that fails.
-    for period, is_partial, warehouse in sorted(chunks, key=lambda chunk: chunk[0][0], reverse=True):
-        first, last = period[-1], period[0]
-        pulled = store.replace_days(
-            warehouse.source, period, warehouse.log(first, last), is_partial=is_partial
+    def __init__(self, connection: Connection, store: Store, say: Say) -> None:
+        self._connection, self._store, self._say = connection, store, say
+        self._tables, earlier = store.catalog()
+        self._lasting = [notice for notice in earlier if notice.lasts]
+
+    def catalog(self, built: Collection[str]) -> int:
+        warehouses = self._connection.warehouses
+        tables = {table.name: table for warehouse in warehouses for table in warehouse.catalog(built)}
+        if any(warehouse.notices for warehouse in warehouses):  # what could not be asked may still be there
+            tables = {name: _with_reader(table, self._tables.get(name)) for name, table in tables.items()}
+        self._tables = tables
+        self._store.save_catalog(tables, [*self._notices(), _UNFINISHED])
+        relations = sum(table.kind is not ObjectKind.ROUTINE for table in tables.values())
+        self._say(f"Read the catalog: {count(relations, 'table')}.")
+        return relations
+
+    def logs(self, days: int | None, again: bool) -> int:
+        connection = self._connection
+        periods = periods_to_pull(
+            connection.logs, self._store, days=days, again=again, longest=connection.days_per_chunk
         )
-        say(f"Stored {warehouse.source}, {first} to {last}: {count(pulled, 'query', 'queries')}.")
-    if again and days is None:
-        lost.clear()
-    for warehouse in warehouses:
-        if not store.has_queries_of(warehouse.source):
-            warehouse.notices.append(
-                Notice("no-queries", f"{warehouse.source} has no queries. Is it the right account or region?")
-            )
-    store.save_catalog(tables, notices())
-    for notice in notices():
-        say(f"Note: {notice.text}")
+        queries = sum(map(self._replace, periods))
+        if connection.files:
+            queries += self._add(connection.files, days)
+        if again and days is None:
+            self._lasting = []
+        return queries
+
+    def finish(self) -> list[Notice]:
+        notices = self._notices() + [
+            Notice("no-queries", f"{log.source} has no queries. Is it the right account or region?")
+            for log in self._connection.logs
+            if not self._store.has_queries_of(log.source)
+        ]
+        self._store.save_catalog(self._tables, notices)
+        for notice in notices:
+            self._say(f"Note: {notice.text}")
+        return notices
+
+    def _replace(self, period: Period) -> int:
+        source, log = period.log.source, period.log.log(period.first, period.last)
+        queries = self._store.replace_days(source, period.days, log, is_partial=period.is_partial)
+        self._say(f"Stored {source}, {period.first} to {period.last}: {count(queries, 'query', 'queries')}.")
+        return queries
+
+    def _add(self, files: FileSource, days: int | None) -> int:
+        queries = self._store.add(_of_last(days, files.log()) if days else files.log())
+        if files.source:
+            self._say(f"Stored {files.source}: {count(queries, 'new query', 'new queries')}.")
+        return queries
+
+    def _notices(self) -> list[Notice]:
+        connection = self._connection
+        unseen = [notice for warehouse in connection.warehouses for notice in warehouse.notices]
+        if connection.files:
+            unseen += connection.files.notices
+        codes = {notice.code for notice in unseen}
+        earlier = [notice for notice in self._lasting if notice.code not in codes]
+        return list(dict.fromkeys([*unseen, *earlier, *connection.blind_spots]))
 
 
-def _chunks(
-    days: set[date], warehouse: LogSource, now: datetime, size: int
-) -> Iterator[tuple[list[date], bool]]:
-    """Runs of consecutive days, newest first, and whether rows of theirs may still arrive."""
-    first_unsettled = (now - warehouse.lag).date()
-    numbered = enumerate(sorted(days, reverse=True))
-    for (_, is_partial), run in groupby(
-        numbered, lambda n: (n[1] + timedelta(n[0]), n[1] >= first_unsettled)
-    ):
-        period = [day for _, day in run]
-        for start in range(0, len(period), size):
-            yield period[start : start + size], is_partial
+def _with_reader(table: Table, earlier: Table | None) -> Table:
+    return (
+        replace(table, hidden_reader=earlier.hidden_reader) if earlier and not table.hidden_reader else table
+    )
+
+
+def _of_last(days: int, log: Log) -> Log:
+    today = datetime.combine(datetime.now(UTC).date(), time())
+    since = today - timedelta(min(days - 1, (today - datetime.min).days))
+    return replace(log, batches=(batch.filter(pc.field("start_time") >= since) for batch in log.batches))

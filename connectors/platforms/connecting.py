@@ -1,0 +1,77 @@
+"""How `sync` and `doctor` reach a platform: by the `CONNECTOR` in its folder's connect.py.
+
+It is not part of `Platform`, which parsing workers load, and which must therefore import little.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Generic, TypeVar
+
+from connectors.platforms import platforms
+from connectors.platforms.grouping import GroupedLog
+from connectors.platforms.log_source import FileSource, LogSource, Notice, Patterns, Warehouse
+from connectors.settings import Count, Section
+
+
+class Settings(Section):
+    """A platform's section of advisor.toml."""
+
+    target: str | None = None  # of the dbt profile
+    timeout_seconds: Count = 900
+
+    @property
+    def names_warehouse(self) -> bool:
+        """Whether it alone shows that this is the platform to read."""
+        return False
+
+    @property
+    def needs_profile(self) -> bool:
+        return True
+
+
+@dataclass(frozen=True)
+class Site:
+    """What the user already has, beside the settings."""
+
+    profile: Mapping[str, Any]  # dbt's target; empty if there is none for this platform
+    databases: Sequence[str]  # that hold the project's models in production
+    folder: Path  # of advisor.toml
+    patterns: Patterns
+    cleanup: ExitStack  # closed when the work is done
+
+    @cached_property
+    def grouped_log(self) -> GroupedLog:
+        scratch = Path(self.cleanup.enter_context(TemporaryDirectory(prefix="advisor-")))
+        return self.cleanup.enter_context(closing(GroupedLog(scratch)))
+
+
+@dataclass(frozen=True)
+class Connection:
+    warehouses: Sequence[Warehouse]
+    logs: Sequence[LogSource] = ()
+    files: FileSource | None = None
+    days_per_chunk: int = 30  # of `logs`, pulled and committed at a time
+    blind_spots: Sequence[Notice] = ()  # reads that no grant would reveal
+
+
+OwnSettings = TypeVar("OwnSettings", bound=Settings)
+
+
+@dataclass(frozen=True)
+class Connector(Generic[OwnSettings]):
+    settings: type[OwnSettings]
+    template: str  # the section's commented lines, for `advisor init`
+    open: Callable[[OwnSettings, Site], Connection]
+
+
+@cache
+def connectors() -> dict[str, Connector[Any]]:
+    """By dialect."""
+    modules = {dialect: f"{__package__}.{dialect}.connect" for dialect in platforms()}
+    return {dialect: import_module(name).CONNECTOR for dialect, name in modules.items() if find_spec(name)}

@@ -1,0 +1,43 @@
+"""Reaching Snowflake, by the dbt profile or connections.toml."""
+
+from contextlib import closing
+
+from connectors.platforms.connecting import Connection, Connector, Settings, Site
+from connectors.platforms.snowflake.session import Session, arguments_from_dbt, arguments_from_file
+from connectors.platforms.snowflake.source import Snowflake
+from connectors.settings import Count
+
+_TEMPLATE = """\
+# connection = "advisor"  # e.g.; a name in connections.toml, instead of the dbt profile
+# target = "prod"  # e.g.; the dbt target to sign in with
+# role = "ADVISOR"  # e.g.
+# warehouse = "SMALL_WH"  # e.g.
+# days_per_chunk = 30  # pulled and committed at a time
+# timeout_seconds = 900
+"""
+
+
+class SnowflakeSettings(Settings):
+    connection: str | None = None  # in connections.toml, instead of the dbt profile
+    role: str | None = None
+    warehouse: str | None = None
+    days_per_chunk: Count = 30
+
+    @property
+    def names_warehouse(self) -> bool:
+        return bool(self.connection)
+
+    @property
+    def needs_profile(self) -> bool:
+        return not self.connection
+
+
+def _open(settings: SnowflakeSettings, site: Site) -> Connection:
+    arguments = arguments_from_dbt(site.profile) if site.profile else arguments_from_file(settings.connection)
+    arguments |= settings.model_dump(include={"role", "warehouse"}, exclude_none=True)
+    session = site.cleanup.enter_context(closing(Session(arguments, settings.timeout_seconds)))
+    account = Snowflake(session, site.patterns, site.grouped_log)
+    return Connection([account], logs=[account], days_per_chunk=settings.days_per_chunk)
+
+
+CONNECTOR = Connector(SnowflakeSettings, _TEMPLATE, _open)
