@@ -66,9 +66,6 @@ def test_the_functions_return_records_and_print_nothing(shop, capfd):
     week = api.weekly(sync=False)
     assert week.post == "no destination"
     assert week.page.read_text("utf-8") == Path("page.html").read_text("utf-8")
-        "no destination",
-        Path("page.html").read_text("utf-8"),
-    )
     api.dismiss("prune-columns:dim_users", reason="Wanted soon", until="2999-01-01")
     assert api.recommend(rule="prune-columns").recommendations == []
     assert [rule.category for rule in api.rules("prune-columns")] == ["prune"]
