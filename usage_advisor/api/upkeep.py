@@ -16,6 +16,7 @@ from usage_advisor.options import Keywords, Options, PathLike, Progress, day_of,
 if TYPE_CHECKING:
     from usage_advisor.inputs import Inputs
     from usage_advisor.sync.doctor import Result
+    from usage_advisor.sync.pull import Synced
 
 
 def silent(message: str) -> None:
@@ -58,7 +59,7 @@ def sync(
     days: int | None = None,
     again: bool = False,
     say: Callable[[str], None] = silent,
-) -> None:
+) -> Synced:
     """Pull what is new in the warehouse's log into the store. `say` hears of each step as it ends."""
     from usage_advisor.sync.pull import sync
 
