@@ -82,7 +82,7 @@ def import_logs(
     inputs = _located({"log": files, "dbt": dbt, "dialect": dialect, "store": store})
     if not inputs.options.log:
         raise InputError("There is nothing to import. Name a file, a folder or a glob.")
-    log = inputs.log()
+    log = inputs.log(stored=_dialect_of(inputs.store_path))  # first, so that a wrong path creates no store
     with writing(inputs.store_path) as history:
         added = history.add(log, lambda rows: progress("Reading the log", rows, None))
     return Imported(added, inputs.store_path)
@@ -99,3 +99,12 @@ def _located(given: Keywords) -> Inputs:
     from usage_advisor.inputs import Inputs
 
     return Inputs(Options.of(given))
+
+
+def _dialect_of(store: Path) -> str | None:
+    from usage_advisor.history.store import reading
+
+    if not store.is_file():
+        return None
+    with reading(store) as history:
+        return history.dialect
