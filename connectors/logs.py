@@ -6,6 +6,8 @@ from pathlib import Path
 
 from connectors.errors import InputError
 from connectors.files import logs as exports
+from connectors.files.decoding import chunks
+from connectors.files.export import reading
 from connectors.files.finding import find_files
 from connectors.log import Log
 from connectors.platforms import platforms
@@ -33,4 +35,5 @@ def read_logs(paths: Sequence[str | Path], tag_pattern: str, *, text_only: bool 
 
 
 def _is_empty(file: Path) -> bool:
-    return file.is_file() and not file.stat().st_size
+    with reading(file):
+        return file.is_file() and not next(chunks(file), b"").strip()

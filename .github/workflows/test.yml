@@ -10,7 +10,7 @@ permissions:
 
 jobs:
   test:
-    runs-on: ubuntu-latest # has Chromium, for the report's tests
+    runs-on: ubuntu-latest # has Chromium and PostgreSQL, which tests need
     strategy:
       matrix:
         python: ["3.11", "3.13"]

@@ -181,6 +181,20 @@ def test_a_log_saved_on_windows(suffix, encoding, written, tmp_path):
     assert ids[0] == ids[1]
 
 
+def test_a_stderr_log_whose_tabs_an_editor_has_changed(written, tmp_path):
+    text = (written / "server.log").read_text()
+    (tmp_path / "a.log").write_text(re.sub(r"(?m) +$", "", text.expandtabs(4)))
+    assert read(tmp_path)[3]["query_text"].split() == AWKWARD.split()
+
+
+def test_two_servers_may_have_the_same_process_ids(written, tmp_path):
+    (tmp_path / "replica.log").write_text(
+        (written / "server.log").read_text().replace("select 1", "select 2")
+    )
+    texts = [row["query_text"] for row in read(written / "server.json", tmp_path)]
+    assert (texts.count("select 1"), texts.count("select 2")) == (2, 2)
+
+
 def test_json_and_csv_give_the_same_rows_in_every_version(written, tmp_path):
     with (written / "server.csv").open(newline="") as file:
         records = list(csv.reader(file))

@@ -36,7 +36,8 @@ order by oid, attnum"""
 ROUTINES = f"""
 select current_database() as table_catalog, n.nspname as table_schema, p.proname::text as table_name,
     case
-        when p.prokind = 'a' then format('CREATE AGGREGATE %s (SFUNC = %s)', p.oid::regprocedure, a.aggtransfn)
+        when p.prokind = 'a'
+            then format('CREATE AGGREGATE %s (SFUNC = %s)', p.oid::regprocedure, a.aggtransfn)
         else pg_get_functiondef(p.oid)
     end as definition
 from pg_proc p join pg_namespace n on n.oid = p.pronamespace

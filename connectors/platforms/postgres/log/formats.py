@@ -169,7 +169,7 @@ class StderrLog:
 
     def whole_length(self, text: str) -> int:
         """Up to the last entry, which the next line may continue."""
-        starts_entry = re.compile(rf"(?!\t)(?:(?!{_ADDENDUM}).)*?\b(?:{_SEVERITY}):  ")
+        starts_entry = re.compile(rf"(?![\t ])(?:(?!{_ADDENDUM}).)*?\b(?:{_SEVERITY}):  ")
         end = len(text)
         while (end := text.rfind("\n", 0, end)) >= 0:
             if starts_entry.match(text, end + 1):
@@ -180,11 +180,12 @@ class StderrLog:
         if last.endswith(("\n", ";", " ms")):
             return last
         before, _, line = last.rpartition("\n")
-        return "" if line.startswith("\t") else before
+        return "" if line[:1].isspace() else before
 
     def parse(self, text: str) -> pa.Table:
-        joined = text.replace("\r\n", "\n").replace("\n\t", "\0")
-        lines = pc.list_flatten(pc.split_pattern(pa.array([joined]), "\n"))
+        # An editor may have made spaces of the tabs, or stripped those of empty lines.
+        joined = pc.replace_substring_regex(pa.array([text.replace("\r\n", "\n")]), r"\n+[\t ]", "\0")
+        lines = pc.list_flatten(pc.split_pattern(joined, "\n"))
         return pa.table({"number": pa.arange(0, len(lines)), "line": lines})
 
 

@@ -3,10 +3,10 @@
 create table sampled_days as
 with marked as (
     select statements.*, logged_at::date as day, lower(left(without_comments(text), 40)) as opening,
-        -- log_statement = 'mod' or 'ddl' announces none of these.
+        -- log_statement = 'mod' or 'ddl' announces none of these, if it stands alone and writes nothing.
         statements.kind = 'announced'
             and regexp_matches(opening, '^(select|with|table|begin|start|commit|rollback|set|show)\b')
-            and not regexp_matches(text, '(?i)\b(into|update|delete|create|alter|drop|truncate|grant|revoke|comment|copy|refresh|execute|security)\b|;\s*\S')
+            and not regexp_matches(text, '(?i)\b(into|update|delete)\b|;\s*\S')
             as shows_all,
         -- The least threshold that log_min_duration_statement can have is a millisecond.
         statements.kind in ('timed', 'parse') and statements.seconds < 0.001 as is_fast,

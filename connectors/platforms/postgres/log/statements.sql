@@ -6,12 +6,15 @@ with placed as (
     select entries.rowid as entry, file, format, kind, pid, session_id, line_num, user_name, database_name,
         seconds, is_bound, text_hash, written_time - to_seconds(zones.seconds_ahead) as logged_at
     from entries join zones using (zone)
-), spans as (
-    select format, pid, min(logged_at) - interval 1 second as first, max(logged_at) + interval 1 second as last
-    from placed group by file, format, pid
+), better_told as (
+    -- What a format that tells more has too. The server reads its clock apart for each format.
+    select distinct format, hash(pid, kind, text_hash) as content,
+        date_trunc('second', logged_at) + to_seconds(unnest([-1, 0, 1])) as second
+    from placed where format < (select max(format) from placed)
 ), in_one_format as (
-    from placed anti join spans
-        on spans.pid = placed.pid and spans.format < placed.format and logged_at between first and last
+    from placed anti join better_told
+        on content = hash(pid, kind, text_hash) and second = date_trunc('second', logged_at)
+            and better_told.format < placed.format
 ), once as (
     -- Files may overlap. Within one file, equal entries are different runs.
     select * from (
@@ -56,10 +59,10 @@ select entry, kind, session, is_identified, moment, user_name, logged_at, is_bou
     kind <> 'failed' and (kind, kind_after, hash_after) is distinct from
         ('announced'::kind, 'failed'::kind, text_hash) as succeeded,
     if(kind = 'announced' and kind_after = 'duration', seconds_after, seconds) as seconds,
-    logged_at - to_microseconds(coalesce(timeline_seconds * 1e6, 0)::bigint) as start_time,
+    logged_at - to_microseconds(coalesce(messages.seconds * 1e6, 0)::bigint) as start_time,
     -- Made only of what every format has, so that a statement has one id in all of them.
     concat_ws('/',
         strftime(second, '%Y-%m-%dT%H:%M:%SZ'), pid, left(lower(hex(text_hash)), 8),
         row_number() over (partition by second, pid, text_hash order by moment)
     ) as query_id
-from (select *, seconds as timeline_seconds, date_trunc('second', logged_at) as second from messages);
+from (select *, date_trunc('second', logged_at) as second from messages) as messages;
