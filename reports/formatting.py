@@ -8,6 +8,7 @@ from reports.document import (
     Adoption,
     Advice,
     Check,
+    DemandShare,
     Evidence,
     JoinUsage,
     Reader,
@@ -20,7 +21,9 @@ from reports.document import (
 SYNTHETIC = "This log is synthetic: the company, its people and their queries are invented."
 ASK = "An ask is one reader running one query on one day."
 QUIET = "No advice is new, growing or resolved."
+HOW_TO_PLACE = "If they are not marts, place them under [layers] in advisor.toml."
 HOW_TO_DISMISS = "If a removal is deliberate, record it: `advisor dismiss ID --reason TEXT`"
+NOTABLE_SHARE = 0.05  # of the asks, below which a short view does not say where they fall
 CURRENCY_SIGNS = {"USD": "$", "EUR": "€", "GBP": "£"}
 NAME = re.compile("`([^`]+)`")
 
@@ -116,7 +119,7 @@ def no_advice(advice: Advice) -> str:
     """Good news, unless there was too little to go on."""
     if advice.hidden:
         return f"Nothing here, but --rule or --select leaves out {count(advice.hidden, 'recommendation')}."
-    if advice.summary.mart_coverage is None or advice.trust.warnings:
+    if advice.summary.mart_coverage is None or warnings(advice.trust):
         return "No advice from this input."
     if advice.held:
         return "Nothing to do: no change is called for, and no cut can be shown safe."
@@ -126,8 +129,9 @@ def no_advice(advice: Advice) -> str:
 def demand(evidence: Evidence) -> str:
     if not evidence.asks:
         return f"No asks in the window; last read: {day(evidence.last_read)}."
-    readers = [(evidence.people, "person", "people"), (evidence.dashboards, "dashboard", "dashboards")]
-    who = " and ".join(count(*kind) for kind in readers if kind[0])
+    people = [count(evidence.people, "person", "people")] if evidence.people else []
+    dashboards = [count(evidence.dashboards, "dashboard")] if evidence.dashboards else []
+    who = " and ".join(people + dashboards)
     asks = f"{count(evidence.asks, 'ask')} ({count(evidence.queries, 'query', 'queries')})"
     days = f"on {count(evidence.days, 'day')}; last read {day(evidence.last_read)}."
     return f"{asks} from {who} {days}" if who else f"{asks} {days}"
@@ -143,11 +147,43 @@ def join_keys(join: JoinUsage) -> str:
 
 
 def verdict(recommendation: Recommendation, summary: Summary) -> list[str]:
-    return [*gains(recommendation, summary), f"{recommendation.confidence} confidence"]
+    standing = ["provisional"] if recommendation.is_provisional else []
+    return [*gains(recommendation, summary), *standing, f"{recommendation.confidence} confidence"]
 
 
 def names(found: list[str]) -> str:
     return ", ".join(f"`{name}`" for name in found)
+
+
+def few(found: list[str], most: int = 3) -> str:
+    return names(found[:most]) + (f" and {len(found) - most:,} more" if found[most:] else "")
+
+
+def beyond_marts(summary: Summary, least_share: float = 0) -> list[str]:
+    """The demand that coverage leaves out, or takes on trust."""
+    kinds = [
+        (summary.outside_dbt, "tables outside dbt, which coverage leaves out", ""),
+        (summary.marts_by_default, "models that are marts only by default", f" {HOW_TO_PLACE}"),
+    ]
+    return [
+        f"{percent(share.share)} of asks read {what}{_most_read(share)}.{remedy}"
+        for share, what, remedy in kinds
+        if share.asks and share.share >= least_share
+    ]
+
+
+def _most_read(share: DemandShare) -> str:
+    tables = [f"`{table.name}` ({count(table.asks, 'ask')})" for table in share.most_read[:3]]
+    return f": most of all {', '.join(tables)}" if tables else ""
+
+
+def warnings(trust: Trust) -> list[str]:
+    """What makes the advice wrong or incomplete, to be shown before it."""
+    failures = [
+        f"The rule `{rule}` failed ({error.rstrip('.')}), so its advice is missing. Please report it."
+        for rule, error in trust.failed_rules.items()
+    ]
+    return [*trust.warnings, *failures]
 
 
 def particulars(recommendation: Recommendation) -> list[str]:
@@ -155,7 +191,11 @@ def particulars(recommendation: Recommendation) -> list[str]:
     already_named = set(NAME.findall(recommendation.title + recommendation.why))
     columns = [] if already_named.issuperset(recommendation.columns) else recommendation.columns
     listed = {"Columns": columns, "First do": recommendation.requires}
-    return [f"{label}: {names(found)}." for label, found in listed.items() if found] + recommendation.notes
+    sentences = [f"{label}: {names(found)}." for label, found in listed.items() if found]
+    if recommendation.is_provisional:
+        doubts = few(recommendation.doubts) or "its doubts"
+        sentences.append(f"Provisional: settle {doubts}, or apply it with `--force`.")
+    return sentences + recommendation.notes
 
 
 def limits(trust: Trust) -> list[str]:

@@ -10,7 +10,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from reports import formatting
+from reports import doubts, formatting
 from reports.document import Report
 from reports.html import charts, matrices
 from reports.html.lazy_details import LazyDetails
@@ -48,6 +48,7 @@ def render(report: Report) -> str:
         "links": links,
         "details": LazyDetails(),
         "formatting": formatting,
+        "doubts": doubts,
         "column_rows": column_rows,
         "charts": charts,
         "matrices": matrices,

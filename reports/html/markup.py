@@ -37,6 +37,7 @@ class Links:
             self.advice_on[item.model].append(item)
         fragments = {model.name: f"model:{model.name}" for model in report.models}
         fragments |= {id: id for id in self.recommendations}
+        fragments |= {doubt.id: f"doubt:{doubt.id}" for doubt in report.advice.doubts}
         self._fragments = {escape(name): anchor(fragment) for name, fragment in fragments.items()}
         # A large project says the same few things of thousands of columns.
         self.model, self.prose = cache(self._model), cache(self._prose)

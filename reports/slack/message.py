@@ -8,7 +8,7 @@ from html import escape
 from typing import Any
 from urllib.parse import quote
 
-from reports import formatting
+from reports import doubts, formatting
 from reports.document import Advice, Recommendation, Report, SinceLastWeek, Summary
 
 Message = dict[str, Any]
@@ -26,7 +26,7 @@ def compose(report: Report, report_url: str | None = None) -> Message:
     target = formatting.target(advice.summary) if advice.summary.mart_coverage is not None else ""
     blocks = [
         _section(f"*{headline}* {target}".strip()),
-        *(_section(f":warning: {_mrkdwn(warning)}") for warning in advice.trust.warnings[:TOP]),
+        *(_section(f":warning: {_mrkdwn(warning)}") for warning in formatting.warnings(advice.trust)[:TOP]),
         *(_news(advice, since) if since else _first_post(advice)),
         _footer(advice, report_url),
     ]
@@ -40,6 +40,12 @@ def _first_post(advice: Advice) -> Iterator[Block]:
         yield _section(formatting.no_advice(advice))
     if rest := advice.recommendations[TOP:]:
         yield _section(f"The report has {formatting.count(len(rest), 'more recommendation')}.")
+    for sentence in formatting.beyond_marts(advice.summary, formatting.NOTABLE_SHARE):
+        yield _section(_mrkdwn(sentence))
+    if step := doubts.best_step(advice):
+        yield _section(f"*In doubt:* {_mrkdwn(step.reason, SHORT)}\n{_mrkdwn(step.advice)}")
+    if suspected := advice.trust.suspected_machinery:
+        yield _section(f"{_mrkdwn(doubts.suspicion(suspected))}\n{_mrkdwn(f'`{suspected.setting}`', SHORT)}")
 
 
 def _news(advice: Advice, since: SinceLastWeek) -> Iterator[Block]:
@@ -79,6 +85,8 @@ def _footer(advice: Advice, report_url: str | None) -> Block:
         parts.append(
             _mrkdwn(f"possible savings: {formatting.savings(advice.summary.monthly_savings, advice.summary)}")
         )
+    if frees := sum(doubt.frees for doubt in advice.doubts):
+        parts.append(f"{formatting.count(frees, 'cut')} one step from being safe")
     if advice.trust.synthetic:
         parts.append("the log is synthetic")
     return _context(*([_link(report_url)] if report_url else []), " · ".join(parts))

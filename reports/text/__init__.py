@@ -16,7 +16,7 @@ def print_advice(advice: Advice, format: str, *, show_all: bool = False) -> None
         case "json":
             _print_json(advice)
         case "csv":
-            _print_csv(tables.recommendations(advice), advice.trust.warnings)
+            _print_csv(tables.recommendations(advice), formatting.warnings(advice.trust))
         case "markdown":
             print(markdown.advice(advice))
         case _:

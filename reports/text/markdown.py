@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from reports import formatting
+from reports import doubts, formatting
 from reports.document import Advice, Check, Recommendation, Summary, Usage
 from reports.text import tables
 
@@ -39,26 +39,13 @@ def check(check: Check) -> str:
 
 
 def _advice_blocks(advice: Advice) -> Iterator[str]:
-    summary = advice.summary
-    yield f"# Advice for {_code(advice.project)}, {formatting.period(advice.window.start, advice.window.end)}"
-    if advice.trust.synthetic:
-        yield f"*{formatting.SYNTHETIC}*"
-    yield from _warnings(advice.trust.warnings)
-    yield f"**{_prose(formatting.headline(summary))}** {formatting.target(summary)}"
-    yield _prose(f"{formatting.basis(advice)} {formatting.ASK}")
-    if summary.monthly_savings:
-        yield _prose(
-            f"Following the advice would save {formatting.savings(summary.monthly_savings, summary)}."
-        )
-    if advice.plan:
-        yield "## The plan"
-        steps = [(step.title, formatting.percent(step.mart_coverage_after)) for step in advice.plan]
-        yield _table(tables.Table("step change coverage_after", [[n, *s] for n, s in enumerate(steps, 1)]))
+    yield from _overview(advice)
     yield "## Recommendations"
     for rank, recommendation in enumerate(advice.recommendations, 1):
-        yield from _recommendation(rank, recommendation, summary)
+        yield from _recommendation(rank, recommendation, advice.summary)
     if not advice.recommendations:
         yield formatting.no_advice(advice)
+    yield from _doubts(advice)
     if advice.held:
         yield "## Held cuts"
         rows: list[list[tables.Cell]] = [[h.model, h.rule, h.columns, h.reason] for h in advice.held]
@@ -68,15 +55,57 @@ def _advice_blocks(advice: Advice) -> Iterator[str]:
         yield _bullets(limits)
 
 
+def _overview(advice: Advice) -> Iterator[str]:
+    summary = advice.summary
+    yield f"# Advice for {_code(advice.project)}, {formatting.period(advice.window.start, advice.window.end)}"
+    if advice.trust.synthetic:
+        yield f"*{formatting.SYNTHETIC}*"
+    yield from _warnings(formatting.warnings(advice.trust))
+    yield f"**{_prose(formatting.headline(summary))}** {formatting.target(summary)}"
+    yield _prose(f"{formatting.basis(advice)} {formatting.ASK}")
+    yield from map(_prose, formatting.beyond_marts(summary))
+    if summary.monthly_savings:
+        yield _prose(
+            f"Following the advice would save {formatting.savings(summary.monthly_savings, summary)}."
+        )
+    if advice.plan:
+        yield "## The plan"
+        rows: list[list[tables.Cell]] = [
+            [number, step.title, formatting.percent(step.mart_coverage_after)]
+            for number, step in enumerate(advice.plan, 1)
+        ]
+        yield _table(tables.Table("step change coverage_after", rows))
+
+
+def _doubts(advice: Advice) -> Iterator[str]:
+    if advice.doubts:
+        yield "## Doubts, by the step that settles them"
+        for step in doubts.steps(advice):
+            yield _prose(step.advice)
+            yield "\n".join(
+                f"- {_prose(f'{doubt.reason} {doubts.effect(doubt)}')} ({_code(doubt.id)})"
+                for doubt in step.doubts
+            )
+        yield _prose(doubts.HOW_TO_DISMISS)
+    if suspected := advice.trust.suspected_machinery:
+        yield "## Suspected machinery"
+        yield _prose(doubts.suspicion(suspected))
+        yield _fenced(suspected.setting, "toml")
+
+
 def _recommendation(rank: int, recommendation: Recommendation, summary: Summary) -> Iterator[str]:
     yield f"### {rank}. {_prose(recommendation.title)}"
     yield _prose(recommendation.why)
     yield " · ".join([_code(recommendation.id), *map(_prose, formatting.verdict(recommendation, summary))])
     yield _bullets(formatting.particulars(recommendation))
     if recommendation.statement:
-        sql = formatting.printable(recommendation.statement)
-        fence = "```" + max(re.findall("`+", sql), default="")
-        yield f"{fence}sql\n{sql}\n{fence}"
+        yield _fenced(recommendation.statement, "sql")
+
+
+def _fenced(code: str, language: str) -> str:
+    code = formatting.printable(code)
+    fence = "```" + max(re.findall("`+", code), default="")
+    return f"{fence}{language}\n{code}\n{fence}"
 
 
 def _warnings(warnings: list[str]) -> list[str]:

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from reports import formatting
+from reports import doubts, formatting
 from reports.document import Advice, Check, ColumnUsage, ModelUsage, Recommendation, Summary, Usage
 from reports.text import tables
 
@@ -63,9 +63,24 @@ def _text(prose: str, style: str) -> Text:
 def print_advice(advice: Advice, show_all: bool) -> None:
     screen, limit = Screen(), None if show_all else TOP
     _headline(screen, advice)
+    for sentence in formatting.beyond_marts(advice.summary, 0 if show_all else formatting.NOTABLE_SHARE):
+        screen.say(sentence)
     _plan(screen, advice, limit)
+    _recommendations(screen, advice, show_all)
+    if show_all:
+        _doubts(screen, advice)
+        _suspects(screen, advice)
+        _held_and_limits(screen, advice)
+        return
+    _best_step(screen, advice)
+    _suspects(screen, advice)
+    if left_out := _left_out(advice):
+        screen.line()
+        screen.say(f"Not shown: {'; '.join(left_out)}. Add `--all` to see everything.")
 
-    shown = advice.recommendations[:limit]
+
+def _recommendations(screen: Screen, advice: Advice, show_all: bool) -> None:
+    shown = advice.recommendations if show_all else advice.recommendations[:TOP]
     of_all = f"Top {len(shown)} of {len(advice.recommendations)} recommendations"
     if not shown:
         screen.heading(formatting.no_advice(advice))
@@ -77,12 +92,6 @@ def print_advice(advice: Advice, show_all: bool) -> None:
         screen.line()
         screen.say(" ".join(advice.trust.blind_spots), lead=Text("Before you cut: ", "magenta"))
 
-    if show_all:
-        _doubts(screen, advice)
-    elif left_out := _left_out(advice):
-        screen.line()
-        screen.say(f"Not shown: {'; '.join(left_out)}. Add `--all` to see everything.")
-
 
 def _headline(screen: Screen, advice: Advice) -> None:
     summary = advice.summary
@@ -91,7 +100,7 @@ def _headline(screen: Screen, advice: Advice) -> None:
     if advice.trust.synthetic:
         screen.say(formatting.SYNTHETIC, "italic")
     screen.line()
-    screen.warn(advice.trust.warnings)
+    screen.warn(formatting.warnings(advice.trust))
     if summary.mart_coverage is None:
         screen.say(formatting.headline(summary), "bold")
     else:
@@ -144,6 +153,7 @@ def _left_out(advice: Advice) -> list[str]:
     phrases = [
         (steps, formatting.count(steps, "more step") + " of the plan"),
         (rest, f"{formatting.count(rest.total(), 'more recommendation')} ({by_category})"),
+        (advice.doubts, "the list of " + formatting.count(len(advice.doubts), "doubt")),
         (advice.held, formatting.count(len(advice.held), "held cut")),
         (unread, formatting.count(unread, f"{which}query", f"{which}queries") + " not understood"),
         (advice.trust.gaps, formatting.count(len(advice.trust.gaps), "gap") + " in the log"),
@@ -152,7 +162,32 @@ def _left_out(advice: Advice) -> list[str]:
     return [phrase for present, phrase in phrases if present]
 
 
+def _best_step(screen: Screen, advice: Advice) -> None:
+    if step := doubts.best_step(advice):
+        screen.line()
+        screen.say(f"{step.reason} {step.advice}", lead=Text("In doubt: ", "yellow"))
+
+
 def _doubts(screen: Screen, advice: Advice) -> None:
+    if not advice.doubts:
+        return
+    screen.heading("Doubts, by the step that settles them")
+    for step in doubts.steps(advice):
+        screen.say(step.advice, lead=Text("  > ", "bold yellow"))
+        for doubt in step.doubts:
+            screen.say(f"{doubt.reason} {doubts.effect(doubt)}", lead=INDENT)
+            screen.verbatim(formatting.one_line(doubt.id), "dim")
+    screen.say(doubts.HOW_TO_DISMISS)
+
+
+def _suspects(screen: Screen, advice: Advice) -> None:
+    if suspected := advice.trust.suspected_machinery:
+        screen.line()
+        screen.say(doubts.suspicion(suspected))
+        screen.verbatim(suspected.setting, "cyan")
+
+
+def _held_and_limits(screen: Screen, advice: Advice) -> None:
     if advice.held:
         screen.heading("Held: cuts that the log suggests, but that cannot be shown safe")
     for held in advice.held:
@@ -216,6 +251,7 @@ def print_check(check: Check) -> None:
         screen.heading(removal.title)
         screen.say(removal.why, lead=INDENT)
         screen.verbatim(formatting.one_line(removal.id), "dim")
-    for sentence in [formatting.HOW_TO_DISMISS] * bool(check.removals) + formatting.unasked(check):
+    remedy = [formatting.HOW_TO_DISMISS] if check.removals else []
+    for sentence in remedy + formatting.unasked(check):
         screen.line()
         screen.say(sentence)

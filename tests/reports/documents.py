@@ -8,6 +8,8 @@ from reports.document import (
     Advice,
     BusCell,
     ColumnUsage,
+    DemandShare,
+    Doubt,
     Evidence,
     Gap,
     Held,
@@ -23,6 +25,8 @@ from reports.document import (
     Resolved,
     SinceLastWeek,
     Summary,
+    SuspectedMachinery,
+    TableAsks,
     Trust,
     Usage,
     Week,
@@ -208,6 +212,47 @@ def report(models=7, columns=6, recommendations=8, suffix=""):
             ],
         ),
     )
+
+
+def with_doubts(report, views=5, suffix=""):
+    """The same, with a provisional cut, doubts, a failed rule, a suspect, and demand outside the marts."""
+    advice, model = report.advice, report.models[4].name
+    unknown = [
+        Doubt(
+            id=f"unknown-object:db.bi.view_{n}{suffix}",
+            code="unknown-object",
+            effect="provisional",
+            reason=f"Consumers read `db.bi.view_{n}{suffix}`, which nothing defines.",
+            remedy="Run `advisor sync`, or pass an export of the views to `--catalog`.",
+            models=[model],
+            frees=1,
+        )
+        for n in range(views)
+    ]
+    unread = Doubt(
+        id=f"not-understood:4f2a{suffix}",
+        code="not-understood",
+        effect="holds",
+        reason=f"A query by flo{suffix} was not understood.",
+        remedy=f"Ask flo{suffix} what it reads.",
+        models=[model],
+        frees=2,
+    )
+    advice.doubts, advice.held[0].doubt = [unread, *unknown], unread.id
+    cut = advice.recommendations[1]
+    cut.is_provisional, cut.confidence, cut.statement, cut.doubts = True, "medium", None, [unknown[-1].id]
+    advice.trust.failed_rules = {"prejoin": f"KeyError{suffix}"}
+    advice.trust.suspected_machinery = SuspectedMachinery(
+        accounts=[f"scout{suffix}"],
+        setting=f'kinds = {{ "scout{suffix}" = "monitor" }}',
+        frees=[f"retire-model:{model}"],
+    )
+    legacy = TableAsks(name=f"db.legacy.server_fact{suffix}", asks=900, people=6)
+    advice.summary.outside_dbt = DemandShare(asks=920, share=0.15, most_read=[legacy])
+    advice.summary.marts_by_default = DemandShare(
+        asks=52, share=0.01, most_read=[TableAsks(name=model, asks=52, people=2)]
+    )
+    return report
 
 
 def usage(report):

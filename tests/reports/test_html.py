@@ -48,6 +48,19 @@ def test_a_card_has_the_evidence_and_copies_the_change(visit, html):
         assert page.evaluate("navigator.clipboard.readText()") == text
 
 
+def test_a_provisional_cut_leads_to_its_doubt_and_the_step_that_settles_it(visit):
+    page = visit(render(documents.with_doubts(documents.report())))
+    card = page.locator(".card").nth(1)
+    expect(card.locator(".verdict")).to_contain_text("provisional")
+    expect(card.get_by_text("advisor apply")).to_be_hidden()
+    card.get_by_role("link", name="unknown-object:db.bi.view_4").click()
+    expect(page.get_by_text("Consumers read db.bi.view_4")).to_be_in_viewport()
+    expect(page.locator(".step").first).to_contain_text("at least 5 cuts")
+    expect(page.locator(".warning")).to_contain_text("prejoin failed")
+    expect(page.locator("#demand")).to_contain_text("db.legacy.server_fact")
+    expect(page.locator("#trust pre")).to_have_text('kinds = { "scout" = "monitor" }')
+
+
 def test_search_and_sort(visit, html):
     models = documents.report().models
     names, page = [model.name for model in models], visit(html)
@@ -91,7 +104,10 @@ def test_it_reads_without_javascript(visit, html):
 
 
 def test_it_fits_a_phone_and_follows_the_colour_scheme(visit):
-    page = visit(render(documents.report(suffix="_long" * 12)), viewport={"width": 360, "height": 700})
+    page = visit(
+        render(documents.with_doubts(documents.report(suffix="_long" * 12), suffix="_long" * 12)),
+        viewport={"width": 360, "height": 700},
+    )
     page.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     colours = []
@@ -111,7 +127,7 @@ def test_bus_matrix_shows_joins_to_staging_as_gaps(visit, html):
 @pytest.mark.parametrize("budget", [lazy_details.PLAIN_BUDGET, 0], ids=["plain", "packed"])
 def test_names_stay_text(visit, monkeypatch, budget):
     monkeypatch.setattr(lazy_details, "PLAIN_BUDGET", budget)
-    report = documents.report(suffix=HOSTILE)
+    report = documents.with_doubts(documents.report(suffix=HOSTILE), suffix=HOSTILE)
     page = visit(render(report))
     page.locator(".matrix a").first.click()
     expect(page.locator(".model[open] .uses")).to_contain_text(HOSTILE)

@@ -48,6 +48,15 @@ def test_later_posts_lead_with_what_changed():
     assert sorted(order, key=text.index) == order
 
 
+def test_doubts_are_explained_in_the_first_post_and_only_counted_later():
+    report = documents.with_doubts(documents.report())
+    later = said(compose(report))
+    assert "7 cuts one step from" in later and "provisional" in later and "`prejoin` failed" in later
+    report.since_last_week = None
+    for phrase in "Run `advisor sync`", "server_fact", '"scout" = "monitor"':
+        assert phrase in said(compose(report)) and phrase not in later
+
+
 def test_a_quiet_week_is_short():
     report = documents.report()
     report.since_last_week = SinceLastWeek(
@@ -68,6 +77,7 @@ def test_limits_hold_at_any_size(suffix):
     since.new, since.growing = ids[:50], ids[50:]
     since.resolved *= 100
     since.adoption *= 100
+    documents.with_doubts(report, views=100, suffix=suffix)
     report.advice.trust.warnings = [suffix] * 100
     message = compose(report)
     assert "94 of them new or growing" in said(message)

@@ -50,6 +50,43 @@ def test_all_shows_what_was_left_out(shown):
     assert "backs the exposure" in out and "syntax error" in out and "--all" not in out
 
 
+def test_the_short_view_gives_only_the_step_that_frees_the_most(shown):
+    plain = shown(documents.report().advice)
+    out = shown(documents.with_doubts(documents.report(), views=50).advice)
+    assert len(out.splitlines()) - len(plain.splitlines()) <= 14
+    for phrase in [
+        "49 more doubts",
+        "would free at least 50 cuts",
+        "rule prejoin failed",
+        "server_fact",
+        "--force",
+    ]:
+        assert phrase in flat(out)
+    assert '    kinds = { "scout" = "monitor" }\n' in out
+    assert "Ask flo" not in out and "by default" not in out
+
+
+@pytest.mark.parametrize("format", ["table", "markdown"])
+def test_every_doubt_is_listed_under_its_step(shown, format):
+    advice = documents.with_doubts(documents.report()).advice
+    out = flat(shown(advice, format, show_all=True)).replace("`", "")
+    assert all(doubt.id in out for doubt in advice.doubts)
+    assert out.count("Run advisor sync") == 1
+    for phrase in [
+        "It holds cuts in dim_users",
+        "in dim_users provisional",
+        "1% of asks read models",
+        "scout",
+    ]:
+        assert phrase in out
+
+
+def test_csv_marks_a_provisional_cut(shown):
+    rows = list(csv.DictReader(io.StringIO(shown(documents.with_doubts(documents.report()).advice, "csv"))))
+    marks = [(row["is_provisional"], row["doubts"]) for row in rows[:2]]
+    assert marks == [("False", ""), ("True", "unknown-object:db.bi.view_4")]
+
+
 def test_the_plan_prints_where_there_is_only_ascii(monkeypatch):
     monkeypatch.setattr("sys.stdout", out := io.TextIOWrapper(io.BytesIO(), "ascii"))
     print_advice(documents.report().advice, "table")
@@ -100,7 +137,8 @@ def every_output(shown, report, format):
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_names_cannot_drive_the_terminal(shown, format):
-    report = documents.report(suffix="\x1b]0;x\x07\x9b2J\r\u202e[/red]:smile:")
+    suffix = "\x1b]0;x\x07\x9b2J\r\u202e[/red]:smile:"
+    report = documents.with_doubts(documents.report(suffix=suffix), suffix=suffix)
     for out in every_output(shown, report, format):
         assert not re.search("[\x1b\x07\x9b\r\u202e]", out)
         assert "[/red]:smile:" in out.replace("\\", "")
@@ -121,12 +159,13 @@ def test_names_cannot_be_formulas(shown, name):
     "suffix", ["<b>x</b>", "`<b>`", "``<b>", " | a | <b>", "\n# [a](b) __c__ *d*", "\n```\n<b>"]
 )
 def test_names_cannot_be_markdown(shown, suffix):
-    def structure(report):
+    def structure(suffix):
+        report = documents.with_doubts(documents.report(suffix=suffix), suffix=suffix)
         parser = MarkdownIt("commonmark").enable("table")
         html = parser.render("\n\n".join(every_output(shown, report, "markdown")))
         return [tag for tag in re.findall(r"<(\w+)", html) if tag != "code"]
 
-    assert structure(documents.report(suffix=suffix)) == structure(documents.report())
+    assert structure(suffix) == structure("")
 
 
 def test_a_share_never_rounds_to_all_or_nothing():

@@ -102,9 +102,9 @@ def _located(given: Keywords) -> Inputs:
 
 
 def _dialect_of(store: Path) -> str | None:
-    from usage_advisor.history.store import reading
+    from usage_advisor.history.store import writing
 
     if not store.is_file():
         return None
-    with reading(store) as history:
+    with writing(store) as history:
         return history.dialect

@@ -1,0 +1,64 @@
+"""Doubts as a reader meets them: by the step that settles them, since one export may settle fifty."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from reports.document import Advice, Doubt, SuspectedMachinery
+from reports.formatting import count, few
+
+HOW_TO_DISMISS = "If you know that a doubt is harmless, record it: `advisor dismiss ID --reason TEXT`"
+
+
+@dataclass(frozen=True)
+class Step:
+    remedy: str
+    doubts: list[Doubt]
+
+    @property
+    def frees(self) -> int:
+        """A cut that two of these doubts reach is counted under neither, so there may be more."""
+        return sum(doubt.frees for doubt in self.doubts)
+
+    @property
+    def reason(self) -> str:
+        """Of the first doubt, which stands for the rest."""
+        others = len(self.doubts) - 1
+        return self.doubts[0].reason + (f" ({count(others, 'more doubt')} like it.)" if others else "")
+
+    @property
+    def gain(self) -> str:
+        if not self.frees:
+            return "Other doubts reach the same cuts." if any(d.models for d in self.doubts) else ""
+        return f"That would free {'at least ' if self.doubts[1:] else ''}{count(self.frees, 'cut')}."
+
+    @property
+    def advice(self) -> str:
+        return f"{self.remedy} {self.gain}".strip()
+
+
+def steps(advice: Advice) -> list[Step]:
+    """Those that would free the most come first."""
+    by_remedy: dict[str, list[Doubt]] = defaultdict(list)
+    for doubt in advice.doubts:
+        by_remedy[doubt.remedy].append(doubt)
+    return sorted((Step(*group) for group in by_remedy.items()), key=lambda step: -step.frees)
+
+
+def best_step(advice: Advice) -> Step | None:
+    """For a short view: the first, if it is in the way of any cut."""
+    return next((step for step in steps(advice) if step.gain), None)
+
+
+def effect(doubt: Doubt) -> str:
+    where = f" in {few(doubt.models)}" if doubt.models else ""
+    return f"It holds cuts{where}." if doubt.effect == "holds" else f"It leaves cuts{where} provisional."
+
+
+def suspicion(suspected: SuspectedMachinery) -> str:
+    """To be followed by the setting."""
+    verb, them = ("profile", "them") if suspected.accounts[1:] else ("profiles", "it")
+    gain = f", to free {few(suspected.frees)}" if suspected.frees else ""
+    return (
+        f"{few(suspected.accounts)} only {verb} tables, as a monitor or a catalog does. "
+        f"If that is right, declare {them} under [actors] in advisor.toml{gain}:"
+    )
