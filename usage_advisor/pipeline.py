@@ -39,7 +39,7 @@ def run(inputs: Inputs) -> "Analysis":
         if options.log:
             store.add(inputs.log(), lambda rows: progress("Reading the log", rows, None))
         history = summarise(
-            store, Directory(config, inputs.names()).identify, config.prices, options.days, options.as_of
+            store, Directory(config, inputs.names()).identify_all, config.prices, options.days, options.as_of
         )
         live_tables, notices = store.catalog()
         dialect = inputs.dialect(store.dialect)

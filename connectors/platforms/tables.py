@@ -38,7 +38,7 @@ def assemble(
             kind=kind_of(row["table_type"]),
             definition=definitions.get(name),
             size_bytes=None if row.get("size_bytes") is None else int(row["size_bytes"]),
-            created=row["created"].replace(tzinfo=None),
+            created=row["created"].replace(tzinfo=None) if row.get("created") else None,
             hidden_reader=readers.get(name),
             spelling=_spelling(row),
         )

@@ -92,9 +92,6 @@ class Directory:
         self._application = cache(lambda name: tool_named(name, self._tools))
         self._pseudonyms: dict[str, str] = {}
 
-    def identify(self, user: str, role: str, user_type: str, client_tags: str) -> Actor:
-        return self.identify_all([Sender(user, role, user_type, client_tags)])[0]
-
     def identify_all(self, senders: Sequence[Sender]) -> list[Actor]:
         """All at once, since only the whole log shows which accounts are shared and which names are one."""
         clients = [self._client(sender) for sender in senders]

@@ -37,7 +37,8 @@ with stored as (
 )
 select is_new, row, shape, start_time, by_id, by_content,
     -- The least is the best: one with an outcome, a script that counts through its statements, the fullest.
-    (is_running, succeeded, queries, cost is null, cost_is_estimate is true, seconds is null, is_new, row) as rank
+    (is_running, succeeded, queries, cost is null, cost_is_estimate is true, seconds is null, is_sampled,
+        is_new, row) as rank
 from (select *, true as is_new from arrivals union all by name select *, false as is_new from stored);
 
 create or replace temporary table repeats as

@@ -4,6 +4,7 @@ import os
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import TypeVar
@@ -13,6 +14,7 @@ import msgspec
 
 from connectors.atomic_write import own_folder
 from connectors.catalog import Table
+from connectors.credentials import without_credentials
 from connectors.duck import connect, literal
 from connectors.errors import InputError
 from connectors.log import Log
@@ -81,7 +83,13 @@ class Store:
         return bool(self.db.execute("from runs where source = ? limit 1", [source]).fetchall())
 
     def save_catalog(self, tables: Mapping[str, Table], notices: Sequence[Notice] = ()) -> None:
-        self.save_documents(catalog=tables, notices=notices)
+        dialect = self.dialect
+        masked = {
+            name: replace(table, definition=without_credentials(table.definition, dialect))
+            for name, table in tables.items()
+            if table.definition
+        }
+        self.save_documents(catalog={**tables, **masked}, notices=notices)
 
     def catalog(self) -> tuple[dict[str, Table], list[Notice]]:
         """The live catalog of the last sync, and what that sync could not see."""
@@ -112,7 +120,7 @@ class Store:
 
     def _stage(self, log: Log, on_rows: Callable[[int], None]) -> None:
         """Fold the log into the temporary table `staged`."""
-        dialect = self._adopt(log.dialect)
+        dialect = self.adopt(log.dialect)
         into = "create or replace temporary table staged as"
         for chunk in chunks(log.batches):
             fold(self.db, chunk, dialect)
@@ -120,7 +128,7 @@ class Store:
             into = "insert into staged"
             on_rows(chunk.num_rows)
 
-    def _adopt(self, given: str | None) -> str:
+    def adopt(self, given: str | None) -> str:
         """A store has one dialect, since that decides which texts have one shape."""
         dialect = self.dialect or given
         if not dialect:

@@ -1,7 +1,7 @@
 """The store, summed up for one analysis. All that follows works on shapes, never on queries."""
 
 from collections import defaultdict, namedtuple
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from functools import cached_property
@@ -15,15 +15,22 @@ from duckdb import DuckDBPyConnection
 from connectors.errors import InputError
 from connectors.log import JobType
 from usage_advisor.config import Prices
-from usage_advisor.history.actors import Actor, ActorKind
+from usage_advisor.history.actors import Actor, ActorKind, Sender
 from usage_advisor.history.folding import script
 from usage_advisor.history.store import Store
 from usage_advisor.sql.reads import Statement
 
 HISTORY_DAYS = 400
 
+Identify = Callable[[Sequence[Sender]], list[Actor]]
+
 _APART = (ActorKind.DBT, ActorKind.MONITOR, ActorKind.LOADER)  # whose runs are not summed with others
 _DEFINED = "view|dynamic|function|procedure|macro|task|alert|policy|stream|service|clone|swap|rename"
+_SENDERS = """
+    select sender, last_day, coalesce(user_name, '') as user_name, coalesce(role_name, '') as role_name,
+        coalesce(user_type, '') as user_type, coalesce(client_tags, '') as client_tags
+    from senders join (select sender, max(day) as last_day from runs group by sender) using (sender)
+    order by sender"""
 
 
 @dataclass(slots=True, eq=False)
@@ -116,7 +123,7 @@ class History:
 
 def summarise(
     store: Store,
-    identify: Callable[[str, str, str, str], Actor],
+    identify: Identify,
     prices: Prices,
     days: int,
     as_of: date | None,
@@ -162,15 +169,17 @@ def _window_end(every_day: list[date], as_of: date | None) -> date:
     return as_of or max((day for day in every_day if day <= tomorrow), default=last)
 
 
-def _register_actors(db: DuckDBPyConnection, identify: Callable[[str, str, str, str], Actor]) -> list[Actor]:
+def _register_actors(db: DuckDBPyConnection, identify: Identify) -> list[Actor]:
     """Give DuckDB the table `actors`: each sender's actor, and the lane in which its runs are summed."""
-    senders = db.execute("from senders order by sender").fetchall()
-    identified = [identify(*(part or "" for part in parts)) for _, *parts in senders]
+    senders = list(_rows(db, _SENDERS))
+    identified = identify(
+        [Sender(s.user_name, s.role_name, s.user_type, s.client_tags, s.last_day) for s in senders]
+    )
     ids = {actor: id for id, actor in enumerate(dict.fromkeys(identified))}
     lanes: dict[Actor | None, int] = {}
     lane_of = [lanes.setdefault(a if a.kind in _APART else None, len(lanes)) for a in identified]
     columns = {
-        "sender": pa.array([sender for sender, *_ in senders], pa.uint64()),
+        "sender": pa.array([row.sender for row in senders], pa.uint64()),
         "actor": pa.array([ids[actor] for actor in identified], pa.int32()),
         "lane": pa.array(lane_of, pa.int32()),
     }
