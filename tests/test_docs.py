@@ -1,5 +1,6 @@
 """The manual's examples run, on the demo, and what it says of the product is current."""
 
+import os
 import re
 import shlex
 import shutil
@@ -10,6 +11,7 @@ from inspect import signature
 from pathlib import Path
 
 import pytest
+import yaml
 
 from connectors.duck import connect
 from tests import refresh_docs
@@ -91,6 +93,29 @@ def test_the_python_example_runs_as_an_unguarded_script(in_demo):
     Path("example.py").write_text(example)
     run = subprocess.run([sys.executable, "example.py"], capture_output=True, text=True)
     assert "['locale', 'signup_referrer', 'legacy_plan_code', 'device_count']" in run.stdout, run.stderr
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is not on PATH")
+def test_the_github_recipe_caches_the_store_only_encrypted(tmp_path):
+    (recipe,) = blocks("yaml", [ROOT / "docs/report.md"])
+    steps = yaml.safe_load(recipe)["jobs"]["advise"]["steps"]
+    scripts = {step["id"]: step["run"] for step in steps if "id" in step}
+    (cached,) = {step["with"]["path"] for step in steps if step.get("uses", "").startswith("actions/cache")}
+
+    def run(step, key):
+        command = ["bash", "-eo", "pipefail", "-c", scripts[step]]
+        return subprocess.run(command, cwd=tmp_path, env={**os.environ, "ADVISOR_CACHE_KEY": key}).returncode
+
+    assert run("decrypt", "") != 0
+    assert run("decrypt", "right") == 0  # the first run has no cache
+    store = tmp_path / ".advisor/usage.duckdb"
+    store.parent.mkdir()
+    store.write_text("email = 'ada@example.com'")
+    assert run("encrypt", "right") == 0
+    shutil.rmtree(store.parent)
+    assert (tmp_path / cached).is_file()
+    assert run("decrypt", "wrong") != 0 and not store.exists()
+    assert run("decrypt", "right") == 0 and store.read_text() == "email = 'ada@example.com'"
 
 
 def test_the_settings_in_the_docs_are_valid():

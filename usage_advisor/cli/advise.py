@@ -23,7 +23,7 @@ def recommend(
         list[str] | None, Option(metavar="NAME", help="Only this rule's advice. Repeatable.")
     ] = None,
     format: FormatOption = Format.table,
-    show_all: Annotated[bool, Option("--all", help="Show every recommendation, and the held cuts.")] = False,
+    show_all: Annotated[bool, Option("--all", help="Show every recommendation, doubt and held cut.")] = False,
 ) -> None:
     """Rank what to promote, cut and guard.
 

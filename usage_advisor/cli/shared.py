@@ -37,9 +37,7 @@ DbtOption = Annotated[
 ]
 DialectOption = Annotated[
     str | None,
-    Option(
-        metavar="NAME", help="A sqlglot dialect. [default: the manifest's adapter, else the log's layout]"
-    ),
+    Option(metavar="NAME", help="A sqlglot dialect. [default: from the manifest, the log or the store]"),
 ]
 StoreOption = Annotated[
     Path | None,
