@@ -1,6 +1,7 @@
 """Two of our packages have common names, which a user's own `reports.py` or `connectors/` can hide."""
 
 import sys
+from contextlib import suppress
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec
 from pathlib import Path
@@ -24,7 +25,8 @@ def require_own_packages() -> None:
 
 def prefer_own_packages() -> None:
     """For the command, which needs nothing from the working folder, nor from one that hides our packages."""
-    sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() == _HOME or not _is_users(entry)]
+    with suppress(FileNotFoundError):  # the working folder was deleted, and hides nothing
+        sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() == _HOME or not _is_users(entry)]
 
 
 def _is_users(entry: str) -> bool:

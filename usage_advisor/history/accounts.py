@@ -18,7 +18,7 @@ _SERVICE_WORDS = re.compile(
 _ANYBODYS = frozenset({UNKNOWN, "admin", "root", "postgres", "readonly", "read_only", "analyst", "shared"})
 
 
-class Account(Struct, frozen=True):
+class Account(Struct, frozen=True, gc=False):
     name: str
     declared: DeclaredKind | None  # by `kinds` in advisor.toml
     tool: Tool | None  # that it seems to belong to

@@ -60,7 +60,7 @@ class Sender(NamedTuple):
     last_day: date = date.min
 
 
-class _Client(Struct, frozen=True):
+class _Client(Struct, frozen=True, gc=False):
     """One sender, judged by itself."""
 
     account: Account

@@ -10,7 +10,7 @@ from usage_advisor.config import Tool
 from usage_advisor.history.tools import APPLICATION, DBT_MARK, DBT_NODE
 
 
-class Tags(Struct, frozen=True):
+class Tags(Struct, frozen=True, gc=False):
     """What can be read before the tool is known for sure."""
 
     fragments: list[str]
@@ -20,7 +20,7 @@ class Tags(Struct, frozen=True):
     node: str | None  # the comment's before the tag's, which may be stale
 
 
-class Signature(Struct, frozen=True):
+class Signature(Struct, frozen=True, gc=False):
     """What one tool's patterns find."""
 
     viewer: str | None = None
