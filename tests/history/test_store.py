@@ -2,16 +2,18 @@
 
 import os
 import resource
+import shutil
 import signal
 import subprocess
 import sys
-import time
-from random import Random
+from pathlib import Path
 
 import pytest
 
 from connectors.duck import connect
+from connectors.files.logs import read_logs
 from tests.kit import Advice, advisor, with_users
+from usage_advisor.history import store as stores
 
 COMMAND = [sys.executable, "-m", "usage_advisor"]
 
@@ -117,19 +119,62 @@ def many_more(shop):
     return 540, 540 + 18_000
 
 
-def test_a_kill_at_any_moment_leaves_all_or_nothing(shop):
-    counts, random = many_more(shop), Random(1)
-    start = time.monotonic()
-    subprocess.run([*COMMAND, "import", "more.csv", "--store", "trial.duckdb"], check=True)
-    whole = time.monotonic() - start
-    for _ in range(4):
-        process = subprocess.Popen([*COMMAND, "import", "more.csv"])
-        time.sleep(random.uniform(0.6, 1) * whole)
-        os.kill(process.pid, signal.SIGKILL)
-        process.wait()
-        assert stored()["summary"]["queries"] in counts
+def killed_at(function, *arguments):
+    """Run a command that is killed when it calls this function of the store's module."""
+    code = f"""if True:
+        import os, signal
+        from usage_advisor.cli import main
+        from usage_advisor.history import store
+        store.{function} = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+        main({list(arguments)})"""
+    assert subprocess.run([sys.executable, "-c", code]).returncode == -signal.SIGKILL
+
+
+def test_a_kill_after_the_rows_are_written_and_before_they_are_committed_adds_nothing(shop):
+    before, after = many_more(shop)
+    killed_at("max", "import", "more.csv")  # with which `Store.add` makes its answer
+    assert stored()["summary"]["queries"] == before
     advisor("import", "more.csv")
-    assert stored()["summary"]["queries"] == counts[1]
+    assert stored()["summary"]["queries"] == after
+
+
+@pytest.mark.parametrize("share", [0.5, 1])
+def test_a_kill_in_the_middle_of_a_write_to_disk_leaves_all_or_nothing(shop, share):
+    """The kernel does the killing, when the write-ahead log reaches a share of its whole size."""
+    before, after = many_more(shop)
+    shutil.copy(".advisor/usage.duckdb", "trial.duckdb")
+    with stores.writing(Path("trial.duckdb")) as store:
+        store.add(read_logs(["more.csv"], "no tags"))
+        limit = int(Path("trial.duckdb.wal").stat().st_size * share)
+    code = f"""if True:
+        import resource, signal
+        from pathlib import Path
+        from connectors.files.logs import read_logs
+        from usage_advisor.history.store import writing
+        with writing(Path(".advisor/usage.duckdb")) as store:
+            log = read_logs(["more.csv"], "no tags")
+            signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+            resource.setrlimit(resource.RLIMIT_FSIZE, ({limit} + {share == 1} * 4096,) * 2)
+            store.add(log)"""
+    assert subprocess.run([sys.executable, "-c", code]).returncode == -signal.SIGXFSZ
+    left = Path(".advisor/usage.duckdb.wal").stat()
+    assert (left.st_size >= limit * 0.9, left.st_mode & 0o077) == (True, 0)
+    assert stored()["summary"]["queries"] == (after if share == 1 else before)
+    advisor("import", "more.csv")
+    assert stored()["summary"]["queries"] == after
+
+
+def test_the_umask_is_left_alone(shop, monkeypatch):
+    monkeypatch.delattr(os, "umask")
+    assert advisor("import", shop.write_log()).status == 0
+    assert not Path(".advisor/usage.duckdb.wal").exists()
+
+
+def test_a_store_has_one_dialect(shop):
+    advisor("import", shop.write_log())
+    result = advisor("import", "log.csv", "--dialect", "postgres")
+    assert (result.status, "holds snowflake queries" in result.err) == (2, True)
 
 
 def test_a_full_disk_loses_nothing(shop):

@@ -84,12 +84,17 @@ NAME = varchars("table_catalog table_schema table_name")
 COLUMNS = f"{NAME}, column_name varchar, ordinal_position int, data_type varchar"
 
 
+def routine(kind):
+    own = (f"{kind}_{part}" for part in ("catalog", "schema", "name", "language", "definition"))
+    return varchars(f"{' '.join(own)} argument_signature data_type deleted")
+
+
 def snowflake_views(rows, project=None, **more):
     log = _log(rows)
     tables, columns = _catalog(project, str.upper)
     given = {"tables": tables, "columns": columns}
     layouts = {
-        "tables": f"""{NAME}, table_type varchar, bytes bigint, deleted timestamptz,
+        "tables": f"""{NAME}, table_type varchar, is_dynamic varchar, bytes bigint, deleted timestamptz,
             created timestamptz default '2020-01-01'""",
         "columns": f"{COLUMNS}, deleted timestamptz",
         "views": f"{NAME}, view_definition varchar, deleted timestamptz",
@@ -104,6 +109,14 @@ def snowflake_views(rows, project=None, **more):
         "grants_to_roles": varchars("privilege table_catalog table_schema name granted_to grantee_name")
         + ", deleted_on timestamptz",
         "shown_dynamic_tables": varchars("database_name schema_name name text"),
+        "functions": routine("function"),
+        "procedures": routine("procedure"),
+        "tasks": varchars("task_database task_schema task_name definition deleted"),
+        **{
+            f"{kind}_policies": varchars("policy_catalog policy_schema policy_name policy_body deleted")
+            for kind in ("masking", "row_access", "projection", "aggregation")
+        },
+        "shown_alerts": varchars("database_name schema_name name condition action"),
         "shown_streams": varchars("database_name schema_name name table_name"),
         "streams": varchars("stream_catalog stream_schema stream_name table_name deleted"),
     }
@@ -137,6 +150,7 @@ def bigquery_views(rows, project=None, **more):
         "tables": f"{NAME}, table_type varchar, ddl varchar, creation_time timestamptz default '2020-01-01'",
         "columns": f"{COLUMNS}, is_hidden varchar default 'NO'",
         "table_storage": f"{NAME}, total_logical_bytes bigint, deleted boolean default false",
+        "routines": varchars("routine_catalog routine_schema routine_name ddl"),
         "schemata_links": varchars("catalog_name schema_name"),
     }
     jobs = select(

@@ -106,8 +106,8 @@ def test_costs_and_witness_and_what_their_failure_costs(snowflake, advisor):
             query("select f(1)", accessed=accessed("ANALYTICS.MARTS.F", domain="FUNCTION")),
         ]
     )
-    totals = """select sum(queries), sum(cost) filter (not cost_is_estimate), sum(cost) filter (cost_is_estimate)
-        from runs"""
+    totals = """select sum(queries), sum(cost) filter (not cost_is_estimate),
+        sum(cost) filter (cost_is_estimate) from runs"""
     snowflake.double.fail(("query_attribution_history|access_history", "deny"))
     assert "warning  warehouse  ACCOUNT_USAGE.ACCESS_HISTORY" in advisor("doctor").out
     said = advisor("sync").err

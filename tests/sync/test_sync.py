@@ -8,7 +8,9 @@ import sys
 import pyarrow.parquet as pq
 import pytest
 
+from connectors.catalog import ObjectKind
 from tests.sync.seeds import ago, query, select
+from usage_advisor.history.store import reading
 
 ACCOUNTS = "select account_name from analytics.marts.dim_accounts"
 RUNS = """select day, shape, user_name, client_tags, succeeded, sum(queries), round(sum(seconds), 3),
@@ -159,3 +161,38 @@ def test_a_missing_client_says_what_to_install(kind, module, project, advisor, m
 def test_another_warehouse_is_pointed_to_import(project, advisor):
     assert "advisor import" in advisor("sync", status=2).err
     assert not (project / ".advisor").exists()
+
+
+def test_routines_are_read_however_old_they_are(site, advisor):
+    def named(prefix, name, **fields):
+        return {
+            f"{prefix}_catalog": "ANALYTICS",
+            f"{prefix}_schema": "OTHER",
+            f"{prefix}_name": name,
+            **fields,
+        }
+
+    body = "select max(network) from analytics.marts.fct_ad_attribution"
+    place = {"database_name": "ANALYTICS", "schema_name": "OTHER"}
+    listed = {
+        "bigquery": {
+            "routines": [named("routine", "F", ddl=f"create function analytics.other.f() as (({body}))")]
+        },
+        "snowflake": {
+            "functions": [named("function", "F", function_definition=body)],
+            "procedures": [named("procedure", "P", procedure_definition=f"begin {body}; end")],
+            "tasks": [
+                {"task_database": "ANALYTICS", "task_schema": "OTHER", "task_name": "T", "definition": body}
+            ],
+            "shown_alerts": [{**place, "name": "A", "condition": body, "action": "call notify()"}],
+            "masking_policies": [named("policy", "M", policy_body=f"({body})")],
+        },
+    }[site.kind]
+    site.load([query(ACCOUNTS)], **listed)
+    advisor("sync", "--days", 20)
+    with reading(site.folder / ".advisor/usage.duckdb") as store:
+        found = [table for table in store.catalog()[0].values() if table.kind is ObjectKind.ROUTINE]
+    assert [body in routine.definition for routine in found] == [True] * len(listed)
+
+    site.double.fail((r"\.(functions|ROUTINES)", "deny"))
+    assert "The SQL of functions" in advisor("sync", "--days", 1).err

@@ -3,7 +3,7 @@ with definitions as (
     -- What makes, moves or ends an object through which tables are read counts however old it is.
     select shape from samples
     where position = 0 and shape in (select shape from runs where day < '{first_day}')
-        and regexp_matches(query_text, '(?i)\b(create|alter|drop)\b[^;(]*\b({defined})\b|\brename\s+table\b')
+        and regexp_matches(query_text, '(?i){defines}')
 ), asks as materialized (
     select shape, lane, succeeded, actor, day, day between '{start}' and '{end}' as in_window,
         max(coalesce(start_time, day + time '23:59:59')) as last_at,

@@ -25,7 +25,11 @@ HISTORY_DAYS = 400
 Identify = Callable[[Sequence[Sender]], list[Actor]]
 
 _APART = (ActorKind.DBT, ActorKind.MONITOR, ActorKind.LOADER)  # whose runs are not summed with others
-_DEFINED = "view|dynamic|function|procedure|macro|task|alert|policy|stream|service|clone|swap|rename"
+_DEFINES = (
+    r"\b(create|alter|drop)\s+(\w+\s+){0,5}"
+    r"(view|dynamic|function|procedure|macro|task|alert|policy|stream|service)\b"
+    r"|\b(create|alter)\b[^;(]*\b(clone|swap\s+with|rename\s+to)\b|\brename\s+table\b"
+)
 _SENDERS = """
     select sender, last_day, coalesce(user_name, '') as user_name, coalesce(role_name, '') as role_name,
         coalesce(user_type, '') as user_type, coalesce(client_tags, '') as client_tags
@@ -139,7 +143,7 @@ def summarise(
     actors = _register_actors(db, identify)
     _register_prices(db, prices)
     shapes = _shapes(db)
-    query = script("runs.sql").format(start=start, end=end, first_day=history_days[0], defined=_DEFINED)
+    query = script("runs.sql").format(start=start, end=end, first_day=history_days[0], defines=_DEFINES)
     has_cost = cost_is_estimate = False
     for row in _rows(db, query):
         shapes[row.shape].runs.append(_runs(row, actors))

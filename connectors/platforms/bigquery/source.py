@@ -18,6 +18,7 @@ from connectors.platforms.bigquery.session import Session
 from connectors.platforms.faults import optional, problem_with
 from connectors.platforms.grouping import CONSTANT_TESTS, VALUES, GroupedLog
 from connectors.platforms.log_source import TAG, UNTIL_AGAIN, Access, Notice, Patterns
+from connectors.platforms.routines import routines
 from connectors.platforms.tables import assemble, name_of, rows
 
 __all__ = ["BigQuery", "Session"]
@@ -28,6 +29,7 @@ _NO_SOURCES = Notice(
     f"Some extract and copy jobs read tables unseen, {UNTIL_AGAIN} can look them up.",
     lasts=True,
 )
+_NO_ROUTINES = Notice("no-routines", "The SQL of functions and procedures is unknown.")
 _NO_SIZES = Notice("no-sizes", "The sizes of tables are unknown.")
 _NO_SHARES = Notice("no-shares", "Subscribers may read tables unseen, through shared datasets.")
 
@@ -84,7 +86,10 @@ class BigQuery:
         shared = set()
         with optional(self.notices, _NO_SHARES):
             shared = {row["schema_name"] for row in rows(self._select(sql.SHARES))}
-        return assemble(
+        found = []
+        with optional(self.notices, _NO_ROUTINES):
+            found = routines(rows(self._select(sql.ROUTINES)))
+        return found + assemble(
             tables.values(),
             rows(self._select(sql.COLUMNS)),
             {name: row["ddl"] for name, row in tables.items() if row["ddl"]},

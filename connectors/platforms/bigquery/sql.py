@@ -7,6 +7,7 @@ ROLES = {
     "JOBS": "roles/bigquery.resourceViewer",
     "TABLES": "roles/bigquery.metadataViewer",
     "COLUMNS": "roles/bigquery.metadataViewer",
+    "ROUTINES": "roles/bigquery.metadataViewer",
     "TABLE_STORAGE": "roles/bigquery.metadataViewer",
     "SCHEMATA_LINKS": "roles/bigquery.metadataViewer",
 }
@@ -87,6 +88,8 @@ select table_catalog, table_schema, table_name, column_name, data_type
 from {views}.COLUMNS
 where is_hidden = 'NO' and not starts_with(table_schema, '_')
 order by table_schema, table_name, ordinal_position"""
+
+ROUTINES = "select routine_catalog, routine_schema, routine_name, ddl from {views}.ROUTINES"
 
 SIZES = """
 select table_catalog, table_schema, table_name, total_logical_bytes

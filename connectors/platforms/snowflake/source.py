@@ -11,6 +11,7 @@ from connectors.names import table_name
 from connectors.platforms.faults import optional, problem_with
 from connectors.platforms.grouping import CONSTANT_TESTS, VALUES, GroupedLog
 from connectors.platforms.log_source import TAG, UNTIL_AGAIN, Access, Notice, Patterns
+from connectors.platforms.routines import routines
 from connectors.platforms.snowflake import sql
 from connectors.platforms.snowflake.session import Session, arguments_from_dbt, arguments_from_file
 from connectors.platforms.tables import Row, assemble, name_of, rows
@@ -31,6 +32,10 @@ _NO_DEPENDENCIES = Notice("no-dependencies", "Functions, streams and dynamic tab
 _NO_SHARES = Notice("no-shares", "Other accounts may read tables unseen, through shares.")
 _SOME_STREAMS = Notice("some-streams", "Streams on which the role has no privilege may read tables unseen.")
 _NO_STREAMS = Notice("no-streams", "Streams may read tables unseen.")
+
+
+def _no_routines(kind: str) -> Notice:
+    return Notice(f"no-routines-{kind}", f"The SQL of {kind.replace('_', ' ')} is unknown.")
 
 
 class Snowflake:
@@ -80,8 +85,10 @@ class Snowflake:
             for row in self._session.ask(sql.SHOW_DYNAMIC_TABLES):
                 definitions[table_name(row["database_name"], row["schema_name"], row["name"])] = row["text"]
         definitions = {name: text for name, text in definitions.items() if text}
-        readers = self._hidden_readers({*described, *definitions})
-        return assemble(rows(select(sql.TABLES)), rows(select(sql.COLUMNS)), definitions, readers)
+        found = routines(self._routine_rows())
+        defined = (table_name(*routine.spelling) for routine in found if routine.definition)
+        readers = self._hidden_readers({*described, *definitions, *defined})
+        return assemble(rows(select(sql.TABLES)), rows(select(sql.COLUMNS)), definitions, readers) + found
 
     def check(self) -> Iterator[Access]:
         for view in sql.ROLES:
@@ -89,6 +96,15 @@ class Snowflake:
                 self._session.select, f"select 1 as found from snowflake.account_usage.{view} limit 1"
             )
             yield Access(f"ACCOUNT_USAGE.{view.upper()}", view in _REQUIRED, problem_with(probe))
+
+    def _routine_rows(self) -> Iterator[Row]:
+        for view, statement in sql.ROUTINES.items():
+            with optional(self.notices, _no_routines(view)):
+                yield from rows(self._session.select(statement))
+        with optional(self.notices, _no_routines("alerts")):
+            for row in self._session.ask(sql.SHOW_ALERTS):
+                place = {"alert_database": row["database_name"], "alert_schema": row["schema_name"]}
+                yield {**row, **place, "alert_name": row["name"]}
 
     def _hidden_readers(self, described: set[str]) -> dict[str, str]:
         readers = {}

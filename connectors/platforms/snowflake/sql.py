@@ -10,6 +10,13 @@ ROLES = {
     "tables": "OBJECT_VIEWER",
     "columns": "OBJECT_VIEWER",
     "views": "OBJECT_VIEWER",
+    "functions": "OBJECT_VIEWER",
+    "procedures": "OBJECT_VIEWER",
+    "tasks": "OBJECT_VIEWER",
+    "masking_policies": "GOVERNANCE_VIEWER",
+    "row_access_policies": "GOVERNANCE_VIEWER",
+    "projection_policies": "GOVERNANCE_VIEWER",
+    "aggregation_policies": "GOVERNANCE_VIEWER",
     "object_dependencies": "OBJECT_VIEWER",
     "grants_to_shares": "SECURITY_VIEWER",
     "grants_to_roles": "SECURITY_VIEWER",
@@ -98,7 +105,8 @@ where upper(o.value:"objectDomain"::varchar) not in ('FUNCTION', 'PROCEDURE', 'S
     and o.value:"objectName"::varchar <> 'TRUNCATED'"""
 
 TABLES = """
-select table_catalog, table_schema, table_name, table_type, bytes as size_bytes,
+select table_catalog, table_schema, table_name, bytes as size_bytes,
+    iff(is_dynamic = 'YES', 'DYNAMIC TABLE', table_type) as table_type,
     convert_timezone('UTC', created) as created
 from snowflake.account_usage.tables
 where deleted is null and table_type <> 'TEMPORARY TABLE'
@@ -114,6 +122,23 @@ VIEWS = """
 select table_catalog, table_schema, table_name, view_definition
 from snowflake.account_usage.views
 where deleted is null"""
+
+_POLICY = "policy_catalog, policy_schema, policy_name, policy_body"
+_ROUTINE_COLUMNS = {
+    "functions": """function_catalog, function_schema, function_name, argument_signature, data_type,
+        function_language, function_definition""",
+    "procedures": """procedure_catalog, procedure_schema, procedure_name, argument_signature, data_type,
+        procedure_language, procedure_definition""",
+    "tasks": "task_database, task_schema, task_name, definition",
+    "masking_policies": f"{_POLICY}, 'masking policy' as routine_type",
+    "row_access_policies": f"{_POLICY}, 'row access policy' as routine_type",
+    "projection_policies": f"{_POLICY}, 'projection policy' as routine_type",
+    "aggregation_policies": f"{_POLICY}, 'aggregation policy' as routine_type",
+}
+ROUTINES = {
+    view: f"select {columns} from snowflake.account_usage.{view} where deleted is null"
+    for view, columns in _ROUTINE_COLUMNS.items()
+}
 
 DEPENDENCIES = """
 select distinct referenced_database as table_catalog, referenced_schema as table_schema,
@@ -143,6 +168,7 @@ from snowflake.account_usage.streams
 where deleted is null and table_name is not null"""
 
 # SHOW lists only what the role has a privilege on.
+SHOW_ALERTS = "show alerts in account"
 SHOW_STREAMS = "show streams in account"
 SHOW_DYNAMIC_TABLES = "show dynamic tables in account"
 
