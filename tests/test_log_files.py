@@ -299,6 +299,18 @@ def test_bigquery_layout(save, kind):
     )
 
 
+def test_without_job_types_a_job_with_no_sql_is_taken_to_read(save):
+    blank = {"query": None, "statement_type": None}
+    jobs = [
+        job("out", **blank),
+        job("across", **blank, destination_table=table("marts")),
+        job("hidden", **blank, destination_table=table("_anon")),
+        job("hidden too", query=None),
+        job("plain"),
+    ]
+    assert column(read(save(as_jsonl(jobs))), "job_type") == ["extract", "copy", None, None, None]
+
+
 @pytest.mark.parametrize("labels", [{"requestor": "x"}, {"labels": [{"key": "requestor", "value": "x"}]}])
 def test_bigquery_json_text(save, labels):
     [row] = read(save(as_csv([job("a", labels=labels, error_result="null", destination_table="null")])))

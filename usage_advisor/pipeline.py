@@ -43,6 +43,7 @@ def run(inputs: Inputs) -> "Analysis":
         )
         live_tables, notices = store.catalog()
         dialect = inputs.dialect(store.dialect)
+        store.check_readable_as(dialect)
     resolver = Resolver(dialect, None if options.log else inputs.store_path.with_suffix(".cache"))
     tables = inputs.tables(live_tables)
     total = len(history.shapes)

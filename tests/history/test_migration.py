@@ -4,6 +4,7 @@
 beside it, stored one synced day and a catalog, and ran `advisor weekly` for the week before the last.
 """
 
+import signal
 import subprocess
 import sys
 import tarfile
@@ -14,7 +15,7 @@ import pytest
 
 from connectors.catalog import CatalogColumn, ObjectKind, Table
 from tests.history.test_credentials import everything_in
-from tests.history.test_store import killed_at, stored
+from tests.history.test_store import stored
 from tests.kit import advisor
 from usage_advisor import analyze, weekly
 from usage_advisor.history import store as stores
@@ -88,7 +89,13 @@ def test_a_new_row_with_an_old_number_is_new():
 
 def test_a_kill_leaves_the_old_store_as_it_was():
     before = STORE.read_bytes()
-    killed_at("migration.old_catalog", "recommend")
+    code = """if True:
+        import os, signal
+        from usage_advisor import analyze
+        from usage_advisor.history import migration
+        migration.old_catalog = lambda _: os.kill(os.getpid(), signal.SIGKILL)  # once the runs are copied
+        analyze()"""
+    assert subprocess.run([sys.executable, "-c", code]).returncode == -signal.SIGKILL
     assert STORE.read_bytes() == before
     assert stored()["summary"]["queries"] == QUERIES
 

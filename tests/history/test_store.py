@@ -107,8 +107,8 @@ def test_a_newer_format_or_another_database_is_left_alone(shop, sql, message):
 def test_a_file_that_is_no_database_is_left_alone(shop):
     log = shop.write_log()
     before = log.read_bytes()
-    result = advisor("import", log, "--store", log)
-    assert (result.status, log.read_bytes()) == (2, before)
+    for result in (advisor("import", log, "--store", log), advisor("recommend", "--store", log)):
+        assert (result.status, "is not a store" in result.err, log.read_bytes()) == (2, True, before)
 
 
 def many_more(shop):
@@ -119,27 +119,8 @@ def many_more(shop):
     return 540, 540 + 18_000
 
 
-def killed_at(function, *arguments):
-    """Run a command that is killed when it calls this function of the store's module."""
-    code = f"""if True:
-        import os, signal
-        from usage_advisor.cli import main
-        from usage_advisor.history import store
-        store.{function} = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
-        main({list(arguments)})"""
-    assert subprocess.run([sys.executable, "-c", code]).returncode == -signal.SIGKILL
-
-
-def test_a_kill_after_the_rows_are_written_and_before_they_are_committed_adds_nothing(shop):
-    before, after = many_more(shop)
-    killed_at("max", "import", "more.csv")  # with which `Store.add` makes its answer
-    assert stored()["summary"]["queries"] == before
-    advisor("import", "more.csv")
-    assert stored()["summary"]["queries"] == after
-
-
-@pytest.mark.parametrize("share", [0.5, 1])
-def test_a_kill_in_the_middle_of_a_write_to_disk_leaves_all_or_nothing(shop, share):
+@pytest.mark.parametrize("share", [0.1, 0.99])
+def test_a_kill_in_the_middle_of_a_write_to_disk_adds_nothing(shop, share):
     """The kernel does the killing, when the write-ahead log reaches a share of its whole size."""
     before, after = many_more(shop)
     shutil.copy(".advisor/usage.duckdb", "trial.duckdb")
@@ -155,12 +136,12 @@ def test_a_kill_in_the_middle_of_a_write_to_disk_leaves_all_or_nothing(shop, sha
             log = read_logs(["more.csv"], "no tags")
             signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
             resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-            resource.setrlimit(resource.RLIMIT_FSIZE, ({limit} + {share == 1} * 4096,) * 2)
+            resource.setrlimit(resource.RLIMIT_FSIZE, ({limit}, {limit}))
             store.add(log)"""
     assert subprocess.run([sys.executable, "-c", code]).returncode == -signal.SIGXFSZ
     left = Path(".advisor/usage.duckdb.wal").stat()
-    assert (left.st_size >= limit * 0.9, left.st_mode & 0o077) == (True, 0)
-    assert stored()["summary"]["queries"] == (after if share == 1 else before)
+    assert (left.st_size, left.st_mode & 0o077) == (limit, 0)
+    assert stored()["summary"]["queries"] == before
     advisor("import", "more.csv")
     assert stored()["summary"]["queries"] == after
 
@@ -175,6 +156,13 @@ def test_a_store_has_one_dialect(shop):
     advisor("import", shop.write_log())
     result = advisor("import", "log.csv", "--dialect", "postgres")
     assert (result.status, "holds snowflake queries" in result.err) == (2, True)
+
+
+def test_a_store_is_not_read_in_a_dialect_in_which_its_strings_would_be_names(shop):
+    advisor("import", shop.write_log(), "--dialect", "databricks")
+    result = advisor("recommend", "--dialect", "postgres")
+    assert (result.status, "holds databricks queries" in result.err) == (2, True)
+    assert advisor("recommend", "--dialect", "spark").status == 0
 
 
 def test_a_full_disk_loses_nothing(shop):

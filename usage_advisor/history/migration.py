@@ -21,11 +21,14 @@ _AS_A_LOG = """
         select shape, list({'table': table_name, 'column': column_name} order by table_name, column_name)
             as access_history
         from old.witnessed group by shape)
-    select row_number() over (order by position nulls last, shape, sender) - 1 as place, * from (
+    select row_number() over (order by position nulls last, shape, sender) - 1 as place,
+        null::varchar as job_type, * from (
         select * exclude (text_hash), position = 0 as succeeded  -- so that the first stays first
         from old.samples left join reads using (shape)
         union all by name
         select * rename (marks as client_tags), '' as query_text from old.senders)"""
+_GUESS_JOB_TYPES = """
+    update old_rows set job_type = if(destination is null, 'extract', 'copy') where query_text = ''"""
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,8 @@ class _OldTable:
 def copy_history(db: DuckDBPyConnection, dialect: str) -> None:
     """From the database attached as `old`. Its texts are folded anew, to share shapes with those to come."""
     db.execute(_AS_A_LOG)
+    if dialect == "bigquery":  # the one platform of format 1 that had jobs without SQL
+        db.execute(_GUESS_JOB_TYPES)
     db.execute("create temporary table new_keys (place bigint, shape ubigint, sender ubigint)")
     [(total,)] = db.execute("select count(*) from old_rows").fetchall()
     done = 0

@@ -11,6 +11,7 @@ from typing import TypeVar
 
 import duckdb
 import msgspec
+from sqlglot.dialects.dialect import Dialect
 
 from connectors.atomic_write import own_folder
 from connectors.catalog import Table
@@ -117,6 +118,15 @@ class Store:
         if catalog := settings.get("catalog"):
             self.save_catalog(*migration.old_catalog(catalog))
         self.db.execute("checkpoint")
+
+    def check_readable_as(self, dialect: str) -> None:
+        """Texts that differ only in their strings have one shape, so those must not turn out to be names."""
+        strings = Dialect.get_or_raise(self.dialect).tokenizer_class.QUOTES
+        if any(quote in strings for quote in Dialect.get_or_raise(dialect).tokenizer_class.IDENTIFIERS):
+            raise InputError(
+                f"The store holds {self.dialect} queries, which cannot be read as {dialect}. "
+                f"Pass --dialect {self.dialect}, or import the log into another --store."
+            )
 
     def _stage(self, log: Log, on_rows: Callable[[int], None]) -> None:
         """Fold the log into the temporary table `staged`."""
@@ -225,6 +235,9 @@ def _lay_out(db: duckdb.DuckDBPyConnection) -> None:
 
 @contextmanager
 def _opened(path: Path, *, read_only: bool) -> Iterator[Store]:
+    with path.open("rb") as file:  # DuckDB would open a CSV or Parquet file too
+        if b"DUCK" not in file.read(12):
+            raise _no_store(path)
     with _connected(str(path), read_only=read_only) as db:
         if _format(db, path) == FORMAT:
             yield Store(db, path.resolve())
@@ -250,12 +263,16 @@ def _format(db: duckdb.DuckDBPyConnection, path: Path) -> int:
     except (duckdb.CatalogException, duckdb.BinderException):
         found = ""
     if not found.isdecimal():
-        raise InputError(f"{path} is not a store of usage-advisor. Pass another --store.")
+        raise _no_store(path)
     if int(found) > FORMAT:
         raise InputError(
             f"{path} has format {found}, and this version reads {FORMAT}. Upgrade usage-advisor."
         )
     return int(found)
+
+
+def _no_store(path: Path) -> InputError:
+    return InputError(f"{path} is not a store of usage-advisor. Pass another --store.")
 
 
 def _setting(db: duckdb.DuckDBPyConnection, name: str) -> str | None:

@@ -82,12 +82,6 @@ class Accessed(NamedTuple):
     column: str | None
 
 
-class Span(NamedTuple):
-    first: date
-    last: date
-    days: int  # on which anything ran
-
-
 @dataclass(slots=True, eq=False)
 class Shape:
     statement: Statement
@@ -107,7 +101,6 @@ class History:
     has_cost: bool
     cost_is_estimate: bool
     sampled_days: frozenset[date] = frozenset()  # on which a log held only slow or sampled statements
-    actor_spans: dict[Actor, Span] = field(default_factory=dict)  # of those who ran anything on `days`
 
     @property
     def first_day(self) -> date:
@@ -158,7 +151,6 @@ def summarise(
         has_cost=has_cost,
         cost_is_estimate=cost_is_estimate,
         sampled_days=frozenset(day for day in history_days if is_sampled[day]),
-        actor_spans=_actor_spans(db, actors, oldest),
     )
 
 
@@ -226,13 +218,6 @@ def _runs(row: Any, actors: list[Actor]) -> Runs:
         daily_asks=row.daily_asks or [],
         day_bits=sum(map(lshift, row.words or (), row.shifts or ())),
     )
-
-
-def _actor_spans(db: DuckDBPyConnection, actors: list[Actor], oldest: date) -> dict[Actor, Span]:
-    query = f"""
-        select actor, min(day) as first, max(day) as last, count(distinct day) as days
-        from runs join actors using (sender) where day >= '{oldest}' group by actor order by actor"""
-    return {actors[row.actor]: Span(row.first, row.last, row.days) for row in _rows(db, query)}
 
 
 def _rows(db: DuckDBPyConnection, query: str) -> Iterator[Any]:

@@ -34,6 +34,13 @@ create macro bigquery_destination(statement_type, t) as case
     when coalesce(upper(statement_type), 'SELECT') = 'SELECT' and not starts_with(t ->> 'dataset_id', '_')
     then bigquery_table(t) end;
 
+-- Where the export does not say, a job without SQL is taken to read: a load passes for a copy.
+create macro bigquery_job_type(given, sign_of_sql, written_dataset) as case
+    when given in ('load', 'extract', 'copy') then given
+    when given is not null or sign_of_sql is not null or starts_with(written_dataset, '_') then null
+    when written_dataset is null then 'extract'
+    else 'copy' end;
+
 -- Some tools write a null struct as an object whose fields are all null.
 create macro holds_a_value(x) as coalesce(regexp_matches(as_text(x), '^[^{]|:\s*["''][^"'']'), false);
 """
@@ -56,7 +63,9 @@ LAYOUT = Layout(
         "query_id": "coalesce(as_text(query_id), as_text(job_id))",
         "id_scope": _PROJECT,
         "database_name": _PROJECT,
-        "job_type": "nullif(regexp_extract(lower(as_text(job_type)), '^(load|extract|copy)$'), '')",
+        "job_type": """bigquery_job_type(
+            lower(as_text(job_type)), coalesce(as_text(query), as_text(query_text), as_text(statement_type)),
+            as_json(destination_table, 'destination_table') ->> 'dataset_id')""",
         "succeeded": """coalesce(lower(as_text(state)) = 'done', true)
             and as_text(error_result_reason) is null and not holds_a_value(error_result)""",
         "is_running": "lower(as_text(state)) <> 'done'",
