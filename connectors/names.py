@@ -47,3 +47,7 @@ def routine_name(*parts: str | None) -> str:
 
 def last_name(table: str) -> str:
     return TableName.of(table).name
+
+
+def is_routine(name: str) -> bool:
+    return name.endswith("()")

@@ -66,6 +66,16 @@ class Advice(dict):
             for name in [f"{h['model']}.{column}" for column in h["columns"]] or [h["model"]]
         }
 
+    @property
+    def doubts(self):
+        return {doubt["id"]: doubt for doubt in self["doubts"]}
+
+    @property
+    def sure_cuts(self):
+        """Those that `apply` takes without --force."""
+        sure = [r for r in self["recommendations"] if not r["is_provisional"]]
+        return Advice(recommendations=sure).cuts
+
 
 class Shop:
     """In SQL, `{name}` is a model or source. Days count back from `LAST_DAY`."""
@@ -86,7 +96,8 @@ class Shop:
         self.catalog = {"metadata": {"dbt_schema_version": "catalog/v1.json"}, "nodes": {}, "sources": {}}
         self.entries = {}
         self.rows = []
-        self.ran("select 1", by="clock")
+        # A consumer on every day, of a table that is none of the project's.
+        self.ran("insert into db.elsewhere.clock select max(tick) + 1 from db.elsewhere.clock", by="clock")
 
     def table(self, name):
         entry = self.entries[name]
@@ -211,7 +222,9 @@ class Shop:
         return advisor(*arguments, "--dbt", self.folder, "--log", self.write_log())
 
     def advice(self, *arguments):
-        return Advice(self.run("recommend", "--format", "json", *arguments).json)
+        advice = Advice(self.run("recommend", "--format", "json", *arguments).json)
+        assert advice["trust"]["failed_rules"] == {}
+        return advice
 
 
 class Jobs(Shop):

@@ -2,46 +2,36 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 
-from connectors.dbt.artifacts import read_project, seed_columns
+from connectors.dbt.artifacts import seed_columns
 from connectors.errors import InputError
 from connectors.names import last_name
 from connectors.project import NodeKind, Project
 from reports.document import Check, Removal, Unasked
-from usage_advisor import api
 from usage_advisor.advice.dismissals import CHECK_RULES
 from usage_advisor.advice.recommendations import evidence
 from usage_advisor.advice.trust import warnings
-from usage_advisor.analysis.demand import Demand
-from usage_advisor.analysis.holds import unresolved_holds
-from usage_advisor.analysis.indirect_reads import recorded_holds
+from usage_advisor.analysis.doubts.objects import recorded_doubts
+from usage_advisor.analysis.doubts.words import statement_doubts
 from usage_advisor.analysis.lineage import compiled_sql, inputs_of, trace_models
-from usage_advisor.analysis.liveness import Part, inlined_parents
-from usage_advisor.analysis.models import Model, make_models, reachable
-from usage_advisor.analysis.name_search import spelled, words_of
+from usage_advisor.analysis.models import Model, inlined_parents, make_models, reachable
+from usage_advisor.analysis.name_search import Text
 from usage_advisor.analysis.project_usage import ProjectUsage
-from usage_advisor.analysis.traffic import Reference
-from usage_advisor.inputs import Inputs
-from usage_advisor.options import Options, Progress, no_progress
+from usage_advisor.analysis.references import Part, ReferenceKind, SqlReference, each_part
+from usage_advisor.analysis.traffic.demand import Demand
+from usage_advisor.history.actors import ActorKind
+from usage_advisor.pipeline import Analysis
 from usage_advisor.rules import phrases
 from usage_advisor.sql.cache import Resolver
 from usage_advisor.sql.reads import ANY, Statement, WriteKind
 
 _PLACES = ("schema", "target_schema", "database", "target_database")
 
-Readers = dict[tuple[Model, str | None], list[Reference]]
+Readers = dict[tuple[Model, str | None], list[SqlReference]]
 
 
-def check(options: Options, base: Path, progress: Progress = no_progress) -> Check:
-    inputs = Inputs(options)
-    inputs.manifest_path = inputs.local_manifest_path  # the pull request's, never dbt Cloud's
-    if not inputs.project.nodes:
-        raise InputError("There is no dbt project here to check. Run `dbt compile` in it, or pass --dbt.")
-    if stale := sorted(inputs.edited_since_compiling()):
-        raise InputError(f"The manifest predates changes to {phrases.names(stale)}. Run `dbt compile` first.")
-    project, inputs.project = inputs.project, read_project(base)  # the log is of production's models
-    analysis = api.run(inputs, progress)
+def check(analysis: Analysis, project: Project) -> Check:
+    """`analysis` is of production, and `project` is the pull request's."""
     usage = analysis.project_usage
     after, unknown = _models_after(project, usage)
     readers = _current_readers(usage)
@@ -49,7 +39,7 @@ def check(options: Options, base: Path, progress: Progress = no_progress) -> Che
         for key in (part[0], None), part:
             readers[key].append(child)
     removals = [r for r in _removals(usage, after, unknown, readers) if analysis.is_shown(r.model)]
-    notices = list(warnings(usage))
+    notices = list(warnings(usage, analysis.outcome.liveness.doubts))
     if unread := sorted(
         model.name for model, new in after.items() if new in unknown and (model, None) in readers
     ):
@@ -110,25 +100,25 @@ def _current_readers(usage: ProjectUsage) -> Readers:
     readers: Readers = defaultdict(list)
     for reference in usage.traffic.references:
         runs, reads = reference.runs, reference.reads
-        if runs and (not runs.succeeded or reference.builder):
+        if runs and (not runs.succeeded or reference.owner):
             continue
-        if runs and runs.last < usage.history.start and not (reference.is_view or _is_scheduled(reference)):
+        if (
+            runs
+            and runs.last < usage.history.start
+            and not (reference.is_definition or _is_scheduled(reference))
+        ):
             continue
-        parts: set[tuple[str, str | None]] = {(table, None) for table in reads.tables} | reads.columns
-        parts |= {(write.table, None) for write in reads.writes if write.kind is WriteKind.ROWS}
-        if not reference.is_peek:
-            parts |= reads.star_columns | reads.pinned
-        found = {(model, column) for table, column in parts for model in usage.traffic.models_of(table)}
-        doubts = list(unresolved_holds(reference, usage) if reads.problem else ())
-        for hold in (*doubts, *(recorded_holds(reference, usage) if reference.recorded else ())):
-            found |= {(hold.model, column) for column in (None, *hold.columns)}
+        found = {*each_part(reference.named), *each_part(reference.starred)}
+        doubts = list(statement_doubts(reference, usage) if reads.problem else ())
+        for doubt in (*doubts, *(recorded_doubts(reference, usage) if reference.recorded else ())):
+            found.update(each_part(doubt.reach or {}))
         for model, column in found:
             for name in [column, *(model.columns if column == ANY else ())]:
                 readers[model, name].append(reference)
     return readers
 
 
-def _reading_children(after: dict[Model, Model], usage: ProjectUsage) -> Iterator[tuple[Part, Reference]]:
+def _reading_children(after: dict[Model, Model], usage: ProjectUsage) -> Iterator[tuple[Part, SqlReference]]:
     """Models that are left as they were, yet name a column that is gone: `dbt compile` does not notice."""
     for old, new in after.items():
         if not (old.reads and new.reads and new.node.raw_sql == old.node.raw_sql):
@@ -136,17 +126,27 @@ def _reading_children(after: dict[Model, Model], usage: ProjectUsage) -> Iterato
         sql = new.node.compiled_sql or ""
         offered = {column for parent in inlined_parents(new) for column in parent.columns}
         for table, column in sorted(old.reads.columns):
-            parent = usage.traffic.owners.get(table)
+            parent = usage.owners.get(table)
             is_gone = parent and column in parent.columns and column not in offered
-            if parent and is_gone and parent is not old and spelled([column], sql, words_of(sql)):
-                yield (parent, column), Reference(Statement(sql), old.reads, None, f"the model `{old.name}`")
+            if parent and is_gone and parent is not old and Text(sql).spells(column):
+                yield (
+                    (parent, column),
+                    SqlReference(
+                        kind=ReferenceKind.PROJECT,
+                        name=f"the model `{old.name}`",
+                        named={},
+                        statement=Statement(sql),
+                        reads=old.reads,
+                    ),
+                )
 
 
-def _is_scheduled(reference: Reference) -> bool:
+def _is_scheduled(reference: SqlReference) -> bool:
     """A job, or a query that came back after weeks: its next run may simply not be due yet."""
     runs = reference.runs
     return bool(
-        runs and (any(actor.kind == "job" for actor in runs.actors) or (runs.last - runs.first).days >= 28)
+        runs
+        and (any(actor.kind is ActorKind.JOB for actor in runs.actors) or (runs.last - runs.first).days >= 28)
     )
 
 
@@ -201,7 +201,7 @@ def _database(model: Model) -> str:
 
 
 def _removal(
-    model: Model, column: str | None, fate: str, references: list[Reference], demand: Demand
+    model: Model, column: str | None, fate: str, references: list[SqlReference], demand: Demand
 ) -> Removal:
     ran = [reference.runs for reference in references if reference.runs]
     labels = [actor.label for actor, _ in demand.readers()]
@@ -212,7 +212,8 @@ def _removal(
         if write.kind is WriteKind.VIEW and w.runs
     )
     labels += sorted(
-        {actor.label for runs in ran for actor in runs.actors} | {w.who for w in references if not w.runs}
+        {actor.label for runs in ran for actor in runs.actors}
+        | {phrases.reader(w) for w in references if not w.runs}
     )
     last = max((runs.last for runs in ran), default=None)
     name = f"{model.name}.{column}" if column else model.name

@@ -11,8 +11,9 @@ from reports.document import Advice, JoinUsage, ModelUsage, Report, Usage
 from usage_advisor.advice import dismissals, recommendations, trends, trust
 from usage_advisor.advice.findings import Outcome, run_rules
 from usage_advisor.advice.usage import join_usage, model_usage
+from usage_advisor.analysis.analyse import analyse
 from usage_advisor.analysis.models import Model
-from usage_advisor.analysis.project_usage import ProjectUsage, analyse
+from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.selectors import is_selected
 from usage_advisor.demo import is_demo_log
 from usage_advisor.history import store as stores
@@ -119,7 +120,7 @@ class Analysis:
         return Usage(
             window=recommendations.window(self.project_usage),
             models=models,
-            warnings=list(trust.warnings(self.project_usage)),
+            warnings=list(trust.warnings(self.project_usage, self.outcome.liveness.doubts)),
         )
 
     def report(self, previous: Advice | None = None) -> Report:
@@ -139,7 +140,9 @@ class Analysis:
                 for cell in trends.bus_matrix(usage)
                 if self.is_shown(cell.fact) or self.is_shown(cell.dimension)
             ],
-            since_last_week=trends.since(previous, advice, usage, silenced) if previous else None,
+            since_last_week=trends.since(previous, advice, self.outcome.context, silenced)
+            if previous
+            else None,
         )
 
     def apply(self, ids: str | Sequence[str], *, write: bool = True, force: bool = False) -> "Applied":
@@ -191,7 +194,7 @@ class Analysis:
     def find(self, name: str) -> tuple[Model, str | None]:
         """The model, and the column if any, of `MODEL[.COLUMN]`."""
         usage, wanted = self.project_usage, name.lower()
-        known = {**usage.traffic.owners, **{n.lower(): model for n, model in usage.by_name.items()}}
+        known = {**usage.owners, **{n.lower(): model for n, model in usage.by_name.items()}}
         if wanted in known:
             return known[wanted], None
         # Names of sources, tables and columns may all hold dots, so the longest model's name wins.

@@ -10,3 +10,4 @@ class Ddl:
     longest_name: int = 255  # in bytes
     incomplete_types: tuple[str, ...] = ()  # that its catalog lists without all that a column's DDL needs
     views_block_drops: bool = False  # a table or column cannot be dropped while a view depends on it
+    has_separate_databases: bool = False  # no view or routine can read a table of another

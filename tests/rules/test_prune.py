@@ -66,7 +66,7 @@ def orphans(shop):
 def test_drop_orphan(shop):
     (found,) = orphans(shop)
     assert (found["model"], found["can_apply"]) == ("db.marts.old_users", False)
-    assert found["statement"].startswith("DROP TABLE IF EXISTS")
+    assert found["statement"].splitlines()[-1].startswith("DROP TABLE IF EXISTS")
 
 
 @pytest.mark.parametrize(

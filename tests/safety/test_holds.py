@@ -68,7 +68,7 @@ def test_a_query_that_is_not_understood(shop, sql):
     [
         {"sql": "select count(*), email from {dim_users} where where"},
         {"sql": "select spare from db.team.other where where"},
-        {"sql": "select spare from {dim_users} where where", "by": "monte_carlo"},
+        {"sql": "select spare from {dim_users} where where --ELEMENTARY-METADATA-- {} --END", "by": "dq"},
     ],
 )
 def test_it_holds_only_what_it_mentions(shop, how):

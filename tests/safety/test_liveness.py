@@ -71,7 +71,7 @@ def test_failures_other_projects_and_macros_keep_it_but_are_no_demand(shop, how)
         {"sql": "select * from {dim_users} limit 100", "days": 3},
         {"sql": "select count(*) from {dim_users}"},
         {"sql": "with u as (select * from {dim_users}) select email from u"},
-        {"sql": "select spare from {dim_users} limit 0"},
+        {"sql": "select email from {dim_users} limit 0"},
         {"sql": "select * from {dim_users} where 0 = 1"},
         {"sql": "select max(spare) from {dim_users}", "by": "monte_carlo"},
         {"sql": "select spare from {dim_users} where spare is null" + dbt_comment("test.shop.not_null_1")},
@@ -343,7 +343,10 @@ def test_retiring_takes_what_only_feeds_the_model_and_no_staging_view(shop):
 def test_an_incremental_cut_comes_with_its_alter_table(shop):
     shop.entries["dim_users"]["config"]["materialized"] = "incremental"
     cut = shop.advice().of("prune-columns:dim_users")
-    assert cut["statement"] == "ALTER TABLE db.marts.dim_users DROP COLUMN spare;"
+    assert cut["statement"].splitlines() == [
+        "CREATE TABLE db.marts.dim_users_20260630__before_cut CLONE db.marts.dim_users;",
+        "ALTER TABLE db.marts.dim_users DROP COLUMN spare;",
+    ]
     assert "cannot be rebuilt" in cut["notes"][0]
     assert "refresh" not in str(cut)
 

@@ -6,12 +6,15 @@ from pathlib import Path
 import tomli_w
 from filelock import FileLock
 
+from connectors.atomic_write import own_folder, write_atomically
 from connectors.dbt.artifacts import find_manifest
 from connectors.errors import InputError
-from usage_advisor.atomic_write import own_folder, write_atomically
-from usage_advisor.config import Section, read_toml
+from connectors.settings import Section
+from usage_advisor.analysis.doubts.doubt import DECISIONS, Cause
+from usage_advisor.config import read_toml
 from usage_advisor.inputs import STORE, Inputs
 from usage_advisor.rules import rule_named
+from usage_advisor.rules.rule import Cuts
 
 FILE_NAME = "advisor-dismissed.toml"
 CHECK_RULES = ("removed-model", "removed-column")
@@ -54,8 +57,8 @@ def _validate(id: str, inputs: Inputs) -> None:
         raise InputError(
             f"`{id}` is not an id. Copy one from `advisor recommend`, such as prune-columns:dim_users."
         )
-    if rule in CHECK_RULES or rule_named(rule).name == "drop-orphan":
-        return  # these are about what the project does not have
+    if rule in CHECK_RULES or rule in set(Cause) - DECISIONS or rule_named(rule).cuts is Cuts.TABLES:
+        return  # these may be about what the project does not have
     nodes = inputs.project.nodes if inputs.manifest_path and find_manifest(inputs.manifest_path) else {}
     if nodes and not any(f"{subject}.".startswith(f"{node.name}.") for node in nodes.values()):
         raise InputError(f"The project has no model `{subject}`. Copy the id from `advisor recommend`.")

@@ -1,100 +1,103 @@
-"""Running the rules, and putting their findings in order."""
+"""Running the rules, and weighing the doubts about their cuts."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+import traceback
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
+from connectors.errors import InputError
+from reports.document import Category
 from usage_advisor.advice.dismissals import Dismissal
-from usage_advisor.analysis.holds import find_holds
-from usage_advisor.analysis.liveness import Hold, Liveness
+from usage_advisor.advice.provisional import mark_provisional
+from usage_advisor.analysis.doubts.doubt import Cause, Doubt
+from usage_advisor.analysis.doubts.search import find_doubts
+from usage_advisor.analysis.liveness import Liveness
+from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.project_usage import ProjectUsage
-from usage_advisor.rules import all_rules, rule_named
+from usage_advisor.rules import all_rules, rule_named, rule_that_cuts
+from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import Finding, LacksData
-
-DISMISSED = "dismissed: "
-
-_SCORE_PER_MONTHLY_SAVING = 0.25  # 200 a month weighs as much as seven people over 50 days
+from usage_advisor.rules.rule import Cuts, Rule
 
 
-@dataclass(frozen=True)
+@dataclass
 class Outcome:
-    findings: list[Finding]
-    liveness: Liveness
-    skipped: dict[str, str]  # rules, and the data that they lacked
-    dismissed: int
+    context: Context
+    findings: list[Finding] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)  # rules, and the data that they lacked
+    failed: dict[str, str] = field(default_factory=dict)  # rules, and the error that ended them
+    dismissed: int = 0
+
+    @property
+    def liveness(self) -> Liveness:
+        return self.context.liveness
 
 
 def run_rules(usage: ProjectUsage, dismissals: Mapping[str, Dismissal]) -> Outcome:
+    """Promotions come first, since their advice may need what nobody reads yet."""
+    doubts = [doubt for doubt in find_doubts(usage) if doubt.id not in dismissals]
+    liveness = Liveness(usage.models, usage.copies, usage.references, doubts)
+    outcome = Outcome(Context(usage, liveness))
     disabled = {rule_named(name).name for name in usage.config.disabled_rules}
-    skipped: dict[str, str] = {}
 
-    def run(categories: tuple[str, ...], *facts: object) -> list[Finding]:
-        found = []
-        for rule in all_rules().values():
-            if rule.category in categories and rule.name not in disabled:
-                try:
-                    found += [replace(finding, rule=rule.name) for finding in rule.find(*facts)]
-                except LacksData as lack:
-                    skipped[rule.name] = str(lack)
-        return found
+    def run(*categories: Category) -> list[Finding]:
+        rules = [
+            rule for rule in all_rules().values() if rule.category in categories and rule.name not in disabled
+        ]
+        found = [finding for rule in rules for finding in _run(rule, outcome)]
+        kept = [finding for finding in found if not _is_dismissed(finding, dismissals)]
+        outcome.dismissed += len(found) - len(kept)
+        return kept
 
-    promotions = run(("promote",), usage)
-    keeps = [hold for finding in promotions if finding.id not in dismissals for hold in finding.keeps]
-    holds = [*find_holds(usage), *keeps]
-    liveness = Liveness(usage.project, usage.models, usage.traffic, holds)
-    declined = _hold_declined_cuts(usage, liveness, dismissals, disabled)
-    gaining = {finding.target for finding in promotions if finding.serves and finding.id not in dismissals}
-    others = run(("prune", "guard"), usage, liveness)
-    findings = promotions + [f for f in others if not (f.rests_on_few_readers and f.model in gaining)]
-    kept = [finding for finding in findings if finding.id not in dismissals]
-    # What was folded into a dismissed finding is dismissed with it.
-    kept = [f for f in kept if not any(f"{rule}:{f.model}" in dismissals for rule in f.merged_into)]
-    return Outcome(kept, liveness, skipped, len(findings) - len(kept) + declined)
+    promotions = run("promote")
+    liveness.hold(doubt for finding in promotions for doubt in finding.keeps)
+    for cuts in (Cuts.MODELS, Cuts.COLUMNS):
+        outcome.dismissed += _hold_declined(cuts, outcome.context, dismissals, disabled)
+    gaining_readers = {finding.target for finding in promotions if finding.serves}
+    others = [f for f in run("prune", "guard") if not (f.rests_on_few_readers and f.model in gaining_readers)]
+    outcome.findings = promotions + others
+    mark_provisional(outcome.findings, liveness)
+    return outcome
 
 
-def _hold_declined_cuts(
-    usage: ProjectUsage, liveness: Liveness, dismissals: Mapping[str, Dismissal], disabled: set[str]
+def _run(rule: Rule, outcome: Outcome) -> list[Finding]:
+    try:
+        return [replace(finding, rule=rule.name) for finding in rule.find(outcome.context)]
+    except LacksData as lack:
+        outcome.skipped[rule.name] = str(lack)
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # its own words may quote a query
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        outcome.failed[rule.name] = (
+            f"{type(error).__name__} in {Path(place.filename).name}, line {place.lineno}"
+        )
+    return []
+
+
+def _is_dismissed(finding: Finding, dismissals: Mapping[str, Dismissal]) -> bool:
+    """What would be merged into a dismissed finding is dismissed with it."""
+    return finding.id in dismissals or any(
+        f"{rule}:{finding.model}" in dismissals for rule in finding.merged_into
+    )
+
+
+def _hold_declined(
+    cuts: Cuts, context: Context, dismissals: Mapping[str, Dismissal], disabled: set[str]
 ) -> int:
     """A cut that will not be made still needs what feeds it. Returns how many were dismissed."""
-    count = 0
-    for rule, is_cut in (("retire-model", liveness.is_retired), ("prune-columns", liveness.pruned)):
-        holds = []
-        for model in usage.models:
-            dismissal = dismissals.get(f"{rule}:{model.name}")
-            if (dismissal or rule in disabled) and is_cut(model):
-                holds.append(
-                    Hold(model, DISMISSED + (dismissal.reason if dismissal else f"`{rule}` is disabled"))
-                )
-                count += bool(dismissal)
-        liveness.hold(holds)
-    return count
+    rule, liveness = rule_that_cuts(cuts).name, context.liveness
+    is_cut = liveness.is_retired if cuts is Cuts.MODELS else liveness.pruned
+    advised = [model for model in context.usage.models if is_cut(model)]
+    if rule in disabled:
+        liveness.hold(Doubt.about(model, Cause.DECLINED, reason=f"`{rule}` is disabled") for model in advised)
+        return 0
+    dismissed = list(_dismissed(rule, advised, dismissals))
+    liveness.hold(dismissed)
+    return len(dismissed)
 
 
-def folded(findings: list[Finding]) -> list[Finding]:
-    """One cause gives one recommendation: the others become its notes."""
-    copies = {finding.id: replace(finding, notes=list(finding.notes)) for finding in findings}
-    for finding in findings:
-        if hosts := [id for rule in finding.merged_into if (id := f"{rule}:{finding.model}") in copies]:
-            copies[hosts[0]].notes.append(f"`{finding.rule}`: {finding.why}")
-            del copies[finding.id]
-    return list(copies.values())
-
-
-def ranked(findings: Iterable[Finding], plan: list[str]) -> list[Finding]:
-    """The plan first, `layering` last, the rest by score, and each after what it requires."""
-
-    def rank(finding: Finding) -> tuple[int, bool, float, str]:
-        step = plan.index(finding.id) if finding.id in plan else len(plan)
-        score = finding.score + _SCORE_PER_MONTHLY_SAVING * (finding.savings or 0)
-        return step, finding.rule == "layering", -round(score, 6), finding.id
-
-    waiting = {finding.id: finding for finding in sorted(findings, key=rank)}
-    ordered: list[Finding] = []
-    for id in list(waiting):
-        stack = [waiting.pop(id)] if id in waiting else []
-        while stack:
-            before = next((required for required in stack[-1].requires if required in waiting), None)
-            if before:
-                stack.append(waiting.pop(before))
-            else:
-                ordered.append(stack.pop())
-    return ordered
+def _dismissed(rule: str, models: Iterable[Model], dismissals: Mapping[str, Dismissal]) -> Iterator[Doubt]:
+    for model in models:
+        if dismissal := dismissals.get(f"{rule}:{model.name}"):
+            yield Doubt.about(model, Cause.DECLINED, reason=dismissal.reason)

@@ -1,80 +1,107 @@
 """Verdicts in words: the chain that keeps a thing live, the doubt that holds it, or proof of neither."""
 
-from usage_advisor.analysis.demand import Demand
-from usage_advisor.analysis.liveness import Liveness, Part, Verdict
+from collections.abc import Mapping
+
+from usage_advisor.advice.doubt_words import why_held
+from usage_advisor.analysis.dependencies import Tie
+from usage_advisor.analysis.doubts.doubt import Doubt
+from usage_advisor.analysis.liveness import Liveness, Verdict
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.analysis.references import Part, Reference, ReferenceKind, SqlReference
+from usage_advisor.analysis.traffic.demand import Demand
 from usage_advisor.rules import phrases
 
 _LONGEST_CHAIN = 6
+_TIES = {
+    Tie.FEEDS: "feeds `{}`",
+    Tie.FILTERS: "filters `{}`",
+    Tie.JOINS: "is a join key of `{}`",
+    Tie.GROUPS: "sets the grain of `{}`",
+    Tie.DETERMINES_ROWS: "decides the rows of `{}`",
+    Tie.NAMED_IN_SQL: "is needed by the SQL of `{}`",
+    Tie.OWN_SQL: "is needed for the rows or the other columns of `{}`",
+    Tie.RECORDED: "is recorded by `{}`",
+    Tie.SELECTED: "is selected by `{}`",
+    Tie.READ_IN_COPY: "is read, in a copy, by `{}`",
+    Tie.INLINED: "is read by the SQL of `{}`",
+}
 
 
 def reason(
-    model: Model, column: str | None, usage: ProjectUsage, liveness: Liveness, demand: dict[Part, Demand]
+    model: Model, column: str | None, usage: ProjectUsage, liveness: Liveness, demand: Mapping[Part, Demand]
 ) -> str:
     """`demand` has that of every model and column."""
-    verdict = liveness.of(model, column)
-    if verdict.status == "held":
-        return held_reason(verdict, liveness)
-    if verdict.status == "unused":
+    status = liveness.of(model, column).status
+    if status == "held":
+        return held_reason(model, column, liveness)
+    if status == "unused":
         return _proof(model, column, usage)
-    clauses, last, part = _chain(verdict, (model, column), liveness)
-    if last.reference:
-        clauses.append(_readers(last, demand[part]))
-    return (
-        "it " + ", which ".join(clauses)
-        if not clauses[0].startswith(("its", "the"))
-        else ", which ".join(clauses)
-    )
+    *steps, end = _chain((model, column), liveness)
+    last = liveness.of(*end)
+    ending = _read_by(last.reference, last, demand[end]) if last.reference else _clause(last)
+    return "it " + ", which ".join([*_clauses(steps, liveness), ending])
 
 
-def held_reason(verdict: Verdict, liveness: Liveness) -> str:
-    if not verdict.next:
-        return f"it {verdict.reason}" if verdict.reason.startswith(("is ", "feeds ")) else verdict.reason
-    clauses, last, _ = _chain(verdict, verdict.next, liveness)
-    return f"it {', which '.join(clauses[:-1])}, which is held: {last.reason}"
+def held_reason(model: Model, column: str | None, liveness: Liveness) -> str:
+    *steps, (holder, _) = _chain((model, column), liveness)
+    why = why_held(holding_doubt(model, column, liveness), holder)
+    return f"it {', which '.join(_clauses(steps, liveness))}, which is held: {why}" if steps else why
 
 
-def _chain(verdict: Verdict, part: Part, liveness: Liveness) -> tuple[list[str], Verdict, Part]:
-    clauses = []
-    while verdict.next:
-        clauses.append(verdict.reason)
-        part = verdict.next
-        verdict = liveness.of(*part)
+def holding_doubt(model: Model, column: str | None, liveness: Liveness) -> Doubt:
+    doubt = liveness.of(*_chain((model, column), liveness)[-1]).doubt
+    assert doubt, "a held part's chain ends in a doubt"
+    return doubt
+
+
+def _chain(part: Part, liveness: Liveness) -> list[Part]:
+    """From the part downstream, to the one whose verdict needs no other."""
+    parts = [part]
+    while following := liveness.of(*parts[-1]).next:
+        parts.append(following)
+    return parts
+
+
+def _clauses(steps: list[Part], liveness: Liveness) -> list[str]:
+    clauses = [_clause(liveness.of(*part)) for part in steps]
     if len(clauses) > _LONGEST_CHAIN:
         clauses[2:-2] = [f"goes through {len(clauses) - 4} more steps to a model"]
-    return [*clauses, *filter(None, [verdict.reason])], verdict, part
+    return clauses
 
 
-def _readers(verdict: Verdict, demand: Demand) -> str:
+def _clause(verdict: Verdict) -> str:
+    assert verdict.user and verdict.tie
+    model, column = verdict.user
+    if verdict.reference:
+        return f"is needed, through {phrases.reader(verdict.reference)}, by `{model.name}`"
+    return _TIES[verdict.tie].format(f"{model.name}.{column}" if column else model.name)
+
+
+def _read_by(reference: Reference, verdict: Verdict, demand: Demand) -> str:
+    if reference.kind is ReferenceKind.KEEP:
+        return f"is kept by the `meta` of `{reference.name}`"
+    if not isinstance(reference, SqlReference):
+        return f"is needed by {phrases.reader(reference)}"
     how = " through `*`" if verdict.is_by_star else ""
     if demand:
         is_crowd = len(demand.people) > 2 or len(demand.actors) > 2
         return f"is read{how} by {phrases.crowd(demand) if is_crowd else phrases.who(demand)}"
-    assert verdict.reference
-    if not (runs := verdict.reference.runs):
-        return f"is read{how} by {verdict.reference.who}"
-    return (
-        f"was last read{how} on {runs.last}, "
-        f"by {'' if runs.succeeded else 'a failed query of '}{verdict.reference.who}"
-    )
+    if reference.is_definition or not reference.runs:
+        return f"is read{how} by {phrases.reader(reference)}"
+    failed = "" if reference.succeeded else "a failed query of "
+    return f"was last read{how} on {reference.runs.last}, by {failed}{reference.name}"
 
 
 def _proof(model: Model, column: str | None, usage: ProjectUsage) -> str:
-    span = f"in {len(usage.history.days)} days of log"
+    span = f"in {len(usage.consumer_days)} days of log"
     if column:
         proof = (
             f"no query {span} names it or reaches it through `*`, nothing live is built from it, "
             "and no key, test or hook needs it"
         )
-        return (
-            proof
-            if model.may_be_pruned or not model.has_sql
-            else f"{proof}; models of its kind are not pruned"
-        )
-    proof = f"no query {span} reads it, and no live model depends on it"
-    return (
-        proof
-        if model.may_be_retired or not model.has_sql
-        else f"{proof}; a staging view costs nothing, so it stays"
-    )
+        stays = "; models of its kind are not pruned" if not model.may_be_pruned else ""
+    else:
+        proof = f"no query {span} reads it, and no live model depends on it"
+        stays = "; a staging view costs nothing, so it stays" if not model.may_be_retired else ""
+    return proof + stays if model.has_sql else proof

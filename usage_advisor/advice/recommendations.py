@@ -1,19 +1,20 @@
 """The document of `advisor recommend`."""
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 
 from connectors.project import NodeKind
-from reports.document import Advice, Evidence, Held, Impact, PlanStep, Reader, Recommendation, Summary, Window
-from usage_advisor.advice.findings import DISMISSED, Outcome, folded, ranked
-from usage_advisor.advice.reasons import held_reason
+from reports.document import Advice, Evidence, Impact, PlanStep, Reader, Recommendation, Summary, Window
+from usage_advisor.advice.doubts import held_cuts, open_doubts
+from usage_advisor.advice.findings import Outcome
+from usage_advisor.advice.ranking import merged, ranked
 from usage_advisor.advice.replay import Replay
 from usage_advisor.advice.trust import trust
-from usage_advisor.analysis.demand import Demand
-from usage_advisor.analysis.liveness import Liveness
+from usage_advisor.advice.uncovered import marts_by_default, outside_dbt
 from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.analysis.traffic.demand import Demand
 from usage_advisor.rules import all_rules
 from usage_advisor.rules.finding import Finding
+from usage_advisor.rules.rule import Cuts
 from usage_advisor.sql.masking import masked
 
 READERS_SHOWN = 20
@@ -31,7 +32,11 @@ def advice(
         for f in outcome.findings
         if (not rules or f.rule in rules) and (is_shown(f.model) or is_shown(f.target or ""))
     ]
-    held = [h for h in _held(usage, outcome.liveness) if (not rules or h.rule in rules) and is_shown(h.model)]
+    held = [
+        h
+        for h in held_cuts(usage.models, outcome.liveness)
+        if (not rules or h.rule in rules) and is_shown(h.model)
+    ]
     return Advice(
         project=usage.project.name or "warehouse",
         window=window(usage),
@@ -43,8 +48,9 @@ def advice(
             for index, id in enumerate(plan)
             if not rules or not {f.id for f in chosen}.isdisjoint(plan)
         ],
-        recommendations=[_recommendation(finding, usage, replay) for finding in ranked(folded(chosen), plan)],
+        recommendations=[_recommendation(finding, usage, replay) for finding in ranked(merged(chosen), plan)],
         held=held,
+        doubts=[doubt for doubt in open_doubts(outcome) if any(map(is_shown, doubt.models))],
         hidden=len(outcome.findings) - len(chosen),
         trust=trust(usage, outcome),
     )
@@ -88,51 +94,38 @@ def _summary(usage: ProjectUsage, outcome: Outcome, replay: Replay) -> Summary:
         else None,
         currency=usage.config.prices.currency,
         cost_is_estimate=history.cost_is_estimate,
+        outside_dbt=outside_dbt(usage),
+        marts_by_default=marts_by_default(usage),
     )
 
 
 def _recommendation(finding: Finding, usage: ProjectUsage, replay: Replay) -> Recommendation:
-    category = all_rules()[finding.rule].category
-    sample = finding.demand.commonest if category != "prune" and finding.rule != "layering" else None
+    rule = all_rules()[finding.rule]
+    sample = finding.demand.commonest if rule.category != "prune" and rule.is_from_usage else None
     return Recommendation(
         id=finding.id,
         rule=finding.rule,
-        category=category,
+        category=rule.category,
         model=finding.model,
         target=finding.target,
         columns=finding.columns,
         related=finding.related,
         requires=finding.requires,
         confidence=finding.confidence,
+        is_provisional=bool(finding.doubts),
+        doubts=[doubt.id for doubt in finding.doubts],
         title=finding.title,
         why=finding.why,
         notes=finding.notes,
-        evidence=evidence(finding.demand, 0 if finding.rule == "prune-columns" else READERS_SHOWN),
+        evidence=evidence(finding.demand, 0 if rule.cuts is Cuts.COLUMNS else READERS_SHOWN),
         impact=Impact(
             mart_coverage_after=_share(replay.coverage([finding.id])) if finding.serves else None,
             monthly_savings=_money(finding.savings),
         ),
         sample_query=masked(sample.shape.statement.text, usage.dialect) if sample else None,
-        statement=finding.statement,
+        statement=None if finding.doubts else finding.statement,
         can_apply=finding.change is not None,
     )
-
-
-def _held(usage: ProjectUsage, liveness: Liveness) -> Iterator[Held]:
-    for model in usage.models:
-        verdict = liveness.of(model)
-        if verdict.status == "held":
-            if model.may_be_retired and not verdict.reason.startswith(DISMISSED):
-                yield Held(rule="retire-model", model=model.name, reason=held_reason(verdict, liveness))
-        elif model.may_be_pruned:
-            columns = defaultdict(list)
-            for column in model.columns:
-                verdict = liveness.of(model, column)
-                if verdict.status == "held" and not verdict.reason.startswith(DISMISSED):
-                    columns[held_reason(verdict, liveness)].append(column)
-            yield from (
-                Held(rule="prune-columns", model=model.name, columns=c, reason=r) for r, c in columns.items()
-            )
 
 
 def _share(share: float | None) -> float | None:

@@ -1,10 +1,11 @@
 """Replaying the log: which asks marts would answer alone after some promotions, and the shortest plan."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import combinations
 
-from usage_advisor.analysis.demand import Query
+from usage_advisor.analysis.models import Model
+from usage_advisor.analysis.traffic.demand import Query
 from usage_advisor.rules.finding import Finding
 
 _EXHAUSTIVE_UP_TO = 12  # promotions; beyond it the plan is greedy
@@ -12,20 +13,13 @@ _EXHAUSTIVE_UP_TO = 12  # promotions; beyond it the plan is greedy
 
 class Replay:
     def __init__(self, queries: Iterable[Query], findings: Iterable[Finding]):
-        serving = {f.serves[0]: (f.id, f.serves[1]) for f in findings if f.serves}
+        serving = {f.serves.model: f for f in findings if f.serves}
         self._total = 0
         self._asks: Counter[frozenset[str]] = Counter()  # by the promotions that they all need
         for query in queries:
             self._total += query.asks
-            unserved = [
-                (model, columns) for model, columns in query.columns_by_model.items() if not model.is_served
-            ]
-            # A peek is a look at the staging model itself, and would not move.
-            if all(
-                m in serving and serving[m][1].issuperset(columns) and not query.reads.is_peek
-                for m, columns in unserved
-            ):
-                self._asks[frozenset(serving[model][0] for model, _ in unserved)] += query.asks
+            if (needed := _promotions_for(query, serving)) is not None:
+                self._asks[needed] += query.asks
 
     def coverage(self, applied: Iterable[str] = ()) -> float | None:
         return self._answered(frozenset(applied)) / self._total if self._total else None
@@ -66,3 +60,19 @@ class Replay:
             if self._answered(frozenset(steps) - {id}) >= goal:
                 steps.remove(id)
         return steps
+
+
+def _promotions_for(query: Query, serving: Mapping[Model, Finding]) -> frozenset[str] | None:
+    """The ids of those after which marts alone would answer it; None if they never would."""
+    needed = set()
+    for model, columns in query.columns_by_model.items():
+        if model.is_served:
+            continue
+        finding = serving.get(model)
+        # A peek is a look at the staging model itself, and would not move.
+        if query.reads.is_peek or not (
+            finding and finding.serves and finding.serves.columns.issuperset(columns)
+        ):
+            return None
+        needed.add(finding.id)
+    return frozenset(needed)

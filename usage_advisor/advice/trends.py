@@ -1,13 +1,17 @@
 """What only the report shows: weeks, the bus matrix, and what has changed since last week."""
 
 from collections import Counter
+from collections.abc import Iterator
 from datetime import timedelta
 
-from reports.document import Adoption, Advice, BusCell, Resolved, SinceLastWeek, Week
+from reports.document import Adoption, Advice, BusCell, Recommendation, Resolved, SinceLastWeek, Week
 from usage_advisor.analysis.conventions import LAYER_ORDER
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.rules import all_rules
+from usage_advisor.rules.context import Context
 from usage_advisor.rules.naming import is_fact
+from usage_advisor.rules.rule import Moves
 
 _GROWTH = 1.2  # in asks a day, for advice to count as growing
 
@@ -35,68 +39,55 @@ def weeks(usage: ProjectUsage) -> list[Week]:
 
 def bus_matrix(usage: ProjectUsage) -> list[BusCell]:
     asks: Counter[tuple[Model, Model]] = Counter()
-    for (left, right), ways in usage.joins.items():
-        pair = (right, left) if is_fact(right, usage) and not is_fact(left, usage) else (left, right)
-        if pair[0].layer != "mart" and pair[1].layer == "mart":
-            pair = pair[1], pair[0]  # what a mart's readers go to staging for is a gap in its row
-        if (
-            left is not right
-            and pair[0].layer == "mart"
-            and (is_fact(pair[0], usage) or pair[1].layer != "mart")
-        ):
-            asks[pair] += sum(demand.asks for demand in ways.values())
+    for pair, ways in usage.joins.items():
+        # What a mart's readers go to staging for is a gap in its row.
+        fact, other = sorted(pair, key=lambda model: (model.layer != "mart", not is_fact(model, usage)))
+        if fact is not other and fact.layer == "mart" and (is_fact(fact, usage) or other.layer != "mart"):
+            asks[fact, other] += sum(demand.asks for demand in ways.values())
     return [
         BusCell(fact=fact.name, dimension=dimension.name, asks=count, is_gap=dimension.layer != "mart")
         for (fact, dimension), count in asks.most_common()
     ]
 
 
-def since(previous: Advice, advice: Advice, usage: ProjectUsage, is_silenced: set[str]) -> SinceLastWeek:
-    """`is_silenced`: ids that are gone only because they were dismissed or are not selected."""
-    before = {r.id: r for r in previous.recommendations}
-    now = {r.id: r for r in advice.recommendations}
-    held = {f"{cut.rule}:{cut.model}" for cut in advice.held}
-    # A promotion that was carried out turns into advice to use the new mart, until people have moved.
-    built = {
-        (r.model, r.target) for r in previous.recommendations if r.rule in ("promote-model", "extend-mart")
-    }
-    built = {
-        (m, t)
-        for m, t in built
-        if not {f"promote-model:{m}", f"extend-mart:{m}"} & (now.keys() | is_silenced)
-    }
-    young = {model.name for model in usage.ages.young}
-    built |= {
-        (r.model, r.target) for r in previous.recommendations if r.rule == "use-mart" and r.target in young
-    }
+def since(previous: Advice, advice: Advice, context: Context, silenced: set[str]) -> SinceLastWeek:
+    """`silenced`: ids that are gone only because they were dismissed or are not selected."""
+    before = {item.id: item for item in previous.recommendations}
+    now = {item.id: item for item in advice.recommendations}
+    not_resolved = {*now, *silenced, *(f"{cut.rule}:{cut.model}" for cut in advice.held)}
     growth = _GROWTH * advice.window.days_with_data / max(previous.window.days_with_data, 1)
+
+    def is_growing(item: Recommendation) -> bool:
+        return item.category != "prune" and item.evidence.asks > growth * before[item.id].evidence.asks + 2
+
     return SinceLastWeek(
         previous_end=previous.window.end,
         previous_coverage=previous.summary.mart_coverage,
         new=[id for id in now if id not in before],
-        growing=[
-            id
-            for id, r in now.items()
-            if id in before
-            and r.category != "prune"
-            and r.evidence.asks > growth * before[id].evidence.asks + 2
-        ],
-        resolved=[
-            Resolved(id=id, title=r.title)
-            for id, r in before.items()
-            if id not in now and id not in held | is_silenced
-        ],
-        adoption=[
-            Adoption(
-                model=model,
-                target=target,
-                asks_on_model=_last_week(model, usage),
-                asks_on_target=_last_week(target, usage),
-            )
-            for model, target in sorted(built)
-            if target and {model, target} <= usage.by_name.keys()
-        ],
+        growing=[id for id, item in now.items() if id in before and is_growing(item)],
+        resolved=[Resolved(id=id, title=item.title) for id, item in before.items() if id not in not_resolved],
+        adoption=list(_adoption(previous, {*now, *silenced}, context)),
     )
+
+
+def _adoption(previous: Advice, still_open: set[str], context: Context) -> Iterator[Adoption]:
+    """A promotion that was carried out turns into advice to use the new mart, until people have moved."""
+    usage, rules = context.usage, all_rules()
+    building = [rule.name for rule in rules.values() if rule.moves is Moves.TO_NEW_COLUMNS]
+    for item in sorted(previous.recommendations, key=lambda item: item.model):
+        target = usage.by_name.get(item.target or "")
+        if not (target and item.model in usage.by_name and item.rule in rules and rules[item.rule].moves):
+            continue
+        is_built = item.rule in building and still_open.isdisjoint(
+            f"{rule}:{item.model}" for rule in building
+        )
+        if is_built or (item.rule not in building and context.is_young(target)):
+            yield Adoption(
+                model=item.model,
+                target=target.name,
+                asks_on_model=_last_week(item.model, usage),
+                asks_on_target=_last_week(target.name, usage),
+            )
 
 
 def _last_week(name: str, usage: ProjectUsage) -> int:

@@ -8,10 +8,11 @@ from typing import get_args
 from reports.document import ColumnUsage, Evidence, JoinUsage, ModelUsage
 from usage_advisor.advice.reasons import reason
 from usage_advisor.advice.recommendations import evidence
-from usage_advisor.analysis.demand import Demand
-from usage_advisor.analysis.liveness import Liveness, Part
+from usage_advisor.analysis.liveness import Liveness
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.analysis.references import Part, SqlReference
+from usage_advisor.analysis.traffic.demand import Demand
 from usage_advisor.sql.reads import ANY, Column, Use
 
 
@@ -28,7 +29,7 @@ class _Demands(dict[Part, Demand]):
             self.update(
                 {(model, column): demand for column, demand in self._usage.column_demand(model).items()}
             )
-        return self.setdefault(part, Demand(()))
+        return self.setdefault(part, Demand())
 
 
 def model_usage(
@@ -94,17 +95,12 @@ def model_usage(
 
 def _last_read(model: Model, column: str | None, usage: ProjectUsage, liveness: Liveness) -> date | None:
     """In the whole history, where demand covers only the window."""
-    verdict = liveness.of(model, column)
-    if not verdict.reference:
+    if not isinstance(liveness.of(model, column).reference, SqlReference):
         return None
-    part = (model.table, column)
-    days = (
-        w.runs.last
-        for w in usage.references.get(model, ())
-        if w.runs and w.runs.succeeded and not w.reads.problem
-        if not column or part in w.reads.columns or (part in w.reads.star_columns and not w.is_peek)
-    )
-    return max(days, default=None)
+    readers = [reader for reader in usage.readers.get(model, ()) if model in reader.named]
+    if column:
+        readers = [r for r in readers if column in r.named[model] or column in r.starred.get(model, ())]
+    return max((reader.runs.last for reader in readers if reader.runs and reader.succeeded), default=None)
 
 
 def _uses(usage: ProjectUsage) -> dict[str, set[Column]]:

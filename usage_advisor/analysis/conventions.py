@@ -1,25 +1,30 @@
 """Layers, and the modelling conventions that teams lay over them."""
 
+import re
 from dataclasses import dataclass, field
 
+from connectors.names import TableName
 from reports.document import Layer
 
 LAYER_ORDER: tuple[Layer, ...] = ("source", "staging", "intermediate", "mart")
 
 PREFIXES: dict[str, Layer] = {
-    **dict.fromkeys(("stg_", "staging_", "base_"), "staging"),
-    **dict.fromkeys(("int_", "i_", "bse_"), "intermediate"),
-    **dict.fromkeys(("dim_", "fct_", "fact_", "mart_", "exp_", "rpt_", "agg_"), "mart"),
+    **dict.fromkeys(("stg_", "staging_", "base_", "bronze_"), "staging"),
+    **dict.fromkeys(("int_", "i_", "bse_", "silver_"), "intermediate"),
+    **dict.fromkeys(("dim_", "fct_", "fact_", "mart_", "exp_", "rpt_", "agg_", "gold_"), "mart"),
 }
 FOLDERS: dict[str, Layer] = {
-    **dict.fromkeys(("staging", "preprocess"), "staging"),
-    "intermediate": "intermediate",
+    **dict.fromkeys(("staging", "preprocess", "bronze"), "staging"),
+    **dict.fromkeys(("intermediate", "silver"), "intermediate"),
     **dict.fromkeys(
-        ("marts", "core", "objects", "datamarts", "reports", "modelling", "exposure", "insights"), "mart"
+        ("marts", "core", "objects", "datamarts", "reports", "modelling", "exposure", "insights", "gold"),
+        "mart",
     ),
 }
 RAW_SCHEMAS = frozenset({"raw", "source", "sources", "landing"})  # for tables that dbt does not describe
 
+_SYSTEM_PLACES = ("information_schema", "account_usage", "organization_usage", "pg_catalog", "region-", "_")
+_DEV_PLACE = re.compile(r"(^|[._-])dev([._-]|$)|(^|\.)dbt_(?!prod)")
 
 _SHARED = ("staging-does-not-aggregate", "staging-reads-no-later-layer", "mart-reads-no-source")
 _USUAL = (*_SHARED, "intermediate-reads-no-source")
@@ -28,9 +33,8 @@ _USUAL = (*_SHARED, "intermediate-reads-no-source")
 @dataclass(frozen=True)
 class Convention:
     checks: tuple[str, ...]  # of `rules.guard.layering`
-    served: frozenset[str] | None = (
-        None  # prefixes or folders of the marts that consumers may read; None: all
-    )
+    # The prefixes or folders of the marts that consumers may read. None stands for all.
+    served: frozenset[str] | None = None
     names: dict[Layer, str] = field(default_factory=dict)  # what it calls its layers
     mart_prefix: str | None = None  # of a new model that consumers may read
 
@@ -93,3 +97,16 @@ def place(name: str, folders: list[str]) -> tuple[Layer | None, frozenset[str]]:
     known = [word for folder in folders for word in FOLDERS if folder == word or folder.endswith(f"_{word}")]
     layers = [*(PREFIXES[prefix] for prefix in prefixes), *(FOLDERS[word] for word in known)]
     return (layers[0] if layers else None), frozenset(prefixes + known)
+
+
+def is_dev_place(table: TableName) -> bool:
+    """Its database or schema is named as developers' are."""
+    return bool(_DEV_PLACE.search(table.container))
+
+
+def is_system_table(table: TableName) -> bool:
+    """Of the warehouse's own catalog, or a temporary result."""
+    in_system_place = any(
+        place and place.startswith(_SYSTEM_PLACES) for place in (table.database, table.schema)
+    )
+    return in_system_place or table.name.startswith(("pg_", "information_schema.", "__tables"))

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Mapping
 
 from connectors.catalog import Table
+from connectors.names import TableName
 from connectors.project import SNAPSHOT_COLUMNS, NodeKind
-from usage_advisor.analysis.models import Model, by_table, link
+from usage_advisor.analysis.models import Model, by_table, link, reachable
 from usage_advisor.sql.cache import Resolver
 from usage_advisor.sql.catalog import Catalog
 from usage_advisor.sql.reads import ANY, Reads, Statement
@@ -27,8 +28,8 @@ def catalog_of(tables: Mapping[str, Table], models: Iterable[Model] = ()) -> Cat
 
 def defining(table: str, sql: str) -> Statement:
     """SQL that defines a table, with that table's database and schema for a session."""
-    *_, database, schema = None, None, *table.split(".", 2)[:-1]
-    return Statement(sql, database, schema, is_model=True, table=table)
+    name = TableName.of(table)
+    return Statement(sql, name.database, name.schema, is_model=True, table=table)
 
 
 def compiled_sql(models: Iterable[Model]) -> dict[Model, Statement]:
@@ -58,20 +59,20 @@ def trace_models(
             break
     owners = by_table(models)
     for model in sql:  # a table may be spelled out, where dbt sees no `ref`
-        link(
-            model,
-            (owners[table] for table in sorted(model.reads.tables if model.reads else ()) if table in owners),
-        )
+        spelled = sorted(owners.keys() & model.reads.tables) if model.reads else ()
+        link(model, (owners[table] for table in spelled))
     return catalog
 
 
 def inputs_of(model: Model, column: str, owners: Mapping[str, Model]) -> list[tuple[Model, str]]:
     """The column, and all upstream from which it derives."""
-    trail = [(model, column)]
-    for step, name in trail:
-        sources = step.outputs[name].sources if name in step.outputs else ()
-        trail += {(owners[t], c) for t, c in sources if t in owners}.difference(trail)
-    return trail
+
+    def sources(part: tuple[Model, str]) -> list[tuple[Model, str]]:
+        step, name = part
+        found = step.outputs[name].sources if name in step.outputs else ()
+        return [(owners[table], source) for table, source in found if table in owners]
+
+    return list(reachable([(model, column)], sources))
 
 
 def _adopt(model: Model, reads: Reads) -> None:

@@ -1,21 +1,24 @@
 """The project's models: placed in layers, named as in production, and linked to each other."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
+from typing import Any, TypeVar
 
 from connectors.catalog import ObjectKind, Table
-from connectors.names import last_name
+from connectors.names import TableName, last_name, table_name
 from connectors.project import Node, NodeKind, Project
 from reports.document import Layer
-from usage_advisor.analysis.conventions import CONVENTIONS, RAW_SCHEMAS, place
+from usage_advisor.analysis.conventions import CONVENTIONS, RAW_SCHEMAS, is_system_table, place
 from usage_advisor.analysis.selectors import is_selected
 from usage_advisor.config import Config
 from usage_advisor.sql.reads import ANY, Lineage, Output, Reads
 
 _PII = re.compile(r"(?<![a-z])(?<!non_)(?<!no_)pii(?![a-z])", re.IGNORECASE)
-_SYSTEM_SCHEMAS = ("information_schema", "account_usage", "organization_usage", "pg_catalog", "region-")
+
+Step = TypeVar("Step", bound=Hashable)
 
 
 @dataclass(slots=True, eq=False)
@@ -59,6 +62,12 @@ class Model:
         return self.node.materialized not in ("view", "ephemeral")
 
     @property
+    def keeps_own_rows(self) -> bool:
+        """A build adds to what its table holds, so the rows cannot be made again."""
+        reads_itself = self.reads is not None and self.table in self.reads.tables
+        return reads_itself or self.node.materialized in ("incremental", "snapshot")
+
+    @property
     def may_be_retired(self) -> bool:
         """Staging views cost nothing, and serve the long tail."""
         return self.has_sql and (self.layer != "staging" or self.is_stored)
@@ -74,9 +83,7 @@ class Model:
         return [
             name
             for name, column in self.node.columns.items()
-            for holder in (column, column.get("config") or {})
-            if any(_PII.search(f"{k} {v}") for k, v in (holder.get("meta") or {}).items() if v)
-            or any(map(_PII.search, holder.get("tags") or ()))
+            if _is_tagged_pii(column) or _is_tagged_pii(column.get("config") or {})
         ]
 
     def __lt__(self, other: "Model") -> bool:
@@ -107,21 +114,26 @@ def models_without_dbt(tables: Mapping[str, Table], seen: Iterable[str], config:
     """Each table of the catalog or, failing one, of the log."""
     models = []
     for name in sorted(tables or set(seen)):
-        if (
-            not any(part.startswith((*_SYSTEM_SCHEMAS, "_")) for part in name.split(".")[:-1])
-            and "__dbt_" not in name
-        ):
-            materialized = "view" if name in tables and tables[name].kind is ObjectKind.VIEW else "table"
-            models.append(
-                _placed(Node(name, name, NodeKind.TABLE, table=name, materialized=materialized), config)
-            )
+        if not is_system_table(TableName.of(name)) and "__dbt_" not in name:
+            is_view = name in tables and tables[name].kind is ObjectKind.VIEW
+            node = Node(name, name, NodeKind.TABLE, table=name, materialized="view" if is_view else "table")
+            models.append(_placed(node, config))
     return models
 
 
 def by_table(models: Iterable[Model]) -> dict[str, Model]:
     """A source may point at a seed, and is then the better name for it; or at a model, which is."""
-    rank = {"seed": 0, "source": 1}
+    rank = {NodeKind.SEED: 0, NodeKind.SOURCE: 1}
     return {m.table: m for m in sorted(models, key=lambda m: rank.get(m.node.kind, 2)) if m.table}
+
+
+def by_id(models: Iterable[Model]) -> dict[str, Model]:
+    return {id: model for model in models for id in model.ids}
+
+
+def inlined_parents(model: Model) -> list[Model]:
+    """Its parents, and theirs where they are ephemeral."""
+    return list(reachable(model.parents, lambda parent: () if parent.table else parent.parents))
 
 
 def link(model: Model, parents: Iterable[Model]) -> None:
@@ -131,13 +143,13 @@ def link(model: Model, parents: Iterable[Model]) -> None:
             parent.children.append(model)
 
 
-def reachable(starts: Iterable[Model], step: Callable[[Model], Iterable[Model]]) -> Iterator[Model]:
+def reachable(starts: Iterable[Step], step: Callable[[Step], Iterable[Step]]) -> Iterator[Step]:
     """The starts and all beyond them, nearest first."""
     queue = list(dict.fromkeys(starts))
     seen = set(queue)
-    for model in queue:
-        yield model
-        for other in step(model):
+    for reached in queue:
+        yield reached
+        for other in step(reached):
             if other not in seen:
                 seen.add(other)
                 queue.append(other)
@@ -160,12 +172,14 @@ def parents_first(models: list[Model]) -> list[Model]:
 
 def in_production(table: str, mapping: Mapping[str, str]) -> str:
     """Apply advisor.toml's `[production]`. A key's `*` stands for the same text in its value."""
-    for old, new in sorted(mapping.items(), key=lambda pair: (-pair[0].count("."), "*" in pair[0])):
-        *container, rest = table.split(".", old.count(".") + 1)
-        prefix = ".".join(container)
-        if fnmatchcase(prefix, old.lower()):
+    name = TableName.of(table)
+    for old in sorted(mapping, key=lambda key: (-key.count("."), "*" in key)):  # the most particular first
+        size = old.count(".") + 1
+        container, rest = table_name(*name.parts[:size]), name.parts[size:]
+        if rest and fnmatchcase(container, old.lower()):
             before, _, after = old.partition("*")
-            return f"{new.lower().replace('*', prefix[len(before) : len(prefix) - len(after)])}.{rest}"
+            starred = container[len(before) : len(container) - len(after)]
+            return table_name(mapping[old].replace("*", starred), *rest)
     return table
 
 
@@ -179,24 +193,34 @@ def production_tables(project: Project, config: Config) -> dict[str, Table]:
 
 def _placed(node: Node, config: Config) -> Model:
     table = in_production(node.table, config.production) if node.table else None
-    containers = (table or "").split(".", 2)[:-1]
-    folders = [*node.path.lower().split("/")[:-1], *containers[-1:]]
-    layer, labels = place(last_name(node.name.lower()).rpartition(".")[2], folders)
-    if node.kind is NodeKind.SOURCE or (
-        node.kind in (NodeKind.TABLE, NodeKind.SEED) and not layer and RAW_SCHEMAS.intersection(containers)
-    ):
-        layer = "source"
-    for chosen, selectors in config.layers.items():
-        if node.kind is not NodeKind.SOURCE and is_selected(node, selectors):
-            layer, labels = chosen, labels | {chosen}
-    layer = layer or "mart"
+    layer, labels = _layer(node, TableName.of(table or ""), config)
     served = CONVENTIONS[config.convention].served
+    is_mart = layer == "mart"
     return Model(
         node,
         table,
         layer,
         labels,
-        is_served=layer == "mart" and (served is None or bool(served & labels)),
-        is_customer_facing=(layer == "mart" and "insights" in labels)
-        or is_selected(node, config.customer_facing),
+        is_served=is_mart and (served is None or bool(served & labels)),
+        is_customer_facing=(is_mart and "insights" in labels) or is_selected(node, config.customer_facing),
     )
+
+
+def _layer(node: Node, table: TableName, config: Config) -> tuple[Layer, frozenset[str]]:
+    """And the labels that place it there."""
+    folders = [*PurePosixPath(node.path.lower()).parent.parts, table.schema or ""]
+    layer, labels = place(last_name(node.name.lower()), folders)
+    if node.kind is NodeKind.SOURCE:
+        return "source", labels
+    is_raw = table.database in RAW_SCHEMAS or table.schema in RAW_SCHEMAS
+    if is_raw and not layer and node.kind in (NodeKind.TABLE, NodeKind.SEED):
+        layer = "source"
+    for chosen, selectors in config.layers.items():
+        if is_selected(node, selectors):
+            layer, labels = chosen, labels | {chosen}
+    return layer or "mart", labels
+
+
+def _is_tagged_pii(settings: Mapping[str, Any]) -> bool:
+    meta = [f"{key} {value}" for key, value in (settings.get("meta") or {}).items() if value]
+    return any(map(_PII.search, [*meta, *(settings.get("tags") or ())]))

@@ -1,15 +1,46 @@
 """Which names a text spells, for text that cannot be resolved."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
+from functools import cached_property
+from typing import Generic, TypeVar
 
 _WORD = re.compile(r"\w+")
+_WILDCARD = re.compile(r"\.(\w+)\*")
+
+Thing = TypeVar("Thing")
 
 
-def words_of(text: str) -> set[str]:
-    return set(_WORD.findall(text.lower()))
+class Text:
+    """Lower-cased, to be searched for lower-cased names."""
+
+    def __init__(self, text: str):
+        self.content = text.lower()
+
+    @cached_property
+    def words(self) -> set[str]:
+        return set(_WORD.findall(self.content))
+
+    def spells(self, name: str) -> bool:
+        """A name with spaces or punctuation is looked for as it stands."""
+        return name in self.words or (not _WORD.fullmatch(name) and name in self.content)
+
+    def spelled(self, names: Iterable[str]) -> list[str]:
+        return list(filter(self.spells, names))
 
 
-def spelled(names: Iterable[str], text: str, words: set[str]) -> list[str]:
-    """`words` is `words_of(text)`. A name with spaces or punctuation is looked for as it stands."""
-    return [name for name in names if name in words or (not _WORD.fullmatch(name) and name in text.lower())]
+class NameIndex(Generic[Thing]):
+    """Finds the things that a text names, in time that does not grow with their number."""
+
+    def __init__(self, named: Iterable[tuple[str, Thing]]):
+        self._things: dict[str, list[Thing]] = defaultdict(list)
+        for name, thing in named:
+            self._things[name].append(thing)
+        self._odd_names = [name for name in self._things if not _WORD.fullmatch(name)]
+
+    def named_in(self, text: Text) -> set[Thing]:
+        names = [*(text.words & self._things.keys()), *text.spelled(self._odd_names)]
+        for prefix in _WILDCARD.findall(text.content):
+            names += [name for name in self._things if name.startswith(prefix)]
+        return {thing for name in names for thing in self._things[name]}

@@ -7,10 +7,11 @@ from difflib import get_close_matches
 from connectors.errors import InputError
 from reports.document import Advice
 from reports.formatting import count
-from usage_advisor.advice.findings import ranked
+from usage_advisor.advice import doubt_words
+from usage_advisor.advice.ranking import after_their_requirements
 from usage_advisor.analysis.project_usage import ProjectUsage
-from usage_advisor.analysis.traffic import Reference
-from usage_advisor.changes import Change
+from usage_advisor.analysis.references import SqlReference
+from usage_advisor.changes import Change, DropColumns
 from usage_advisor.patches.clashes import clashes, is_unattended
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.patcher import Patcher
@@ -20,6 +21,7 @@ from usage_advisor.rules import phrases
 from usage_advisor.rules.finding import Finding
 
 MAX_DIFFS_IN_REPORT = 100
+_DOUBTS_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,7 @@ def _with_requirements(
         if id not in by_id:
             raise InputError(_refusal(id, by_id, advice, dismissed))
         wanted += [required for required in by_id[id].requires if required not in wanted]
-    return ranked([by_id[id] for id in wanted], wanted)
+    return after_their_requirements([by_id[id] for id in wanted])
 
 
 def _refusal(id: str, known: Collection[str], advice: Advice, dismissed: Collection[str]) -> str:
@@ -108,6 +110,8 @@ def _changes(findings: list[Finding]) -> list[Change]:
 
 def _step(finding: Finding, usage: ProjectUsage, force: bool) -> Step:
     notes = list(finding.notes)
+    if finding.doubts:
+        notes.append(_accept_doubts(finding, force))
     if clashing := clashes(finding.change, usage):
         if not force and any(map(is_unattended, clashing)):
             raise InputError(
@@ -115,11 +119,29 @@ def _step(finding: Finding, usage: ProjectUsage, force: bool) -> Step:
             )
         notes.append(_warning(clashing))
     moved = example(finding, usage)
-    return Step(finding.id, finding.title, notes, finding.statement, moved.after if moved else None)
+    return Step(finding.id, finding.title, notes, _statement(finding), moved.after if moved else None)
 
 
-def _warning(clashing: list[Reference]) -> str:
-    readers = {a.label for w in clashing if w.runs for a in w.runs.actors} | {w.who for w in clashing}
+def _accept_doubts(cut: Finding, force: bool) -> str:
+    reasons = " ".join(doubt_words.reason([doubt]) for doubt in cut.doubts[:_DOUBTS_SHOWN])
+    if not force:
+        remedies = dict.fromkeys(map(doubt_words.remedy, cut.doubts[:_DOUBTS_SHOWN]))
+        raise InputError(
+            f"Nothing was changed: `{cut.id}` is provisional. {reasons} {' '.join(remedies)} "
+            "Or pass --force to cut all the same."
+        )
+    return f"The cut is provisional. {reasons}"
+
+
+def _statement(finding: Finding) -> str | None:
+    """A provisional cut drops no table. But an incremental model will not build unless its own is altered."""
+    return finding.statement if not finding.doubts or isinstance(finding.change, DropColumns) else None
+
+
+def _warning(clashing: list[SqlReference]) -> str:
+    readers = {a.label for w in clashing if w.runs for a in w.runs.actors} | set(
+        map(phrases.reader, clashing)
+    )
     return (
         f"A new column would break or change {count(len(clashing), 'query', 'queries')} by "
         f"{phrases.listed(sorted(readers), 8)}, where its name stands without a table or as an alias, "

@@ -7,8 +7,9 @@ from sqlglot import Dialect
 
 from usage_advisor.analysis.models import Model, reachable
 from usage_advisor.analysis.project_usage import ProjectUsage
-from usage_advisor.analysis.traffic import Reference
+from usage_advisor.analysis.references import SqlReference
 from usage_advisor.changes import AddCalculation, AddColumns, Change
+from usage_advisor.history.actors import ActorKind
 from usage_advisor.sql.catalog import Catalog
 from usage_advisor.sql.reads import WriteKind
 from usage_advisor.sql.resolver import resolve
@@ -16,13 +17,13 @@ from usage_advisor.sql.resolver import resolve
 _STAR = re.compile(r"\*\s*(,|from\b|ex|re)")
 
 
-def clashes(change: Change | None, usage: ProjectUsage) -> list[Reference]:
+def clashes(change: Change | None, usage: ProjectUsage) -> list[SqlReference]:
     """Each is resolved again with the columns in place. It clashes if it then relies on one."""
     if not isinstance(change, AddColumns | AddCalculation):
         return []
     new = change.columns if isinstance(change, AddColumns) else (change.name,)
     widened = {m.table: m for m in reachable([usage.by_name[change.model]], _star_children) if m.table}
-    references = dict.fromkeys(w for m in widened.values() for w in usage.references.get(m, ()))
+    references = dict.fromkeys(w for m in widened.values() for w in usage.readers.get(m, ()))
     if not (suspects := [reference for reference in references if _is_suspect(reference, new)]):
         return []
     tables = usage.catalog.tables
@@ -37,9 +38,13 @@ def clashes(change: Change | None, usage: ProjectUsage) -> list[Reference]:
     ]
 
 
-def is_unattended(reference: Reference) -> bool:
+def is_unattended(reference: SqlReference) -> bool:
     """Nobody is at hand to mend it when it fails."""
-    return not reference.runs or reference.is_view or any(a.kind != "person" for a in reference.runs.actors)
+    return (
+        not reference.runs
+        or reference.is_definition
+        or any(a.kind is not ActorKind.PERSON for a in reference.runs.actors)
+    )
 
 
 def _star_children(model: Model) -> list[Model]:
@@ -50,7 +55,7 @@ def _star_children(model: Model) -> list[Model]:
     ]
 
 
-def _is_suspect(reference: Reference, new: Collection[str]) -> bool:
+def _is_suspect(reference: SqlReference, new: Collection[str]) -> bool:
     """Spares most queries a second parse."""
     reads, text = reference.reads, reference.statement.text.lower()
     if reads.problem or (reference.runs and not reference.runs.succeeded):

@@ -5,7 +5,7 @@ import pkgutil
 from functools import cache
 
 from connectors.errors import InputError
-from usage_advisor.rules.finding import Rule
+from usage_advisor.rules.rule import Cuts, Rule
 
 CATEGORIES = ("promote", "prune", "guard")
 
@@ -25,3 +25,7 @@ def rule_named(name: str) -> Rule:
     if name not in all_rules():
         raise InputError(f"There is no rule `{name}`. The rules are: {', '.join(all_rules())}.")
     return all_rules()[name]
+
+
+def rule_that_cuts(cuts: Cuts) -> Rule:
+    return next(rule for rule in all_rules().values() if rule.cuts is cuts)

@@ -1,15 +1,21 @@
-"""What a rule is, and what it yields."""
+"""What a rule yields."""
 
-import inspect
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import cast
+from typing import NamedTuple
 
-from reports.document import Category, Confidence
-from usage_advisor.analysis.demand import Demand
-from usage_advisor.analysis.liveness import Hold
+from reports.document import Confidence
+from usage_advisor.analysis.doubts.doubt import Doubt
 from usage_advisor.analysis.models import Model
+from usage_advisor.analysis.references import Parts
+from usage_advisor.analysis.traffic.demand import Demand
 from usage_advisor.changes import Change
+
+
+class Served(NamedTuple):
+    """Columns of a model that is no mart, for which marts would answer after a change."""
+
+    model: Model
+    columns: frozenset[str]
 
 
 @dataclass(eq=False, kw_only=True)
@@ -19,7 +25,7 @@ class Finding:
     why: str  # the evidence, in a sentence
     score: float  # on the scale of `Demand.breadth`
     confidence: Confidence = "high"
-    demand: Demand = field(default_factory=lambda: Demand(()))
+    demand: Demand = field(default_factory=Demand)
     detail: str = ""  # tells it from the rule's other findings on the model, in its id
     target: str | None = None
     columns: list[str] = field(default_factory=list)
@@ -29,13 +35,15 @@ class Finding:
     change: Change | None = None
     statement: str | None = None  # SQL for a person to run
     savings: float | None = None  # per month
-    serves: tuple[Model, frozenset[str]] | None = (
-        None  # marts would then answer for these columns of the model
-    )
-    keeps: list[Hold] = field(default_factory=list)  # what it relies on, and no other advice may cut
+    serves: Served | None = None
+    keeps: list[Doubt] = field(default_factory=list)  # what it relies on, and no other advice may cut
+    removes: Parts = field(default_factory=dict)  # what a cut takes; a model without columns goes whole
+    hidden_values: frozenset[str] = frozenset()  # from queries, in its change: no shared output shows them
     merged_into: tuple[str, ...] = ()  # rules whose finding on the same model has the same cause
     rests_on_few_readers: bool = False  # and so is moot if other advice sends more
-    rule: str = ""  # set when the rule runs
+    # Set once the rule has run:
+    rule: str = ""
+    doubts: list[Doubt] = field(default_factory=list)  # that leave a cut provisional
 
     @property
     def id(self) -> str:
@@ -44,21 +52,3 @@ class Finding:
 
 class LacksData(Exception):
     """Raised by a rule that cannot judge, so that its silence does not read as a clean bill."""
-
-
-@dataclass(frozen=True)
-class Rule:
-    name: str
-    category: Category
-    doc: str
-    find: Callable[..., Iterable[Finding]]  # takes the warehouse and, unless it promotes, its liveness
-
-    @property
-    def summary(self) -> str:
-        return self.doc.partition("\n")[0]
-
-
-def rule(find: Callable[..., Iterable[Finding]]) -> Rule:
-    """The function's name is the rule's, its folder the category, and its docstring the manual."""
-    category = cast(Category, find.__module__.split(".")[-2])
-    return Rule(find.__name__.replace("_", "-"), category, inspect.cleandoc(find.__doc__ or ""), find)

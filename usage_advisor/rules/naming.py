@@ -4,11 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Container
 
-from connectors.names import last_name
+from connectors.names import TableName, last_name
 from connectors.project import NodeKind
 from usage_advisor.analysis.conventions import CONVENTIONS, PREFIXES
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.rules.context import Context
 from usage_advisor.sql.names import stored, written
 
 _EVENTS = re.compile(
@@ -42,7 +43,8 @@ def is_fact(model: Model, usage: ProjectUsage) -> bool:
     )
 
 
-def mart_name(model: Model, usage: ProjectUsage) -> str:
+def mart_name(model: Model, context: Context) -> str:
+    usage = context.usage
     marts = [m for m in usage.models if m.layer == "mart" and m.node.kind in (NodeKind.MODEL, NodeKind.TABLE)]
     habits = Counter(label for mart in marts for label in mart.labels)
     fact = "fact_" if habits["fact_"] > habits["fct_"] else "fct_"
@@ -53,11 +55,16 @@ def mart_name(model: Model, usage: ProjectUsage) -> str:
             name = re.sub(rf"^({'|'.join(PREFIXES)})", "", model.name)  # `zendesk__ticket`
         elif habits["mart_"] > len(marts) / 2:
             name = f"mart_{stem(model)}"
-    return unused_model_name(name, usage)
+    return unused_model_name(name, context)
 
 
-def unused_model_name(name: str, usage: ProjectUsage) -> str:
-    return unused(name, usage.taken_names)
+def unused_model_name(name: str, context: Context) -> str:
+    return unused(name, context.shared(taken_names))
+
+
+def taken_names(context: Context) -> set[str]:
+    usage = context.usage
+    return {name.lower() for name in usage.by_name} | set(map(last_name, usage.owners))
 
 
 def unused(name: str, taken: Container[str]) -> str:
@@ -76,11 +83,15 @@ def column_sql(model: Model, column: str, usage: ProjectUsage) -> str:
 
 def table_sql(table: str, usage: ProjectUsage) -> str:
     model, known, dialect = (
-        usage.traffic.owners.get(table),
+        usage.owners.get(table),
         usage.tables.get(table),
         usage.dialect,
     )
     if model and model.node.table == table and model.node.quoted_table:
         return model.node.quoted_table
-    parts = known.spelling if known and known.spelling else [stored(p, dialect) for p in table.split(".", 2)]
+    parts = (
+        known.spelling
+        if known and known.spelling
+        else [stored(p, dialect) for p in TableName.of(table).parts]
+    )
     return ".".join(written(part, dialect) for part in parts)

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 
 from reports.formatting import count, money
-from usage_advisor.analysis.demand import Demand
 from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.analysis.references import Reference, ReferenceKind
+from usage_advisor.analysis.traffic.demand import Demand
 
 
 def listed(items: Iterable[str], most: int = 4, total: int = 0) -> str:
@@ -35,6 +36,12 @@ def crowd(demand: Demand) -> str:
 
 def how_often(demand: Demand) -> str:
     return "once" if demand.runs == 1 else f"{count(demand.runs, 'time')} on {count(demand.days, 'day')}"
+
+
+def reader(reference: Reference) -> str:
+    if reference.kind in (ReferenceKind.VIEW, ReferenceKind.ROUTINE):
+        return f"the {reference.kind} `{reference.name}`"
+    return reference.name
 
 
 def a_month(amount: float, usage: ProjectUsage) -> str:

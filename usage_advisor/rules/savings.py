@@ -1,16 +1,18 @@
 """Estimates that several rules' savings rest on. docs/savings.md gives the method."""
 
-from functools import lru_cache
 from statistics import median_low
 
-from usage_advisor.analysis.demand import Demand
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.project_usage import DAYS_PER_MONTH, ProjectUsage
+from usage_advisor.analysis.traffic.demand import Demand
+from usage_advisor.rules.context import Context
 
 
-def typical_read_cost(usage: ProjectUsage, *, but: Model) -> float:
+def typical_read_cost(context: Context, *, but: Model) -> float:
     """What a query of a new, cheap table would cost: the median among the other stored marts."""
-    return median_low([cost for model, cost in _read_costs(usage).items() if model is not but] or [0.0])
+    return median_low(
+        [cost for model, cost in context.shared(_read_costs).items() if model is not but] or [0.0]
+    )
 
 
 def cost_of_rebuilding(model: Model, demand: Demand, usage: ProjectUsage) -> float:
@@ -20,7 +22,7 @@ def cost_of_rebuilding(model: Model, demand: Demand, usage: ProjectUsage) -> flo
     return builds * demand.cost / demand.runs
 
 
-@lru_cache(maxsize=1)
-def _read_costs(usage: ProjectUsage) -> dict[Model, float]:
+def _read_costs(context: Context) -> dict[Model, float]:
+    usage = context.usage
     marts = [model for model in usage.models if model.is_served and model.is_stored and usage.demand(model)]
     return {mart: usage.read_cost(mart) / usage.monthly(usage.demand(mart).runs) for mart in marts}

@@ -2,15 +2,15 @@ from collections.abc import Iterator
 
 from connectors.project import NodeKind
 from reports.formatting import count
-from usage_advisor.analysis.liveness import Liveness
 from usage_advisor.analysis.models import Model
-from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.rules import phrases
-from usage_advisor.rules.finding import Finding, rule
+from usage_advisor.rules.context import Context
+from usage_advisor.rules.finding import Finding
+from usage_advisor.rules.rule import rule
 
 
-@rule
-def customer_boundary(usage: ProjectUsage, liveness: Liveness) -> Iterator[Finding]:
+@rule()
+def customer_boundary(context: Context) -> Iterator[Finding]:
     """Keep what customers see apart from internal marts.
 
     Fires when a customer-facing mart is built on an internal mart, directly or through other
@@ -20,6 +20,7 @@ def customer_boundary(usage: ProjectUsage, liveness: Liveness) -> Iterator[Findi
 
     Ignore it if the internal mart is under the same review as the customer-facing ones.
     """
+    usage = context.usage
     if not any(model.is_customer_facing for model in usage.models):
         return
     tools = {tool.lower() for tool in usage.config.actors.embedded_tools}

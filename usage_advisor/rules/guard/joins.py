@@ -3,17 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from usage_advisor.analysis.demand import Demand, Query
 from usage_advisor.analysis.grain import Pairs
-from usage_advisor.analysis.liveness import Liveness
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.analysis.traffic.demand import Demand, Query
 from usage_advisor.rules import phrases
-from usage_advisor.rules.finding import Finding, rule
+from usage_advisor.rules.context import Context
+from usage_advisor.rules.finding import Finding
+from usage_advisor.rules.rule import rule
 
 
-@rule
-def history_join(usage: ProjectUsage, liveness: Liveness) -> Iterator[Finding]:
+@rule()
+def history_join(context: Context) -> Iterator[Finding]:
     """Add a validity condition to joins with a snapshot or SCD2 table.
 
     Fires when a query joins a table of versions without using any of its validity columns, and not
@@ -21,6 +22,7 @@ def history_join(usage: ProjectUsage, liveness: Liveness) -> Iterator[Finding]:
 
     Ignore it if the query is meant to list every version.
     """
+    usage = context.usage
     queries: dict[Model, dict[Query, Model]] = defaultdict(dict)
     for (left, right), joins in usage.row_joins.items():
         for side, (history, other) in enumerate(((left, right), (right, left))):
@@ -50,8 +52,8 @@ def history_join(usage: ProjectUsage, liveness: Liveness) -> Iterator[Finding]:
             )
 
 
-@rule
-def inconsistent_join(usage: ProjectUsage, liveness: Liveness) -> Iterator[Finding]:
+@rule()
+def inconsistent_join(context: Context) -> Iterator[Finding]:
     """Agree on how two models are joined.
 
     Fires when some people, on two or more days, join two models on other columns than the usual
@@ -60,6 +62,7 @@ def inconsistent_join(usage: ProjectUsage, liveness: Liveness) -> Iterator[Findi
 
     Ignore it if the odd join is a deliberate match on, say, an e-mail address.
     """
+    usage = context.usage
     found: dict[Model, list[Finding]] = defaultdict(list)
     for (left, right), joins in usage.row_joins.items():
         back = usage.row_joins.get((right, left), {}) if left is not right else {}

@@ -2,18 +2,21 @@
 
 from collections.abc import Iterator
 
-from usage_advisor.analysis.demand import Demand
 from usage_advisor.analysis.liveness import Liveness
 from usage_advisor.analysis.models import Model, reachable
 from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.analysis.traffic.demand import Demand, Query
+from usage_advisor.history.actors import ActorKind
 from usage_advisor.rules import phrases
-from usage_advisor.rules.finding import Finding, rule
+from usage_advisor.rules.context import Context
+from usage_advisor.rules.finding import Finding
+from usage_advisor.rules.rule import rule
 
 PROMOTIONS = ("promote-model", "extend-mart", "use-mart")
 
 
-@rule
-def exposed_intermediate(usage: ProjectUsage, liveness: Liveness) -> Iterator[Finding]:
+@rule()
+def exposed_intermediate(context: Context) -> Iterator[Finding]:
     """Move consumers off an intermediate model, which should be free to change.
 
     Fires when consumers read an intermediate model on two or more days, peeks aside. It names them,
@@ -21,8 +24,9 @@ def exposed_intermediate(usage: ProjectUsage, liveness: Liveness) -> Iterator[Fi
 
     Ignore it if the reader is the engineer who maintains the model.
     """
+    usage, liveness = context.usage, context.liveness
     for model in usage.models:
-        demand = Demand(query for query in usage.demand(model).queries if not query.reads.is_peek)
+        demand = usage.demand(model).without_peeks()
         if model.layer == "intermediate" and demand.days >= 2:
             mart = _nearest_mart(model, usage, liveness)
             yield Finding(
@@ -39,8 +43,8 @@ def exposed_intermediate(usage: ProjectUsage, liveness: Liveness) -> Iterator[Fi
             )
 
 
-@rule
-def staging_in_dashboard(usage: ProjectUsage, liveness: Liveness) -> Iterator[Finding]:
+@rule()
+def staging_in_dashboard(context: Context) -> Iterator[Finding]:
     """Take dashboards off staging models and raw sources.
 
     Fires when, on two or more days, a named dashboard reads staging or a source, or a BI tool does so
@@ -49,24 +53,15 @@ def staging_in_dashboard(usage: ProjectUsage, liveness: Liveness) -> Iterator[Fi
 
     Ignore it for dashboards that watch the loads themselves.
     """
-    thresholds = usage.config.thresholds
+    usage, liveness = context.usage, context.liveness
     for model in usage.models:
         if model.layer not in ("source", "staging"):
             continue
-        shown = []
-        for query in usage.demand(model).queries:
-            tools = [(actor, asks) for actor, asks in query.runs.actor_asks if actor.kind == "bi"]
-            is_scheduled = any(not actor.is_person and asks >= thresholds.min_days for actor, asks in tools)
-            if (
-                is_scheduled
-                or any(actor.dashboard for actor, _ in tools)
-                or len(tools) >= thresholds.min_people
-            ):
-                shown.append(query)
-        if (demand := Demand(shown)).days >= 2:
+        demand = Demand(query for query in usage.demand(model).queries if _is_on_a_dashboard(query, usage))
+        if demand.days >= 2:
             mart = _nearest_mart(model, usage, liveness, at_grain_only=True)
             where = demand.dashboards or [
-                f"shared {actor.tool} queries" for actor, _ in demand.readers() if actor.kind == "bi"
+                f"shared {actor.tool} queries" for actor, _ in demand.readers() if actor.kind is ActorKind.BI
             ]
             yield Finding(
                 model=model.name,
@@ -82,6 +77,13 @@ def staging_in_dashboard(usage: ProjectUsage, liveness: Liveness) -> Iterator[Fi
             )
 
 
+def _is_on_a_dashboard(query: Query, usage: ProjectUsage) -> bool:
+    thresholds = usage.config.thresholds
+    viewers = {actor: asks for actor, asks in query.runs.actor_asks if actor.kind is ActorKind.BI}
+    is_scheduled = any(not actor.is_person and asks >= thresholds.min_days for actor, asks in viewers.items())
+    return is_scheduled or bool(query.dashboards) or len(viewers) >= thresholds.min_people
+
+
 def _nearest_mart(
     model: Model, usage: ProjectUsage, liveness: Liveness, *, at_grain_only: bool = False
 ) -> str | None:
@@ -92,6 +94,8 @@ def _nearest_mart(
 
 def _unless_retired(mart: str | None, usage: ProjectUsage, liveness: Liveness) -> list[str]:
     is_retired = mart and liveness.is_retired(usage.by_name[mart])
-    return [f"Nobody reads `{mart}` yet. If they move to it, dismiss `retire-model:{mart}`."] * bool(
-        is_retired
+    return (
+        [f"Nobody reads `{mart}` yet. If they move to it, dismiss `retire-model:{mart}`."]
+        if is_retired
+        else []
     )

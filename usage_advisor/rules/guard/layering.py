@@ -5,20 +5,21 @@ from collections.abc import Callable, Iterator
 from connectors.project import NodeKind
 from reports.formatting import count
 from usage_advisor.analysis.conventions import CONVENTIONS, LAYER_ORDER
-from usage_advisor.analysis.demand import Demand
-from usage_advisor.analysis.liveness import Liveness
 from usage_advisor.analysis.models import Model, reachable
 from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.analysis.traffic.demand import Demand
 from usage_advisor.rules import phrases
-from usage_advisor.rules.finding import Finding, rule
+from usage_advisor.rules.context import Context
+from usage_advisor.rules.finding import Finding
+from usage_advisor.rules.rule import rule
 
 MAX_MART_JOINS = 6
 
 Check = Callable[[Model, ProjectUsage], object]  # something true, or the names at fault, on a breach
 
 
-@rule
-def layering(usage: ProjectUsage, liveness: Liveness) -> Iterator[Finding]:
+@rule(is_from_usage=False)
+def layering(context: Context) -> Iterator[Finding]:
     """Mend a model that breaks the team's convention.
 
     `convention` in advisor.toml picks the checks; docs/configuration.md lists them. By default:
@@ -27,6 +28,7 @@ def layering(usage: ProjectUsage, liveness: Liveness) -> Iterator[Finding]:
 
     Ignore it where the exception is deliberate, and dismiss it with the reason.
     """
+    usage, liveness = context.usage, context.liveness
     convention = CONVENTIONS[usage.config.convention]
     for model in usage.models:
         if model.node.kind is not NodeKind.MODEL or liveness.is_retired(model) or not usage.is_own(model):

@@ -1,17 +1,17 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from usage_advisor.analysis.demand import Demand, Query
-from usage_advisor.analysis.liveness import Liveness
-from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.analysis.traffic.demand import Demand, Query
 from usage_advisor.rules import phrases
-from usage_advisor.rules.finding import Finding, rule
+from usage_advisor.rules.context import Context
+from usage_advisor.rules.finding import Finding
+from usage_advisor.rules.rule import rule
 
 _AS_SQL = {"true": "{}", "false": "not {}", "null": "{} is null", "not null": "{} is not null"}
 
 
-@rule
-def missing_filter(usage: ProjectUsage, liveness: Liveness) -> Iterator[Finding]:
+@rule()
+def missing_filter(context: Context) -> Iterator[Finding]:
     """Make a filter the default when nearly everyone applies it and a few forget.
 
     Fires when `min_people` people, and `filter_share` of a model's readers or of its asks, apply the
@@ -20,6 +20,7 @@ def missing_filter(usage: ProjectUsage, liveness: Liveness) -> Iterator[Finding]
 
     Ignore it if the few want every row.
     """
+    usage = context.usage
     thresholds = usage.config.thresholds
     for model in usage.models:
         applied: dict[tuple[str, str], list[Query]] = defaultdict(list)

@@ -1,15 +1,14 @@
 from collections.abc import Iterator
 
-from usage_advisor.analysis.holds import short_history, standing_hold
-from usage_advisor.analysis.liveness import Liveness
 from usage_advisor.analysis.models import Model
-from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.rules import phrases
-from usage_advisor.rules.finding import Finding, LacksData, rule
+from usage_advisor.rules.context import Context
+from usage_advisor.rules.finding import Finding
+from usage_advisor.rules.rule import rule
 
 
-@rule
-def passthrough_mart(usage: ProjectUsage, liveness: Liveness) -> Iterator[Finding]:
+@rule()
+def passthrough_mart(context: Context) -> Iterator[Finding]:
     """Give a purpose to a mart that only repeats a staging model, or move its few readers.
 
     Fires for a mart that selects columns of one staging model with no join, filter or calculation,
@@ -18,15 +17,15 @@ def passthrough_mart(usage: ProjectUsage, liveness: Liveness) -> Iterator[Findin
 
     Ignore it if the mart is a stable name that you have promised to its readers.
     """
-    if short := short_history(usage):
-        raise LacksData(short)
+    usage = context.usage
+    context.require_history()
     for model in usage.models:
         demand = usage.demand(model)
         if (
             model.layer != "mart"
             or model.children
             or not demand
-            or model in usage.ages.young
+            or context.is_young(model)
             or not _only_repeats(model)
         ):
             continue
@@ -36,8 +35,7 @@ def passthrough_mart(usage: ProjectUsage, liveness: Liveness) -> Iterator[Findin
             demand.dashboards
             or not demand.people
             or usage.has_uncounted_readers(model)
-            or standing_hold(model, usage)
-            or liveness.is_kept_by_meta(model)
+            or context.may_have_unseen_readers(model)
         )
         if not (is_wanted or is_relied_on or _controls_access(model, staging)):
             yield Finding(

@@ -3,13 +3,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from connectors.project import NodeKind
-from usage_advisor.analysis.demand import Demand, Query
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.analysis.traffic.demand import Demand, Query
 from usage_advisor.changes import NewRollup
 from usage_advisor.rules import phrases
-from usage_advisor.rules.finding import Finding, LacksData, rule
+from usage_advisor.rules.context import Context
+from usage_advisor.rules.finding import Finding, LacksData
 from usage_advisor.rules.naming import column_sql, stem, unused_model_name
+from usage_advisor.rules.rule import rule
 from usage_advisor.rules.savings import cost_of_rebuilding, typical_read_cost
 from usage_advisor.sql.reads import ANY, Aggregation
 
@@ -24,8 +26,8 @@ _TIME = re.compile(r"_(at|on|date|time|timestamp|ts)$|^(date|day)$")
 Dimensions = dict[str, str]  # a column, and the date part that it is cut to, or ""
 
 
-@rule
-def add_rollup(usage: ProjectUsage) -> Iterator[Finding]:
+@rule()
+def add_rollup(context: Context) -> Iterator[Finding]:
     """Build a small aggregate table for costly queries that sum one fact to a coarser grain.
 
     Fires when two or more shapes, on `min_days` days, aggregate one stored mart by the same few
@@ -35,6 +37,7 @@ def add_rollup(usage: ProjectUsage) -> Iterator[Finding]:
 
     Ignore it if the warehouse's own materialized views or the BI tool's aggregates already do this.
     """
+    usage = context.usage
     if not usage.history.has_cost:
         raise LacksData("the log has no cost")
     for fact in usage.models:
@@ -51,7 +54,7 @@ def add_rollup(usage: ProjectUsage) -> Iterator[Finding]:
             for query in demand.queries:
                 del grains[query]
             if dimensions and len(demand.queries) > 1 and demand.days >= usage.config.thresholds.min_days:
-                yield from _finding(fact, dimensions, demand, number, usage)
+                yield from _finding(fact, dimensions, demand, number, context)
 
 
 def _dimensions(asked: Aggregation, fact: Model, usage: ProjectUsage) -> Dimensions | None:
@@ -105,10 +108,11 @@ def _best_grain(grains: dict[Query, Dimensions]) -> tuple[Dimensions, Demand]:
 
 
 def _finding(
-    fact: Model, dimensions: Dimensions, demand: Demand, number: int, usage: ProjectUsage
+    fact: Model, dimensions: Dimensions, demand: Demand, number: int, context: Context
 ) -> Iterator[Finding]:
+    usage = context.usage
     cost = usage.monthly(demand.cost)
-    after = usage.monthly(demand.runs) * typical_read_cost(usage, but=fact) + cost_of_rebuilding(
+    after = usage.monthly(demand.runs) * typical_read_cost(context, but=fact) + cost_of_rebuilding(
         fact, demand, usage
     )
     if cost - after < usage.config.thresholds.min_monthly_savings:
@@ -125,7 +129,7 @@ def _finding(
         ):
             return  # it has been built, and people have yet to move
     grain = [part or column for column, part in dimensions.items()]
-    name = unused_model_name(re.sub(r"\W", "_", f"agg_{stem(fact)}_by_{'_'.join(grain)}"), usage)
+    name = unused_model_name(re.sub(r"\W", "_", f"agg_{stem(fact)}_by_{'_'.join(grain)}"), context)
     change = NewRollup(
         name,
         fact.name,
@@ -159,7 +163,4 @@ def _finding(
 
 def _cut(fact: Model, column: str, part: str, usage: ProjectUsage) -> str:
     sql = column_sql(fact, column, usage)
-    if not part:
-        return sql
-    # BigQuery's DATE_TRUNC takes timestamps too.
-    return f"date_trunc({sql}, {part})" if usage.dialect == "bigquery" else f"date_trunc('{part}', {sql})"
+    return usage.platform.ddl.truncate_date.format(column=sql, part=part) if part else sql

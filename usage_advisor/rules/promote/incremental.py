@@ -8,7 +8,6 @@ from usage_advisor.rules.finding import Finding
 from usage_advisor.rules.naming import table_sql
 
 _ADDS_COLUMNS = ("append_new_columns", "sync_all_columns")
-_INCOMPLETE_TYPES = ("", "number", "user-defined")  # Snowflake lists a NUMBER without its scale
 
 
 def explain_new_columns(
@@ -20,7 +19,9 @@ def explain_new_columns(
     note = f"`{model.name}` is incremental: its stored rows lack the new columns until you backfill them."
     if model.node.config.get("on_schema_change") not in _ADDS_COLUMNS:
         note += " dbt will not add them to its table, so before the next build "
-        if any(data_type.lower() in _INCOMPLETE_TYPES for data_type in types.values()):
+        if any(
+            data_type.lower() in ("", *usage.platform.ddl.incomplete_types) for data_type in types.values()
+        ):
             note += "add them by hand, or set `on_schema_change='append_new_columns'`."
         else:
             note += "run the ALTER TABLE."

@@ -1,15 +1,16 @@
 from collections.abc import Iterator
 
 from connectors.project import NodeKind
-from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.changes import Materialize
 from usage_advisor.rules import phrases
-from usage_advisor.rules.finding import Finding, LacksData, rule
+from usage_advisor.rules.context import Context
+from usage_advisor.rules.finding import Finding, LacksData
+from usage_advisor.rules.rule import rule
 from usage_advisor.rules.savings import cost_of_rebuilding, typical_read_cost
 
 
-@rule
-def materialize(usage: ProjectUsage) -> Iterator[Finding]:
+@rule()
+def materialize(context: Context) -> Iterator[Finding]:
     """Make a table of a view that costs more to read than it would to build.
 
     Fires for a view, read on `min_days` days, when its reads cost `min_monthly_savings` more than
@@ -18,6 +19,7 @@ def materialize(usage: ProjectUsage) -> Iterator[Finding]:
 
     Ignore it if its readers need data that is fresher than the last build.
     """
+    usage = context.usage
     if not usage.history.has_cost:
         raise LacksData("the log has no cost")
     thresholds = usage.config.thresholds
@@ -30,7 +32,7 @@ def materialize(usage: ProjectUsage) -> Iterator[Finding]:
             continue
         cost = usage.read_cost(model)
         builds = cost_of_rebuilding(model, demand, usage)
-        savings = cost - builds - usage.monthly(demand.runs) * typical_read_cost(usage, but=model)
+        savings = cost - builds - usage.monthly(demand.runs) * typical_read_cost(context, but=model)
         if savings >= thresholds.min_monthly_savings:
             yield Finding(
                 model=model.name,

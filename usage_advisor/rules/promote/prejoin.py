@@ -2,19 +2,22 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from connectors.project import NodeKind
-from usage_advisor.analysis.demand import Demand
+from usage_advisor.analysis.doubts.doubt import Cause, Doubt
 from usage_advisor.analysis.grain import Pairs
-from usage_advisor.analysis.liveness import Hold
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.analysis.traffic.demand import Demand
 from usage_advisor.changes import Lookup, NewFlatMart
+from usage_advisor.history.actors import ActorKind
 from usage_advisor.rules import phrases
-from usage_advisor.rules.finding import Finding, rule
+from usage_advisor.rules.context import Context
+from usage_advisor.rules.finding import Finding
 from usage_advisor.rules.naming import stem, unused, unused_model_name
+from usage_advisor.rules.rule import rule
 
 
-@rule
-def prejoin(usage: ProjectUsage) -> Iterator[Finding]:
+@rule()
+def prejoin(context: Context) -> Iterator[Finding]:
     """Offer a join between marts that people keep writing by hand.
 
     Fires when `min_people` people, on `min_days` days, write the same many-to-one join between marts,
@@ -24,7 +27,8 @@ def prejoin(usage: ProjectUsage) -> Iterator[Finding]:
 
     Ignore it if your team prefers a plain star schema and the joins are cheap.
     """
-    by_hand = {actor for actor in usage.history.actors if actor.kind == "person"}
+    usage = context.usage
+    by_hand = {actor for actor in usage.history.actors if actor.kind is ActorKind.PERSON}
     lookups: dict[Model, dict[Model, tuple[Pairs, Demand]]] = defaultdict(dict)
     for (fact, dimension), joins in usage.row_joins.items():
         on, demand = max(joins.items(), key=lambda pair: pair[1].asks)
@@ -33,7 +37,7 @@ def prejoin(usage: ProjectUsage) -> Iterator[Finding]:
             lookups[fact][dimension] = on, demand
     for fact, dimensions in lookups.items():
         demand = Demand(dict.fromkeys(query for _, joined in dimensions.values() for query in joined.queries))
-        change = _flat_mart(fact, dimensions, demand, usage)
+        change = _flat_mart(fact, dimensions, demand, context)
         if any(_has_the_join(mart, change, usage) for mart in fact.children if mart.is_served):
             continue  # it has been built, and people have yet to move
         others = phrases.names(dimension.name for dimension in dimensions)
@@ -58,7 +62,7 @@ def prejoin(usage: ProjectUsage) -> Iterator[Finding]:
                 f"`advisor apply` writes `{change.name}`."
             ],
             change=change if fact.node.kind is NodeKind.MODEL else None,
-            keeps=[Hold(fact, f"the advice for `{change.name}` needs it", change.columns)],
+            keeps=[Doubt(Cause.ADVISED_INPUT, change.name, {fact: change.columns})],
         )
 
 
@@ -96,13 +100,13 @@ def _is_costly(demand: Demand, fact: Model, usage: ProjectUsage) -> bool:
 
 
 def _flat_mart(
-    fact: Model, dimensions: dict[Model, tuple[Pairs, Demand]], demand: Demand, usage: ProjectUsage
+    fact: Model, dimensions: dict[Model, tuple[Pairs, Demand]], demand: Demand, context: Context
 ) -> NewFlatMart:
     def used(model: Model) -> list[str]:
         wanted = {column for query in demand.queries for column in query.columns_by_model.get(model, ())}
         return [column for column in model.columns if column in wanted]
 
-    key = usage.grain.key(fact)
+    key = context.usage.grain.key(fact)
     columns = list(dict.fromkeys([*key, *used(fact)]))
     taken, lookups = set(columns), []
     for dimension, (on, _) in dimensions.items():
@@ -113,5 +117,5 @@ def _flat_mart(
                 taken.add(name)
                 named.append((column, name))
         lookups.append(Lookup(dimension.name, on, tuple(named)))
-    name = unused_model_name(f"mart_{stem(fact)}_wide", usage)
+    name = unused_model_name(f"mart_{stem(fact)}_wide", context)
     return NewFlatMart(name, fact.name, key, tuple(columns), tuple(lookups))

@@ -5,21 +5,22 @@ from collections.abc import Iterator
 
 from connectors.project import NodeKind
 from reports.formatting import count
-from usage_advisor.analysis.demand import Demand, Query
 from usage_advisor.analysis.models import Model
-from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.analysis.traffic.demand import Demand, Query
 from usage_advisor.changes import AddCalculation
 from usage_advisor.rules import phrases
-from usage_advisor.rules.finding import Finding, rule
+from usage_advisor.rules.context import Context
+from usage_advisor.rules.finding import Finding
 from usage_advisor.rules.naming import unused
 from usage_advisor.rules.promote.incremental import explain_new_columns
+from usage_advisor.rules.rule import rule
 from usage_advisor.sql.reads import NO_COLUMNS, Calculation
 
 _TOOL_ALIAS = re.compile(r"[a-z]?_*\d*|(sum|avg|min|max|count|col|expr|calculation|value|total)_?\d*")
 
 
-@rule
-def promote_calculation(usage: ProjectUsage) -> Iterator[Finding]:
+@rule()
+def promote_calculation(context: Context) -> Iterator[Finding]:
     """Make a column of business logic that people keep rewriting.
 
     Fires when `min_people` people, on `min_days` days and in two or more shapes, compute the same
@@ -30,11 +31,12 @@ def promote_calculation(usage: ProjectUsage) -> Iterator[Finding]:
 
     Ignore it if the logic belongs in a semantic layer.
     """
+    usage = context.usage
     queries: dict[tuple[Model, str], dict[Query, Calculation]] = defaultdict(dict)
     rivals: dict[tuple[Model, str], set[str]] = defaultdict(set)
     for query in usage.project_queries:
         for calculation in query.reads.calculations:
-            if model := usage.traffic.owners.get(calculation.table):
+            if model := usage.owners.get(calculation.table):
                 queries[model, calculation.sql][query] = calculation
                 rivals[model, _alias(calculation)].add(calculation.sql)
     taken: dict[Model, set[str]] = {}

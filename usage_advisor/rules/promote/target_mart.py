@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 
-from usage_advisor.analysis.demand import Demand
 from usage_advisor.analysis.models import Model, reachable
 from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.analysis.traffic.demand import Demand
 from usage_advisor.rules import phrases
+from usage_advisor.rules.context import Context
 from usage_advisor.sql.reads import ANY, ONE_VALUE
 
 
@@ -24,11 +24,10 @@ class Unserved:
         return [column for column in self.columns if column not in self.mart_columns]
 
 
-@lru_cache(maxsize=1)
-def unserved(usage: ProjectUsage) -> list[Unserved]:
-    cases = []
+def unserved(context: Context) -> list[Unserved]:
+    usage, cases = context.usage, []
     for model in usage.models:
-        demand = Demand(query for query in usage.demand(model).queries if not query.reads.is_peek)
+        demand = usage.demand(model).without_peeks()
         if model.is_served or not usage.is_demand(demand):
             continue
         columns = _demanded_columns(model, usage)
@@ -72,7 +71,7 @@ def _is_report(mart: Model) -> bool:
 
 def _is_one_slice(mart: Model, model: Model, demand: Demand, usage: ProjectUsage) -> bool:
     """It keeps one value of a column by which the readers group."""
-    filtered, grain, owners = _filter_between(model, mart), usage.grain, usage.traffic.owners
+    filtered, grain, owners = _filter_between(model, mart), usage.grain, usage.owners
     fixed = {
         (model.table, column)
         for (table, name), state in (filtered.reads.flags if filtered and filtered.reads else ())

@@ -4,19 +4,21 @@ from collections.abc import Iterator
 
 from connectors.project import NodeKind
 from reports.formatting import count
-from usage_advisor.analysis.liveness import Hold
+from usage_advisor.analysis.doubts.doubt import Cause, Doubt
 from usage_advisor.analysis.models import reachable
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.changes import AddColumns, NewMart
 from usage_advisor.rules import phrases
-from usage_advisor.rules.finding import Finding, rule
-from usage_advisor.rules.naming import column_sql, mart_name, unused
+from usage_advisor.rules.context import Context
+from usage_advisor.rules.finding import Finding, Served
+from usage_advisor.rules.naming import column_sql, mart_name, taken_names, unused
 from usage_advisor.rules.promote.incremental import explain_new_columns
 from usage_advisor.rules.promote.target_mart import Unserved, differences, unserved
+from usage_advisor.rules.rule import Moves, rule
 
 
-@rule
-def promote_model(usage: ProjectUsage) -> Iterator[Finding]:
+@rule(moves=Moves.TO_NEW_COLUMNS)
+def promote_model(context: Context) -> Iterator[Finding]:
     """Build a mart for a model that people keep reaching for.
 
     Fires when `min_people` people, on `min_days` days, read a model that is no mart, and no mart
@@ -25,13 +27,14 @@ def promote_model(usage: ProjectUsage) -> Iterator[Finding]:
 
     Ignore it if the readers are engineers who are checking the staging model itself.
     """
-    taken = set(usage.taken_names)
-    homeless = {case.model: case for case in unserved(usage) if not case.mart}
+    usage = context.usage
+    taken = set(context.shared(taken_names))
+    homeless = {case.model: case for case in context.shared(unserved) if not case.mart}
     for case in homeless.values():
         if case.model.layer == "source" and any(child in homeless for child in case.model.children):
             continue  # one mart for a grain: its staging model's
         model, key = case.model, usage.grain.key(case.model)
-        taken.add(name := unused(mart_name(model, usage), taken))
+        taken.add(name := unused(mart_name(model, context), taken))
         columns = list(dict.fromkeys([*key, *case.columns]))
         finding = _finding(
             case,
@@ -52,8 +55,8 @@ def promote_model(usage: ProjectUsage) -> Iterator[Finding]:
         yield finding
 
 
-@rule
-def extend_mart(usage: ProjectUsage) -> Iterator[Finding]:
+@rule(moves=Moves.TO_NEW_COLUMNS)
+def extend_mart(context: Context) -> Iterator[Finding]:
     """Add the columns that people go back to staging for to the mart at the same grain.
 
     Fires on the same demand as `promote-model`, when a mart has one row for the same thing but lacks
@@ -62,7 +65,8 @@ def extend_mart(usage: ProjectUsage) -> Iterator[Finding]:
 
     Ignore it if the columns are left out on purpose, as personal data may be.
     """
-    for case in unserved(usage):
+    usage = context.usage
+    for case in context.shared(unserved):
         if case.mart and case.missing:
             title = f"Add {phrases.names(case.missing, 3)} to `{case.mart.name}`"
             finding = _finding(case, usage, case.mart.name, case.missing, title)
@@ -82,8 +86,8 @@ def extend_mart(usage: ProjectUsage) -> Iterator[Finding]:
             yield finding
 
 
-@rule
-def use_mart(usage: ProjectUsage) -> Iterator[Finding]:
+@rule(moves=Moves.TO_EXISTING_MART)
+def use_mart(context: Context) -> Iterator[Finding]:
     """Point people at the mart that already has what they read elsewhere.
 
     Fires on the same demand as `promote-model`, when a mart at the model's grain has every column.
@@ -91,7 +95,8 @@ def use_mart(usage: ProjectUsage) -> Iterator[Finding]:
     Ignore it if they need rows that the mart filters out; the finding says when it filters any, or
     changes a column's values.
     """
-    for case in unserved(usage):
+    usage = context.usage
+    for case in context.shared(unserved):
         if case.mart and not case.missing:
             title = f"Point the readers of `{case.model.name}` at `{case.mart.name}`"
             finding = _finding(case, usage, case.mart.name, case.columns, title)
@@ -128,8 +133,8 @@ def _finding(case: Unserved, usage: ProjectUsage, target: str, columns: list[str
         target=target,
         columns=columns,
         related=[other.name for other in related],
-        serves=(model, frozenset([*columns, *case.columns, *case.mart_columns])),
-        keeps=[Hold(model, f"the advice for `{target}` needs it", columns)],
+        serves=Served(model, frozenset([*columns, *case.columns, *case.mart_columns])),
+        keeps=[Doubt(Cause.ADVISED_INPUT, target, {model: columns})],
     )
     if case.mart:
         wanted = [
@@ -137,9 +142,7 @@ def _finding(case: Unserved, usage: ProjectUsage, target: str, columns: list[str
             for column in (*case.columns, *usage.grain.key(model))
             if column in case.mart_columns
         ]
-        finding.keeps.append(
-            Hold(case.mart, f"the readers of `{model.name}` are advised to move to it", wanted)
-        )
+        finding.keeps.append(Doubt(Cause.ADVISED_HOME, model.name, {case.mart: wanted}))
         if renamed := [
             f"`{c}` is `{case.mart_columns[c]}`" for c in case.columns if case.mart_columns.get(c, c) != c
         ]:

@@ -1,18 +1,20 @@
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from usage_advisor.analysis.holds import short_history, standing_hold
-from usage_advisor.analysis.liveness import Liveness
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.project_usage import ProjectUsage
-from usage_advisor.analysis.traffic import Reference
+from usage_advisor.analysis.references import SqlReference
+from usage_advisor.history.actors import ActorKind
+from usage_advisor.history.summary import Runs
 from usage_advisor.rules import phrases
-from usage_advisor.rules.finding import Finding, LacksData, rule
+from usage_advisor.rules.context import Context
+from usage_advisor.rules.finding import Finding
+from usage_advisor.rules.rule import rule
 
 _WHOLESALE_COLUMNS = 5
 
 
-@rule
-def barely_used(usage: ProjectUsage, liveness: Liveness) -> Iterator[Finding]:
+@rule()
+def barely_used(context: Context) -> Iterator[Finding]:
     """Ask the few readers who keep a model, or many of its columns, alive.
 
     Fires for a model that feeds no live model and has no more than `barely_used_asks` asks in the
@@ -22,88 +24,87 @@ def barely_used(usage: ProjectUsage, liveness: Liveness) -> Iterator[Finding]:
 
     Dismiss it once they say that they need it, as for a quarterly filing.
     """
-    if short := short_history(usage):
-        raise LacksData(short)
-    for model, seen in sorted(usage.references.items()):
-        if usage.has_uncounted_readers(model):
-            continue
-        if not model.may_be_pruned or standing_hold(model, usage) or liveness.is_kept_by_meta(model):
-            continue
-        found = (find(model, seen, usage, liveness) for find in (_few_readers, _wholesale, _stale_columns))
-        if finding := next(filter(None, found), None):
-            yield finding
+    usage = context.usage
+    context.require_history()
+    for model in sorted(usage.readers):
+        if model.may_be_pruned and not (
+            usage.has_uncounted_readers(model) or context.may_have_unseen_readers(model)
+        ):
+            found = (
+                _few_readers(model, context) or _wholesale(model, context) or _stale_columns(model, context)
+            )
+            if found:
+                yield found
 
 
-def _few_readers(
-    model: Model, seen: list[Reference], usage: ProjectUsage, liveness: Liveness
-) -> Finding | None:
-    demand = usage.demand(model)
-    if not _lives_by_readers_alone(model, seen, usage, liveness):
+def _few_readers(model: Model, context: Context) -> Finding | None:
+    usage = context.usage
+    if not _lives_by_readers_alone(model, context):
         return None
-    last = max(w.runs.last for w in seen if w.runs)
+    demand, ran = usage.demand(model), [reader.runs for reader in usage.readers[model] if reader.runs]
+    last = max(runs.last for runs in ran)
     if not demand:
         why = f"No query read it with success in the window; the last one ran on {last}."
     elif demand.asks <= usage.config.thresholds.barely_used_asks:
         why = f"In the window it was read only {phrases.how_often(demand)}; the last read was on {last}."
-    elif len(demand.people) == 1 and [actor.kind for actor in demand.actors] == ["person"]:
+    elif [actor.kind for actor in demand.actors] == [ActorKind.PERSON]:
         why = f"Only {phrases.who(demand)} read it in the window, {phrases.how_often(demand)}."
     else:
         return None
-    readers = phrases.listed(sorted(actor.label for w in seen if w.runs for actor in w.runs.actors))
-    return _finding(model, f"Ask {readers} whether `{model.name}` is still needed", why, [], usage)
+    return _finding(model, f"Ask {_who_ran(ran)} whether `{model.name}` is still needed", why, [], usage)
 
 
-def _wholesale(
-    model: Model, seen: list[Reference], usage: ProjectUsage, liveness: Liveness
-) -> Finding | None:
-    columns = [
-        c for c in model.columns if (verdict := liveness.of(model, c)).is_by_star and verdict.reference
-    ]
+def _wholesale(model: Model, context: Context) -> Finding | None:
+    verdicts = {column: context.liveness.of(model, column) for column in model.columns}
+    columns = [column for column, verdict in verdicts.items() if verdict.is_by_star and verdict.reference]
     if len(columns) < _WHOLESALE_COLUMNS:
         return None
-    stars = [w for w in seen if not w.is_peek and (model.table, columns[0]) in w.reads.star_columns]
-    readers = {actor.label for w in stars if w.runs for actor in w.runs.actors}
-    if len(readers) != 1 or not all(w.runs for w in stars):
+    stars = [reader for reader in context.usage.readers[model] if columns[0] in reader.starred.get(model, ())]
+    readers = {actor.label for star in stars if star.runs for actor in star.runs.actors}
+    if len(readers) != 1 or any(star.is_definition for star in stars):
         return None
+    title = f"Ask {readers.pop()} which columns of `{model.name}` are needed"
     why = f"Its `select *` alone keeps {len(columns)} of the {len(model.columns)} columns alive."
-    return _finding(
-        model, f"Ask {readers.pop()} which columns of `{model.name}` are needed", why, columns, usage
-    )
+    return _finding(model, title, why, columns, context.usage)
 
 
-def _stale_columns(
-    model: Model, seen: list[Reference], usage: ProjectUsage, liveness: Liveness
-) -> Finding | None:
-    start = usage.history.start
-    stale = {
-        column: reference.runs
-        for column in model.columns
-        if (reference := liveness.of(model, column).reference)
-        and reference.runs
-        and reference.runs.last < start
-    }
-    if not stale or not _lives_by_readers_alone(model, seen, usage, liveness):
+def _stale_columns(model: Model, context: Context) -> Finding | None:
+    usage, start = context.usage, context.usage.history.start
+    stale = {}
+    for column in model.columns:
+        reader = context.liveness.of(model, column).reference
+        if isinstance(reader, SqlReference) and reader.runs and reader.runs.last < start:
+            stale[column] = reader.runs
+    if not stale or not _lives_by_readers_alone(model, context):
         return None
-    needed = {*usage.grain.key(model), *(o.name for o in model.outputs.values() if o.is_needed)}
-    for recent in (w.reads for w in seen if w.runs and w.runs.last >= start and not w.is_peek):
-        needed.update(column for _, column in recent.relied_on)
+    needed = _needed_of_late(model, usage)
     if not (columns := [column for column in stale if column not in needed]):
         return None
-    readers = phrases.listed(sorted(actor.label for column in columns for actor in stale[column].actors))
-    why = f"Nothing has read {phrases.names(columns)} since {start}, when the window began."
+    readers = _who_ran(stale[column] for column in columns)
     title = f"Ask {readers} whether {phrases.names(columns, 2)} in `{model.name}` can go"
+    why = f"Nothing has read {phrases.names(columns)} since {start}, when the window began."
     return _finding(model, title, why, columns, usage)
 
 
-def _lives_by_readers_alone(
-    model: Model, seen: list[Reference], usage: ProjectUsage, liveness: Liveness
-) -> bool:
-    return (
-        liveness.of(model).status == "live"
-        and model not in usage.ages.young
-        and all(map(liveness.is_retired, model.children))
-        and not any(w.is_view or (w.runs and w.runs.actor.kind == "dbt") for w in seen)
+def _needed_of_late(model: Model, usage: ProjectUsage) -> set[str]:
+    needed = {*usage.grain.key(model), *(name for name, output in model.outputs.items() if output.is_needed)}
+    for reader in usage.readers[model]:
+        if reader.runs and reader.runs.last >= usage.history.start:
+            needed.update(reader.named.get(model, ()), reader.starred.get(model, ()))
+    return needed
+
+
+def _lives_by_readers_alone(model: Model, context: Context) -> bool:
+    liveness, readers = context.liveness, context.usage.readers[model]
+    are_queries = all(
+        r.runs and r.runs.actor.kind is not ActorKind.DBT and not r.is_definition for r in readers
     )
+    is_last = all(map(liveness.is_retired, model.children))
+    return liveness.of(model).status == "live" and are_queries and is_last and not context.is_young(model)
+
+
+def _who_ran(ran: Iterable[Runs]) -> str:
+    return phrases.listed(sorted(actor.label for runs in ran for actor in runs.actors))
 
 
 def _finding(model: Model, title: str, why: str, columns: list[str], usage: ProjectUsage) -> Finding:

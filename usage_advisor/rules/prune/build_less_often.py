@@ -1,85 +1,103 @@
+import re
 from collections import Counter
 from collections.abc import Iterator
 
 from reports.formatting import count
-from usage_advisor.analysis.holds import standing_hold
-from usage_advisor.analysis.liveness import Liveness
 from usage_advisor.analysis.models import Model, parents_first, reachable
-from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.rules import phrases
-from usage_advisor.rules.finding import Finding, LacksData, rule
+from usage_advisor.rules.context import Context
+from usage_advisor.rules.finding import Finding, LacksData
+from usage_advisor.rules.rule import rule
 
 _MIN_DAYS = 14
+_CLOCK = re.compile(
+    r"\b(current_(date|time\w*)|localtime\w*|sys(date|timestamp)|getdate|(now|today|\w+_timestamp)\s*\(\s*\)"
+    r"|run_started_at|invocation_id|modules\.datetime)",
+    re.IGNORECASE,
+)
+_CHANGE_TIME = re.compile(r"updated|modified|changed|synced", re.IGNORECASE)
 
 
-@rule
-def build_less_often(usage: ProjectUsage, liveness: Liveness) -> Iterator[Finding]:
+@rule()
+def build_less_often(context: Context) -> Iterator[Finding]:
     """Slow the schedule of a table that is built far more often than it is read.
 
     Fires when a table's builds in the window outnumber, `build_ratio` to one, all reads of it and
     of everything downstream. Upstream tables that only serve it are folded in. A model is left alone
-    if it feeds a snapshot, an exposure or a reader that the log does not show, or is incremental and
-    looks back a fixed time rather than to its own last row.
+    if it is, or feeds, one that records the state at each build, such as a snapshot or an incremental
+    model that reads the clock; or one with readers that the log does not show, such as an exposure.
 
     Ignore it if its rare readers need fresh data when they come.
     """
-    days, thresholds = usage.history.window_days, usage.config.thresholds
-    if not usage.traffic.builds or days < _MIN_DAYS:
+    usage, liveness = context.usage, context.liveness
+    if not usage.traffic.builds or usage.history.window_days < _MIN_DAYS:
         raise LacksData(f"the log has no dbt builds, or under {_MIN_DAYS} days")
-    reads = Counter({m: sum(w.runs.queries for w in seen if w.runs) for m, seen in usage.references.items()})
-    unseen = [m for m in usage.models if standing_hold(m, usage) or liveness.is_kept_by_meta(m)]
-    unseen += [
-        model
-        for view in usage.traffic.views.values()
-        for t in view.tables
-        for model in usage.traffic.models_of(t)
-    ]
-    left_alone = set(reachable(unseen, lambda model: model.parents))
+    reads = Counter(
+        {m: sum(r.runs.queries for r in readers if r.runs) for m, readers in usage.readers.items()}
+    )
+    left_alone = _left_alone(context)
     findings: dict[Model, Finding] = {}
     for model in reversed(parents_first(usage.models)):
-        builds = usage.build_count(model)
-        if (
-            model in left_alone
-            or not model.is_stored
-            or liveness.of(model).status != "live"
-            or builds < days * 0.9
-        ):
+        if model in left_alone or not (finding := _finding(model, reads, context)):
             continue
-        if (
-            model.node.materialized == "incremental"
-            and "is_incremental" in model.node.raw_sql
-            and "this" not in model.node.raw_sql
-        ):
-            continue
-        total = 0
-        for other in reachable([model], lambda m: m.children):
-            if (total := total + reads[other]) * thresholds.build_ratio > builds:
-                break
-        else:
-            schedule, wanted = ("daily", days) if builds > 1.5 * days else ("weekly", days / 7)
-            remaining = 1 - len(liveness.pruned(model)) / max(
-                len(model.columns), 1
-            )  # the rest is that cut's saving
-            savings = usage.build_cost(model) * remaining * (1 - wanted / builds)
-            served = {findings.get(child) for child in model.children if not liveness.is_retired(child)}
-            if len(served) == 1 and (finding := served.pop()) and not reads[model]:
-                finding.related.append(model.name)
-                finding.savings = (finding.savings or 0) + savings
-                findings[model] = finding
-                continue
-            findings[model] = Finding(
-                model=model.name,
-                title=f"Build `{model.name}` {schedule}",
-                why=f"It was built {builds:,} times in the window, and read, with all that it feeds, "
-                f"{count(total, 'time')}.",
-                score=6,
-                confidence="medium",
-                demand=usage.demand(model),
-                target=model.name,
-                savings=savings,
-            )
+        served = {findings.get(child) for child in model.children if not liveness.is_retired(child)}
+        if len(served) == 1 and (host := served.pop()) and not reads[model]:
+            host.related.append(model.name)
+            host.savings = (host.savings or 0) + (finding.savings or 0)
+            finding = host
+        findings[model] = finding
     for finding in dict.fromkeys(findings.values()):
         if finding.related:
             finding.notes.append(f"The same goes for {phrases.names(finding.related)}, which only serve it.")
-        if not usage.history.has_cost or (finding.savings or 0) >= thresholds.min_monthly_savings:
+        if (
+            not usage.history.has_cost
+            or (finding.savings or 0) >= usage.config.thresholds.min_monthly_savings
+        ):
             yield finding
+
+
+def _left_alone(context: Context) -> set[Model]:
+    usage = context.usage
+    needs_each_build = [m for m in usage.models if context.may_have_unseen_readers(m) or _records_state(m)]
+    under_views = [model for r in usage.traffic.references if r.is_definition for model in r.named]
+    return set(reachable([*needs_each_build, *under_views], lambda model: model.parents))
+
+
+def _records_state(model: Model) -> bool:
+    """Whether a build that is skipped could leave rows missing for good."""
+    node = model.node
+    if not model.keeps_own_rows:
+        return False
+    if node.materialized != "incremental" or node.is_python or node.lacks_source:
+        return True
+    if _CLOCK.search(f"{node.raw_sql} {node.compiled_sql or ''}"):
+        return True
+    catches_up = "this" in node.raw_sql  # it looks back to its own last row, and not a fixed time
+    key = node.config.get("unique_key")
+    keeps_versions = _CHANGE_TIME.search(str(key) if key else node.raw_sql)
+    return not catches_up or bool(keeps_versions)
+
+
+def _finding(model: Model, reads: Counter[Model], context: Context) -> Finding | None:
+    usage, liveness = context.usage, context.liveness
+    builds, days = usage.build_count(model), usage.history.window_days
+    if not model.is_stored or liveness.of(model).status != "live" or builds < days * 0.9:
+        return None
+    total = 0
+    for other in reachable([model], lambda m: m.children):
+        total += reads[other]
+        if total * usage.config.thresholds.build_ratio > builds:
+            return None
+    schedule, wanted = ("daily", days) if builds > 1.5 * days else ("weekly", days / 7)
+    remaining = 1 - len(liveness.pruned(model)) / max(len(model.columns), 1)  # the rest is that cut's saving
+    return Finding(
+        model=model.name,
+        title=f"Build `{model.name}` {schedule}",
+        why=f"It was built {builds:,} times in the window, and read, with all that it feeds, "
+        f"{count(total, 'time')}.",
+        score=6,
+        confidence="medium",
+        demand=usage.demand(model),
+        target=model.name,
+        savings=usage.build_cost(model) * remaining * (1 - wanted / builds),
+    )

@@ -1,22 +1,25 @@
 from collections.abc import Iterator
 from datetime import date, timedelta
 
-from connectors.catalog import ObjectKind
-from connectors.names import last_name
+from connectors.catalog import ObjectKind, Table
+from connectors.names import TableName, last_name
 from connectors.project import NodeKind
-from usage_advisor.analysis.holds import scanned_files, short_history
-from usage_advisor.analysis.liveness import Liveness
-from usage_advisor.analysis.name_search import spelled, words_of
+from usage_advisor.analysis.doubts.mismatch import MISMATCHES
+from usage_advisor.analysis.name_search import Text
 from usage_advisor.analysis.project_usage import ProjectUsage
-from usage_advisor.analysis.roles import without_scratch_suffix
-from usage_advisor.rules.finding import Finding, LacksData, rule
-from usage_advisor.rules.prune.cuts import cut_confidence, drop_sql
-from usage_advisor.sql.problems import Problem
+from usage_advisor.analysis.traffic.builds import without_scratch_suffix
+from usage_advisor.analysis.traffic.roles import SAFETY_COPY
+from usage_advisor.rules.context import Context
+from usage_advisor.rules.finding import Finding, LacksData
+from usage_advisor.rules.prune.statements import dropping, keeping_a_copy
+from usage_advisor.rules.rule import Cuts, rule
 from usage_advisor.sql.reads import WriteKind
 
+_VIEWS = (ObjectKind.VIEW, ObjectKind.MATERIALIZED_VIEW)
 
-@rule
-def drop_orphan(usage: ProjectUsage, liveness: Liveness) -> Iterator[Finding]:
+
+@rule(cuts=Cuts.TABLES)
+def drop_orphan(context: Context) -> Iterator[Finding]:
     """Drop a table that dbt left behind.
 
     Fires for a table or view in a schema where dbt builds models, that no node builds, that nothing
@@ -24,62 +27,70 @@ def drop_orphan(usage: ProjectUsage, liveness: Liveness) -> Iterator[Finding]:
     days, and whose name stands in no model, view, scanned file or query that was not understood. It
     needs the warehouse's own list of tables, from `advisor sync` or `--catalog`.
 
-    Nothing can rebuild it, so the DROP is for a person to check and run.
+    Nothing can rebuild it, so the DROP is for a person to check and run, and keeps a copy of a table.
     """
-    traffic = usage.traffic
-    if short := short_history(usage):
-        raise LacksData(short)
-    if not usage.project.nodes or usage.mismatch.warning:
+    usage = context.usage
+    context.require_history()
+    holding = [doubt for doubt in context.liveness.doubts if doubt.holds]
+    if not usage.project.nodes or any(doubt.cause in MISMATCHES for doubt in holding):
         raise LacksData("there is no manifest that matches the log")
-    if usage.tables.keys() <= traffic.owners.keys():
+    if any(doubt.reach is None for doubt in holding):
+        raise LacksData("every cut is held")
+    if usage.tables.keys() <= usage.owners.keys():
         raise LacksData("the catalog lists only dbt's own tables: run `advisor sync`, or pass --catalog")
-    schemas = {
-        table.rpartition(".")[0]
-        for table, model in traffic.owners.items()
-        if model.node.kind is NodeKind.MODEL
-    }
+    if orphans := _left_behind(usage):
+        used, unexplained = _used_tables(usage), _unexplained_text(usage)
+        for table in orphans:
+            if table.name not in used and not unexplained.spells(last_name(table.name)):
+                yield _finding(table, usage)
+
+
+def _left_behind(usage: ProjectUsage) -> list[Table]:
+    """In a schema where dbt builds models, and neither a node's nor written of late."""
+    models = [table for table, model in usage.owners.items() if model.node.kind is NodeKind.MODEL]
+    schemas = {TableName.of(table).container for table in models}
     cutoff = usage.history.days[-1] - timedelta(usage.config.thresholds.min_history_days)
-    orphans = {
-        name: table
-        for name, table in usage.tables.items()
-        if name.rpartition(".")[0] in schemas and without_scratch_suffix(name) not in traffic.owners
-        if not table.hidden_reader and not (table.created and table.created.date() > cutoff)
-        if traffic.last_written.get(name, date.min) <= cutoff
-    }
-    if not orphans:
-        return
-    read = {table for reference in traffic.references for table in reference.reads.tables}
-    read |= {table for reference in traffic.references for table, _ in reference.recorded}
-    read |= {
-        w.table
-        for reference in traffic.references
-        for w in reference.reads.writes
-        if w.kind is WriteKind.ROWS
-    }
-    read |= {table for model in usage.models if model.reads for table in model.reads.tables}
-    read = {original for table in read for original in traffic.originals_of(table)}
-    texts = [reference.statement.text for reference in traffic.references if reference.reads.problem]
-    texts += [model.node.raw_sql for model in usage.models] + [need.text for need in usage.project.references]
-    text = "\n".join([*texts, *(content for _, content in scanned_files(usage))])
-    named = set(spelled(map(last_name, orphans), text, words_of(text)))
-    is_blind = any(
-        reference.reads.problem == Problem.BY_VARIABLE and not reference.recorded
-        for reference in traffic.references
+
+    def is_old(table: Table) -> bool:
+        created = table.created.date() if table.created else date.min
+        return max(created, usage.traffic.last_written.get(table.name, date.min)) <= cutoff
+
+    return [
+        table
+        for name, table in sorted(usage.tables.items())
+        if TableName.of(name).container in schemas and without_scratch_suffix(name) not in usage.owners
+        if is_old(table) and not table.hidden_reader
+    ]
+
+
+def _used_tables(usage: ProjectUsage) -> set[str]:
+    used = {table for model in usage.models if model.reads for table in model.reads.tables}
+    for reference in usage.traffic.references:
+        used.update(reference.reads.tables, (access.table for access in reference.recorded))
+        used.update(write.table for write in reference.reads.writes if write.kind is WriteKind.ROWS)
+    return {original for table in used for original in usage.copies.originals_of(table)}
+
+
+def _unexplained_text(usage: ProjectUsage) -> Text:
+    texts = [reference.statement.text for reference in usage.traffic.references if reference.reads.problem]
+    texts += [model.node.raw_sql for model in usage.models]
+    texts += [reference.text for reference in usage.project.references]
+    texts += [file.text.content for file in usage.scanned]
+    return Text("\n".join(texts))
+
+
+def _finding(table: Table, usage: ProjectUsage) -> Finding:
+    last = usage.traffic.last_written.get(table.name)
+    has_own_rows = table.kind not in _VIEWS
+    copy = (
+        [keeping_a_copy(table.name, usage)] if has_own_rows and not table.name.endswith(SAFETY_COPY) else []
     )
-    for name, table in sorted(orphans.items()):
-        if name not in read and last_name(name) not in named:
-            is_view = table.kind is ObjectKind.VIEW
-            yield Finding(
-                model=name,
-                title=f"Drop `{name}`, which dbt does not build",
-                why=f"In {len(usage.history.days)} days of log nothing read it "
-                + (
-                    f"and it was last written on {last}."
-                    if (last := traffic.last_written.get(name))
-                    else "or wrote it."
-                ),
-                score=5,
-                confidence="low" if is_blind else cut_confidence(usage),
-                notes=["Nothing can rebuild it: check that its rows are not the only copy."] * (not is_view),
-                statement=drop_sql(name, "view" if is_view else "table", usage),
-            )
+    return Finding(
+        model=table.name,
+        title=f"Drop `{table.name}`, which dbt does not build",
+        why=f"In {len(usage.consumer_days)} days of log nothing read it "
+        + (f"and it was last written on {last}." if last else "or wrote it."),
+        score=5,
+        notes=["Nothing can rebuild it: check that its rows are not the only copy."] if has_own_rows else [],
+        statement="\n".join([*copy, dropping(table.name, table.kind, usage)]),
+    )

@@ -5,15 +5,17 @@ import math
 import sys
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 from itertools import compress
 
 from usage_advisor.analysis.models import Model
-from usage_advisor.history.actors import Actor
+from usage_advisor.history.actors import Actor, ActorKind
 from usage_advisor.history.summary import Runs, Shape
 from usage_advisor.sql.reads import Reads
+
+_PEOPLE = (ActorKind.PERSON, ActorKind.BI)
 
 
 @dataclass(slots=True, eq=False)
@@ -23,25 +25,36 @@ class Query:
     shape: Shape
     reads: Reads
     runs: Runs
-    columns_by_model: dict[
-        Model, tuple[str, ...]
-    ]  # the models that it reads, and their columns; a peek needs no column
-    asks: int
+    columns_by_model: dict[Model, tuple[str, ...]]  # a peek needs no column
     days: int  # a bit for each day of the window
-    people: tuple[str, ...]  # a BI account that hides its viewers counts as one
-    jobs: tuple[str, ...]
-    dashboards: tuple[str, ...]
+    asks: int = field(init=False)
+    people: tuple[str, ...] = field(init=False)  # a BI account that hides its viewers counts as one
+    jobs: tuple[str, ...] = field(init=False)
+    dashboards: tuple[str, ...] = field(init=False)
 
-    @staticmethod
-    def of(
-        shape: Shape, reads: Reads, runs: Runs, columns_by_model: dict[Model, tuple[str, ...]], days: int
-    ) -> "Query":
-        actors = list(compress(runs.actors, runs.asks))
-        people = tuple([actor.name for actor in actors if actor.kind != "job"])
-        jobs = tuple([actor.name for actor in actors if actor.kind == "job"])
-        shown = {actor.dashboard: actor for actor in actors if actor.dashboard}
-        dashboards = tuple([sys.intern(actor.label) for actor in shown.values()])
-        return Query(shape, reads, runs, columns_by_model, sum(runs.asks), days, people, jobs, dashboards)
+    def __post_init__(self) -> None:
+        actors = list(compress(self.runs.actors, self.runs.asks))
+        self.asks = sum(self.runs.asks)
+        self.people = tuple([actor.name for actor in actors if actor.kind in _PEOPLE])
+        self.jobs = tuple([actor.name for actor in actors if actor.kind not in _PEOPLE])
+        self.dashboards = tuple({sys.intern(actor.label) for actor in actors if actor.dashboard})
+
+    @property
+    def cost_per_table(self) -> float:
+        """A query's cost is split evenly among the tables that it reads."""
+        return self.runs.cost / max(len(self.columns_by_model), len(self.reads.tables))
+
+    def by(self, actors: set[Actor]) -> "Query | None":
+        """Their part of it. Days, runs and cost are known only by shape, so are apportioned."""
+        runs = self.runs
+        chosen = [asks if actor in actors else 0 for actor, asks in zip(runs.actors, runs.asks, strict=True)]
+        if not (asks := sum(chosen)):
+            return None
+        days, share = self.days, asks / self.asks
+        while days.bit_count() > asks:
+            days &= days - 1  # less its earliest
+        runs = replace(runs, asks=chosen, queries=round(runs.queries * share), cost=runs.cost * share)
+        return Query(self.shape, self.reads, runs, self.columns_by_model, days)
 
 
 class Demand:
@@ -87,7 +100,7 @@ class Demand:
         asks = self.asks_by_actor
         least = min(heapq.nlargest(most, asks.values()), default=0) if most else 0
         busiest = [(actor, count) for actor, count in asks.items() if count >= least]
-        return sorted(busiest, key=lambda pair: (-pair[1], pair[0].label, pair[0].name, pair[0].kind))[:most]
+        return sorted(busiest, key=_busiest_first)[:most]
 
     @cached_property
     def jobs(self) -> frozenset[str]:
@@ -115,18 +128,14 @@ class Demand:
         return max(self.queries, key=lambda query: query.asks, default=None)
 
     def of(self, actors: set[Actor]) -> "Demand":
-        """Their part of it. Days, runs and cost are known only by shape, so are apportioned."""
-        parts = []
-        for query in self.queries:
-            if actors.isdisjoint((runs := query.runs).actors):
-                continue
-            chosen = [
-                asks if actor in actors else 0 for actor, asks in zip(runs.actors, runs.asks, strict=True)
-            ]
-            if asks := sum(chosen):
-                days, share = query.days, asks / query.asks
-                while days.bit_count() > asks:
-                    days &= days - 1
-                runs = replace(runs, asks=chosen, queries=round(runs.queries * share), cost=runs.cost * share)
-                parts.append(Query.of(query.shape, query.reads, runs, query.columns_by_model, days))
-        return Demand(parts)
+        """Their part of it."""
+        theirs = (query for query in self.queries if not actors.isdisjoint(query.runs.actors))
+        return Demand(filter(None, (query.by(actors) for query in theirs)))
+
+    def without_peeks(self) -> "Demand":
+        return Demand(query for query in self.queries if not query.reads.is_peek)
+
+
+def _busiest_first(reader: tuple[Actor, int]) -> tuple[int, str, str, str]:
+    actor, asks = reader
+    return -asks, actor.label, actor.name, actor.kind

@@ -1,0 +1,39 @@
+"""Cuts that are advised, but on evidence too thin for anything irreversible."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from usage_advisor.advice.ranking import after_their_requirements
+from usage_advisor.analysis.doubts.doubt import Cause, Doubt
+from usage_advisor.analysis.liveness import Liveness
+from usage_advisor.analysis.references import each_part
+from usage_advisor.rules import all_rules
+from usage_advisor.rules.finding import Finding
+
+# Something is known to read what we cannot tell.
+_GRAVE = (Cause.UNKNOWN_EXPORT, Cause.HIDDEN_TEXT, Cause.OPAQUE_QUERY)
+
+
+def mark_provisional(findings: list[Finding], liveness: Liveness) -> None:
+    """Give each cut the vague doubts that reach it or a cut that it requires."""
+    cuts = [finding for finding in findings if all_rules()[finding.rule].cuts]
+    by_id = {cut.id: cut for cut in cuts}
+    for doubts in grouped(doubt for doubt in liveness.doubts if not doubt.holds).values() if cuts else ():
+        reaches_all = any(doubt.reach is None for doubt in doubts)
+        reached = set() if reaches_all else liveness.cuts_reached_by(doubts)
+        for cut in cuts:
+            if reaches_all or not reached.isdisjoint(each_part(cut.removes)):
+                cut.doubts.append(doubts[0])
+    for cut in after_their_requirements(cuts):
+        inherited = [doubt for id in cut.requires if id in by_id for doubt in by_id[id].doubts]
+        cut.doubts = list(dict.fromkeys([*cut.doubts, *inherited]))
+        if cut.doubts:
+            cut.confidence = "low" if any(doubt.cause in _GRAVE for doubt in cut.doubts) else "medium"
+
+
+def grouped(doubts: Iterable[Doubt]) -> dict[str, list[Doubt]]:
+    """By id."""
+    found = defaultdict(list)
+    for doubt in doubts:
+        found[doubt.id].append(doubt)
+    return found

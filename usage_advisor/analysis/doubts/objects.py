@@ -1,0 +1,119 @@
+"""Every object: a view or a routine that is in use, and that nothing defines, could read anything."""
+
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+from connectors.catalog import ObjectKind
+from connectors.names import TableName, is_routine, last_name
+from usage_advisor.analysis.conventions import is_dev_place, is_system_table
+from usage_advisor.analysis.doubts.doubt import Cause, Doubt
+from usage_advisor.analysis.models import Model, reachable
+from usage_advisor.analysis.name_search import Text
+from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.analysis.references import Parts, SqlReference
+from usage_advisor.analysis.traffic.builds import without_scratch_suffix
+from usage_advisor.sql.reads import ANY
+
+
+def object_doubts(usage: ProjectUsage) -> Iterator[Doubt]:
+    objects = _Objects(usage)
+    for reference in usage.traffic.references:
+        if reference.recorded:
+            yield from recorded_doubts(reference, usage)
+        if (
+            reference.runs
+            and reference.succeeded
+            and not reference.is_load
+            and usage.is_recent(reference.runs)
+        ):
+            yield from objects.doubts_of(reference)
+    yield from objects.called_by_models()
+
+
+class _Objects:
+    def __init__(self, usage: ProjectUsage):
+        self._usage = usage
+        self._model_names = {last_name(table) for table, model in usage.owners.items() if model.has_sql}
+        self._databases = {TableName.of(table).database for table in usage.owners}
+        self._is_known: dict[str, bool] = {}
+        self._doubted: set[str] = set()  # for every cut
+
+    def doubts_of(self, reference: SqlReference) -> Iterator[Doubt]:
+        if reference.is_definition:  # defining a view is no use of what is under it
+            return
+        for name in self._usage.traffic.definitions.objects_behind(reference.reads):
+            if name in self._doubted or self._knows(name):
+                continue
+            reach = self._recorded_models(reference)
+            if reach is None:
+                self._doubted.add(name)
+            cause = Cause.UNKNOWN_ROUTINE if is_routine(name) else Cause.UNKNOWN_RELATION
+            yield Doubt(cause, name, reach, reference=reference)
+
+    def called_by_models(self) -> Iterator[Doubt]:
+        """Only a function with its schema is surely no built-in that the parser lacks."""
+        for model in self._usage.models:
+            for name in sorted(model.reads.routines if model.reads else ()):
+                bare = last_name(name).removesuffix("()")
+                sql = Text(model.node.compiled_sql or "").content.replace('"', "").replace("`", "")
+                if f".{bare}(" in sql and not self._knows(name):
+                    yield Doubt(Cause.UNKNOWN_ROUTINE, name, owner=model)
+
+    def _recorded_models(self, reference: SqlReference) -> Parts | None:
+        """The warehouse's record says which tables are under it, though not which columns it names."""
+        if not reference.recorded:
+            return None
+        tables = {access.table for access in reference.recorded}
+        return dict.fromkeys(self._usage.copies.parts(tables, ()), (ANY,))
+
+    def _knows(self, name: str) -> bool:
+        if name not in self._is_known:
+            originals = self._usage.copies.originals_of(name)
+            self._is_known[name] = any(map(self._is_defined, originals)) or self._is_harmless(name)
+        return self._is_known[name]
+
+    def _is_defined(self, name: str) -> bool:
+        """By dbt, the catalog or the log. What the log shows being filled is a table."""
+        usage = self._usage
+        if name in usage.traffic.definitions or name in usage.traffic.last_written:
+            return True
+        listed = usage.tables[name].kind if name in usage.tables else ObjectKind.UNKNOWN
+        if model := usage.owners.get(name):
+            return model.has_sql or listed is not ObjectKind.VIEW
+        return listed is ObjectKind.TABLE or name in usage.routines
+
+    def _is_harmless(self, name: str) -> bool:
+        """Out of reach, the system's, a wildcard (which takes no view), a scratch table or a dev copy."""
+        table = TableName.of(name)
+        if self._usage.platform.ddl.has_separate_databases and table.database not in {None, *self._databases}:
+            return True
+        is_dev_copy = table.name in self._model_names and is_dev_place(table)
+        return (
+            is_system_table(table)
+            or name.endswith("*")
+            or without_scratch_suffix(name) != name
+            or is_dev_copy
+        )
+
+
+def recorded_doubts(reference: SqlReference, usage: ProjectUsage) -> Iterator[Doubt]:
+    """The warehouse's own record, where the statement's text does not account for it."""
+    definitions, reads = usage.traffic.definitions, reference.reads
+    objects = [] if reads.problem else definitions.objects_behind(reads)
+    direct = [model for name in objects for model in usage.copies.models_of(name)]
+    explained = set(reachable(direct, lambda model: () if model.is_stored else model.parents))
+    unknown = [name for name in objects if name not in definitions and not usage.copies.models_of(name)]
+
+    # What we cannot see into may read more, also of a table that the query names. A record without
+    # columns lists base tables alone, so an unknown name that it lacks is a view or a function.
+    base_tables = {last_name(access.table) for access in reference.recorded}
+    has_view = any(not any(fnmatchcase(base, last_name(name)) for base in base_tables) for name in unknown)
+    shown = reads.relied_on if unknown else frozenset()
+    reach: dict[Model, list[str]] = {}
+    for access in reference.recorded:
+        is_hidden = bool(unknown) and access not in shown if access.column else has_view
+        for model in usage.copies.models_of(access.table):
+            if is_hidden or model not in explained:
+                reach.setdefault(model, []).append(access.column or ANY)
+    for model, columns in reach.items():
+        yield Doubt(Cause.RECORDED_READ, model.name, {model: columns}, reference=reference)

@@ -1,0 +1,47 @@
+"""Models that are promised to readers whom the log need not show, or that are not the team's to cut."""
+
+from collections.abc import Iterator
+
+from connectors.project import NodeKind
+from usage_advisor.analysis.doubts.doubt import Cause, Doubt
+from usage_advisor.analysis.models import Model
+from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.sql.reads import ANY
+
+PROMISES = (
+    Cause.EXPOSURE,
+    Cause.CONTRACT,
+    Cause.PUBLIC,
+    Cause.CUSTOMER_FACING,
+    Cause.SNAPSHOT,
+    Cause.HIDDEN_READER,
+    Cause.CUSTOM_MATERIALIZATION,
+    Cause.PACKAGE,
+)
+_RELATIONS = ("table", "view", "incremental", "ephemeral", "materialized_view", "dynamic_table")
+
+
+def promise_doubts(usage: ProjectUsage) -> Iterator[Doubt]:
+    for model in usage.models:
+        yield from _promises_of(model, usage)
+
+
+def _promises_of(model: Model, usage: ProjectUsage) -> Iterator[Doubt]:
+    node, exposures = model.node, usage.project.exposures
+    table = usage.tables.get(model.table or "")
+    for id in exposures.keys() & model.ids:
+        yield Doubt.about(model, Cause.EXPOSURE, exposure=exposures[id])
+    if node.has_contract:
+        yield Doubt.about(model, Cause.CONTRACT)
+    if node.is_public:
+        yield Doubt.about(model, Cause.PUBLIC)
+    if model.is_customer_facing:
+        yield Doubt.about(model, Cause.CUSTOMER_FACING)
+    if node.kind is NodeKind.SNAPSHOT:
+        yield Doubt.about(model, Cause.SNAPSHOT)
+    if table and table.hidden_reader:
+        yield Doubt.about(model, Cause.HIDDEN_READER, reader=table.hidden_reader)
+    if node.kind is NodeKind.MODEL and node.materialized not in _RELATIONS and not table:
+        yield Doubt.about(model, Cause.CUSTOM_MATERIALIZATION, materialized=node.materialized)
+    if model.has_sql and not usage.is_own(model):
+        yield Doubt(Cause.PACKAGE, node.package, {model: [ANY]})

@@ -1,0 +1,83 @@
+"""Every word: text that spells a model, and that the resolver did not explain."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+
+from connectors.names import TableName
+from usage_advisor.analysis.doubts.doubt import Cause, Doubt
+from usage_advisor.analysis.models import Model
+from usage_advisor.analysis.name_search import Text
+from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.analysis.references import Parts, ReferenceKind, SqlReference
+from usage_advisor.sql.problems import Problem
+from usage_advisor.sql.reads import ANY
+
+_STAR = (
+    r"(select|distinct|all|struct|top \d+|[,.{/]|(?<!count)\()\s*\*(?!/)|\n\s*\*\s*(,|\n|from|except|exclude)"
+)
+_TAKES_ROWS = r"\b(natural|pivot|to_json\w*|row_to_json|array_agg|farm_fingerprint|clone|stream)\b"
+_TABLE_ARGUMENT = r"\btable\s+[\w`\"]+[\w.`\"-]*\s*[,)]"
+_WHOLE_ROWS = re.compile("|".join([_STAR, _TAKES_ROWS, _TABLE_ARGUMENT, r"\|>", r"\$\d"]))
+_WHOLE_SCHEMA = re.compile(r'\ball\s[\w\s]{1,30}\sin\s+(?:schema|database)\s+([\w.$"]+)')
+
+_HIDES_COLUMNS = (Problem.TRUNCATED, Problem.SHARED, Problem.UNEXPLAINED_NAME)
+HIDES_TABLES = (Problem.TRUNCATED, Problem.BY_VARIABLE, Problem.BUILT_AT_RUN_TIME)
+
+
+def word_doubts(usage: ProjectUsage) -> Iterator[Doubt]:
+    for reference in usage.traffic.references:
+        if reference.reads.problem:
+            yield from statement_doubts(reference, usage)
+    for other in usage.other_references:
+        if other.kind is ReferenceKind.FILE:
+            yield Doubt(Cause.IN_FILE, other.name.rpartition(":")[0], other.named, reference=other)
+        elif other.kind is ReferenceKind.PROJECT and not other.owner:
+            for model in other.named:
+                yield Doubt(Cause.IN_PROJECT, model.name, {model: ()}, reference=other)
+
+
+def statement_doubts(reference: SqlReference, usage: ProjectUsage) -> Iterator[Doubt]:
+    """Of a statement that was not understood."""
+    problem, text = reference.reads.problem, Text(reference.statement.text)
+    is_blind = reference.succeeded and not reference.recorded
+    if problem is Problem.HIDDEN:
+        if is_blind:
+            yield Doubt(Cause.HIDDEN_TEXT, reference.name, reference=reference)
+        return
+
+    subject, facts = _subject(reference), {"problem": problem}
+    mentioned = _mentioned(text, problem, usage)
+    if mentioned:
+        yield Doubt(Cause.NOT_UNDERSTOOD, subject, mentioned, reference=reference, facts=facts)
+    if problem is Problem.BY_VARIABLE and not reference.recorded:
+        spelled = {
+            model: text.spelled(model.known_columns) for model in usage.models if model not in mentioned
+        }
+        reach = {model: columns for model, columns in spelled.items() if columns}
+        yield Doubt(Cause.NAMED_BY_VARIABLE, subject, reach, reference=reference)
+    if problem in HIDES_TABLES and is_blind and usage.is_in_use(reference):
+        yield Doubt(Cause.OPAQUE_QUERY, subject, reference=reference, facts=facts)
+
+
+def _subject(reference: SqlReference) -> str:
+    """A dismissal must cover this statement, and no later one by the same reader."""
+    if reference.is_definition:
+        return reference.name
+    return hashlib.sha256(reference.statement.text.encode()).hexdigest()[:8]
+
+
+def _mentioned(text: Text, problem: Problem | None, usage: ProjectUsage) -> Parts:
+    """The models that it names, with the columns that it spells, or all if it may take them unspelled."""
+    takes_all = problem in _HIDES_COLUMNS or "select" not in text.words or _WHOLE_ROWS.search(text.content)
+    models = sorted(usage.names.named_in(text).union(_in_named_schemas(text, usage)))
+    return {m: [ANY] if takes_all or not m.columns else text.spelled(m.known_columns) for m in models}
+
+
+def _in_named_schemas(text: Text, usage: ProjectUsage) -> Iterator[Model]:
+    for container in _WHOLE_SCHEMA.findall(text.content):
+        wanted = container.replace('"', "")
+        for table, model in usage.owners.items():
+            name = TableName.of(table)
+            if wanted in (name.database, name.schema, name.container):
+                yield model

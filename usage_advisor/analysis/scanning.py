@@ -1,0 +1,54 @@
+"""The files under `scan` in advisor.toml: application code, or a BI tool's models."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from connectors.errors import InputError
+from connectors.names import last_name
+from usage_advisor.analysis.models import Model
+from usage_advisor.analysis.name_search import NameIndex, Text
+from usage_advisor.analysis.references import Reference, ReferenceKind
+
+
+@dataclass(frozen=True)
+class ScannedFile:
+    path: str  # as advisor.toml leads to it
+    text: Text
+
+
+def scanned_files(listed: Iterable[Path], folder: Path) -> Iterator[ScannedFile]:
+    for entry in listed:
+        start = folder / entry.expanduser()
+        if not start.exists():
+            raise InputError(
+                f"`scan` in advisor.toml lists {start}, which does not exist. Correct or remove it."
+            )
+        for path in sorted(start.rglob("*")) if start.is_dir() else [start]:
+            if path.is_file() and ".git" not in path.parts:
+                # Names are all that matters, and dropping NULs lets those in UTF-16 be seen too.
+                content = path.read_bytes().replace(b"\0", b"").decode(errors="replace")
+                yield ScannedFile((entry / path.relative_to(start)).as_posix(), Text(content))
+
+
+def file_references(file: ScannedFile, names: NameIndex[Model]) -> Iterator[Reference]:
+    """A file needs each model that it names, and those of its columns that it names too."""
+    models = sorted(names.named_in(file.text))
+    first_lines = _first_lines(file.text) if models else {}
+
+    def at(name: str, model: Model, columns: list[str]) -> Reference:
+        line = min((first_lines[word] for word in Text(name).words if word in first_lines), default=1)
+        return Reference(kind=ReferenceKind.FILE, name=f"{file.path}:{line}", named={model: columns})
+
+    for model in models:
+        for column in file.text.spelled(model.known_columns):
+            yield at(column, model, [column])
+        yield at(last_name(model.table or model.name), model, [])
+
+
+def _first_lines(text: Text) -> dict[str, int]:
+    first: dict[str, int] = {}
+    for number, line in enumerate(text.content.split("\n"), 1):
+        for word in Text(line).words:
+            first.setdefault(word, number)
+    return first

@@ -1,0 +1,1 @@
+"""The log, tied to the project's models. `roles` tells consumers from machinery; `traffic` sorts by it."""

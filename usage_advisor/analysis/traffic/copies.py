@@ -1,0 +1,72 @@
+"""The model behind a table's name, also through clones, swaps and renames."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from connectors.names import TableName, last_name, table_name
+from connectors.project import NodeKind
+from usage_advisor.analysis.models import Model, by_table
+from usage_advisor.sql.reads import Column, Reads
+
+
+class Copies:
+    def __init__(self, models: list[Model], statements: Iterable[Reads]):
+        self.owners = by_table(models)
+        self.latest_versions: dict[str, Model] = {}  # by the plain name, where no view says which it means
+        self._models = models
+        self._originals: dict[str, set[str]] = defaultdict(set)  # of a table, a schema or a database
+        self._models_of: dict[str, list[Model]] = {}
+
+        viewed: set[str] = set()
+        for reads in statements:
+            for copy, original in reads.copies:
+                self._originals[copy].add(original)
+            viewed.update(write.table for write in reads.writes if reads.lineage)
+        for model in models:  # teams, and dbt itself, put a view of the plain name over a versioned model
+            if model.table and model.node.kind is NodeKind.MODEL and model.node.id.count(".") > 2:
+                plain = TableName.of(model.table).beside(model.node.id.split(".")[2].lower())
+                if plain not in self.owners and plain not in viewed:
+                    self._add_plain_name(plain, model, model.table)
+
+    def models_of(self, table: str) -> list[Model]:
+        """The table's model, and any of which it is a copy."""
+        if table not in self._models_of:
+            originals = self.originals_of(table)
+            self._models_of[table] = [self.owners[name] for name in originals if name in self.owners]
+        return self._models_of[table]
+
+    def is_copy(self, table: str) -> bool:
+        return any(model.table != table for model in self.models_of(table))
+
+    def originals_of(self, table: str) -> list[str]:
+        """The table itself, and all that it was made from."""
+        names = [table]
+        for name in names:
+            names += [original for original in self._made_from(name) if original not in names]
+        return names
+
+    def parts(self, tables: Iterable[str], columns: Iterable[Column]) -> dict[Model, list[str]]:
+        """The models behind these tables and columns."""
+        parts: dict[Model, list[str]] = {m: [] for table in sorted(tables) for m in self.models_of(table)}
+        for table, column in sorted(columns):
+            for model in self.models_of(table):
+                parts.setdefault(model, []).append(column)
+        return parts
+
+    def names(self) -> Iterator[tuple[str, Model]]:
+        """Each word by which a text may mean a model, in whatever schema."""
+        yield from ((m.name.lower(), m) for m in self._models if m.node.kind is NodeKind.MODEL)
+        for table in (*self.owners, *self._originals):
+            yield from ((last_name(table), model) for model in self.models_of(table))
+
+    def _add_plain_name(self, plain: str, model: Model, table: str) -> None:
+        self._originals[plain].add(table)
+        self.latest_versions[plain] = model
+
+    def _made_from(self, table: str) -> Iterator[str]:
+        parts = TableName.of(table).parts
+        for size in range(1, len(parts) + 1):  # its database, its schema or itself may be the copy
+            for original in sorted(self._originals.get(table_name(*parts[:size]), ())):
+                renamed = table_name(original, *parts[size:])
+                if renamed.count(".") <= table.count("."):  # or names could grow without end
+                    yield renamed

@@ -1,0 +1,61 @@
+"""What runs show over time: a peek that is really a schedule, and an account that only profiles tables."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+from usage_advisor.analysis.references import SqlReference
+from usage_advisor.analysis.traffic.calendar import offsets
+from usage_advisor.analysis.traffic.roles import TAKES_NO_ROWS
+from usage_advisor.history.actors import Actor, ActorKind
+from usage_advisor.history.summary import Runs
+from usage_advisor.sql.reads import Purpose
+
+PEEK_DAYS = 10  # on more days than these, one person's `select *` is a habit that something may rely on
+_SHORT_PERIODS = (range(7, 8), range(14, 15))
+_LONG_PERIODS = (range(27, 35), range(88, 96))  # monthly and quarterly, give or take a weekend
+
+_PROFILING_SHARE = 0.9
+_PROFILED_TABLES = 3
+_PROFILING_DAYS = 5
+
+
+def is_casual(runs: Runs) -> bool:
+    """Only people ran it, now and then, and by no calendar."""
+    if any(actor.kind is not ActorKind.PERSON or days > PEEK_DAYS for actor, days in runs.actor_days):
+        return False
+    days = set(offsets(runs.day_bits))
+    most = max(runs.history_days)
+    if len(days) == most == 2:
+        return not any(max(days) - min(days) in period for period in _LONG_PERIODS)
+    return most < 3 or not any(_thrice_in_a_row(days, period) for period in _SHORT_PERIODS + _LONG_PERIODS)
+
+
+def _thrice_in_a_row(days: set[int], period: range) -> bool:
+    return any(
+        any(day - step in days for step in period) and any(day + step in days for step in period)
+        for day in days
+    )
+
+
+def suspected_monitors(references: Iterable[SqlReference]) -> set[Actor]:
+    """Accounts that take statistics or samples of several tables day after day, and hardly anything else."""
+    all_days: Counter[Actor] = Counter()
+    profiling_days: Counter[Actor] = Counter()
+    profiled: dict[Actor, set[str]] = defaultdict(set)
+    for reference in references:
+        if not (reference.runs and reference.named):
+            continue
+        is_profiling = reference.reads.purpose in (*TAKES_NO_ROWS, Purpose.PEEK)
+        for actor, days in reference.runs.actor_days:
+            all_days[actor] += days
+            if is_profiling:
+                profiling_days[actor] += days
+                if days >= _PROFILING_DAYS:
+                    profiled[actor] |= reference.reads.tables
+    return {
+        actor
+        for actor, tables in profiled.items()
+        if actor.kind in (ActorKind.PERSON, ActorKind.JOB, ActorKind.MONITOR)
+        and len(tables) >= _PROFILED_TABLES
+        and profiling_days[actor] >= _PROFILING_SHARE * all_days[actor]
+    }

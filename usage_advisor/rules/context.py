@@ -1,0 +1,56 @@
+"""What every rule is given."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from usage_advisor.analysis.doubts.days import too_little_history
+from usage_advisor.analysis.doubts.doubt import Cause
+from usage_advisor.analysis.doubts.promises import PROMISES
+from usage_advisor.analysis.liveness import Liveness
+from usage_advisor.analysis.models import Model
+from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.analysis.references import is_kept_by_meta
+from usage_advisor.rules.finding import LacksData
+
+Result = TypeVar("Result")
+
+
+@dataclass(eq=False)
+class Context:
+    usage: ProjectUsage
+    liveness: Liveness  # once the rules that promote have run, it holds what their advice needs
+    _results: dict[object, Any] = field(default_factory=dict)
+
+    def shared(self, compute: Callable[["Context"], Result]) -> Result:
+        """What several rules need is worked out once."""
+        if compute not in self._results:
+            self._results[compute] = compute(self)
+        result: Result = self._results[compute]
+        return result
+
+    def require_history(self) -> None:
+        if doubt := too_little_history(self.usage):
+            raise LacksData(
+                "the log shows consumers on {days} days, of the {needed} needed".format(**doubt.facts)
+            )
+
+    def may_have_unseen_readers(self, model: Model) -> bool:
+        return model in self.shared(_promised) or is_kept_by_meta(model)
+
+    def is_young(self, model: Model) -> bool:
+        return model in self.shared(_young)
+
+
+def _promised(context: Context) -> set[Model]:
+    return _doubted(context, PROMISES)
+
+
+def _young(context: Context) -> set[Model]:
+    return _doubted(context, (Cause.YOUNG_MODEL, Cause.UNBUILT_MODEL))
+
+
+def _doubted(context: Context, causes: tuple[Cause, ...]) -> set[Model]:
+    return {
+        model for doubt in context.liveness.doubts if doubt.cause in causes for model in doubt.reach or ()
+    }
