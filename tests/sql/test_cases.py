@@ -5,7 +5,7 @@
 
 Each table read is followed by its named columns and, starred, its star columns. The other answers are
 `=> nothing` and `=> not understood`. A line `## title` names the cases after it. `both.txt` is run in
-both dialects.
+Snowflake's dialect and in BigQuery's.
 """
 
 import re
@@ -15,13 +15,14 @@ import pytest
 
 from tests.sql.warehouse import TABLES, explain
 
-DIALECTS = ("snowflake", "bigquery")
-NEEDS_CATALOG = re.compile(r"hits_|from profile\.|^set t =")  # wildcards, and names that may be tables
+DIALECTS = ("snowflake", "bigquery", "postgres")
+# Wildcards, names that may be tables, and names whose schema is unknown.
+NEEDS_CATALOG = re.compile(r"hits_|from profile\.|^set t =|search_path|create (function|proc)")
 
 
 def load(dialect):
     cases = {}
-    for name in ("both", dialect):
+    for name in (dialect,) if dialect == "postgres" else ("both", dialect):
         text = (Path(__file__).parent / "cases" / f"{name}.txt").read_text()
         for title, section in re.findall(r"^## ([^\n]*)\n(.*?)(?=^## |\Z)", text, re.M | re.S):
             for number, (sql, facts) in enumerate(re.findall(r"(.*?)^=> ([^\n]*)", section, re.M | re.S), 1):
@@ -63,7 +64,7 @@ def explained(tmp_path_factory):
 
 
 def test_the_cases_are_found():
-    assert all(len(cases) > 100 for cases in CASES.values())
+    assert all(len(cases) > 70 for cases in CASES.values())
 
 
 @pytest.mark.parametrize(("dialect", "title"), [(d, title) for d in DIALECTS for title in CASES[d]])

@@ -14,8 +14,6 @@ from usage_advisor.sql.cache import Resolver
 
 pytestmark = needs_shared
 
-WRONG_KEYS = {"bq396", "bq441"}  # a table's name has a leading space there, which the query does not write
-
 
 @pytest.mark.parametrize("collection", ["cases", "corpus/sql"])
 def test_reads_agree_with_the_keys(collection):
@@ -25,18 +23,11 @@ def test_reads_agree_with_the_keys(collection):
         answers = explain_log(log, keys[0]["dialect"], "--catalog", log.with_name("catalog.csv"))
         pairs += zip(keys, answers, strict=True)
 
-    def share(*kinds):
-        return sum(all(key[k] == answer[k] for k in kinds if k in key) for key, answer in pairs) / len(pairs)
-
     assert len(pairs) > 80
-    assert share("tables", "columns", "star_columns") >= 0.98
-    assert share("joins") >= 0.95
-    for key, answer in pairs:
-        if answer["understood"] and key["query_id"] not in WRONG_KEYS:
-            assert {*key["columns"], *key.get("star_columns", ())} <= {
-                *answer["columns"],
-                *answer["star_columns"],
-            }
+    kinds = ("tables", "columns", "star_columns", "joins")
+    assert [
+        key["query_id"] for key, answer in pairs if any(key[k] != answer[k] for k in kinds if k in key)
+    ] == []
 
 
 def test_lineage_resolves_for_real_models():

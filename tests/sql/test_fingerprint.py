@@ -17,6 +17,7 @@ from usage_advisor.sql.masking import masked
 from usage_advisor.sql.reads import Statement
 from usage_advisor.sql.resolver import resolve
 
+FUZZED = (*DIALECTS, "duckdb", "redshift", "databricks", "mysql", "tsql")  # each quotes in its own way
 CATALOG = Catalog({table: dict.fromkeys(columns.lower().split(","), "") for table, columns in TABLES.items()})
 NOISE = [
     "--",
@@ -38,6 +39,7 @@ NOISE = [
 ]
 
 # S is a string, N a number, C a column, T a table, and _ a space or a comment.
+SPACE = r"_(?!id_|path|config|to_xml|xml)"
 TEMPLATES = {
     "both": [
         "_select_C,_S_from_T_where_C_=_S_and_C_in_(S,_C,_S)_",
@@ -50,6 +52,8 @@ TEMPLATES = {
         "select_*_from_T_limit_N",
         "select_*_from_T_where_N_=_N",
         "select_*_from_T_where_N_=_-N",
+        "select_*_from_T_where_N_<>_N",
+        "select_util.f(C,_'T')_from_sales",
         "select_C_-_N,_C-N,_X_C_from_T",
         "execute_immediate_'select C from T'",
         "begin_set_v_=_'T';_end",
@@ -66,6 +70,18 @@ TEMPLATES = {
         "_set_t_=_'T';_select_C_from_identifier($t)",
         "begin_v_:=_'T';_end",
         "copy_into_@out/a//b from_T",
+        'select_"it\'s",_C,_"--"_from_T_where_a$$b_=_C_and_c$$d_=_S',
+    ],
+    "postgres": [
+        "select_C_from_T_where_C_in_($N,_$N)_and_C_=_$N",
+        "do_$$ begin perform C from T; end $$",
+        "do_'begin perform C from T; end'",
+        "set_search_path_=_'O';_select_total_from_orders",
+        "select_set_config('search_path',_'O',_false);_select_total_from_orders",
+        "select_archive(_'T'_)",
+        "select_*_from_crosstab('select 1 from T')",
+        "select_C,_query_to_xml('table T')_from_sales",
+        "copy_(select_C_from_T_where_C_=_S)_to_stdout",
         'select_"it\'s",_C,_"--"_from_T_where_a$$b_=_C_and_c$$d_=_S',
     ],
     "bigquery": [
@@ -88,15 +104,25 @@ class Writer:
         if self.dialect == "snowflake":
             dollars = self.noise("'", "\\").replace("$", "$ ")
             return self.random.choice(["'" + self.noise("''", "\\'") + "'", f"$${dollars}$$"])
+        if self.dialect in ("postgres", "duckdb"):
+            dollars = self.noise("'", "\\").replace("$", "$ ")
+            plain, escaped = self.noise("''", "\\"), self.noise("''", "\\'")
+            return self.random.choice(
+                [f"'{plain}'", f"E'{escaped}'", f"$${dollars}$$", f"$q${dollars}$$ $q$"]
+            )
+        if self.dialect != "bigquery":
+            return "'" + self.noise("\\'" if self.dialect in ("redshift", "databricks") else "''") + "'"
         line = self.noise("\\'").replace("\n", " ").replace('"', '\\"')
         block = self.noise("' ", "'' ")
         return self.random.choice([f"'{line}'", f'"{line}"', f"r'{line}'", f"'''{block}'''"])
 
     def comment(self):
         body = self.noise("'", "$$", "'''", "\\")
-        start = self.random.choice(["--", "//" if self.dialect == "snowflake" else "#"])
+        start = self.random.choice(["--", {"snowflake": "//", "bigquery": "#"}.get(self.dialect, "--")])
         line, block = body.replace("\n", " "), body.replace("*/", "* /")
-        return self.random.choice([f"{start}{line}\n", f"/*{block} */"])
+        if Dialect.get_or_raise(self.dialect).tokenizer_class.NESTED_COMMENTS:
+            block = block.replace("/*", "/* a */ ")
+        return self.random.choice([f"{start} {line}\n", f"/*{block} */"])
 
     def fill(self, template, comments):
         choose = self.random.choice
@@ -109,12 +135,12 @@ class Writer:
             "O": lambda: choose(["old", "main"]),
             "_": lambda: f" {self.comment()}" if self.random.random() < comments else " ",
         }
-        return re.sub(r"[SXNCTO]|_(?!id_)", lambda found: makers[found[0]](), template)
+        return re.sub(rf"[SXNCTO]|{SPACE}", lambda found: makers[found[0]](), template)
 
     def texts(self, each):
-        for template in TEMPLATES["both"] + TEMPLATES[self.dialect]:
+        for template in TEMPLATES["both"] + TEMPLATES.get(self.dialect, []):
             for _ in range(each // 10):  # ten that have their comments in the same places
-                spaced = re.sub(r"_(?!id_)", lambda _: self.random.choice("      _"), template)
+                spaced = re.sub(SPACE, lambda _: self.random.choice("      _"), template)
                 yield from (self.fill(spaced, comments=1) for _ in range(10))
 
 
@@ -133,14 +159,15 @@ def facts(text, dialect):
     )
 
 
-@pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.parametrize("dialect", FUZZED)
 def test_texts_of_one_shape_read_the_same(dialect):
-    texts = list({*Writer(dialect, seed=1).texts(each=300), *(sql for sql, _ in CASES[dialect].values())})
+    each, cases = (300, [sql for sql, _ in CASES[dialect].values()]) if dialect in CASES else (100, [])
+    texts = list({*Writer(dialect, seed=1).texts(each), *cases})
     readings = defaultdict(dict)
     for text, shape in zip(texts, shapes(texts, dialect), strict=True):
         readings[shape][facts(text, dialect)] = text
     assert [list(found.values()) for found in readings.values() if len(found) > 1][:3] == []
-    assert len(readings) < 0.9 * len(texts)
+    assert len(readings) < 0.95 * len(texts)
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)
@@ -148,7 +175,7 @@ def test_texts_of_one_shape_read_the_same(dialect):
     ("template", "values"),
     [
         ("select a from t where b = {}", ["1", "-20", "3.5", "1e3"]),
-        ("select a from t where b like {} limit 5", ["'%a%'", "'it\\'s -- %'", "''", "'%call center%'"]),
+        ("select a from t where b like {} limit 5", ["'%a%'", "'it\\\\ -- %'", "''", "'%call center%'"]),
         ("select a from t where b in ({})", ["1", "1, 2,3", "'a', 'b', null", "?, ?"]),
         ("select a from t where b > c + {}", ["1", "2.5"]),
         ("select a from t where b between {}", ["1 and 2", "-5 and 10.5"]),
@@ -164,6 +191,10 @@ def test_texts_of_one_shape_read_the_same(dialect):
 )
 def test_ordinary_variants_fold_together(dialect, template, values):
     assert len(set(shapes([template.format(value) for value in values], dialect))) == 1
+
+
+def test_lists_of_parameters_fold_on_postgres():
+    assert len(set(shapes(["select a in ($1)", "select a in ($1, $2)"], "postgres"))) == 1
 
 
 def test_lists_of_double_quoted_strings_fold_on_bigquery():

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import pickle
+import sys
 import zlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -12,21 +13,13 @@ from pathlib import Path
 
 import msgspec
 
+from connectors import platforms
+from connectors.atomic_write import write_atomically
+from connectors.credentials import without_credentials
 from connectors.errors import InputError
-from usage_advisor.atomic_write import write_atomically
 from usage_advisor.sql.catalog import Catalog
 from usage_advisor.sql.problems import Problem
-from usage_advisor.sql.reads import (
-    Aggregation,
-    Calculation,
-    Lineage,
-    Output,
-    Purpose,
-    Reads,
-    Statement,
-    Write,
-    WriteKind,
-)
+from usage_advisor.sql.reads import Reads, Statement
 from usage_advisor.sql.workers import resolve_all
 
 # By statement, then by a digest of the tables that it looked up: a new catalog alone invalidates nothing.
@@ -64,7 +57,7 @@ class Resolver:
             missing, resolve_all(list(missing.values()), catalog, self.dialect, on_done), strict=True
         ):
             found[key] = reads
-            if reads.problem != Problem.TOO_HARD:  # a busy machine may be to blame
+            if self._may_keep(missing[key], reads):
                 self._has_news = True
                 for entries in (self._known, self._used):
                     entries.setdefault(key, {})[_digest(reads, catalog)] = reads
@@ -77,6 +70,11 @@ class Resolver:
         content = pickle.dumps(self._used)  # unlike other formats, it keeps shared names shared
         with suppress(InputError):
             write_atomically(self._path, self._stamp(content) + b"\n" + content, private=True)
+
+    def _may_keep(self, statement: Statement, reads: Reads) -> bool:
+        if reads.problem is Problem.TOO_HARD:  # a busy machine may be to blame
+            return False
+        return without_credentials(statement.text, self.dialect) == statement.text
 
     def _recall(self, key: bytes, catalog: Catalog) -> Reads | None:
         for digest, reads in self._known.get(key, {}).items():
@@ -93,23 +91,11 @@ class _Unpickler(pickle.Unpickler):
     """Builds our own records and nothing else, so that a planted file runs no code."""
 
     def find_class(self, module: str, name: str) -> type:
-        records = {
-            record.__name__: record
-            for record in (
-                Reads,
-                Lineage,
-                Output,
-                Calculation,
-                Aggregation,
-                Write,
-                WriteKind,
-                Purpose,
-                Problem,
-            )
-        }
-        if name not in records:
+        is_ours = module in (Reads.__module__, Problem.__module__)
+        record = vars(sys.modules[module]).get(name) if is_ours else None
+        if not (isinstance(record, type) and record.__module__ == module):
             raise pickle.UnpicklingError(name)
-        return records[name]
+        return record
 
 
 def _digest(reads: Reads, catalog: Catalog) -> bytes:
@@ -119,5 +105,6 @@ def _digest(reads: Reads, catalog: Catalog) -> bytes:
 @cache
 def _resolver_version() -> str:
     """Of the code itself, so that an install from git is told from the one before."""
-    code = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    files = [*Path(__file__).parent.rglob("*.py"), *Path(platforms.__file__).parent.rglob("syntax.py")]
+    code = b"".join(path.read_bytes() for path in sorted(files))
     return f"{version('sqlglot')} {hashlib.sha256(code).hexdigest()}"

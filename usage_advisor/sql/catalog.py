@@ -3,8 +3,9 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from typing import Any
 
-from connectors.names import last_name, table_name
+from connectors.names import TableName, last_name
 
 
 class Catalog:
@@ -17,6 +18,10 @@ class Catalog:
         for table in sorted({*tables, *self.moved}):
             self._by_last_name[last_name(table)].append(table)
         self._digests: dict[str, bytes] = {}
+        self.relations: dict[tuple[str, ...], Any] = {}  # the binder's view of some tables, made once
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"relations": {}}
 
     def data_type(self, table: str, column: str) -> str:
         """Lower-cased, and empty if it is unknown."""
@@ -30,23 +35,22 @@ class Catalog:
             t for last, tables in self._by_last_name.items() if last.startswith(name[:-1]) for t in tables
         ]
 
+    def matching(self, wanted: TableName) -> list[str]:
+        """The known tables that agree with each part that is given."""
+        return [
+            table
+            for table in self.namesakes(wanted.name)
+            if table in self.tables
+            and wanted.schema in (None, TableName.of(table).schema)
+            and wanted.database in (None, TableName.of(table).database)
+        ]
+
     def find(self, parts: Sequence[str], database: str | None, schema: str | None) -> list[str]:
         """Every table that the name may stand for. One that the catalog lacks is completed as written."""
         *qualifiers, name = parts
-        wanted_schema = qualifiers[-1] if qualifiers else schema
-        wanted_database = qualifiers[-2] if len(qualifiers) > 1 else database
-        exact = table_name(wanted_database, wanted_schema, name)
-        if exact in self.tables:
-            return [exact]
-        if wanted_database and wanted_schema and not name.endswith("*"):
-            public = table_name(wanted_database, "public", name)  # next on Snowflake's search path
-            return [public if not qualifiers and public in self.tables else exact]
-        candidates = [t for t in self.namesakes(name) if t in self.tables]
-        if wanted_schema:
-            candidates = [t for t in candidates if f".{t}".endswith(f".{wanted_schema}.{last_name(t)}")]
-        if wanted_database:
-            candidates = [t for t in candidates if t.startswith(f"{wanted_database}.")]
-        return candidates or [exact]
+        database = qualifiers[-2] if len(qualifiers) > 1 else database
+        wanted = TableName(database, qualifiers[-1] if qualifiers else schema, name)
+        return [str(wanted)] if str(wanted) in self.tables else self.matching(wanted) or [str(wanted)]
 
     def digest(self, name: str) -> bytes:
         """Changes whenever a lookup of this name could give other tables or columns."""

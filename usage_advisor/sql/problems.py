@@ -12,9 +12,8 @@ class Problem(StrEnum):
     UNPARSED = auto()
     UNRESOLVED = auto()
     BY_VARIABLE = auto()
-    KEPT_IN_VARIABLE = auto()
     BUILT_AT_RUN_TIME = auto()
-    DEFINES_ROUTINE = auto()
+    OTHER_LANGUAGE = auto()
     SHARED = auto()
     UNEXPLAINED_NAME = auto()
 
@@ -26,6 +25,7 @@ class Problem(StrEnum):
 
 MAX_CHARACTERS = 2_000_000
 MAX_NESTING = 200
+CELL_LIMITS = (range(32_757, 32_768),)  # lengths at which Excel has probably cut a text
 
 _WORDS = {
     Problem.HIDDEN: "the log hides its text",
@@ -36,9 +36,8 @@ _WORDS = {
     Problem.UNPARSED: "syntax that the parser does not know",
     Problem.UNRESOLVED: "syntax that the resolver does not know",
     Problem.BY_VARIABLE: "a table or column is named by a variable",
-    Problem.KEPT_IN_VARIABLE: "a table's name is kept in a variable",
-    Problem.BUILT_AT_RUN_TIME: "runs a procedure, or SQL that is built at run time",
-    Problem.DEFINES_ROUTINE: "defines a routine, task, stream or policy",
+    Problem.BUILT_AT_RUN_TIME: "runs SQL that is built at run time",
+    Problem.OTHER_LANGUAGE: "holds code in a language other than SQL",
     Problem.SHARED: "shares a table with another account",
     Problem.UNEXPLAINED_NAME: "names a table in a way that the resolver cannot explain",
 }

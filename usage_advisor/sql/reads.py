@@ -1,7 +1,7 @@
 """What the resolver finds out about a statement."""
 
 from enum import StrEnum, auto
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -15,10 +15,6 @@ Use = Literal["select", "filter", "join", "group", "sort"]
 ONE_VALUE = "one value"  # a flag's state: a model keeps only the rows in which the column equals a literal
 ANY = "*"  # as a column's name: all those that the catalog does not list
 NO_COLUMNS: Columns = frozenset()
-
-# Lengths at which a text was probably cut. An export may trim it a little more.
-SNOWFLAKE_LIMITS = (range(99_990, 100_001), range(102_390, 102_401))
-CELL_LIMITS = (range(32_757, 32_768),)  # Excel's
 
 
 class Purpose(StrEnum):
@@ -38,7 +34,7 @@ class Statement(Struct, frozen=True, gc=False):
 
     text: str
     database: str | None = None
-    schema: str | None = None
+    schema: str | None = None  # or a search path, joined by commas; None if it is unknown
     is_model: bool = False  # a dbt model's SELECT, whose lineage is wanted
     table: str | None = None  # that a model's SELECT builds
     other_samples: tuple[str, ...] = ()  # of the same shape, to tell parameters from constants
@@ -76,13 +72,71 @@ class Calculation(Struct, frozen=True, array_like=True, gc=False):
     alias: str
 
 
+class Group(NamedTuple):
+    column: str
+    date_part: str  # that it is cut to, or ""
+
+
+class Measure(NamedTuple):
+    function: str  # sum, count, min or max
+    column: str  # or `ANY`, for a count of rows
+
+
 class Aggregation(Struct, frozen=True, array_like=True, gc=False):
-    """A query that a rollup of one table could answer."""
+    """What a query that only groups and adds up asks of one table."""
 
     table: str
-    groups: frozenset[tuple[str, str]]  # column, and the date part that it is cut to, or ""
+    groups: frozenset[Group]
     filters: frozenset[str]
-    measures: frozenset[tuple[str, str]]  # sum, count, min or max, and a column or `ANY`
+    measures: frozenset[Measure]
+
+
+class JoinKind(StrEnum):
+    INNER = auto()
+    LEFT = auto()
+    RIGHT = auto()
+    FULL = auto()
+    SEMI = auto()  # only tests for a match, or its absence: IN, EXISTS, a correlated subquery
+
+
+class JoinRole(Struct, frozen=True, array_like=True, gc=False):
+    """One appearance of a table, CTE or subquery in a query block."""
+
+    alias: str
+    table: str | None  # whose rows it has, through any renaming, filters and joins
+    is_regrained: bool  # its rows are aggregated, made distinct or the like
+    graph: int | None  # where its own joins are, in `Reads.join_graphs`
+
+
+class JoinKey(Struct, frozen=True, array_like=True, gc=False):
+    left: Column
+    right: Column
+    is_cast: bool
+    is_required: bool  # of every match: it is under no OR, or in each arm of it
+
+
+class JoinEdge(Struct, frozen=True, array_like=True, gc=False):
+    left: int  # places in `JoinGraph.roles`
+    right: int
+    kind: JoinKind
+    keys: tuple[JoinKey, ...]
+
+
+class JoinGraph(Struct, frozen=True, array_like=True, gc=False):
+    """The joins of one query block. Its roles are its FROM in order, then any others that it matches."""
+
+    roles: tuple[JoinRole, ...]
+    edges: tuple[JoinEdge, ...]
+
+
+class Flag(NamedTuple):
+    column: Column
+    state: str  # "true", "false", "null", "not null" or `ONE_VALUE`
+
+
+class Copy(NamedTuple):
+    name: str  # of a table, schema or database
+    original: str
 
 
 class WriteKind(StrEnum):
@@ -105,15 +159,17 @@ class Reads(Struct, frozen=True, array_like=True, gc=False):
     star_columns: Columns = NO_COLUMNS  # the others that reach or affect the result
     pinned: Columns = NO_COLUMNS  # the others that a star must keep in place
     uses: dict[Use, Columns] = {}
-    joins: frozenset[Join] = frozenset()
+    join_graphs: tuple[JoinGraph, ...] = ()
+    joins: frozenset[Join] = frozenset()  # every key of those graphs
     row_joins: frozenset[Join] = frozenset()  # of tables' own rows: no semi-join, nothing aggregated
-    flags: frozenset[tuple[Column, str]] = frozenset()  # filters such as (is_test, "false")
+    flags: frozenset[Flag] = frozenset()  # filters such as (is_test, "false")
     calculations: tuple[Calculation, ...] = ()
-    aggregation: Aggregation | None = None
+    aggregation: Aggregation | None = None  # of a query that a rollup of one table could answer
+    joined_aggregation: tuple[Aggregation, ...] = ()  # of such a query over a join: one for each table
     purpose: Purpose = Purpose.ROWS
     routines: frozenset[str] = frozenset()  # that it calls, built-in functions aside; see `routine_name`
     writes: tuple[Write, ...] = ()
-    copies: tuple[tuple[str, str], ...] = ()  # a table, schema or database, and the one it was made from
+    copies: tuple[Copy, ...] = ()
     lineage: Lineage | None = None  # of a model, or of the first table or view that it builds
     lookups: tuple[str, ...] = ()  # table names put to the catalog, on which all this depends
 

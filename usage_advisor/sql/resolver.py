@@ -1,55 +1,107 @@
 """From a statement's text to its `Reads`."""
 
+import re
+
+from msgspec.structs import replace
 from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
 
-from usage_advisor.sql import idioms
-from usage_advisor.sql.calculations import find_calculations
+from connectors.platforms import platform_of
+from connectors.platforms.syntax import Syntax
+from usage_advisor.sql.binding.session import Session
+from usage_advisor.sql.binding.trace import Trace
 from usage_advisor.sql.catalog import Catalog
-from usage_advisor.sql.problems import NotUnderstood, Problem
-from usage_advisor.sql.queries import resolve_query
-from usage_advisor.sql.reads import CELL_LIMITS, SNOWFLAKE_LIMITS, Calculation, Purpose, Reads, Statement
-from usage_advisor.sql.scripts import parse_script
-from usage_advisor.sql.statements import Script
-from usage_advisor.sql.trace import Trace
+from usage_advisor.sql.describing import join_graphs
+from usage_advisor.sql.describing.aggregations import aggregations
+from usage_advisor.sql.describing.calculations import find_calculations
+from usage_advisor.sql.describing.flags import flag_filters
+from usage_advisor.sql.describing.purpose import weightiest
+from usage_advisor.sql.parsing.scripts import ScriptParser
+from usage_advisor.sql.problems import CELL_LIMITS, Problem
+from usage_advisor.sql.quiet import quiet_sqlglot
+from usage_advisor.sql.reads import Calculation, Purpose, Reads, Statement
+from usage_advisor.sql.statements.changing import resolve_rows
+from usage_advisor.sql.statements.script import Script
+
+_HIDDEN = re.compile(r"\s*(<[\w ]+>|\[[\w ]+\]|\*+|redacted)?\s*", re.IGNORECASE)
 
 
+@quiet_sqlglot()
 def resolve(statement: Statement, catalog: Catalog, dialect: Dialect) -> Reads:
-    """Never raises: a statement that is not understood says why, and holds what it mentions."""
-    if not statement.is_model and _is_truncated(statement.text, dialect):
-        return Reads(problem=Problem.TRUNCATED)
-    script = _new_script(statement, catalog, dialect)
+    """Never raises: a statement that is not understood says why, and what is known of it all the same."""
+    trace = new_trace(statement, catalog, dialect)
+    if not statement.is_model and (problem := _lost_text(statement.text, trace.syntax)):
+        return Reads(problem)
+    script = _run(statement.text, trace)
+    reads = _effects(script)
+    if reads.problem:
+        return reads
     try:
-        nodes = _run(script, statement.text)
-        return _summarise(script, nodes, _constant_calculations(script.trace, statement))
-    except NotUnderstood as error:
-        problem = error.problem
+        return _with_columns(reads, script, statement)
     except RecursionError:
-        problem = Problem.TOO_HARD
-    except Exception:  # sqlglot's trees take forms that no list foresees, and one must not end the run
-        problem = Problem.UNRESOLVED
-    return Reads(problem, frozenset(script.trace.tables), lookups=tuple(sorted(script.trace.lookups)))
+        return replace(reads, problem=Problem.TOO_HARD)
+    except Exception:  # as in `Script.run`
+        return replace(reads, problem=Problem.UNRESOLVED)
 
 
-def _is_truncated(text: str, dialect: Dialect) -> bool:
-    """No column flags it, and the stump may well parse."""
-    limits = (*CELL_LIMITS, *(SNOWFLAKE_LIMITS if dialect == "snowflake" else ()))
-    return any(size in limit for size in (len(text), len(text.encode())) for limit in limits)
+def new_trace(statement: Statement, catalog: Catalog, dialect: Dialect) -> Trace:
+    syntax = platform_of(type(dialect).__name__.lower()).syntax
+    schemas = statement.schema.lower().split(",") if statement.schema else []
+    session = Session(syntax, statement.database.lower() if statement.database else None, schemas)
+    return Trace(catalog, dialect, syntax, session, resolve_rows, statement.is_model, statement.table)
 
 
-def _new_script(statement: Statement, catalog: Catalog, dialect: Dialect) -> Script:
-    database, schema = (name.lower() if name else None for name in (statement.database, statement.schema))
-    return Script(
-        Trace(catalog, dialect, database, schema, statement.is_model, resolve_query, statement.table)
+def _lost_text(text: str, syntax: Syntax) -> Problem | None:
+    """No column of a log flags a text that was cut short, and the stump may well parse."""
+    if _HIDDEN.fullmatch(text.strip()):
+        return Problem.HIDDEN
+    sizes = len(text), len(text.encode())
+    is_cut = any(size in limit for size in sizes for limit in (*CELL_LIMITS, *syntax.log_limits))
+    return Problem.TRUNCATED if is_cut else None
+
+
+def _run(text: str, trace: Trace) -> Script:
+    script = Script(trace)
+    script.run(ScriptParser(trace.dialect, trace.syntax).script(text))
+    return script
+
+
+def _effects(script: Script) -> Reads:
+    trace = script.trace
+    may_take_rows = script.problem or script.mentions.routines or trace.copies
+    return Reads(
+        problem=script.problem,
+        tables=frozenset(trace.tables),
+        purpose=weightiest([*script.purposes, Purpose.ROWS] if may_take_rows else script.purposes),
+        routines=frozenset(script.mentions.routines),
+        writes=tuple(trace.writes),
+        copies=tuple(trace.copies),
+        lookups=tuple(sorted(trace.lookups)),
     )
 
 
-def _run(script: Script, text: str) -> list[exp.Expr]:
-    nodes = list(parse_script(text, script.trace.dialect))
-    for node in nodes:
-        script.run(node)
-    script.forget_variables()
-    return nodes
+def _with_columns(reads: Reads, script: Script, statement: Statement) -> Reads:
+    trace = script.trace
+    named = frozenset(trace.named(trace.items))
+    graphs = join_graphs.join_graphs(trace.matches)
+    only = script.trees[0] if len(script.trees) == 1 else None
+    asked = aggregations(only, trace) if isinstance(only, exp.Select) else ()
+    is_joined = bool(only and only.args.get("joins"))
+    return replace(
+        reads,
+        columns=named,
+        star_columns=frozenset(trace.reached - named),
+        pinned=frozenset(trace.pinned - trace.reached - named),
+        uses={use: frozenset(columns) for use, columns in trace.uses.items() if columns},
+        join_graphs=graphs,
+        joins=join_graphs.joins(graphs),
+        row_joins=join_graphs.row_joins(graphs),
+        flags=flag_filters(trace),
+        calculations=_constant_calculations(trace, statement),
+        aggregation=asked[0] if len(asked) == 1 and not is_joined else None,
+        joined_aggregation=asked if is_joined else (),
+        lineage=trace.built,
+    )
 
 
 def _constant_calculations(trace: Trace, statement: Statement) -> tuple[Calculation, ...]:
@@ -57,32 +109,7 @@ def _constant_calculations(trace: Trace, statement: Statement) -> tuple[Calculat
     calculations = find_calculations(trace)
     for sample in statement.other_samples:
         if any(has_literal for has_literal in calculations.values()):
-            other = _new_script(statement, trace.catalog, trace.dialect)
-            _run(other, sample)
-            calculations = {
-                c: literal for c, literal in find_calculations(other.trace).items() if c in calculations
-            }
+            other = _run(sample, new_trace(statement, trace.catalog, trace.dialect))
+            found = find_calculations(other.trace)
+            calculations = {each: found[each] for each in found if each in calculations}
     return tuple(calculations)
-
-
-def _summarise(script: Script, nodes: list[exp.Expr], calculations: tuple[Calculation, ...]) -> Reads:
-    trace = script.trace
-    named = frozenset(trace.named(trace.items))
-    only = nodes[0] if len(nodes) == 1 and isinstance(nodes[0], exp.Select) else None
-    return Reads(
-        tables=frozenset(trace.tables),
-        columns=named,
-        star_columns=frozenset(script.reached - named),
-        pinned=frozenset(trace.pinned - script.reached - named),
-        uses={use: frozenset(columns) for use, columns in trace.uses.items() if columns},
-        joins=frozenset(trace.joins),
-        row_joins=frozenset(trace.row_joins),
-        flags=idioms.flag_filters(trace),
-        calculations=calculations,
-        aggregation=idioms.aggregation(only, trace) if only else None,
-        purpose=idioms.purpose(only) if only else Purpose.ROWS,
-        writes=tuple(script.writes),
-        copies=tuple(script.copies),
-        lineage=script.lineage,
-        lookups=tuple(sorted(trace.lookups)),
-    )

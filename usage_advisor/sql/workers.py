@@ -88,7 +88,9 @@ def _sharing(known: dict[Any, Any], reads: Reads) -> Reads:
 
     sets = {field: shared(getattr(reads, field)) for field in _SETS}
     uses = {use: shared(columns) for use, columns in reads.uses.items()}
-    return msgspec.structs.replace(reads, **sets, uses=uses, lookups=tuple(map(sys.intern, reads.lookups)))
+    graphs = tuple(map(known.setdefault, reads.join_graphs, reads.join_graphs))
+    lookups = tuple(map(sys.intern, reads.lookups))
+    return msgspec.structs.replace(reads, **sets, uses=uses, join_graphs=graphs, lookups=lookups)
 
 
 def _resolve_alone(statement: Statement, setting: Path) -> Reads:

@@ -8,11 +8,10 @@ from enum import Enum, auto
 
 from sqlglot import exp
 
+from connectors.platforms.syntax import RowValues
+from usage_advisor.sql.binding.relations import Field, Relation, sources_of
+from usage_advisor.sql.binding.trace import Trace
 from usage_advisor.sql.reads import ANY
-from usage_advisor.sql.relations import Field, Relation, sources_of
-from usage_advisor.sql.trace import Trace
-
-_PSEUDO_COLUMN = re.compile(r"_table_suffix$|_partition(time|date)$|_file_name$|metadata\$")
 
 
 class Aliases(Enum):
@@ -32,6 +31,7 @@ class Source:
     spelling: str = ""
     merged: frozenset[str] = frozenset()  # columns that USING has merged into an earlier source's
     members: frozenset[str] | None = None  # the fields of an unnested array's elements, if known
+    node: exp.Expr | None = None
 
     def visible(self) -> list[Field]:
         fields = self.relation.fields
@@ -71,11 +71,12 @@ class Scope:
             name = parts[size].name.lower()
             for scope in self.outwards():
                 sources = scope.sources_called(parts[:size])
-                if found := [(s, f) for s in sources for f in _column_of(s, name)]:
+                if found := [(s, f) for s in sources for f in self._column_of(s, name)]:
                     return list(found)
         binding = self._bind_bare(parts[0], aliases)
         if not binding:
-            self.trace.unplaced.update(n for p in parts if not _PSEUDO_COLUMN.match(n := p.name.lower()))
+            names = (part.name.lower() for part in parts)
+            self.trace.unplaced.update(name for name in names if not self._is_pseudo_column(name))
         return binding
 
     def sources_called(self, qualifiers: Sequence[exp.Expr]) -> list[Source]:
@@ -95,15 +96,7 @@ class Scope:
             spelling, aliased = scope.aliases.get(name, ("", None))
             if aliased and aliases is Aliases.WIN and spelling == self.trace.spelling(identifier):
                 return [(None, aliased)]
-            found: Binding = [
-                (s, f) for s in scope.sources if name not in s.merged for f in s.relation.named(name)
-            ]
-            if not found:
-                scope.missed.add(name)
-                possible += scope._unknown_columns(name)
-                found = [(s, s.relation.fields[0]) for s in scope.sources if s.members and name in s.members]
-            if self.trace.is_bigquery or not (found or self.trace.is_snowflake):
-                found += scope._whole_rows(name)
+            found = scope._known_columns(name, possible)
             if aliased and aliases is not Aliases.LOSE:
                 found.append((None, aliased))
             elif aliased and not found:
@@ -114,10 +107,25 @@ class Scope:
             aliases = Aliases.LOSE
         return possible
 
+    def _known_columns(self, name: str, possible: Binding) -> Binding:
+        """Of this scope's own sources. Failing any, it adds their unknown columns to `possible`."""
+        found: Binding = [
+            (s, f) for s in self.sources if name not in s.merged for f in s.relation.named(name)
+        ]
+        if not found:
+            self.missed.add(name)
+            possible += self._unknown_columns(name)
+            found = [(s, s.relation.fields[0]) for s in self.sources if s.members and name in s.members]
+        rows = self.trace.syntax.row_values
+        if rows is RowValues.ALWAYS or (rows is RowValues.UNLESS_A_COLUMN and not found):
+            found += self._whole_rows(name)
+        return found
+
     def _unknown_columns(self, name: str) -> Binding:
-        if _PSEUDO_COLUMN.match(name):
+        if self._is_pseudo_column(name):
             return []
-        if self.trace.is_bigquery and any(s.name == name and not s.relation.tables for s in self.sources):
+        names_rows = self.trace.syntax.row_values is RowValues.ALWAYS
+        if names_rows and any(s.name == name and not s.relation.tables for s in self.sources):
             return []
         return [(s, f.called(name)) for s in self.sources if s.members is None for f in s.relation.named(ANY)]
 
@@ -130,11 +138,15 @@ class Scope:
                 rows.append((source, Field(name, sources_of(source.relation.fields), items=items)))
         return rows
 
+    def _column_of(self, source: Source, name: str) -> list[Field]:
+        if found := source.relation.named(name):
+            return found
+        if self._is_pseudo_column(name):
+            return [Field(name)]
+        if found := source.relation.maybe_named(name):
+            return found
+        # The catalog may be older than the query.
+        return [Field.of(name, source.relation.tables)] if source.relation.tables else []
 
-def _column_of(source: Source, name: str) -> list[Field]:
-    if _PSEUDO_COLUMN.match(name):
-        return source.relation.named(name) or [Field(name)]
-    if found := source.relation.maybe_named(name):
-        return found
-    # The catalog may be older than the query.
-    return [Field.of(name, source.relation.tables)] if source.relation.tables else []
+    def _is_pseudo_column(self, name: str) -> bool:
+        return re.fullmatch(self.trace.syntax.pseudo_columns, name) is not None

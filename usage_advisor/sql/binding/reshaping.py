@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from usage_advisor.sql.expressions import read
+from usage_advisor.sql.binding.expressions import read
+from usage_advisor.sql.binding.relations import Field, Relation, sources_of
+from usage_advisor.sql.binding.scope import Scope, Source
 from usage_advisor.sql.reads import ANY
-from usage_advisor.sql.relations import Field, Relation, sources_of
-from usage_advisor.sql.scope import Scope, Source
 
 
 def pivoted(source: Source, pivot: exp.Expr, scope: Scope) -> Source:

@@ -5,8 +5,9 @@ from itertools import islice
 
 from sqlglot import exp
 
+from connectors.credentials import holds_credential
+from usage_advisor.sql.binding.trace import Trace
 from usage_advisor.sql.reads import Calculation
-from usage_advisor.sql.trace import Trace
 
 _LOGIC = (
     exp.Case,
@@ -90,4 +91,6 @@ def _describe(node: exp.Expr, alias: str, trace: Trace) -> Calculation | None:
         if isinstance(paren.this, exp.Column | exp.Literal | exp.Paren) or not is_operand:
             paren.replace(paren.this)
     sql = canonical.sql(trace.dialect, comments=False, copy=False)
+    if "'" in sql and holds_credential(sql, type(trace.dialect).__name__.lower()):
+        return None  # the store has masked it, and no model should spell it
     return Calculation(columns[0][0], sql, tuple(sorted({name for _, name in columns})), alias)

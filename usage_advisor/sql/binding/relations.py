@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from usage_advisor.sql.reads import ANY, NO_COLUMNS, Column, Columns
 
 if TYPE_CHECKING:
-    from usage_advisor.sql.scope import Source
+    from usage_advisor.sql.binding.scope import Source
 
 
 @dataclass(slots=True, eq=False)
@@ -68,6 +68,7 @@ class Relation:
     is_regrained: bool = False  # its rows are no longer those of its tables
     tables: tuple[str, ...] = ()  # if it is physical; several for a wildcard or an ambiguous name
     ranges: Sequence["Source"] = ()  # the tables under its star, which a pipe's next step may still name
+    joined: Sequence["Source"] = ()  # the FROM clause whose join gave its rows
     _index: dict[str, list[Field]] | None = field(default=None, init=False)
 
     def named(self, name: str) -> list[Field]:

@@ -7,15 +7,16 @@ from functools import lru_cache
 
 from sqlglot import exp
 
-from usage_advisor.sql.catalog import Catalog
-from usage_advisor.sql.expressions import name_parts, read, spelled_name
-from usage_advisor.sql.pipes import STEP
+from usage_advisor.sql.binding.expressions import read
+from usage_advisor.sql.binding.joins import merge_column
+from usage_advisor.sql.binding.relations import Field, Relation, opaque, sources_of
+from usage_advisor.sql.binding.reshaping import matched, pivoted
+from usage_advisor.sql.binding.scope import Scope, Source
+from usage_advisor.sql.binding.tables import find_tables, is_system_table, name_of, physical
+from usage_advisor.sql.binding.trace import Trace
+from usage_advisor.sql.parsing.pipes import STEP
 from usage_advisor.sql.problems import NotUnderstood, Problem
 from usage_advisor.sql.reads import ANY, Column, Columns
-from usage_advisor.sql.relations import Field, Relation, opaque, sources_of
-from usage_advisor.sql.reshaping import matched, pivoted
-from usage_advisor.sql.scope import Scope, Source
-from usage_advisor.sql.trace import Trace
 
 _FLATTEN_COLUMNS = ("seq", "key", "path", "index", "value", "this")
 
@@ -29,6 +30,7 @@ def add_source(node: exp.Expr, scope: Scope) -> set[Column]:
         source = _aliased(_source(node, scope), node.args.get("alias"), scope.trace)
         for pivot in node.args.get("pivots") or ():
             source = _aliased(pivoted(source, pivot, scope), pivot.args.get("alias"), scope.trace)
+        source.node = node
         scope.sources.append(source)
         row_determining |= source.relation.row_determining
         for clause in ("when", "version", "sample", "changes"):
@@ -47,19 +49,23 @@ def add_join(join: exp.Expr, scope: Scope) -> set[Column]:
     keys: set[Column] = set()
     shared = [name.name.lower() for name in join.args.get("using") or ()]
     if join.text("method").upper() == "NATURAL":
-        sides = [[f for source in side for f in source.visible()] for side in (left, right)]
-        left_names, right_names = ({f.name for f in side} for side in sides)
-        shared = sorted(left_names & right_names - {ANY})
-        if ANY in left_names | right_names:  # any of them may be shared
-            scope.trace.pin(everything := [*sides[0], *sides[1]])
-            keys |= sources_of(everything)
+        shared, keys = _natural_keys(left, right, scope.trace)
     for name in shared:
-        keys |= _merge_column(name, left, right, scope.trace)
+        keys |= merge_column(name, join, left, right, scope)
     for clause in ("on", "match_condition"):
         if join.args.get(clause):
             keys |= read(join.args[clause], scope, is_predicate=clause == "on").sources
     scope.trace.uses["join"] |= keys
     return row_determining | keys
+
+
+def _natural_keys(left: list[Source], right: list[Source], trace: Trace) -> tuple[list[str], set[Column]]:
+    """The names that both sides have, and the columns that may be shared though their names are unknown."""
+    lefts, rights = ([f for source in side for f in source.visible()] for side in (left, right))
+    left_names, right_names = {f.name for f in lefts}, {f.name for f in rights}
+    doubtful = lefts + rights if ANY in left_names | right_names else []
+    trace.pin(doubtful)
+    return sorted(left_names & right_names - {ANY}), set(sources_of(doubtful))
 
 
 def multiplies_rows(join: exp.Expr) -> bool:
@@ -74,15 +80,6 @@ def match_rows(pattern: exp.Expr, scope: Scope) -> Columns:
     source = matched(scope.sources[-1], pattern, scope)
     scope.sources[-1] = _aliased(source, pattern.args.get("alias"), scope.trace)
     return source.relation.row_determining
-
-
-def find_tables(node: exp.Expr, scope: Scope) -> list[str]:
-    """The physical tables that a name may stand for."""
-    trace = scope.trace
-    parts = [part.name.lower() for part in _name(node, scope)]
-    trace.lookups.add(parts[-1])
-    tables = trace.catalog.find(parts, trace.database, trace.schema)
-    return [trace.catalog.moved.get(table, table) for table in tables] if trace.is_model else tables
 
 
 def with_column_names(relation: Relation, names: Sequence[exp.Expr], trace: Trace) -> Relation:
@@ -105,68 +102,81 @@ def _is_bracketed_join(node: exp.Expr) -> bool:
     return isinstance(node.this, exp.Table | exp.Subquery | exp.Unnest)
 
 
-def _name(node: exp.Expr, scope: Scope) -> list[exp.Expr]:
-    if isinstance(node.this, exp.DynamicIdentifier):
-        return spelled_name(node.this.this, scope)
-    if isinstance(node, exp.TableFromRows):
-        return spelled_name(node.this, scope)
-    return name_parts(node) if isinstance(node, exp.Table) else [node.this]
-
-
 def _source(node: exp.Expr, scope: Scope) -> Source:
     inner = node.this
-    if isinstance(node, exp.Table | exp.TableAlias) and isinstance(
-        inner, exp.Identifier | exp.Dot | exp.DynamicIdentifier
-    ):
-        is_function = isinstance(inner, exp.Dot) and not isinstance(inner.expression, exp.Identifier)
-        if not is_function:
-            return _named(node, scope)
-    if isinstance(node, exp.TableFromRows) and not isinstance(inner, exp.Func | exp.Dot | exp.Window):
-        return _named(node, scope)
+    if _is_named(node):
+        source = _named(node, scope)
+        if scope.trace.nodes:
+            scope.trace.nodes.sources[id(node)] = source
+        return source
     if isinstance(node, exp.Lateral) and isinstance(inner, exp.Subquery):
         return _aliased(Source(scope.trace.query(inner.this, scope)), inner.args.get("alias"), scope.trace)
     if isinstance(node, exp.Subquery | exp.Select | exp.SetOperation):
-        # Only LATERAL may see its neighbours, but DuckDB lets any subquery.
+        # Only LATERAL may see its neighbours, but some warehouses let any subquery.
         around = replace(scope, is_doubtful=True)
         return Source(scope.trace.query(inner if isinstance(node, exp.Subquery) else node, around))
     if isinstance(node, exp.Unnest):
         return _unnested(node.expressions, node, scope)
+    return _computed(node, scope)
+
+
+def _is_named(node: exp.Expr) -> bool:
+    inner = node.this
+    if isinstance(node, exp.TableFromRows):
+        return not isinstance(inner, exp.Func | exp.Dot | exp.Window)
+    name = inner.expression if isinstance(inner, exp.Dot) else inner
+    return isinstance(node, exp.Table | exp.TableAlias) and isinstance(
+        name, exp.Identifier | exp.DynamicIdentifier
+    )
+
+
+def _computed(node: exp.Expr, scope: Scope) -> Source:
+    """VALUES, a table function or a file."""
+    inner = node.this
     if isinstance(inner, exp.Placeholder) or (isinstance(inner, exp.Parameter) and not inner.name.isdigit()):
         raise NotUnderstood(Problem.BY_VARIABLE)
-    arguments = node.expressions if isinstance(node, exp.Values) else [inner]
-    sources = frozenset(
-        column for argument in arguments if argument for column in read(argument, scope).sources
-    )
+    arguments = node.expressions if isinstance(node, exp.Values) else node.args.get("rows_from") or [inner]
+    sources = frozenset(column for each in arguments if each for column in read(each, scope).sources)
     if isinstance(inner, exp.Explode):
-        return Source(
-            Relation([Field(name, sources) for name in _FLATTEN_COLUMNS], sources, is_regrained=True)
-        )
+        fields = [Field(name, sources) for name in _FLATTEN_COLUMNS]
+        return Source(Relation(fields, sources, is_regrained=True))
     return Source(opaque(sources))
 
 
 def _named(node: exp.Expr, scope: Scope) -> Source:
-    trace, parts = scope.trace, _name(node, scope)
-    name, spelling = parts[-1].name.lower(), trace.spelling(parts[-1])
+    trace = scope.trace
+    parts = name_of(node, trace)
+    names = [part.name.lower() for part in parts]
+    name, spelling = names[-1], trace.spelling(parts[-1])
     if len(parts) == 1 and spelling in scope.ctes:
         if name.startswith(STEP):
             scope.ranges += scope.ctes[spelling].ranges
         return Source(scope.ctes[spelling], name, spelling)
-    tables = find_tables(node, scope)
-    is_local = len(parts) == 1 or parts[-2].name.lower() == "_session"
-    if temporary := trace.temporary.get(tables[0]) or (is_local and trace.temporary.get(name)):
+    tables = find_tables(node, trace)
+    is_known = tables[0] in trace.catalog.tables
+    if not is_known and is_system_table(names, trace):
+        return Source(opaque(), name, spelling)
+    trace.table_count += 1
+    if temporary := trace.session.temporary_table(names, tables[0]):
         return Source(temporary, name, spelling)
-    relation = _physical(trace.catalog, tuple(tables))
-    if tables[0] not in trace.catalog.tables:
-        if trace.is_bigquery and len(parts) > 1 and _is_array_path(parts, scope):
-            node.meta["is_array"] = True
-            path = exp.Column(this=parts[1].copy(), table=parts[0].copy())
-            return replace(_unnested([path], node, scope), name=name, members=None)
-        if len(parts) == 1 and (cte := next((c for c in scope.ctes if c.lower() == name), None)):
-            # The session may ignore the case of quoted names.
-            either = [Field.merged(f.name, [f, Field.of(f.name, tables)]) for f in scope.ctes[cte].fields]
-            relation = replace(scope.ctes[cte], fields=[*either, *relation.fields], key=())
+    if not is_known and trace.syntax.has_array_paths and len(parts) > 1 and _is_array_path(parts, scope):
+        node.meta["is_array"] = True
+        path = exp.Column(this=parts[1].copy(), table=parts[0].copy())
+        return replace(_unnested([path], node, scope), name=name, members=None)
+    relation = physical(trace.catalog, tuple(tables))
+    if not is_known and len(parts) == 1:
+        relation = _or_cte(relation, name, scope)
     trace.tables.update(tables)
     return Source(relation, name, spelling)
+
+
+def _or_cte(table: Relation, name: str, scope: Scope) -> Relation:
+    """The session may ignore the case of quoted names, and so find a CTE that is spelled otherwise."""
+    for spelling, cte in scope.ctes.items():
+        if spelling.lower() == name:
+            either = [Field.merged(f.name, [f, Field.of(f.name, table.tables)]) for f in cte.fields]
+            return replace(cte, fields=[*either, *table.fields], key=())
+    return table
 
 
 def _is_array_path(parts: list[exp.Expr], scope: Scope) -> bool:
@@ -183,16 +193,6 @@ def _is_array_path(parts: list[exp.Expr], scope: Scope) -> bool:
         for origin in f.origins
     )
     return any(data_type[:6] in ("struct", "record", "") for data_type in types)
-
-
-@lru_cache(maxsize=4096)
-def _physical(catalog: Catalog, tables: tuple[str, ...]) -> Relation:
-    having: dict[str, list[str]] = {}
-    for table in tables:
-        for column in catalog.tables.get(table) or (ANY,):
-            having.setdefault(column, []).append(table)
-    fields = [Field.of(column, owners) for column, owners in having.items()]
-    return Relation(fields, from_stars=fields, base=tables[0] if len(tables) == 1 else None, tables=tables)
 
 
 def _unnested(arrays: Sequence[exp.Expr], node: exp.Expr, scope: Scope) -> Source:
@@ -222,28 +222,9 @@ def _aliased(source: Source, alias: exp.Expr | None, trace: Trace) -> Source:
     if not isinstance(alias, exp.TableAlias):
         return source
     name, columns = alias.this, alias.columns
-    if not name and len(columns) == 1:  # BigQuery's `UNNEST(x) AS y` names the element
+    if not name and len(columns) == 1:  # `UNNEST(x) AS y` names the element
         name, columns = columns[0], []
     relation = with_column_names(source.relation, columns, trace)
     if not name:
         return replace(source, relation=relation)
     return Source(relation, name.name.lower(), trace.spelling(name), members=source.members)
-
-
-def _merge_column(name: str, left: list[Source], right: list[Source], trace: Trace) -> frozenset[Column]:
-    """USING names a column on both sides, and leaves one in sight."""
-    sides = []
-    for side in (left, right):
-        relations = [s.relation for s in side if name not in s.merged]
-        fields = [f for r in relations for f in r.named(name)] or [
-            f for r in relations for f in r.maybe_named(name)
-        ]
-        if not fields:
-            trace.unplaced.add(name)
-        trace.name(fields)
-        sides.append(fields)
-    owners = [s.relation for s in (*left, *right) if s.relation.maybe_named(name)]
-    trace.join(*sides, of_rows=not any(relation.is_regrained for relation in owners))
-    for source in right:
-        source.merged |= {name}
-    return sources_of([*sides[0], *sides[1]])

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from sqlglot import exp
 
 from connectors.names import table_name
-from usage_advisor.sql.expressions import Value
-from usage_advisor.sql.idioms import conjuncts
+from usage_advisor.sql.binding.conditions import conjuncts
+from usage_advisor.sql.binding.expressions import Value
+from usage_advisor.sql.binding.relations import Field, Relation, sources_of
+from usage_advisor.sql.binding.scope import Aliases, Scope
+from usage_advisor.sql.binding.sources import multiplies_rows
 from usage_advisor.sql.reads import ANY
-from usage_advisor.sql.relations import Field, Relation, sources_of
-from usage_advisor.sql.scope import Aliases, Scope
-from usage_advisor.sql.sources import multiplies_rows
 
 _FILTERS = ("having", "qualify", "limit", "sample")
 
@@ -36,42 +36,73 @@ class Selection:
                         self._index[inner].append(f)
         return self._index.get(meant, [])
 
+    def is_plain(self, output: Field) -> bool:
+        """It is an input's column, at most cast."""
+        if output not in self.items:
+            return True
+        node, value = self.items[output]
+        return bool(value.fields_of(node))
+
+    def is_windowed(self, output: Field) -> bool:
+        return output in self.items and self.items[output][0].find(exp.Window) is not None
+
 
 def describe_rows(node: exp.Select, selection: Selection, scope: Scope) -> None:
-    trace, result, items = scope.trace, selection.result, selection.items
-    joins = node.args.get("joins") or ()
-    row_makers = [f for f, (_, value) in items.items() if value.makes_rows]
+    trace, result = scope.trace, selection.result
+    row_makers = [f for f, (_, value) in selection.items.items() if value.makes_rows]
     grain = _grain(node, selection)
-    trace.pin([*row_makers, *(grain or ())])
-    trace.aggregates |= bool(node.args.get("group")) or any(v.is_aggregate for _, v in items.values())
-    if node.args.get("group"):
-        trace.uses["group"] |= sources_of(grain or ())
-    for f in items.keys() & (grain or ()):
-        f.is_grain = True
-    result.row_determining |= sources_of([*row_makers, *(grain or ())])
-
-    inputs = [source.relation for source in scope.sources]
+    _rely_on(grain or [], row_makers, node, selection, scope)
     keeps_rows = grain is None and not (row_makers or node.args.get("match") or node.args.get("connect"))
-    result.is_regrained = (
-        not keeps_rows or bool(node.args.get("qualify")) or any(r.is_regrained for r in inputs)
-    )
+    result.is_regrained = not keeps_rows or _has_other_rows(node, scope)
     if not (node.parent or trace.is_model):
         return  # nothing is built on a query's own result
-    result.is_filtered = (
-        any(node.args.get(c) for c in _FILTERS)
-        or any(not join.side for join in joins)
-        or any(_drops_rows(test, trace.own_table) for test in conjuncts(node))
-    )
-    key: list[list[Field]] = []
-    if keeps_rows and inputs:
-        result.is_filtered |= inputs[0].is_filtered
-        result.base = None if any(map(multiplies_rows, joins)) else inputs[0].base
-        key = [selection.selecting(f) for f in inputs[0].key] if len(inputs) == 1 else []
-        key = key if key and all(key) else _deduplication_key(node, selection, scope)
+    result.is_filtered = _filters(node, trace.own_table)
+    if keeps_rows and scope.sources:
+        _inherit_rows(node, selection, scope)
     elif grain and not row_makers:
-        key = _grouping_key(node, selection, grain)
-    if all(key) and all(fields[0].name not in ("", ANY) for fields in key):
-        result.key = tuple(dict.fromkeys(fields[0] for fields in key))
+        result.key = _key(_grouping_key(node, selection, grain))
+
+
+def _rely_on(
+    grain: list[Field], row_makers: list[Field], node: exp.Select, selection: Selection, scope: Scope
+) -> None:
+    trace, is_grouped = scope.trace, bool(node.args.get("group"))
+    trace.aggregates |= is_grouped or any(value.is_aggregate for _, value in selection.items.values())
+    if is_grouped:
+        trace.uses["group"] |= sources_of(grain)
+    for f in selection.items.keys() & grain:
+        f.is_grain = True
+    trace.pin(row_makers + grain)
+    selection.result.row_determining |= sources_of(row_makers + grain)
+
+
+def _has_other_rows(node: exp.Select, scope: Scope) -> bool:
+    return bool(node.args.get("qualify")) or any(source.relation.is_regrained for source in scope.sources)
+
+
+def _filters(node: exp.Select, own_table: str | None) -> bool:
+    return (
+        any(map(node.args.get, _FILTERS))
+        or any(not join.side for join in node.args.get("joins") or ())
+        or any(_drops_rows(test, own_table) for test in conjuncts(node))
+    )
+
+
+def _inherit_rows(node: exp.Select, selection: Selection, scope: Scope) -> None:
+    result, first = selection.result, scope.sources[0].relation
+    result.is_filtered |= first.is_filtered
+    result.base = None if any(map(multiplies_rows, node.args.get("joins") or ())) else first.base
+    inherited = [selection.selecting(f) for f in first.key] if len(scope.sources) == 1 else []
+    result.key = _key(
+        inherited if inherited and all(inherited) else _deduplication_key(node, selection, scope)
+    )
+
+
+def _key(parts: list[list[Field]]) -> tuple[Field, ...]:
+    """Given the fields that select each part of it. There is none unless each part has a name."""
+    if all(fields and fields[0].name not in ("", ANY) for fields in parts):
+        return tuple(dict.fromkeys(fields[0] for fields in parts))
+    return ()
 
 
 def _drops_rows(test: exp.Expr, own_table: str | None) -> bool:
@@ -86,17 +117,15 @@ def _drops_rows(test: exp.Expr, own_table: str | None) -> bool:
 
 def _grain(node: exp.Select, selection: Selection) -> list[Field] | None:
     """The fields that tell rows apart, if the select groups or deduplicates."""
-    fields, items = selection.result.fields, selection.items
-    aggregates = dict.fromkeys(f for f, (_, value) in items.items() if value.is_aggregate)
+    fields = selection.result.fields
     if node.args.get("distinct"):
         return fields
     if selection.groups:
         grouped = {f for group in selection.groups for f in group}
-        return [f for f in fields if f in grouped or f not in items or items[f][1].fields_of(items[f][0])]
+        return [f for f in fields if f in grouped or selection.is_plain(f)]
+    aggregates = dict.fromkeys(f for f, (_, value) in selection.items.items() if value.is_aggregate)
     if node.args.get("group"):  # BY ALL
-        return [
-            f for f in fields if f not in aggregates and not (f in items and items[f][0].find(exp.Window))
-        ]
+        return [f for f in fields if f not in aggregates and not selection.is_windowed(f)]
     if aggregates:  # without its last aggregate, the one row would become many
         return list(aggregates) if len(aggregates) < len(fields) else []
     return None

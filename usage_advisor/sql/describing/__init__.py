@@ -1,0 +1,1 @@
+"""What a statement amounts to, once its names are bound. Each file stands alone."""

@@ -1,0 +1,1 @@
+"""What each step of a script does. Start at `script`."""
