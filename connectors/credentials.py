@@ -23,7 +23,7 @@ _SECRET_NAME = (
 )
 _ISSUED = (  # those that are known by their own look
     r"\b(?:AKIA|ASIA)[0-9A-Z]{16}|\b(?:gh[pousr]_|github_pat_|xox[a-z]-|sk-|[rs]k_live_|AIza|ya29\.)[\w.-]{16,}"
-    r"|\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*"
+    r"|\beyJ[\w.-]{30,}"
 )
 # Every text with a credential matches this, in Python and in RE2.
 HINT = rf"(?i){_SECRET_NAME}|identified|crypt|hmac|://|bearer\s|basic\s|sig(?:nature)?=|{_ISSUED}"
@@ -35,7 +35,7 @@ _BEFORE_A_SECRET = re.compile(
     r"|(?:crypt|hmac)\w*\s*\((?:[^()]|\([^()]*\))*,\s*[a-z]{0,2})\Z"
 )
 _IN_PLAIN_TEXT = re.compile(
-    r"(?i:://[^\s/:@]*:([^\s@]+)@"
+    r"(?i:://[^\s/:@]{0,256}:([^\s@]{1,256})@"
     r"|\b(?:bearer|authorization\W+basic)\s+([\w.~+/=-]{8,})|^basic\s+([\w+/=]{16,})$"
     rf"""|(?:{_SECRET_NAME}|\bsig|signature|[?&]key)\\*["']*\s*(?:=>|:=|[=:])\s*\\*(?!bearer\s|basic\s)"""
     r"""(?:"([^"]+)|'+\\*([^']+)|\{([^}]+)|(?!\()([^\s;&"']+))"""

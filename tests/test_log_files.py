@@ -15,7 +15,7 @@ from connectors.errors import InputError
 from connectors.files.logs import read_logs
 from connectors.log import LOG_SCHEMA
 
-MARKS = r'"user_id":\s*"?[0-9]+|Looker Query Context|requestor=[a-z_]+|job_id=(scheduled_query|sheets)'
+TAG_PATTERN = r'"user_id":\s*"?[0-9]+|Looker Query Context|requestor=[a-z_]+|job_id=(scheduled_query|sheets)'
 SHARED = Path(__file__).parents[2] / "shared"
 NOON = datetime(2026, 3, 14, 12, 30)
 HEADER = "query_text,start_time,user_name\n"
@@ -31,7 +31,7 @@ PLAIN = [
 
 
 def read(*paths, **options):
-    log = read_logs(paths, MARKS, **options)
+    log = read_logs(paths, TAG_PATTERN, **options)
     return pa.Table.from_batches(log.batches, LOG_SCHEMA).to_pylist()
 
 
@@ -91,7 +91,7 @@ def test_every_format_gives_the_same_rows(save, kind, zipped):
     path = save(FORMATS[kind]([{key.upper(): value for key, value in row.items()} for row in PLAIN]))
     if zipped:
         save(gzip.compress(path.read_bytes()))
-    assert read_logs([path], MARKS).dialect is None
+    assert read_logs([path], TAG_PATTERN).dialect is None
     assert_is_plain(read(path))
 
 
@@ -157,7 +157,7 @@ def test_a_large_file_streams_in_order(tmp_path, scripts):
     jobs = {"job_id": ids, "query": ids, "user_email": ids, "creation_time": [NOON] * len(ids)}
     jobs["parent_job_id"] = [str(n - 1) if scripts and n % 3 == 1 else None for n in range(len(ids))]
     pq.write_table(pa.table(jobs), tmp_path / "log", row_group_size=10_000)
-    batches = list(read_logs([tmp_path / "log"], MARKS).batches)
+    batches = list(read_logs([tmp_path / "log"], TAG_PATTERN).batches)
     log = pa.Table.from_batches(batches)
     assert max(map(len, batches)) <= 16_384
     assert log["query_id"].to_pylist() == ids
@@ -222,7 +222,7 @@ def test_snowflake_layout(save, kind):
     failed = {**query, "execution_status": "FAIL", "credits_attributed_compute": "0,25", "query_text": None}
     path = save(FORMATS[kind]([query, failed]))
     first, second = read(path)
-    assert read_logs([path], MARKS).dialect == "snowflake"
+    assert read_logs([path], TAG_PATTERN).dialect == "snowflake"
     assert first == {
         **{name: query.get(name) for name in LOG_SCHEMA.names},
         "start_time": NOON,
@@ -283,7 +283,7 @@ def test_bigquery_layout(save, kind):
     ]
     path = save(FORMATS[kind](jobs))
     rows = read(path)
-    assert read_logs([path], MARKS).dialect == "bigquery"
+    assert read_logs([path], TAG_PATTERN).dialect == "bigquery"
     assert {(r["start_time"], r["database_name"], r["user_name"], r["seconds"]) for r in rows} == {
         (NOON, "p", "ana@example.com", 2)
     }
@@ -317,7 +317,7 @@ def test_bigquery_json_text(save, labels):
     assert (row["client_tags"], row["succeeded"], row["destination"]) == ("requestor=x", True, None)
 
 
-def test_a_script_counts_once_and_its_children_take_its_marks(save):
+def test_a_script_counts_once_and_its_children_take_its_tags(save):
     script = {"statement_type": "SCRIPT", "query": '/* "user_id": 5 */ select 1; select 2'}
     parents = save(as_jsonl([job("parent", **script), job("alone", **script)]), "a")
     rows = read(parents, save(as_jsonl([job("child", parent_job_id="parent")]), "b"))
@@ -343,7 +343,7 @@ def test_files_folders_and_globs(save, tmp_path):
 def test_warehouses_cannot_be_mixed(save):
     snowflake = save(as_csv([{**PLAIN[0], "warehouse_name": "W"}]), "a")
     with pytest.raises(InputError, match="one warehouse at a time"):
-        read_logs([snowflake, save(as_csv([job("a")]), "b")], MARKS)
+        read_logs([snowflake, save(as_csv([job("a")]), "b")], TAG_PATTERN)
 
 
 def test_converted_copies_are_removed(save, tmp_path, monkeypatch):
@@ -411,7 +411,7 @@ def test_a_bad_file_is_named_with_its_cause_and_none_of_its_values(save, fault):
     content, cause = BAD[fault]
     path = save(content)
     with pytest.raises(InputError) as caught:
-        list(read_logs([path], MARKS).batches)
+        list(read_logs([path], TAG_PATTERN).batches)
     assert str(path) in str(caught.value)
     assert caught.match(cause)
     assert "SECRET" not in str(caught.value)

@@ -29,6 +29,7 @@ SECRETS = {
         "select f('Server=x;Uid=a;Pwd={CANARY;1};')",
         "select f('https://h/x?X-Amz-Credential=CANARY&X-Amz-Signature=CANARY')",
         "select f('https://hooks.slack.com/services/T0/B0/CANARY')",
+        "select f('eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.CANARY')",
         "select f('ghp_CANARY0123456789abcdef')",
         "select f('-----BEGIN PRIVATE KEY-----\nCANARY\n-----END PRIVATE KEY-----')",
         "select 1 -- it's password=CANARY",

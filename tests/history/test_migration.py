@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from connectors.catalog import CatalogColumn, ObjectKind, Table
+from connectors.duck import connect
 from tests.history.test_credentials import everything_in
 from tests.history.test_store import stored
 from tests.kit import advisor
@@ -51,7 +52,7 @@ def test_reading_migrates_all_of_it():
         hidden_reader="share PARTNERS",
     )
     assert tables["db.other.v"].kind is ObjectKind.VIEW
-    assert [notice.lasts for notice in notices] == [True, False]
+    assert [(notice.code, notice.lasts) for notice in notices] == [("no-costs", True), ("earlier", False)]
     assert STORE.stat().st_mode & 0o077 == 0
 
 
@@ -85,6 +86,18 @@ def test_a_query_may_come_again_finished_and_in_another_zone():
 def test_a_new_row_with_an_old_number_is_new():
     Path("more.csv").write_text(Path("numbered.csv").read_text().replace("max(", "sum("))
     assert "3 new queries" in advisor("import", "more.csv").err
+
+
+def test_a_sample_that_now_has_a_shape_of_its_own_is_read_but_not_counted():
+    with connect(str(STORE)) as db:
+        db.execute("""insert into samples
+            select * replace (1 as position, 'select spare from db.marts.dim_users' as query_text)
+            from samples where query_text like '%user_id = 7%'""")
+    assert (stored()["summary"]["queries"], stored().cuts) == (QUERIES, set())
+    with stores.reading(STORE) as store:
+        assert store.db.execute(
+            "from runs join samples using (shape) where query_text like 'select spare%'"
+        ).fetchall()
 
 
 def test_a_kill_leaves_the_old_store_as_it_was():

@@ -14,7 +14,7 @@ def table(name, dataset="marts"):
     return {"project_id": "analytics", "dataset_id": dataset, "table_id": name}
 
 
-def test_a_script_is_counted_once_and_marks_its_children_past_midnight(bigquery, advisor):
+def test_a_script_is_counted_once_and_tags_its_children_past_midnight(bigquery, advisor):
     comment = '/* {"app": "dbt", "node_id": "model.quillbeam.dim_users"} */'
     script = query(
         f"{comment} select 1; select 2;", query_id="s", statement_type="SCRIPT", total_elapsed_time=2000

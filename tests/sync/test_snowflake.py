@@ -14,7 +14,7 @@ from tests.sync.seeds import ago, query
 
 ACCOUNTS = "select account_name from analytics.marts.dim_accounts"
 PARTS = ("database", "schema", "object_name")
-ACCESS_HISTORYED = "select distinct #2, #3 from access_history order by all"
+ACCESSED = "select distinct #2, #3 from access_history order by all"
 
 
 def accessed(table, *columns, domain="Table"):
@@ -95,7 +95,7 @@ def test_a_key_pair_from_the_profile(form, snowflake, advisor, tmp_path, monkeyp
     assert snowflake.double.control()["logins"][0]["AUTHENTICATOR"] == "SNOWFLAKE_JWT"
 
 
-def test_costs_and_witness_and_what_their_failure_costs(snowflake, advisor):
+def test_costs_and_access_history_and_what_their_failure_costs(snowflake, advisor):
     run = {"warehouse_size": "Small", "execution_time": 1_800_000}
     dynamic = "select * from identifier($name)"
     snowflake.load(
@@ -113,13 +113,13 @@ def test_costs_and_witness_and_what_their_failure_costs(snowflake, advisor):
     said = advisor("sync").err
     assert "Costs are estimates" in said
     assert "Only the SQL tells" in said
-    assert (snowflake.stored(totals), snowflake.stored(ACCESS_HISTORYED)) == ([(4, None, 2)], [])
+    assert (snowflake.stored(totals), snowflake.stored(ACCESSED)) == ([(4, None, 2)], [])
 
     snowflake.double.fail()
     assert advisor("sync").err.count("Only the SQL tells") == 1  # the settled days still lack it
     assert "Note:" not in advisor("sync", "--again").err
     assert snowflake.stored(totals) == [(4, 0.25, 1)]
-    assert snowflake.stored(ACCESS_HISTORYED) == [
+    assert snowflake.stored(ACCESSED) == [
         ("analytics.marts.dim users", "email"),
         ("analytics.marts.dim_accounts", None),
         ("analytics.marts.fct_invoices", None),

@@ -11,7 +11,8 @@ from connectors.log import log_batch
 from connectors.platforms.log_source import Notice
 from usage_advisor.history.folding import chunks, fold, script
 
-_LASTING = "until a `sync --again`"  # format 1 kept its notices as sentences
+# Format 1 kept its notices as sentences. These are the codes of those that outlast a sync, by their start.
+_LASTING = {"Costs are": "no-costs", "Only the SQL": "no-access-history", "Some extract": "no-job-sources"}
 _ROWS_AT_ONCE = 10_000
 
 # Every sample and every sender, as the rows of a log.
@@ -69,5 +70,9 @@ def copy_history(db: DuckDBPyConnection, dialect: str) -> None:
 
 def old_catalog(document: str) -> tuple[dict[str, Table], list[Notice]]:
     tables, warnings = msgspec.json.decode(document, type=tuple[dict[str, _OldTable], list[str]])
-    notices = [Notice(f"earlier-{n}", text, lasts=_LASTING in text) for n, text in enumerate(warnings)]
-    return {name: table.renewed() for name, table in tables.items()}, notices
+    return {name: table.renewed() for name, table in tables.items()}, list(map(_notice, warnings))
+
+
+def _notice(text: str) -> Notice:
+    code = next((code for start, code in _LASTING.items() if text.startswith(start)), None)
+    return Notice(code or "earlier", text, lasts=code is not None)

@@ -1,7 +1,9 @@
 -- Format 1 had a column for each unit of cost. A row with several becomes several, of which one has the queries.
 insert into runs by name
 with shapes as (
-    select old_rows.shape, new_keys.shape as new_shape from old_rows join new_keys using (place) where position = 0
+    -- Samples of one shape may now have several. The first has the counts, and the others keep their days.
+    select old_rows.shape, new_keys.shape as new_shape, min(position) = 0 as is_first
+    from old_rows join new_keys using (place) group by all
 ), new_senders as (
     select old_rows.sender, new_keys.sender as new_sender from old_rows join new_keys using (place)
 ), priced as (
@@ -17,14 +19,16 @@ with shapes as (
 )
 select day, new_shape as shape, new_sender as sender, succeeded, false as is_sampled, source,
     not succeeded as is_running,  -- or failed, in which case it is replaced by its like
-    if(part = 1, queries, 0) as queries,
-    if(part = 1, seconds, 0) as seconds,
-    costs[part].amount as cost, costs[part].unit as cost_unit, costs[part].is_estimate as cost_is_estimate,
-    case when source is null then query end as format_1_key
+    if(is_first and part = 1, queries, 0) as queries,
+    if(is_first and part = 1, seconds, 0) as seconds,
+    if(is_first, costs[part].amount, 0) as cost,
+    costs[part].unit as cost_unit, costs[part].is_estimate as cost_is_estimate,
+    case when is_first and source is null then query end as format_1_key
 from split join shapes using (shape) join new_senders using (sender)
 order by day;
 
 delete from senders where sender not in (select sender from runs);
 delete from samples where shape not in (select shape from runs);
+delete from access_history where shape not in (select shape from runs);
 
 insert into synced_days from old.synced_days;
