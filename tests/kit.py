@@ -208,6 +208,16 @@ class Shop:
             writer.writerows(self.rows if rows is None else rows)
         return self.folder / name
 
+    def write_objects(self, *rows):
+        """An export of tables and views. A row is a name, its `table_type` and its SQL."""
+        path = self.folder / "objects.csv"
+        with path.open("w", newline="") as file:
+            header = ["table_catalog", "table_schema", "table_name", "table_type", "view_definition"]
+            csv.writer(file).writerows(
+                [header, *([*name.split("."), kind, self.sql(sql)] for name, kind, sql in rows)]
+            )
+        return path
+
     def write_columns(self, tables):
         """An export of INFORMATION_SCHEMA.COLUMNS."""
         lines = [

@@ -80,7 +80,7 @@ class _Objects:
         listed = usage.tables[name].kind if name in usage.tables else ObjectKind.UNKNOWN
         if model := usage.owners.get(name):
             return model.has_sql or listed is not ObjectKind.VIEW
-        return listed is ObjectKind.TABLE or name in usage.routines
+        return listed is ObjectKind.TABLE
 
     def _is_harmless(self, name: str) -> bool:
         """Out of reach, the system's, a wildcard (which takes no view), a scratch table or a dev copy."""

@@ -1,0 +1,61 @@
+"""Nothing irreversible on thin evidence."""
+
+import pytest
+
+from tests.kit import Shop, with_users
+
+INCREMENTAL = {"materialized": "incremental"}
+WATERMARK = "{% if is_incremental() %} where user_id > (select max(user_id) from {{ this }}) {% endif %}"
+
+
+def with_idle_model(folder, days, **settings):
+    shop = with_users(Shop(folder, days=days))
+    shop.model("fct_idle", "select 1 as one", **settings)
+    (folder / "models/marts").mkdir(parents=True)
+    (folder / "models/marts/fct_idle.sql").write_text("select 1 as one")
+    return shop
+
+
+def test_a_provisional_cut_needs_force_and_shows_no_drop(tmp_path):
+    shop, file = with_idle_model(tmp_path, 40), tmp_path / "models/marts/fct_idle.sql"
+    assert shop.advice().of("retire-model:fct_idle")["statement"] is None
+    refused = shop.run("apply", "retire-model:fct_idle")
+    assert (refused.status, "quarterly" in refused.err, file.exists()) == (2, True, True)
+    forced = shop.run("apply", "retire-model:fct_idle", "--force")
+    assert (forced.status, "DROP" in forced.out, file.exists()) == (0, False, False)
+
+
+@pytest.mark.parametrize(("config", "verbs"), [(INCREMENTAL, ["CREATE", "DROP"]), ({}, ["DROP"])])
+def test_rows_that_cannot_be_rebuilt_are_copied_first(tmp_path, config, verbs):
+    statement = (
+        with_idle_model(tmp_path, 120, config=config).advice().of("retire-model:fct_idle")["statement"]
+    )
+    assert [line.split()[0] for line in statement.splitlines()] == verbs
+
+
+def test_our_own_copy_keeps_no_column(tmp_path):
+    shop = with_users(Shop(tmp_path, "postgres"), config=INCREMENTAL)
+    copy = shop.advice().of("prune-columns:dim_users")["statement"].splitlines()[0]
+    assert "SELECT *" in copy
+    shop.ran(copy, by="ana", days=1)
+    assert shop.advice().cuts == {"dim_users.spare"}
+
+
+@pytest.mark.parametrize(
+    ("items", "rest", "is_slowed"),
+    [
+        ("plan", WATERMARK, True),
+        ("current_date as day, plan", WATERMARK, False),
+        ("now() as day, plan", WATERMARK, False),
+        ("plan", "", False),
+        ("plan, email as updated_at", WATERMARK.replace("user_id", "updated_at"), False),
+    ],
+)
+def test_a_model_that_records_the_state_at_each_build_is_never_slowed(shop, items, rest, is_slowed):
+    with_users(shop).model("int_plans", "select user_id, email, plan from {stg_users}")
+    sql = f"select user_id, {items} from {{int_plans}}"
+    shop.model("fct_plans", sql, config=INCREMENTAL, raw_code=f"{shop.sql(sql)} {rest}")
+    for name in ("int_plans", "fct_plans"):
+        shop.built(name, seconds=600)
+    shop.ran("select * from {fct_plans}", by="cfo", days=[2, 32, 62, 92])
+    assert bool(shop.advice().rule("build-less-often")) == is_slowed
