@@ -47,7 +47,6 @@ def test_what_a_held_model_needs_is_held_too(shop):
         "select * from {dim_users} where where",
         "select email from {dim_users} where plan in (" + "1, " * 40_000,
         "create stream s on table {dim_users}",
-        "create task t as insert into x select spare from {dim_users}",
         "set name = '{dim_users}'",
         "select spare from identifier($name)",
         "select spare from {dim_users} where " + "(" * 300 + "true" + ")" * 300,

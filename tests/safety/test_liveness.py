@@ -35,6 +35,7 @@ def test_a_column_that_nothing_reads_is_cut(shop):
         "insert into db.team.backup select * from {dim_users} limit 10",
         "insert into {dim_users} values (1, 2, 3)",
         "copy into @exports from {dim_users}",
+        "create task t as insert into x select spare from {dim_users}",
         "update {dim_users} set spare = null",
     ],
 )
