@@ -19,6 +19,8 @@ class Syntax:
     # Texts
     log_limits: tuple[range, ...] = ()  # lengths at which the log cuts a text
     unquoted_names: tuple[str, ...] = ()  # patterns for names that seem to hold a comment or a value
+    reserved_words: tuple[str, ...] = ()  # that sqlglot does not list
+    borrows_reserved_words: str | None = None  # from this dialect of sqlglot's
     name_bytes: int | None = None  # a longer name is silently cut to this
 
     # Finding a table
@@ -48,3 +50,4 @@ class Syntax:
     functions_run_statements: bool = True  # in languages other than SQL, as procedures do
     value_functions: tuple[str, ...] = ()  # patterns for built-ins that sqlglot lacks and that read no table
     reading_functions: tuple[str, ...] = ()  # and for those that may read a table which a string names
+    query_functions: tuple[str, ...] = ()  # and for those that run a string

@@ -23,7 +23,8 @@ def _verbatim(comment: str, quote: str, name: str) -> str:
     """
     gap = rf"(\s|{comment})"
     hands_a_name = rf"{gap}*\(([^()]*[,>])?{gap}*{name}"
-    reading = "|".join(pattern for each in platforms().values() for pattern in each.syntax.reading_functions)
+    syntaxes = [platform.syntax for platform in platforms().values()]
+    reading = "|".join(name for each in syntaxes for name in (*each.reading_functions, *each.query_functions))
     return "|".join(
         [
             rf"(identifier|pivot|columns){gap}*\(|table{gap}*\({gap}*{quote}|\*{gap}*ilike|_table_suffix",

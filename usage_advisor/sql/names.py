@@ -6,11 +6,8 @@ from functools import cache
 from sqlglot import Dialect, TokenType, exp, parse_one
 from sqlglot.dialects.dialect import NormalizationStrategy
 
-# sqlglot lists none for Snowflake or Postgres. Quoting a name in its stored case is never wrong.
-_ALSO_RESERVED = (
-    "alter connect delete drop increment insert minus regexp revoke rlike row sample start trigger update "
-    "values whenever"
-)
+from connectors.platforms import platforms
+from usage_advisor.sql.quiet import quiet_sqlglot
 
 
 def stored(name: str, dialect: str, *, quoted: bool = False) -> str:
@@ -29,6 +26,7 @@ def identifier(spelling: str, dialect: str) -> exp.Identifier:
     return exp.to_identifier(spelling.lower() if stored(spelling.lower(), dialect) == spelling else spelling)
 
 
+@quiet_sqlglot()
 def expression(text: str, spellings: Callable[[set[str]], Mapping[str, str]], dialect: str) -> exp.Expr:
     """SQL over lower-cased column names, with each as its table spells it."""
     tree = parse_one(text, dialect=dialect)
@@ -48,6 +46,7 @@ def written(spelling: str, dialect: str) -> str:
     return identifier(spelling, dialect).sql(dialect)
 
 
+@quiet_sqlglot()
 def sql(tree: exp.Expr, dialect: str, *, pretty: bool = False) -> str:
     """With keywords in lower case, as dbt projects have them, and no comments."""
     text = tree.sql(dialect, comments=False, normalize_functions="lower", pretty=pretty)
@@ -64,7 +63,8 @@ def sql(tree: exp.Expr, dialect: str, *, pretty: bool = False) -> str:
 
 @cache
 def _reserved(dialect: str) -> set[str]:
-    lists = (
-        Dialect.get_or_raise(name).generator().RESERVED_KEYWORDS for name in (dialect, "duckdb", "bigquery")
-    )
-    return set(_ALSO_RESERVED.split()).union(*lists)
+    """On any platform: quoting a name in its stored case is never wrong."""
+    syntaxes = [platform.syntax for platform in platforms().values()]
+    dialects = {dialect, *platforms(), *filter(None, (syntax.borrows_reserved_words for syntax in syntaxes))}
+    listed = (Dialect.get_or_raise(name).generator().RESERVED_KEYWORDS for name in dialects)
+    return {word for syntax in syntaxes for word in syntax.reserved_words}.union(*listed)

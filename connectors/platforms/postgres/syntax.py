@@ -3,7 +3,7 @@
 from connectors.platforms.syntax import Syntax
 
 _VALUE_FUNCTIONS = r"""
-    (_?pg|array|bit|bool|current|enum|gen_random|inet|jsonb?|justify|lo|range|regexp|regr|st|txid|uuid)_\w+
+    (_?pg|array|bit|bool|enum|gen_random|inet|jsonb?|justify|lo|range|regexp|regr|st|txid|uuid)_\w+
     (pg_catalog|information_schema)\.(?!\w+_to_xml|ts_stat|ts_rewrite)\w+ has_\w+_privilege
     (col|obj|shobj)_description make_(date|interval|time|timestamp|timestamptz)
     to_(ascii|char|date|hex|jsonb?|number|reg\w+|timestamp|ts\w+) (clock|statement|transaction)_timestamp
@@ -18,9 +18,11 @@ _VALUE_FUNCTIONS = r"""
     point polygon radius random_normal row row_security_active row_to_json scale set_config set_masklen
     setseed setweight some string_to_table strip text timeofday timezone trim_array trim_scale unaccent unistr
     version width width_bucket hashtext(extended)? time_bucket\w* levenshtein
+    current_(database|query|schemas?|setting)
 """
 
 SYNTAX = Syntax(
+    borrows_reserved_words="duckdb",
     name_bytes=63,
     logs_database=True,
     logs_search_path=True,
@@ -31,8 +33,8 @@ SYNTAX = Syntax(
     has_settings=True,
     search_path_setting="search_path",
     value_functions=tuple(_VALUE_FUNCTIONS.split()),
-    reading_functions=(
-        r"(\w+\.)?(table|query|cursor|schema|database)_to_xml\w*",
-        r"(\w+\.)?(ts_stat|ts_rewrite|crosstab\d?|connectby|dblink\w*)",  # the last three are extensions'
+    query_functions=(
+        r"(\w+\.)?((table|query)_to_xml\w*|ts_stat|ts_rewrite)",
+        r"(\w+\.)?(crosstab\d?|connectby|dblink|dblink_exec)",  # of extensions
     ),
 )

@@ -3,7 +3,7 @@
 from connectors.platforms.syntax import RowValues, Syntax
 
 _VALUE_FUNCTIONS = r"""
-    (approx|approximate|array|arrays|base64|bitmap|boolxor|current|h3|hll|is|map|minhash|object|regexp|regr|st)_\w+
+    (approx|approximate|array|arrays|base64|bitmap|boolxor|h3|hll|minhash|object|regexp|regr|st)_\w+
     (try_)?(to|as)_(array|binary|boolean|char|date|decfloat|decimal|double|file|geography|geometry|integer|json)
     (try_)?(to|as)_(number|numeric|object|real|time|timestamp(_[lnt]+z)?|uuid|varchar|variant|xml)
     (try_)?(base64_decode|hex_decode|parse|decrypt|encrypt)(_\w+)?
@@ -20,11 +20,20 @@ _VALUE_FUNCTIONS = r"""
     sys_connect_by_path sys_context sysdate systimestamp time_slice typeof uniform uuid_string validate
     variance_(pop|samp) width_bucket xmlget zeroifnull zipf (.*\.)?information_schema\.\w+
     system\$(clustering_\w+|get_tag\w*|typeof|wait|cancel_\w+|log\w*)
+    is_(array|binary|boolean|char|date|date_value|decimal|double|integer|null_value|object|real|time\w*|varchar)
+    is_(\w+_in_session|granted_to_invoker_role) map_(cat|contains_key|delete|entries|insert|keys|pick|size)
+    current_(account\w*|available_roles|client|database|ip_address|organization\w*|region|role\w*|schemas?)
+    current_(secondary_roles|session|statement|transaction|user|version|warehouse)
 """
+_RESERVED = (
+    "alter connect delete drop increment insert minus regexp revoke rlike row sample start trigger update "
+    "values whenever"
+)
 
 SYNTAX = Syntax(
     log_limits=(range(99_990, 100_001), range(102_390, 102_401)),  # an export may trim a little more
     unquoted_names=(r"@[\w~%][^\s'\",;()]*",),  # @stage//path
+    reserved_words=tuple(_RESERVED.split()),
     logs_database=True,
     default_schema="public",
     fallback_schemas=("public",),
@@ -36,5 +45,6 @@ SYNTAX = Syntax(
     has_column_numbers=True,
     functions_run_statements=False,
     value_functions=tuple(_VALUE_FUNCTIONS.split()),
-    reading_functions=(r"system\$\w+", r"snowflake\.\w+\.\w+", r"ai_\w+", "to_query"),
+    reading_functions=(r"system\$\w+", r"snowflake\.\w+\.\w+", r"ai_\w+"),
+    query_functions=("to_query", r"system\$query_reference"),
 )

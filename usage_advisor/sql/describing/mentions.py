@@ -6,12 +6,14 @@ from functools import cache
 
 from sqlglot import exp
 
-from connectors.names import TableName, routine_name
+from connectors.names import routine_name
 from usage_advisor.sql.binding.trace import Trace
+from usage_advisor.sql.problems import NotUnderstood, Problem
 
 _WORD = re.compile(r"[\w$]+")
 _QUOTED = re.compile(r'["`]([^"`.]+)["`]')
 _STRINGS = (exp.Literal, exp.RawString, exp.ByteString, exp.National, exp.UnicodeString)
+_VARIABLES = (exp.Column, exp.Parameter, exp.Placeholder)
 _NOT_READ = (exp.Lock, exp.Reference)  # FOR UPDATE OF t; a foreign key, which only pins its columns
 
 
@@ -22,11 +24,11 @@ class Mentions:
         self._trace = trace
 
     def note_tree(self, tree: exp.Expr) -> None:
-        for node in tree.find_all(exp.Table, exp.Anonymous, exp.AnonymousAggFunc):
-            if not isinstance(node, exp.Table):
+        for node in tree.find_all(exp.Table, exp.Anonymous, exp.DynamicIdentifier):
+            if isinstance(node, exp.Table):
+                self._note_table(node)
+            elif isinstance(node, exp.Anonymous) or node.expressions:
                 self._note_function(node)
-            elif id(node) not in self._trace.explained and not node.find_ancestor(*_NOT_READ):
-                self.note_unread([node.name] if isinstance(node.this, exp.Identifier | exp.Dot) else [])
 
     def note_unread(self, texts: Iterable[str]) -> None:
         """Names, or strings that may hold some."""
@@ -38,41 +40,45 @@ class Mentions:
 
     def note_call(self, parts: list[str], is_procedure: bool = False) -> bool:
         """Says whether what is called might read a table that its arguments name."""
-        trace, name = self._trace, ".".join(parts)
-        if len(parts) == 1 and trace.syntax.routines_need_schema:
+        syntax, name, is_bare = self._trace.syntax, ".".join(parts), len(parts) == 1
+        if is_bare and syntax.routines_need_schema:
             return is_procedure
         wanted = [*parts[:-1], routine_name(parts[-1])]
-        trace.lookups.add(wanted[-1])
-        if known := [
-            found for found in trace.session.find(wanted, trace.catalog) if found in trace.catalog.tables
-        ]:
+        if known := self._known(wanted):
             self.routines.update(known)
-            return True
-        is_value_function = _matcher(trace.syntax.value_functions).fullmatch(name) or self._is_sqlglots(name)
-        if is_value_function and not (is_procedure and len(parts) == 1):
+        elif self._is_value_function(name) and not (is_procedure and is_bare):
             return False
-        if not _matcher(trace.syntax.reading_functions).fullmatch(name):
-            self.routines.add(self._qualified(wanted))
+        elif _matches(syntax.reading_functions + syntax.query_functions, name):
+            pass
+        elif syntax.value_functions or is_procedure or not is_bare:  # else there is no telling a built-in
+            session = self._trace.session
+            self.routines.add(wanted[0] if is_bare and not session.schemas else session.completed(wanted))
         return True
 
-    def _qualified(self, parts: list[str]) -> str:
-        session = self._trace.session
-        return (
-            session.completed(parts)
-            if session.schemas or len(parts) > 1
-            else str(TableName(None, None, parts[0]))
-        )
+    def _known(self, parts: list[str]) -> list[str]:
+        trace = self._trace
+        trace.lookups.add(parts[-1])
+        return [found for found in trace.session.find(parts, trace.catalog) if found in trace.catalog.tables]
 
-    def _is_sqlglots(self, name: str) -> bool:
+    def _is_value_function(self, name: str) -> bool:
         parser = self._trace.dialect.parser_class
-        return name.upper() in parser.FUNCTIONS or name.upper() in parser.FUNCTION_PARSERS
+        is_sqlglots = name.upper() in parser.FUNCTIONS or name.upper() in parser.FUNCTION_PARSERS
+        return is_sqlglots or _matches(self._trace.syntax.value_functions, name)
+
+    def _note_table(self, node: exp.Table) -> None:
+        is_named = isinstance(node.this, exp.Identifier | exp.Dot)
+        if is_named and id(node) not in self._trace.explained and not node.find_ancestor(*_NOT_READ):
+            self.note_unread([node.name])
 
     def _note_function(self, call: exp.Expr) -> None:
-        parts = _function_name(call)
-        if call.expressions and call.expressions[0].name == self._trace.syntax.search_path_setting:
+        syntax, parts = self._trace.syntax, _function_name(call)
+        if call.expressions and call.expressions[0].name == syntax.search_path_setting:
             self._trace.session.schemas = []  # `set_config('search_path', ...)`
-        if parts and self.note_call(parts):
-            self.note_unread(self._handed(call))
+        if not (parts and self.note_call(parts)):
+            return
+        self.note_unread(self._handed(call))
+        if _matches(syntax.query_functions, ".".join(parts)) and call.find(*_VARIABLES):
+            raise NotUnderstood(Problem.BUILT_AT_RUN_TIME)
 
     def _handed(self, call: exp.Expr) -> Iterator[str]:
         """The strings among its arguments, and the names there that are no column's."""
@@ -97,9 +103,13 @@ def _function_name(call: exp.Expr) -> list[str]:
             isinstance(q, exp.Identifier) for q in qualifiers
         ):
             return []
-    return ".".join(part.name for part in (*qualifiers, call)).lower().split(".")
+    return ".".join(part.name for part in (*qualifiers, call)).lower().replace('"', "").split(".")
+
+
+def _matches(patterns: tuple[str, ...], name: str) -> bool:
+    return _compiled(patterns).fullmatch(name) is not None
 
 
 @cache
-def _matcher(patterns: tuple[str, ...]) -> re.Pattern[str]:
+def _compiled(patterns: tuple[str, ...]) -> re.Pattern[str]:
     return re.compile("|".join(patterns))

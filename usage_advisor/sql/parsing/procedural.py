@@ -32,27 +32,28 @@ def is_control(words: Words, parser: "ScriptParser") -> bool:
         return True
     if first in STARTS or first in _LATER_STARTS or first in ("DECLARE", "VALUES"):
         return False
-    return parser.is_declaring or parser.is_in_body  # a variable's declaration, or a function's expression
+    # A function's expression, or a variable's declaration.
+    return parser.is_in_body or (parser.is_declaring and first != "(")
 
 
 def control(words: Words, parser: "ScriptParser") -> Iterator[Step]:
     """The statements and subqueries in any run of words, and an account of what lies between them."""
     if parser.is_declaring and words and words[0] not in _CONTROL:
         parser.variables.add(words.tokens[0].text.lower())
-    is_assignment = parser.is_declaring
+    is_assignment, is_message = parser.is_declaring, words.has(_MESSAGES)
     start = index = 0
     while index < len(words):
         if words[index] == "BEGIN":
             parser.is_declaring = is_assignment = False
         is_assignment |= words[index] in _ASSIGNMENTS
         if _starts_statement(words, index):
-            yield from _between(words.part(start, index), parser, is_assignment)
+            yield from _between(words.part(start, index), parser, is_assignment, is_message)
             start = words.find({"LOOP"}, index)  # `FOR r IN SELECT ... LOOP`
             yield from parser.statement(words.part(index, start))
             index = start
         else:
             index += 1
-    yield from _between(words.part(start), parser, is_assignment)
+    yield from _between(words.part(start), parser, is_assignment, is_message)
 
 
 def unread(words: Words) -> Unread:
@@ -94,24 +95,22 @@ def _starts_statement(words: Words, index: int) -> bool:
     return word in STARTS and before != "." and not is_option
 
 
-def _between(words: Words, parser: "ScriptParser", is_assignment: bool) -> Iterator[Step]:
-    for index, word in enumerate(words):
-        if word in ("DECLARE", "LET", "SET", "FOR", "FOREACH") and index + 1 < len(words):
-            parser.variables.add(words.tokens[index + 1].text.lower())
+def _between(words: Words, parser: "ScriptParser", is_assignment: bool, is_message: bool) -> Iterator[Step]:
+    for index in range(1, len(words)):
+        if words[index - 1] in ("DECLARE", "LET", "SET", "FOR", "FOREACH"):
+            parser.variables.add(words.tokens[index].text.lower())
     if is_assignment:
         yield Assignment()
     called = list(calls(words))
     yield from called
-    is_message = not called and words.has(_MESSAGES)
-    kept = []
-    for index, token in enumerate(words.tokens):
+
+    def is_explained(index: int) -> bool:
         if words.string(index) is None:
-            is_explained = token.text.lower() in parser.variables or words[index] in _CONTROL
-        else:
-            is_explained = not is_assignment and (is_message or words[index - 1] in _COMPARISONS)
-        if not is_explained and _may_name_table(words, index):
-            kept.append(token.text)
-    yield Unread(kept)
+            return words.tokens[index].text.lower() in parser.variables or words[index] in _CONTROL
+        return not is_assignment and (words[index - 1] in _COMPARISONS or (is_message and not called))
+
+    places = (index for index in range(len(words)) if _may_name_table(words, index))
+    yield Unread([words.tokens[index].text for index in places if not is_explained(index)])
 
 
 def _may_name_table(words: Words, index: int) -> bool:

@@ -1,0 +1,168 @@
+"""Hiding the values that a query brought into a calculation, while its logic stays readable.
+
+Unlike `masking`, this takes any text, such as a diff of a model with Jinja in it. So it has a lexer of its
+own, which never fails.
+"""
+
+import re
+from collections.abc import Collection, Container, Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from typing import NamedTuple
+
+from sqlglot.dialects.dialect import Dialect
+
+PLACEHOLDER = "?"
+
+_EQUALITIES = {"=", "==", "<>", "!=", "<=>", "in", "from", "any", "all", "@>", "<@", "&&"}
+_COMPARISONS = _EQUALITIES | {"<", ">", "<=", ">=", "between", "like", "ilike", "rlike", "regexp", "~", "~*"}
+_ARITHMETIC = {"*", "/", "+", "-", "%"}
+_CHOICES = {"if", "iff", "iif", "coalesce", "ifnull", "nvl", "nvl2"}  # their later arguments are results
+_NUMERIC = _CHOICES | {"", "case", "cast", "round", "trunc", "power", "pow", "least", "greatest"}
+_MATCHERS = re.compile(r"\[|decode|nullif|equal_null|field|get|\w*(contains|position|overlap)\w*")
+_HARMLESS = re.compile(
+    r"[\W_]{0,3}|-?[01]|(\d{1,3} )?(second|minute|hour|day|week|month|quarter|year)s?", re.IGNORECASE
+)
+_LONGEST_PLAIN_NUMBER = 4  # digits; as an argument, a longer one may be an id
+
+
+class _Token(NamedTuple):
+    kind: str  # string, key, number or word
+    text: str  # a string's without its quotes, a word's in lower case
+    start: int
+    end: int
+
+
+@dataclass
+class _Group:
+    """What stands between two brackets, or between CASE and END."""
+
+    function: str
+    before: str  # the word before it
+    shown: list[_Token] = field(default_factory=list)  # the values in it that are not hidden so far
+
+
+def hide_values(text: str, dialect: str, spelled: Container[str] = ()) -> str:
+    """With a placeholder for each value that is compared or used as a key, unless it is among `spelled`.
+
+    Numeric thresholds (`amount > 1000`) and results (`then 'large'`) stay.
+    """
+    tokens = _tokens(text, dialect)
+    hidden = {token for token in _hidden(tokens) if token.text not in spelled}
+    strings = {token.text for token in hidden if token.kind == "string"}  # a result may repeat one
+    pieces, copied = [], 0
+    for token in tokens:
+        if token in hidden or (token.kind == "string" and token.text in strings):
+            pieces += [text[copied : token.start], PLACEHOLDER]
+            copied = token.end
+    return "".join(pieces) + text[copied:]
+
+
+def hidden_values(text: str, dialect: str, spelled: Container[str] = ()) -> set[str]:
+    """Those that `hide_values` hides, without their quotes."""
+    return {token.text for token in _hidden(_tokens(text, dialect)) if token.text not in spelled}
+
+
+def values_in(text: str, dialect: str) -> set[str]:
+    """Every string, key and number. Those of a project's own SQL are what it has `spelled`."""
+    return {token.text for token in _tokens(text, dialect) if token.kind != "word"}
+
+
+def without_values(text: str, values: Collection[str]) -> str:
+    """With a placeholder for each of these values, however SQL or YAML has quoted it."""
+    if not values:
+        return text
+    patterns = [_any_spelling(value) for value in sorted(values, key=len, reverse=True)]
+    return re.sub(rf"(?m)(^@@.*?@@)|{'|'.join(patterns)}", lambda found: found[1] or PLACEHOLDER, text)
+
+
+def _any_spelling(value: str) -> str:
+    if re.fullmatch(r"[\d.]+", value):
+        return rf"(?<![\w.]){re.escape(value)}(?!\w|\.\d)"
+    pieces = re.split(r"""(?:\\n|[\\'"\s])+""", value)
+    body = r"""(?:\\n|\n[-+]|[\\'"\s])+""".join(map(re.escape, pieces))
+    if re.fullmatch(r"\w+", value):  # which a column or a keyword may spell too
+        return rf"""(?<=['"$:]){body}(?!\w)"""
+    return rf"(?<!\w){body}(?!\w)"
+
+
+def _hidden(tokens: list[_Token]) -> Iterator[_Token]:
+    words = ["", "", *(token.text if token.kind == "word" else "" for token in tokens), "", ""]
+    groups = [_Group("", "")]
+    for index, token in enumerate(tokens):
+        earlier, before, word, after = words[index : index + 4]
+        if word in ("(", "[", "case"):
+            is_call = word == "(" and before.isidentifier() and before not in _COMPARISONS
+            groups.append(_Group(before, earlier) if is_call else _Group(word.strip("("), before))
+        elif word in (")", "]", "end") and len(groups) > 1:
+            yield from _close(groups.pop(), groups[-1], after)
+        elif token.kind != "word" and not _is_harmless(token, before):
+            is_signed = before == "-" and (earlier in _COMPARISONS or earlier in ("(", "[", ",", "when"))
+            if _is_shown(token, earlier if is_signed else before, after, groups[-1]):
+                groups[-1].shown.append(token)
+            else:
+                yield token
+
+
+def _close(group: _Group, outer: _Group, after: str) -> Iterator[_Token]:
+    """A result is a value like any other when the whole is compared: `email = iff(a, 'x', 'y')`."""
+    for token in group.shown:
+        comparisons = _EQUALITIES if token.kind == "number" else _COMPARISONS
+        is_matched = _MATCHERS.fullmatch(outer.function) and token.kind != "number"
+        if group.before in comparisons or after in comparisons or is_matched:
+            yield token
+        else:
+            outer.shown.append(token)
+
+
+def _is_harmless(token: _Token, before: str) -> bool:
+    is_amount = before == "interval" and token.text.lstrip("-").isdigit()
+    return is_amount or (token.kind != "key" and _HARMLESS.fullmatch(token.text) is not None)
+
+
+def _is_shown(token: _Token, before: str, after: str, group: _Group) -> bool:
+    if token.kind == "number":
+        return _is_plain_number(token, before, after, group)
+    is_result = before in ("then", "else") or (before == "," and group.function in _CHOICES)
+    return token.kind == "string" and is_result and after not in _COMPARISONS
+
+
+def _is_plain_number(token: _Token, before: str, after: str, group: _Group) -> bool:
+    """A threshold, a factor or a result, rather than an id."""
+    if before in _ARITHMETIC:
+        return True
+    if before in _EQUALITIES or after in _EQUALITIES or (before, after) == ("when", "then"):
+        return False
+    if before not in ("(", "[", ",") or after in _COMPARISONS | _ARITHMETIC:
+        return True
+    if _MATCHERS.fullmatch(group.function):
+        return False
+    return group.function in _NUMERIC or len(token.text) <= _LONGEST_PLAIN_NUMBER
+
+
+def _tokens(text: str, dialect: str) -> list[_Token]:
+    tokens = []
+    for found in _lexer(dialect).finditer(text):
+        if (name := found.lastgroup) is not None:
+            kind = name.partition("_")[0]
+            value = found[name].lower() if kind == "word" else found[name]
+            tokens.append(_Token(kind, value, found.start(), found.end()))
+    return tokens
+
+
+@cache
+def _lexer(dialect: str) -> re.Pattern[str]:
+    tokenizer = Dialect.get_or_raise(dialect).tokenizer_class
+    escape = r"\\.|" if "\\" in tokenizer.STRING_ESCAPES else ""
+    double_quoted = rf'"(?P<string_double>(?:{escape}[^"])*+)"?' if '"' in tokenizer.QUOTES else r'"[^"\n]*"'
+    patterns = [
+        r"--[^\n]*|\{\{[^\n]*?\}\}|\{%[^\n]*?%\}|`[^`\n]*`",  # the project's own words, and names
+        r"\b[eE]'(?P<string_escaped>(?:\\.|''|[^'])*+)'?",
+        rf"(?:\b[rRbBnN])?'(?P<string_plain>(?:{escape}''|[^'])*+)'?",
+        double_quoted,
+        r"\$\w*\$(?P<string_dollars>.*?)(?:\$\w*\$|\Z)",
+        r'(?<=[\w"\])]:)(?P<key>(?:[^\W\d]\w*|"[^"\n]*")(?:\.(?:\w+|"[^"\n]*"))*)',  # `payload:a.b`
+        r"(?P<number>\d[\w.]*)",
+        r"(?P<word>\w+(?:'(?:s|t|re|ll|ve|d)\b(?!'))?|::|[<>=!@&~]+\*?|\S)",  # prose has apostrophes
+    ]
+    return re.compile("|".join(patterns), re.DOTALL)
