@@ -9,6 +9,7 @@ import sqlglot
 from connectors.catalog import CatalogColumn, ObjectKind, Table
 from connectors.errors import InputError
 from connectors.files.catalog import read_catalog
+from tests.kit import with_users
 from tests.sync.seeds import bigquery_views, query, select, snowflake_views
 from tests.test_log_files import FORMATS, SHARED, as_csv
 
@@ -178,3 +179,17 @@ def test_each_view_may_be_a_file_of_its_own(tmp_path):
     assert tables == read_catalog(tmp_path / "*.csv")
     assert (tables["db.s.orders"].kind, list(tables["db.s.orders"].columns)) == (ObjectKind.VIEW, ["a"])
     assert tables["db.s.p()"].definition.startswith("create procedure")
+
+
+@pytest.mark.parametrize(
+    "reader",
+    [
+        named("table", "V", view_definition="select spare from db.marts.dim_users"),
+        named("function", "F", function_definition="select max(spare) from db.marts.dim_users"),
+        named("policy", "P", policy_body="exists (select 1 from db.marts.dim_users where spare = val)"),
+    ],
+)
+def test_a_definition_keeps_what_it_reads_and_no_more(shop, reader):
+    with_users(shop).model("dim_users", "select user_id, email, spare, plan from {stg_users}", key="user_id")
+    (shop.folder / "catalog.csv").write_text(as_csv([reader]))
+    assert shop.advice("--catalog", "catalog.csv").cuts == {"dim_users.plan"}
