@@ -38,6 +38,8 @@ class Node:
     yaml_path: str | None = None
     parents: tuple[str, ...] = ()  # node ids
     outside_parents: tuple[str, ...] = ()  # ids of other projects' nodes that this manifest does not describe
+    plain_name: str | None = None  # of a version of a model: its lower-cased name without the version
+    is_latest_version: bool = False
     is_python: bool = False
     is_foreign: bool = False  # another project's public model, of which the manifest has only the name
     lacks_source: bool = False  # its Jinja is not at hand, or cannot be read, so it may hide any branch
@@ -57,7 +59,7 @@ class ReferenceKind(Enum):
 
     KEY = "its key"
     POLICY = "a policy"
-    SETTING = "the setting `{name}`"
+    SETTING = "the `{setting}` of `{name}`"
     META = "the `meta` of `{name}`"
     CONSTRAINT = "a constraint of `{name}`"
     SNAPSHOT = "dbt, to keep the snapshot"
@@ -85,15 +87,22 @@ class ProjectReference:
     """Something in the project, other than a model's compiled SQL, that relies on a node."""
 
     node: str  # empty if it relies only on tables outside the project
-    what: str  # "the singular test `assert_totals`"
-    text: str  # SQL, Jinja or names: every column of the node that it spells is needed
+    kind: ReferenceKind
+    name: str = ""
+    text: str = ""  # every column of the node that it spells is needed
     owner: str | None = None  # the node with whose removal the need would go, if there is one
     is_total: bool = False  # it needs every column, whatever the text spells
+    setting: str = ""  # which one, if that is its kind
+
+    @property
+    def what(self) -> str:
+        """Such as "the singular test `assert_totals`"."""
+        return self.kind.value.format(name=self.name, setting=self.setting)
 
 
 @dataclass(frozen=True, slots=True)
 class UnknownRef:
-    """A `ref` or `source` whose target cannot be worked out, or Jinja that cannot be read and may hold one."""
+    """A `ref` or `source` whose target cannot be worked out."""
 
     owner: str | None  # the node with whose removal it would go, if there is one
     kind: ReferenceKind  # with `name`, where it stands

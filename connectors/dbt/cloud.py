@@ -9,6 +9,7 @@ from urllib.request import Request, urlopen
 
 import msgspec
 
+from connectors.atomic_write import write_atomically
 from connectors.errors import InputError, ServiceError
 
 TOKEN_VARIABLE = "DBT_CLOUD_API_TOKEN"
@@ -42,9 +43,7 @@ def fetch_artifacts(url: str, account_id: int, job_id: int, folder: Path, timeou
         if content is None:
             (folder / name).unlink(missing_ok=True)
         else:
-            partial = folder / f"{name}.partial"
-            partial.write_bytes(content)
-            partial.replace(folder / name)
+            write_atomically(folder / name, content)
     if artifacts["catalog.json"] is None:
         return [
             f'dbt Cloud job {job_id} makes no catalog.json. Turn on "Generate docs on run" in its settings.'

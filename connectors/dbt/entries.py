@@ -1,21 +1,28 @@
 """A manifest's entries, whichever version of dbt wrote them."""
 
+from collections.abc import Iterator
 from typing import Any
 
 Entry = dict[str, Any]
 
+_NOT_NAMES = ("description", "label", "type", "data_type", "granularity")
+
+
+def texts(value: object, *, with_keys: bool = False) -> Iterator[str]:
+    """The strings in a setting, however they are nested."""
+    if isinstance(value, dict):
+        for key, part in value.items():
+            if key not in _NOT_NAMES:
+                yield from texts([key if with_keys else None, part], with_keys=with_keys)
+    elif isinstance(value, list):
+        for part in value:
+            yield from texts(part, with_keys=with_keys)
+    elif isinstance(value, str) and value:
+        yield value
+
 
 def strings(value: object, *, with_keys: bool = False) -> str:
-    if isinstance(value, dict):
-        kept = {
-            k: v
-            for k, v in value.items()
-            if k not in ("description", "label", "type", "data_type", "granularity")
-        }
-        value = [*(value if with_keys else ()), *kept.values()]
-    if isinstance(value, list):
-        return " ".join(filter(None, (strings(part, with_keys=with_keys) for part in value)))
-    return value if isinstance(value, str) else ""
+    return " ".join(texts(value, with_keys=with_keys))
 
 
 def depends_on(entry: Entry) -> list[str]:

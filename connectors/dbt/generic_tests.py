@@ -3,11 +3,22 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 
-from connectors.dbt.entries import Entry, compiled_sql, depends_on, strings
-from connectors.dbt.jinja import Macros
-from connectors.project import ProjectReference
+from jinja2 import nodes
 
+from connectors.dbt.entries import Entry, compiled_sql, depends_on, texts
+from connectors.dbt.jinja.syntax import Unreadable, parse
+from connectors.dbt.templates import Templates, all_names
+from connectors.project import ProjectReference, ReferenceKind
+
+Key = tuple[str, ...]
+
+_OF_ONE_COLUMN = ("unique", "not_null", "accepted_values")
+_OF_ALL_COLUMNS = re.compile(r"equality|table_column")
+_OF_THE_TESTED = ("model", "column_name", "arguments")
+_PLAIN_COLUMN = re.compile(r'\w*|["`][^"`]+["`]')
+_STRING = re.compile(r"'[^']*'")
 _KEY_TESTS = {
     "unique": "column_name",
     "expect_column_values_to_be_unique": "column_name",
@@ -20,78 +31,99 @@ _SUBTRACTS_ROWS = re.compile(
 )
 
 
-def find_keys(entries: dict[str, Entry]) -> dict[str, tuple[tuple[str, ...], ...]]:
-    keys: dict[str, set[tuple[str, ...]]] = defaultdict(set)
+def find_keys(entries: dict[str, Entry]) -> dict[str, tuple[Key, ...]]:
+    keys: dict[str, set[Key]] = defaultdict(set)
     for id, entry in entries.items():
-        config = entry.get("config") or {}
-        test = entry.get("test_metadata") or {}
-        if test.get("name") in _KEY_TESTS and not config.get("where") and (owner := _tested_node(entry)):
-            keys[owner].add(
-                _names(_arguments(entry).get(_KEY_TESTS[test["name"]]) or entry.get("column_name"))
-            )
-        # With these strategies `unique_key` names a batch of rows, and a snapshot's repeats over time.
-        is_batch = config.get("incremental_strategy") in ("delete+insert", "insert_overwrite", "append")
-        if entry.get("resource_type") == "model" and not is_batch:
-            keys[id].add(_names(config.get("unique_key")))
-        for constraint in entry.get("constraints") or ():
-            if constraint.get("type") in ("primary_key", "unique"):
-                keys[id].add(_names(constraint.get("columns")))
-        for name, column in (entry.get("columns") or {}).items():
-            if any(
-                c.get("type") in ("primary_key", "unique") for c in (column or {}).get("constraints") or ()
-            ):
-                keys[id].add(_names(name))
+        keys[id].update(_declared_keys(entry))
+        argument = _KEY_TESTS.get((entry.get("test_metadata") or {}).get("name") or "")
+        if argument and not (entry.get("config") or {}).get("where") and (owner := _tested_node(entry)):
+            keys[owner].add(_names(_arguments(entry).get(argument) or entry.get("column_name")))
     return {
         id: tuple(sorted(filter(None, found), key=lambda key: (len(key), key))) for id, found in keys.items()
     }
 
 
-def generic_test_references(entry: Entry, macros: Macros) -> Iterator[ProjectReference]:
+def _declared_keys(entry: Entry) -> Iterator[Key]:
+    config = entry.get("config") or {}
+    # With these strategies `unique_key` names a batch of rows, and a snapshot's repeats over time.
+    is_batch = config.get("incremental_strategy") in ("delete+insert", "insert_overwrite", "append")
+    if entry.get("resource_type") == "model" and not is_batch:
+        yield _names(config.get("unique_key"))
+    yield from (_names(constraint.get("columns")) for constraint in _unique_constraints(entry))
+    for name, column in (entry.get("columns") or {}).items():
+        if _unique_constraints(column or {}):
+            yield _names(name)
+
+
+def _unique_constraints(holder: Entry) -> list[Entry]:
+    return [each for each in holder.get("constraints") or () if each.get("type") in ("primary_key", "unique")]
+
+
+def generic_test_references(entry: Entry, templates: Templates) -> Iterator[ProjectReference]:
     """A test of one column goes with that column. Whatever else it spells, it needs."""
-    owner, arguments, name = _tested_node(entry), _arguments(entry), entry["test_metadata"].get("name")
-    what = f"a `{name}` test"
-    others = {key: value for key, value in arguments.items() if key not in ("model", "column_name")}
-    column = str(arguments.get("column_name") or entry.get("column_name") or "")
-    if not re.fullmatch(r'\w*|["`][^"`]+["`]', column) or name in _KEY_TESTS:
-        others["expression"] = column
-    sql = " ".join([*macros.called_by(f"test_{name}()"), re.sub(r"'[^']*'", "", compiled_sql(entry))])
-    if column:
-        sql = re.sub(rf"(?i)(?<!\w){re.escape(column)}(?!\w)", "", sql)
-    where = str((entry.get("config") or {}).get("where") or "")
-    given = macros.expanded(strings(list(others.values()), with_keys=True))
-    text = f"{given} {where} {sql if name != 'unique' else ''}"
+    owner, name = _tested_node(entry), str(entry["test_metadata"].get("name"))
+    column = str(_arguments(entry).get("column_name") or entry.get("column_name") or "")
+    # An expression, or a key, has more to it than a column that the test can go with.
+    is_plain = _PLAIN_COLUMN.fullmatch(column) and name not in _KEY_TESTS
+    own = ["" if is_plain else column, str((entry.get("config") or {}).get("where") or "")]
+    own_names = set().union(*(all_names(templates.text(text).sketch) for text in own if text))
+    reads = _Reads() if name in _OF_ONE_COLUMN else _reads(entry, name, column, templates)
+
+    def reference(id: str, names: set[str]) -> ProjectReference:
+        text = templates.words_for(id, names)
+        return ProjectReference(id, ReferenceKind.GENERIC_TEST, name, text, owner, reads.is_total)
+
+    others = {*depends_on(entry), *reads.nodes} - {owner}
+    for id in sorted(others):
+        yield reference(
+            id, reads.names | own_names | ({column.lower()} if name != "relationships" else set())
+        )
+    if name != "relationships" or not others:
+        own_names |= reads.names
+    if owner and (own_names or reads.is_total):
+        yield reference(owner, own_names)
+
+
+@dataclass
+class _Reads:
+    nodes: set[str] = field(default_factory=set)
+    names: set[str] = field(default_factory=set)
+    is_total: bool = False
+
+
+def _reads(entry: Entry, name: str, column: str, templates: Templates) -> _Reads:
+    """Going by the test's arguments, its macro and its compiled SQL."""
+    reads = _Reads()
+    arguments = [value for key, value in _arguments(entry).items() if key not in _OF_THE_TESTED]
+    given = [templates.bare(text) for text in texts(arguments, with_keys=True)]
+    bodies = [templates.text(macro) for macro in templates.context.macros.named(f"test_{name}")]
+    for text in (*given, *bodies):
+        reads.nodes |= text.named | templates.spelled(text.sketch)
+    sql = [*(text.sketch for text in bodies), templates.sql(_STRING.sub("", compiled_sql(entry)))]
+    reads.names = set().union(*map(all_names, sql)) - {column.strip('"`').lower()}
+    reads.names.update(*(all_names(text.sketch) for text in given))
     # Such as dbt_utils.equality: it compares or counts all columns.
-    is_total = not column and bool(
-        re.search(r"equality|table_column", str(name)) or _SUBTRACTS_ROWS.search(sql)
-    )
-    if name == "relationships":
-        yield from (
-            ProjectReference(id, what, text, owner)
-            for id in depends_on(entry)
-            if id != owner or len(depends_on(entry)) == 1
-        )
-        text = where
-    elif name in ("accepted_values", "not_null"):
-        text = f"{others.get('expression') or ''} {where}"
-    else:
-        yield from (
-            ProjectReference(id, what, f"{text} {column}", owner, is_total)
-            for id in depends_on(entry)
-            if id != owner
-        )
-    if owner and (text.strip() or is_total):
-        yield ProjectReference(owner, what, text, owner, is_total)
+    words = " ".join(token.text for sketch in sql for token in sketch.tokens)
+    reads.is_total = not column and bool(_OF_ALL_COLUMNS.search(name) or _SUBTRACTS_ROWS.search(words))
+    return reads
 
 
 def _tested_node(test: Entry) -> str | None:
     """Before dbt 1.5 there is no `attached_node`, and the tested node is the one in the `model` argument."""
     if test.get("attached_node"):
         return str(test["attached_node"])
-    names = re.findall(r"""['"]([^'"]+)['"]""", str(_arguments(test).get("model") or ""))
     parents = depends_on(test)
-    return next(
-        (id for id in parents if names and id.endswith(f".{names[-1]}")), parents[-1] if parents else None
-    )
+    if len(parents) > 1:
+        names = _constants(str(_arguments(test).get("model") or ""))
+        parents = [id for id in parents if names and id.endswith(f".{names[-1]}")][:1] or parents
+    return parents[-1] if parents else None
+
+
+def _constants(jinja: str) -> list[object]:
+    try:
+        return [constant.value for constant in parse(jinja).find_all(nodes.Const)]
+    except Unreadable:
+        return []
 
 
 def _arguments(test: Entry) -> Entry:

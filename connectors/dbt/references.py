@@ -1,131 +1,204 @@
-"""What a dbt project relies on besides its models' compiled SQL: keys, tests, hooks, metrics, Jinja."""
+"""What a dbt project relies on besides its models' compiled SQL: keys, tests, hooks, metrics, Jinja.
+
+One rule covers all its texts. A text keeps each node that it refers to or spells, and the columns that it
+spells of those, unless compiled SQL already accounts for it.
+"""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 
-from connectors.dbt.entries import Entry, compiled_sql, depends_on, raw_sql, strings
+from connectors.dbt import hooks
+from connectors.dbt.branches import Need, Sketch
+from connectors.dbt.entries import Entry, compiled_sql, depends_on, raw_sql, strings, texts
 from connectors.dbt.generic_tests import generic_test_references
-from connectors.dbt.jinja import Macros, picks_table, without_comments
-from connectors.project import SNAPSHOT_COLUMNS, Node, NodeKind, ProjectReference
+from connectors.dbt.jinja.macros import Macro
+from connectors.dbt.jinja.syntax import has_tags
+from connectors.dbt.jinja.targets import Lookup
+from connectors.dbt.jinja.values import THIS
+from connectors.dbt.templates import Source, Templates, all_names
+from connectors.project import SNAPSHOT_COLUMNS, Node, NodeKind, ProjectReference, ReferenceKind, UnknownRef
 
-_REF = re.compile(r"""\bref\(\s*(?:['"][^'"]+['"]\s*,\s*)?['"]([^'"]+)['"]""")
 # Settings that cannot name a column. Any other may, whichever adapter it belongs to.
-_PLAIN_SETTINGS = {"alias", "schema", "database", "materialized", "tags", "meta", "docs", "group", "access"}
-_PLAIN_SETTINGS |= {
-    "on_schema_change",
-    "on_configuration_change",
-    "incremental_strategy",
-    "grants",
-    "column_types",
+_PLAIN_SETTINGS = {
+    *("alias", "schema", "database", "target_schema", "target_database", "materialized", "strategy"),
+    *("tags", "labels", "query_tag", "meta", "docs", "group", "access", "grants", "column_types"),
+    *("on_schema_change", "on_configuration_change", "incremental_strategy", "static_analysis"),
 }
-_PLAIN_SETTINGS |= {"target_schema", "target_database", "strategy", "labels", "query_tag", "static_analysis"}
 _HOOKS = ("pre-hook", "post-hook", "pre_hook", "post_hook", "sql_header")
-_STAR = re.compile(r"(select|distinct|,|\.)\s*\*", re.IGNORECASE)
-_COMPARES_ROWS = re.compile(r"\b(union|except|minus|intersect|insert|distinct\s*\*)", re.IGNORECASE)
-_INSERTS_BY_POSITION = re.compile(r"\binto\s+\{\{([^}]*)\}\}\s*\(?\s*(?:values|select|with)\b", re.IGNORECASE)
-_EXPORTS = re.compile(
-    r"\b(copy\s+into\s+[@'\"]|export\s+data\b|unload\b|call\s+(?!statement)[\w.`\"{} -]+\(|"
-    r"create\s[\w\s]{0,40}\b(stream|view)\s|clone\s)"
-    r"[^;]{0,2000}?\bthis\b(?!\.(name|identifier|table))|\bthis\b[^;]{0,200}\bto\s+share\b",
-    re.IGNORECASE,
-)
-_TABLE_NAME = re.compile(r"\b(?:from|join)\s+(?:\S+\.)?[`\"]?(\w+)", re.IGNORECASE)
-_ENABLED_AT_TIMES = re.compile(r"\benabled\s*=[^,]*(var\(|target\.)")
 _POLICY = re.compile(r"policy|policies", re.IGNORECASE)
+_SCRIPTS = {
+    "test": ReferenceKind.SINGULAR_TEST,
+    "operation": ReferenceKind.PROJECT_HOOK,
+    "function": ReferenceKind.FUNCTION,
+}
+_SECTIONS = {
+    "unit_tests": ReferenceKind.UNIT_TEST,
+    "semantic_models": ReferenceKind.SEMANTIC_MODEL,
+    "metrics": ReferenceKind.METRIC,
+    "functions": ReferenceKind.FUNCTION,
+}
 
 
-def parents_of(entries: dict[str, Entry]) -> dict[str, tuple[str, ...]]:
-    """dbt's own list, plus any `ref` in a branch that this compilation skipped."""
-    by_name = defaultdict(list)
-    for id, entry in entries.items():
-        if entry["resource_type"] != "source":
-            by_name[entry["name"]].append(id)
-    parents = {}
-    for id, entry in entries.items():
-        listed = [parent for parent in depends_on(entry) if parent in entries]
-        names = _REF.findall(without_comments(raw_sql(entry)))
-        hidden = [other for name in names if set(by_name[name]).isdisjoint(listed) for other in by_name[name]]
-        parents[id] = tuple(parent for parent in dict.fromkeys(listed + hidden) if parent != id)
-    return parents
+class References:
+    """Finds them all as it is made."""
 
+    def __init__(
+        self, manifest: Entry, nodes: Mapping[str, Node], sources: Mapping[str, Source], templates: Templates
+    ) -> None:
+        self.found: list[ProjectReference] = []
+        self.unknown: list[UnknownRef] = []
+        self._templates = templates
+        for id, entry in manifest["nodes"].items():
+            if id in nodes:
+                self._add_node(nodes[id], entry, sources.get(id, Source()))
+            elif entry.get("test_metadata"):
+                self.found += generic_test_references(entry, templates)
+            else:
+                self._add_script(entry)
+        for entry in chain(*(manifest.get("disabled") or {}).values()):
+            self._add_disabled(entry)
+        for section, kind in _SECTIONS.items():
+            for entry in (manifest.get(section) or {}).values():
+                self._add_definition(entry, kind)
+        for macro in templates.context.macros.own:
+            self._add_macro(macro)
+        for name in templates.context.variables:
+            self._add_variable(name)
 
-def find_references(manifest: Entry, nodes: dict[str, Node], project_name: str) -> Iterator[ProjectReference]:
-    macros = Macros(manifest.get("macros") or {}, project_name)
-    by_word = defaultdict(list)
-    for node in nodes.values():
-        for word in {node.name.lower(), (node.table or "").rpartition(".")[2], node.id.split(".")[2].lower()}:
-            by_word[word].append(node.id)
+    def _add(
+        self, kind: ReferenceKind, name: str, needs: Mapping[str, Need], owner: str | None = None
+    ) -> None:
+        for key, need in sorted(needs.items()):
+            id = owner or "" if key == THIS else key
+            text = self._templates.words_for(id, need.names)
+            if text or need.is_total or id != owner:
+                self.found.append(ProjectReference(id, kind, name, text, owner, need.is_total))
 
-    def mentioned(text: str) -> set[str]:
-        return {id for word in set(re.findall(r"\w+", text.lower())) for id in by_word.get(word, ())}
+    def _add_unknown(
+        self, kind: ReferenceKind, name: str, lookups: Iterable[Lookup], owner: str | None = None
+    ) -> None:
+        records = (UnknownRef(owner, kind, name, each.candidates, each.is_narrowed) for each in lookups)
+        self.unknown += dict.fromkeys(record for record in records if record.candidates)
 
-    for id, entry in manifest["nodes"].items():
-        kind = entry.get("resource_type")
-        if id in nodes:
-            yield from _own_needs(nodes[id])
-            yield from _jinja_needs(nodes[id], nodes, macros)
-            if hooks := macros.expanded(strings([nodes[id].config.get(hook) for hook in _HOOKS])):
-                yield from _hook_needs(nodes[id], hooks, mentioned)
-            if entry.get("time_spine") or nodes[id].name == "metricflow_time_spine":
-                yield ProjectReference(id, "the semantic layer's calendar", "", None, True)
-            holders = (entry, *nodes[id].columns.values())
-            if constraints := strings([holder.get("constraints") for holder in holders]):
-                for other in sorted({id, *mentioned(constraints)}):
-                    yield ProjectReference(
-                        other, f"a constraint of `{nodes[id].name}`", constraints, owner=id
-                    )
-        elif kind == "test" and entry.get("test_metadata"):
-            yield from generic_test_references(entry, macros)
-        else:
-            what = {"test": "singular test", "operation": "project hook"}.get(kind, kind)
-            text = macros.expanded(f"{raw_sql(entry)} {compiled_sql(entry)}")
-            names = text if kind == "operation" else " ".join(_TABLE_NAME.findall(text))
-            yield from (
-                ProjectReference(other, f"the {what} `{entry.get('name')}`", text, None, _compares_rows(text))
-                for other in sorted({*depends_on(entry), *mentioned(names)}) or [""]
+    def _add_node(self, node: Node, entry: Entry, source: Source) -> None:
+        self.found += _own_references(node)
+        self._add(ReferenceKind.BRANCH, node.name, source.branches, node.id)
+        self._add(ReferenceKind.COMPILE_QUERY, node.name, source.queries, node.id)
+        self._add(ReferenceKind.SOURCE_CODE, node.name, source.spelled, node.id)
+        unexplained = (lookup for lookup in source.lookups if not lookup.is_steady)
+        self._add_unknown(ReferenceKind.SOURCE_CODE, node.name, unexplained, node.id)
+        for hook in texts([node.config.get(setting) for setting in _HOOKS]):
+            self._add_hook(node, hook)
+        if entry.get("time_spine") or node.name == "metricflow_time_spine":
+            self.found.append(ProjectReference(node.id, ReferenceKind.CALENDAR, is_total=True))
+        holders = (entry, *node.columns.values())
+        for constraint in (c for holder in holders for c in holder.get("constraints") or ()):
+            sketch = self._templates.text(strings(constraint)).sketch
+            self._add(ReferenceKind.CONSTRAINT, node.name, self._needs(sketch, [node.id]), node.id)
+
+    def _needs(self, sketch: Sketch, known: Iterable[str] = (), is_total: bool = False) -> dict[str, Need]:
+        need = Need(all_names(sketch), is_total)
+        return dict.fromkeys({*known, *self._templates.spelled(sketch)}, need)
+
+    def _add_hook(self, node: Node, hook: str) -> None:
+        text = self._templates.text(hook)
+        needs = self._needs(text.sketch, [THIS, *text.named], text.sketch.has_star)
+        for statement in hooks.statements(text.sketch):
+            needs |= {id: Need(is_total=True) for id in hooks.filled_by_position(statement)}
+            if hooks.hands_on(statement):
+                is_total = statement.has_star or all(token.text != "select" for token in statement.tokens)
+                self._add(ReferenceKind.EXPORT, node.name, {node.id: Need(all_names(statement), is_total)})
+        self._add(ReferenceKind.HOOK, node.name, needs, node.id)
+        self._add_unknown(ReferenceKind.HOOK, node.name, text.lookups, node.id)
+
+    def _add_script(self, entry: Entry) -> None:
+        """A singular test, a project's hook or an analysis."""
+        kind, name = (
+            _SCRIPTS.get(entry.get("resource_type") or "", ReferenceKind.ANALYSIS),
+            str(entry.get("name")),
+        )
+        text, compiled = self._templates.text(raw_sql(entry)), self._templates.sql(compiled_sql(entry))
+        sketch = Sketch([*text.sketch.tokens, *compiled.tokens])
+        needs = self._needs(sketch, [*depends_on(entry), *text.named], sketch.compares_rows)
+        for statement in hooks.statements(sketch):
+            needs |= {id: Need(is_total=True) for id in hooks.filled_by_position(statement)}
+        self._add(kind, name, needs or {"": Need(all_names(sketch))})
+        self._add_unknown(kind, name, (lookup for lookup in text.lookups if not lookup.is_steady))
+
+    def _add_disabled(self, entry: Entry) -> None:
+        setting, raw = str((entry.get("unrendered_config") or {}).get("enabled")), raw_sql(entry)
+        is_set_by_jinja = has_tags(setting) or "(" in setting
+        if entry.get("resource_type") not in ("model", "snapshot") or not (
+            is_set_by_jinja or "enabled" in raw
+        ):
+            return
+        text, name = self._templates.text(raw), str(entry.get("name"))
+        if is_set_by_jinja or text.is_enabled_at_times:
+            self._add(
+                ReferenceKind.DISABLED, name, self._needs(text.sketch, text.named, text.sketch.has_star)
             )
-    for entry in filter(_is_enabled_at_times, chain(*(manifest.get("disabled") or {}).values())):
-        text, what = macros.expanded(raw_sql(entry)), f"`{entry.get('name')}`, which is enabled at times"
-        for other in sorted(mentioned(" ".join(_REF.findall(text)))):
-            yield ProjectReference(other, what, text, None, bool(_STAR.search(text)))
-    for section in ("unit_tests", "semantic_models", "metrics", "functions"):
-        for entry in (manifest.get(section) or {}).values():
-            text = strings(
-                {k: v for k, v in entry.items() if k != "config"}, with_keys=section == "unit_tests"
-            )
-            what = f"the {section[:-1].replace('_', ' ')} `{entry.get('name')}`"
-            # A unit test's rows may stand in fixture files, which the manifest only names.
-            is_total = any(
-                part.get("fixture") for part in (*(entry.get("given") or ()), entry.get("expect") or {})
-            )
-            used = {*depends_on(entry), *mentioned(" ".join(_REF.findall(text)))}
-            yield from (ProjectReference(other, what, text, None, is_total) for other in sorted(used))
-    for macro in (manifest.get("macros") or {}).values():
-        if macro.get("package_name") == project_name:
-            text = macro.get("macro_sql") or ""
-            for other in sorted(mentioned(" ".join(_REF.findall(text)))):
-                yield ProjectReference(other, f"the macro `{macro.get('name')}`", text)
+            self._add_unknown(ReferenceKind.DISABLED, name, text.lookups)
+
+    def _add_definition(self, entry: Entry, kind: ReferenceKind) -> None:
+        """YAML, in which a `ref` stands without braces."""
+        fields = {key: value for key, value in entry.items() if key != "config"}
+        parts = [*(entry.get("given") or ()), entry.get("expect") or {}]
+        refs = texts([entry.get("model"), *(part.get("input") for part in parts)])
+        used = set(depends_on(entry)).union(*(self._templates.bare(ref).named for ref in refs))
+        text = strings(fields, with_keys=kind is ReferenceKind.UNIT_TEST)
+        # A unit test's rows may stand in fixture files, which the manifest only names.
+        is_total = any(part.get("fixture") for part in parts)
+        name = str(entry.get("name"))
+        self.found += (ProjectReference(id, kind, name, text, None, is_total) for id in sorted(used))
+
+    def _add_macro(self, macro: Macro) -> None:
+        """One of the project's own may be run as an operation. What a caller compiles is its own need."""
+        templates = self._templates
+        if macro.words.isdisjoint({"ref", "source"}) and not templates.context.targets.spelled(macro.words):
+            return
+        is_called = macro in templates.used_macros or macro.name.startswith("test_")
+        if is_called and macro.words.isdisjoint({"run_query", "statement"}):
+            return
+        text = templates.text(macro)
+        self._add(
+            ReferenceKind.MACRO, macro.name, self._needs(text.sketch, text.named, text.sketch.compares_rows)
+        )
+        # Whoever runs it chooses the rest, and the log shows what came of that.
+        self._add_unknown(
+            ReferenceKind.MACRO, macro.name, (each for each in text.lookups if each.is_narrowed)
+        )
+
+    def _add_variable(self, name: str) -> None:
+        """One that no template was seen to use. Its purpose is unknown, so it keeps all that it spells."""
+        if name not in self._templates.used_variables:
+            for value in texts(self._templates.context.variables[name], with_keys=True):
+                text = self._templates.text(value)
+                self._add(ReferenceKind.VARIABLE, name, self._needs(text.sketch, text.named, is_total=True))
 
 
-def _own_needs(node: Node) -> Iterator[ProjectReference]:
-    for key in node.keys:
-        yield ProjectReference(node.id, "its key", " ".join(key), owner=node.id)
+def _own_references(node: Node) -> Iterator[ProjectReference]:
+    def own(kind: ReferenceKind, text: str) -> ProjectReference:
+        return ProjectReference(node.id, kind, node.name, text, owner=node.id)
+
+    yield from (own(ReferenceKind.KEY, " ".join(key)) for key in node.keys)
+    is_snapshot = node.kind is NodeKind.SNAPSHOT
     for setting, value in node.config.items():
         if value and setting not in _PLAIN_SETTINGS and setting not in _HOOKS and (text := strings(value)):
-            for id in (node.id, *node.parents) if node.kind is NodeKind.SNAPSHOT else (node.id,):
-                yield ProjectReference(id, f"the `{setting}` of `{node.name}`", text, owner=node.id)
-    if node.kind is NodeKind.SNAPSHOT:
-        yield ProjectReference(
-            node.id, "dbt, to keep the snapshot", " ".join(SNAPSHOT_COLUMNS), owner=node.id
-        )
-    for name, column in node.columns.items():
-        meta = {**(column.get("meta") or {}), **((column.get("config") or {}).get("meta") or {})}
-        if any(value and _POLICY.search(setting) for setting, value in {**column, **meta}.items()):
-            yield ProjectReference(node.id, "a policy", name, owner=node.id)
+            for id in (node.id, *node.parents) if is_snapshot else (node.id,):
+                yield ProjectReference(id, ReferenceKind.SETTING, node.name, text, node.id, setting=setting)
+    if is_snapshot:
+        yield own(ReferenceKind.SNAPSHOT, " ".join(SNAPSHOT_COLUMNS))
+    yield from (
+        own(ReferenceKind.POLICY, name) for name, column in node.columns.items() if _has_policy(column)
+    )
     if text := strings(_naming_columns(node.meta)):
-        yield ProjectReference(node.id, f"the `meta` of `{node.name}`", text, owner=node.id)
+        yield own(ReferenceKind.META, text)
+
+
+def _has_policy(column: Entry) -> bool:
+    meta = {**(column.get("meta") or {}), **((column.get("config") or {}).get("meta") or {})}
+    return any(value and _POLICY.search(setting) for setting, value in {**column, **meta}.items())
 
 
 def _naming_columns(meta: object) -> list[object]:
@@ -133,49 +206,3 @@ def _naming_columns(meta: object) -> list[object]:
     if isinstance(meta, dict):
         return [v if re.search(r"column|sql", k) else _naming_columns(v) for k, v in meta.items()]
     return list(map(_naming_columns, meta)) if isinstance(meta, list) else []
-
-
-def _jinja_needs(node: Node, nodes: dict[str, Node], macros: Macros) -> Iterator[ProjectReference]:
-    if text := macros.introspection(node.raw_sql):
-        what = f"a query that `{node.name}` runs as it compiles"
-        yield from (ProjectReference(id, what, text, node.id) for id in node.parents)
-    compiled = node.compiled_sql or ""
-    if not (text := macros.skipped(node.raw_sql, compiled)):
-        return
-    what = f"a branch of Jinja in `{node.name}` that may be compiled another way"
-    yield from (
-        ProjectReference(id, what, text, node.id, _compares_rows(text)) for id in (node.id, *node.parents)
-    )
-    in_sight = re.sub(r"--.*", "", compiled).lower()
-    for parent in (nodes[id] for id in node.parents if compiled):
-        name = parent.id.split(".")[-1 if parent.kind is NodeKind.SOURCE else 2]
-        if picks_table(text, name) and not re.search(rf"{re.escape(_short_name(parent))}\b", in_sight):
-            whole = f"{node.raw_sql} {compiled}"
-            yield ProjectReference(parent.id, what, whole, node.id, bool(_STAR.search(whole)))
-
-
-def _hook_needs(node: Node, hooks: str, mentioned: Callable[[str], set[str]]) -> Iterator[ProjectReference]:
-    what = f"a hook of `{node.name}`"
-    targets = " ".join(_INSERTS_BY_POSITION.findall(hooks))
-    # In a macro, the model goes by the name of an argument.
-    is_own = re.search(r"(^|\s)\w+(\s|$)", targets)
-    filled = {*mentioned(targets), *([node.id] if is_own else ())}
-    for other in sorted({node.id, *mentioned(hooks)}):
-        yield ProjectReference(other, what, hooks, node.id, other in filled or bool(_STAR.search(hooks)))
-    if export := _EXPORTS.search(hooks):  # its reader is outside the log, and would outlast the model
-        yield ProjectReference(
-            node.id, f"{what} that hands it on", hooks, None, "select" not in export[0].lower()
-        )
-
-
-def _is_enabled_at_times(entry: Entry) -> bool:
-    setting = f"enabled={(entry.get('unrendered_config') or {}).get('enabled')},{raw_sql(entry)}"
-    return entry.get("resource_type") in ("model", "snapshot") and bool(_ENABLED_AT_TIMES.search(setting))
-
-
-def _short_name(node: Node) -> str:
-    return (node.table or node.name.lower()).rpartition(".")[2]
-
-
-def _compares_rows(sql: str) -> bool:
-    return bool(_STAR.search(sql) and _COMPARES_ROWS.search(sql))

@@ -5,18 +5,17 @@ ignores them, and moved into place. Undoing takes only renames, so it works on a
 """
 
 import json
-import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
+from connectors.atomic_write import own_folder, write_draft
 from connectors.errors import InputError
-from usage_advisor.atomic_write import own_folder
 from usage_advisor.patches.errors import Declined
 
 LOCK, PENDING, DONE = ".advisor/apply.lock", ".advisor/apply.pending", ".advisor/apply.done"
@@ -111,12 +110,7 @@ def _stage(file: Path, content: bytes) -> Path:
     staged = _beside(file, "new")
     staged.parent.mkdir(parents=True, exist_ok=True)
     staged.unlink(missing_ok=True)
-    with staged.open("xb") as stream:
-        stream.write(content)
-        stream.flush()
-        os.fsync(stream.fileno())
-    with suppress(FileNotFoundError):
-        shutil.copymode(file, staged)
+    write_draft(staged, content, like=file)
     return staged
 
 

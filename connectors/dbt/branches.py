@@ -1,0 +1,279 @@
+"""What the parts of a model that this compilation skipped could need, and of which tables.
+
+A draft holds every branch at once, so no SQL parser can bind it. Its brackets still show which selects
+there are and what each reads, and a word is needed of every table from which it could come.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from connectors.dbt.jinja.draft import Kind, Token
+from connectors.dbt.jinja.values import THIS
+
+_SET_OPERATIONS = {"union", "intersect", "minus", "except"}
+_BEFORE_CONDITIONS = {"in", "exists", "=", "<", ">"}
+_BEFORE_STARS = {"select", "distinct", "all", ",", "."}
+_BEFORE_TABLES = {"from", "join", "using", "into", "table", "update"}
+_NONE = Token(Kind.MARK, "", is_unseen=False)
+
+
+@dataclass
+class Need:
+    names: set[str] = field(default_factory=set)  # words, or patterns with `*`
+    is_total: bool = False
+
+
+@dataclass(eq=False)
+class _Select:
+    """With all that is united with it."""
+
+    outer: "_Select | None" = None
+    is_cte: bool = False
+    places: list[int] = field(default_factory=list)  # of its own tokens
+    inputs: list["_Input"] = field(default_factory=list)
+    aliases: dict[str, list["_Input"]] = field(default_factory=lambda: defaultdict(list))
+    readers: list["_Select"] = field(default_factory=list)
+
+
+_Input = _Select | str  # or a node's id
+
+
+class Sketch:
+    """Tokens, and what stands beside each."""
+
+    def __init__(self, tokens: list[Token]) -> None:
+        self.tokens = tokens
+
+    def at(self, place: int) -> Token:
+        return self.tokens[place] if 0 <= place < len(self.tokens) else _NONE
+
+    def text(self, place: int) -> str:
+        return self.at(place).text
+
+    def is_star(self, place: int) -> bool:
+        token = self.at(place)
+        return token.text == "*" and (token.follows_edge or self.text(place - 1) in _BEFORE_STARS)
+
+    def is_table(self, place: int) -> bool:
+        """Whether it ends a name that stands where a table's does."""
+        if self.text(place + 1) == ".":
+            return False
+        while self.text(place - 1) == ".":
+            place -= 2
+            while self.at(place).kind is Kind.GAP and self.at(place - 1).kind is Kind.GAP:
+                place -= 1
+        return self.text(place - 1) in _BEFORE_TABLES
+
+    def is_value(self, place: int) -> bool:
+        """A string that is only selected or compared."""
+        before = self.text(place - 1)
+        is_plain = (
+            before in ("=", "like", "ilike", "select", "when", "then", "else") or self.text(place + 1) == "as"
+        )
+        return self.at(place).kind is Kind.STRING and (is_plain or self._is_listed(place))
+
+    def _is_listed(self, place: int) -> bool:
+        start = place
+        while self.text(start - 1) == "," and self.at(start - 2).kind is Kind.STRING and place - start < 200:
+            start -= 2
+        return self.text(start - 1) == "(" and self.text(start - 2) == "in"
+
+    def names(self, place: int) -> set[str]:
+        """The columns that a token could be."""
+        token = self.at(place)
+        if self.is_value(place) or (self.text(place - 1) == "as" and not token.follows_edge):
+            return set()
+        return {token.text, token.pattern, *token.words} - {""} if token.words else set()
+
+    @property
+    def has_star(self) -> bool:
+        return any(map(self.is_star, range(len(self.tokens))))
+
+    @property
+    def compares_rows(self) -> bool:
+        """Whether all that a star passes on may count."""
+        words = {token.text for token in self.tokens}
+        return self.has_star and not words.isdisjoint({*_SET_OPERATIONS, "insert", "distinct"})
+
+
+class Branches(Sketch):
+    """`unplaced` are the parents that no token names, which any gap may stand for."""
+
+    def __init__(self, tokens: list[Token], unplaced: Iterable[str], is_balanced: bool) -> None:
+        super().__init__(tokens)
+        self.needs: dict[str, Need] = defaultdict(Need)
+        self._sought: set[tuple[_Input, str]] = set()
+        self._ctes: dict[str, list[_Select]] = defaultdict(list)
+        self._root = _Select()
+        self._selects = [self._root]
+        if is_balanced:
+            self._split()
+        else:
+            self._root.places = list(range(len(tokens)))
+        for select in self._selects:
+            self._link(select, list(unplaced))
+        for select in self._selects:
+            for place in select.places:
+                if tokens[place].is_unseen:
+                    self._add(select, place)
+
+    def _split(self) -> None:
+        open_selects = [self._root]
+        for place, token in enumerate(self.tokens):
+            select = open_selects[-1]
+            if token.text == ")" and len(open_selects) > 1:
+                open_selects.pop()
+                select = open_selects[-1]
+            elif token.text == "(":
+                open_selects.append(self._opened(select, place))
+            select.places.append(place)
+
+    def _opened(self, outer: _Select, place: int) -> _Select:
+        is_cte = self.text(place - 1) == "as" and self.text(place - 3) in ("with", "recursive", ",")
+        if not is_cte and self.text(place + 1) not in ("select", "with"):
+            return outer
+        self._selects.append(select := _Select(outer, is_cte))
+        if is_cte and self.at(place - 2).kind is Kind.WORD and not self.at(place - 2).pattern:
+            self._ctes[self.text(place - 2)].append(select)
+        elif is_cte:  # under a name that is not known, anything may read it
+            self._ctes[""].append(select)
+        elif self.text(place - 1) not in _BEFORE_CONDITIONS:
+            self._feed(select, outer)
+        return select
+
+    def _feed(self, source: _Input, select: _Select) -> None:
+        if source is not select and source not in select.inputs:
+            select.inputs.append(source)
+            if isinstance(source, _Select):
+                source.readers.append(select)
+
+    def _link(self, select: _Select, unplaced: list[str]) -> None:
+        for place in select.places:
+            sources = self._sources_at(place)
+            if self.at(place).kind is Kind.GAP:
+                sources += unplaced
+            for source in sources:
+                self._feed(source, select)
+            if sources and self.is_table(place) and self.at(place).kind is not Kind.GAP:
+                alias = place + 1 + (self.text(place + 1) == "as")
+                if not (self.at(place + 1).follows_edge or self.at(alias).follows_edge):
+                    select.aliases[self.text(alias)] += sources
+                select.aliases[self.text(place)] += sources
+        if any(self._hides_table(place) for place in select.places):
+            select.aliases.clear()
+        for source in [*self._ctes.get("", ()), *(() if select.inputs else unplaced)]:
+            self._feed(source, select)
+
+    def _hides_table(self, place: int) -> bool:
+        """A table that Jinja picks may take any alias."""
+        token = self.at(place)
+        is_picked = token.follows_edge or self.at(place + 1).follows_edge or token.kind is Kind.GAP
+        return is_picked and self.is_table(place) and self.text(place + 1) not in ("where", ")", "")
+
+    def _sources_at(self, place: int) -> list[_Input]:
+        token = self.at(place)
+        is_definition = self.text(place + 1) == "as" and self.text(place + 2) == "("
+        return [*token.ids, *(() if is_definition or not token.text else self._ctes.get(token.text, ()))]
+
+    def _add(self, select: _Select, place: int) -> None:
+        for source in self._sources_at(place):
+            if self.text(place + 1) != ".":
+                self._add_table(select, source)
+        if self._reshapes(select, place):
+            self.needs[THIS].is_total = True
+        if self._compares(select, place):
+            self._need_whole(select)
+        self._add_column(select, place)
+
+    def _add_column(self, select: _Select, place: int) -> None:
+        is_qualified = self.text(place - 1) == "." and not self.at(place - 1).follows_edge
+        sources = select.aliases.get(self.text(place - 2)) if is_qualified else None
+        for name in self.names(place):
+            for source in sources or self._in_sight(select):
+                self._seek(source, name)
+
+    def _in_sight(self, select: _Select) -> list[_Input]:
+        """A select's own aliases and inputs, and those of the selects that it is correlated with."""
+        found: list[_Input] = [select]
+        while select.outer and not select.is_cte:
+            found.append(select := select.outer)
+        return found
+
+    def _seek(self, source: _Input, name: str) -> None:
+        pending = [(source, name)]
+        while pending:
+            if (wanted := pending.pop()) in self._sought:
+                continue
+            self._sought.add(wanted)
+            source, name = wanted
+            if isinstance(source, str):
+                self.needs[source].names.add(name)
+            else:
+                self.needs[THIS].names.add(name)  # cutting the model's column would take it from here
+                pending += [(source, word) for word in self._definition(source, name)]
+                pending += [(other, name) for other in source.inputs]
+
+    def _definition(self, select: _Select, name: str) -> Iterator[str]:
+        """The words of the items that a select calls by this name. In a union, of all its items."""
+        for index, place in enumerate(select.places):
+            if self.text(place) == name and self._ends_item(place):
+                is_united = any(self.text(other) == "union" for other in select.places)
+                for other in select.places if is_united else self._item_before(select.places[:index]):
+                    yield from self.names(other)
+
+    def _ends_item(self, place: int) -> bool:
+        return self.text(place + 1) in (",", "from") or self.at(place + 1).follows_edge
+
+    def _item_before(self, places: list[int]) -> range:
+        depth = 0
+        for place in reversed(places):
+            depth += (self.text(place) == ")") - (self.text(place) == "(")
+            if depth < 0:
+                return range(0)
+            if depth == 0 and self.text(place) in (",", "select"):
+                return range(place + 1, places[-1] + 1)
+        return range(0)
+
+    def _add_table(self, select: _Select, source: _Input) -> None:
+        """The SQL around a table says what is read of it, as far as stars pass its columns on."""
+        readers = [select]
+        for reader in readers:
+            for place in reader.places:
+                for name in self.names(place):
+                    self._seek(source, name)
+            if self._passes_on(reader):
+                if reader is self._root or any(self._compares(reader, p) for p in reader.places):
+                    self._need_whole(source)
+                readers += [other for other in reader.readers if other not in readers]
+
+    def _passes_on(self, select: _Select) -> bool:
+        is_written_by_macro = not any(self.text(place) == "select" for place in select.places)
+        return is_written_by_macro or any(map(self.is_star, select.places))
+
+    def _need_whole(self, source: _Input) -> None:
+        sources = [source]
+        for source in sources:
+            if isinstance(source, str):
+                self.needs[source].is_total = True
+                continue
+            self.needs[THIS].is_total = True
+            for place in source.places:
+                self._add_column(source, place)
+            if self._passes_on(source):
+                sources += [other for other in source.inputs if other not in sources]
+
+    def _compares(self, select: _Select, place: int) -> bool:
+        """Whether the token makes whole rows of a star count, or their order."""
+        is_distinct = self.text(place) == "distinct" and self.text(place - 1) == "select"
+        is_set_operation = self.text(place) in _SET_OPERATIONS and self.text(place - 1) != "*"
+        return (is_distinct or is_set_operation) and any(map(self.is_star, select.places))
+
+    def _reshapes(self, select: _Select, place: int) -> bool:
+        """Whether the token makes the rows of a select that is there anyway depend on all its items."""
+        if not select.places or self.at(select.places[0]).is_unseen:
+            return False
+        before, text, after = (self.text(place + step) for step in (-1, 0, 1))
+        is_by_position = before == "by" and (text.isdigit() or text == "all")
+        is_merging = text in _SET_OPERATIONS and after != "all" and before != "*"
+        return is_by_position or is_merging or (before, text) == ("select", "distinct")

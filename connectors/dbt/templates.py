@@ -1,0 +1,244 @@
+"""What each kind of template in a project needs: a model's source, a hook, a test, a macro."""
+
+import ast
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from functools import cache
+
+from connectors.dbt.branches import Branches, Need, Sketch
+from connectors.dbt.entries import Entry, compiled_sql, raw_sql
+from connectors.dbt.jinja.draft import Draft, Kind, Token
+from connectors.dbt.jinja.macros import Macro, words_in
+from connectors.dbt.jinja.reader import Context, Reading, read
+from connectors.dbt.jinja.syntax import Unreadable, has_tags
+from connectors.dbt.jinja.targets import Lookup
+from connectors.dbt.jinja.values import THIS, Joined, Value, varies
+
+# A source without these words, in itself or its macros, has one path, which its compiled SQL shows.
+_TELLING = {
+    "if",
+    "for",
+    "do",
+    "set",
+    "call",
+    "var",
+    "env_var",
+    "run_query",
+    "target",
+    "flags",
+    "run_started_at",
+}
+_COMMENT = re.compile(r"--.*")
+
+
+@dataclass
+class Text:
+    """A template of which all paths count alike."""
+
+    sketch: Sketch
+    lookups: list[Lookup] = field(default_factory=list)
+    queries: Sketch = field(default_factory=lambda: Sketch([]))  # the part that runs as it compiles
+    is_enabled_at_times: bool = False
+    is_unreadable: bool = False
+
+    @property
+    def named(self) -> set[str]:
+        """The nodes that it refers to with `ref` or `source`."""
+        return {id for lookup in self.lookups for id in lookup.ids}
+
+
+@dataclass
+class Source:
+    """What a model's source needs beyond its compiled SQL."""
+
+    branches: Mapping[str, Need] = field(default_factory=dict)
+    queries: Mapping[str, Need] = field(default_factory=dict)
+    spelled: Mapping[str, Need] = field(default_factory=dict)  # where nothing is known but its words
+    lookups: list[Lookup] = field(default_factory=list)
+    is_unreadable: bool = False
+
+
+class Templates:
+    def __init__(self, context: Context, entries: Mapping[str, Entry], columns: Mapping[str, Iterable[str]]):
+        self.context, self._entries, self._columns = context, entries, columns
+        self.used_variables: set[str] = set()
+        self.used_macros: set[Macro] = set()
+        self.text = cache(self._text)  # one hook or test serves many models
+
+    def sql(self, text: str) -> Sketch:
+        return _sketch([text])
+
+    def bare(self, expression: str) -> Text:
+        """YAML may hold `ref('orders')` without braces. Anything else in it is text, or has them."""
+        is_call = expression.partition("(")[0].strip() in ("ref", "source", "var", "env_var")
+        return self.text(f"{{{{ {expression} }}}}" if is_call and "(" in expression else expression)
+
+    def _read(self, source: str | Macro) -> Reading:
+        reading = read(source, self.context)
+        self.used_variables |= reading.variables
+        self.used_macros.update(macro for macro in reading.macros if macro is not source)
+        return reading
+
+    def _text(self, source: str | Macro) -> Text:
+        if isinstance(source, str) and not has_tags(source):
+            return Text(self.sql(source))
+        try:
+            reading = self._read(source)
+            settings = [value for values in reading.settings.values() for value in values]
+            return Text(
+                _sketch([reading.output, *reading.queries, *settings]),
+                reading.lookups,
+                _sketch(reading.queries),
+                varies(reading.settings.get("enabled", []) + reading.settings.get("", [])),
+            )
+        except Unreadable:
+            return self._unreadable(source if isinstance(source, str) else source.source)
+
+    def _unreadable(self, source: str) -> Text:
+        """Any of its words may count, and any of those in the macros that it spells."""
+        words = words_in(source)
+        words = words.union(*(macro.words for macro in self.context.macros.spelled_by(words)))
+        tokens = [Token(Kind.WORD, word, is_unseen=True) for word in sorted(words)]
+        tokens += Draft("select * union").tokens() if "*" in source else []
+        lookup = Lookup(tuple(sorted(self.context.targets.spelled(words))))
+        return Text(Sketch(tokens), [lookup], Sketch(tokens), is_enabled_at_times=True, is_unreadable=True)
+
+    def spelled(self, sketch: Sketch) -> set[str]:
+        """The nodes that the text refers to, or spells with nothing to explain the word."""
+        self._mark_tables(sketch, set())
+        return {id for token in sketch.tokens for id in token.ids} - {THIS}
+
+    def _mark_tables(self, sketch: Sketch, explained: set[str]) -> None:
+        """Gives its ids to each word that may be a node's name. `explained` words count only as tables."""
+        targets = self.context.targets
+        places = [p for p, token in enumerate(sketch.tokens) if not token.words.isdisjoint(targets.by_word)]
+        ctes = {sketch.text(p) for p in places if (sketch.text(p + 1), sketch.text(p + 2)) == ("as", "(")}
+        defined = ctes | {sketch.text(place) for place in places if sketch.text(place - 1) == "as"}
+        for place in places:
+            token = sketch.at(place)
+            if sketch.is_table(place):
+                is_explained = token.text in ctes and sketch.text(place - 1) != "."
+                words = set() if is_explained or (not token.is_unseen and explained) else token.words
+            else:
+                words = set() if sketch.is_value(place) else token.words - defined - explained
+            token.ids = tuple(sorted({*token.ids, *targets.spelled(words)}))
+
+    def source(self, entry: Entry, parents: list[str]) -> Source:
+        raw, compiled = raw_sql(entry), _own_sql(entry)
+        if entry.get("language") == "python":
+            spelled = self.context.targets.spelled(_words_of_strings(raw)).difference(parents)
+            return Source(spelled={id: Need(is_total=True) for id in spelled})
+        if not self._may_hide_something(raw, compiled, parents):
+            return Source()
+        try:
+            reading = self._read(raw)
+            branches = self._skipped(Draft(reading.output, compiled or None), compiled, parents)
+            return Source(branches, self._queried(reading.queries, parents), lookups=reading.lookups)
+        except Unreadable:
+            text = self._unreadable(raw)
+            need = Need(all_names(text.sketch), text.sketch.has_star)
+            return Source(spelled=dict.fromkeys({THIS, *parents, *text.named}, need), is_unreadable=True)
+
+    def _may_hide_something(self, raw: str, compiled: str, parents: list[str]) -> bool:
+        """Most models need no parsing."""
+        if not has_tags(raw):
+            return False
+        words = words_in(raw)
+        macros = self.context.macros.spelled_by(words)
+        self.used_macros |= macros
+        words = words.union(*(macro.words for macro in macros))
+        if not words.isdisjoint(_TELLING):
+            return True
+        names = words & self.context.targets.by_word.keys()
+        absent = {name for name in names if name not in compiled.lower()}
+        return not self.context.targets.spelled(absent).issubset(parents)
+
+    def _skipped(self, draft: Draft, compiled: str, parents: list[str]) -> Mapping[str, Need]:
+        sketch = Sketch(draft.tokens())
+        if compiled:
+            self._confirm_relations(sketch.tokens, compiled)
+        named = {id for token in sketch.tokens for id in token.ids}
+        referred = [bool(token.ids) for token in sketch.tokens]
+        columns = {column.lower() for id in parents for column in self._columns.get(id, ())}
+        self._mark_tables(sketch, words_in(compiled) | columns)
+        for token, was_referred in zip(sketch.tokens, referred, strict=True):
+            token.is_unseen |= bool(token.ids) and not was_referred
+        if not compiled:  # nothing is skipped, since all is unknown; but for the tables that it spells
+            spelled = {id for token in sketch.tokens for id in token.ids} - named
+            if not draft.has_branches:
+                return {id: Need(all_names(sketch), sketch.has_star) for id in spelled}
+        if not any(token.is_unseen for token in sketch.tokens):
+            return {}
+        unplaced = [id for id in parents if id not in named]
+        return Branches(sketch.tokens, unplaced, draft.is_balanced).needs
+
+    def _confirm_relations(self, tokens: list[Token], compiled: str) -> None:
+        """A table is no news if the compiled SQL names it as often as all the branches do."""
+        counts = Counter(id for token in tokens for id in token.ids)
+        code = _COMMENT.sub("", compiled).lower()
+        for token in tokens:
+            if token.is_unseen and token.kind is Kind.RELATION and token.ids and THIS not in token.ids:
+                token.is_unseen = any(_mentions(self._entries[id], code) < counts[id] for id in token.ids)
+
+    def _queried(self, queries: list[Value], parents: list[str]) -> Mapping[str, Need]:
+        needs: dict[str, Need] = defaultdict(Need)
+        for sketch in (_sketch([query]) for query in queries):
+            ids = self.spelled(sketch) | {id for token in sketch.tokens for id in token.ids}
+            places = range(len(sketch.tokens))
+            is_hidden = any(sketch.at(p).kind is Kind.GAP and sketch.is_table(p) for p in places)
+            for id in ids.union(parents if is_hidden or (not ids and _has_gap(sketch)) else ()):
+                needs[id].names |= all_names(sketch)
+                needs[id].is_total |= sketch.has_star
+        return needs
+
+    def words_for(self, id: str, names: Iterable[str]) -> str:
+        """A pattern gives way to the node's columns that fit it."""
+        words = {name for name in names if "*" not in name}
+        if patterns := [name for name in names if "*" in name]:
+            entry = self._entries.get(id, {})
+            known = words_in(" ".join([*self._columns.get(id, ()), compiled_sql(entry)]))
+            words |= {word for word in known for pattern in patterns if fnmatchcase(word, pattern)}
+        return " ".join(sorted(words))
+
+
+def all_names(sketch: Sketch) -> set[str]:
+    return {name for place in range(len(sketch.tokens)) for name in sketch.names(place)}
+
+
+def _has_gap(sketch: Sketch) -> bool:
+    return any(token.kind is Kind.GAP for token in sketch.tokens)
+
+
+def _sketch(values: Iterable[Value]) -> Sketch:
+    return Sketch(Draft(Joined(tuple(_separated(values)))).tokens())
+
+
+def _separated(values: Iterable[Value]) -> Iterator[Value]:
+    for value in values:
+        for part in value if isinstance(value, list) else [value]:
+            yield from (part, "\n")
+        yield ";"
+
+
+def _own_sql(entry: Entry) -> str:
+    """Less the CTEs that dbt put in for ephemeral models."""
+    sql = compiled_sql(entry)
+    for cte in entry.get("extra_ctes") or ():
+        sql = sql.replace(str(cte.get("sql")).strip(), "", 1)
+    return sql
+
+
+def _mentions(entry: Entry, code: str) -> int:
+    name = str(entry.get("alias") or entry.get("identifier") or entry["name"]).strip('"`').lower()
+    return len(re.findall(rf"(?:\.[\"`]?|__dbt__cte__){re.escape(name)}(?![\w$]|[\"`]?\.)", code))
+
+
+def _words_of_strings(python: str) -> set[str]:
+    try:
+        constants = (node.value for node in ast.walk(ast.parse(python)) if isinstance(node, ast.Constant))
+        return words_in(" ".join(value for value in constants if isinstance(value, str)))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return words_in(python)
