@@ -22,7 +22,7 @@ def _verbatim(comment: str, quote: str, name: str) -> str:
     It is told how a comment looks, how any string starts, and how one starts that might hold a name.
     """
     gap = rf"(\s|{comment})"
-    hands_a_name = rf"{gap}*\(([^()]*[,>])?{gap}*{name}"
+    call = rf"{gap}*\(([^()[]*[,>])?{gap}*"
     syntaxes = [platform.syntax for platform in platforms().values()]
     reading = "|".join(name for each in syntaxes for name in (*each.reading_functions, *each.query_functions))
     return "|".join(
@@ -33,15 +33,16 @@ def _verbatim(comment: str, quote: str, name: str) -> str:
             rf"\b(declare|let){gap}|:=|(^|;){gap}*do{gap}",
             rf"(^|;|\b(then|else|do|begin|loop|repeat)){gap}*set\b",
             # A function that may be the user's own: it has a schema, gives rows, or is all that is selected.
-            rf"(\.|\b(from|join){gap}+|table{gap}*\({gap}*)[\w`\"]+{hands_a_name}",
-            rf"select{gap}+\w+{hands_a_name}[^()]*\){gap}*(;|$)",
+            rf"\.[\w`\"]+{call}({name}|\")",
+            rf"(\b(from|join){gap}+|table{gap}*\({gap}*)[\w\"]+{call}{name}",
+            rf"select{gap}+\w+{call}{name}[^()]*\){gap}*(;|$)",
             rf"\b({reading}){gap}*\(",
         ]
     )
 
 
 # Matched against the lower-cased text, in the subset of `connectors.client_tags`.
-VERBATIM = _verbatim(rf"{BLOCK_COMMENT}|(--|//|#)[^\r\n]*[\r\n]", "['$]", r"(e?['\"]+\s*[a-z_`]|\$\$)")
+VERBATIM = _verbatim(rf"{BLOCK_COMMENT}|(--|//|#)[^\r\n]*[\r\n]", "['$]", r"(e?'+\s*[a-z_`\"]|\$\$)")
 _VERBATIM_ONCE_MASKED = _verbatim(r"(--|//|#|/\*)§", "['$§]", "§")
 
 _NUMBER = r"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?\b"

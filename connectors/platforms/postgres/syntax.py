@@ -19,6 +19,7 @@ _VALUE_FUNCTIONS = r"""
     setseed setweight some string_to_table strip text timeofday timezone trim_array trim_scale unaccent unistr
     version width width_bucket hashtext(extended)? time_bucket\w* levenshtein
     current_(database|query|schemas?|setting)
+    bpchar cidr money numeric timestamptz timetz varchar is_normalized tsvector_to_array getdatabaseencoding
 """
 
 SYNTAX = Syntax(

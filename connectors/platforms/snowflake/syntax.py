@@ -24,6 +24,7 @@ _VALUE_FUNCTIONS = r"""
     is_(\w+_in_session|granted_to_invoker_role) map_(cat|contains_key|delete|entries|insert|keys|pick|size)
     current_(account\w*|available_roles|client|database|ip_address|organization\w*|region|role\w*|schemas?)
     current_(secondary_roles|session|statement|transaction|user|version|warehouse)
+    bitcount fl_\w+ get_lineage interpolate_(bfill|ffill|linear) prompt regexp
 """
 _RESERVED = (
     "alter connect delete drop increment insert minus regexp revoke rlike row sample start trigger update "

@@ -98,7 +98,9 @@ def _function_name(call: exp.Expr) -> list[str]:
         qualifiers = [part for part in around.parts if isinstance(part, exp.Identifier)]
     elif isinstance(around, exp.Dot | exp.ModelAttribute) and call.arg_key == "expression":
         owner = around.this
-        qualifiers = list(owner.parts) if isinstance(owner, exp.Dot | exp.Column) else [owner]
+        if isinstance(owner, exp.Column):
+            owner = owner.to_dot()
+        qualifiers = [node for node in owner.dfs() if not isinstance(node, exp.Dot)]
         if isinstance(around, exp.ModelAttribute) or not all(
             isinstance(q, exp.Identifier) for q in qualifiers
         ):

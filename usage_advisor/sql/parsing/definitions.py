@@ -27,6 +27,7 @@ _OTHERS = word_set("SEMANTIC PUBLICATION STAGE TYPE DOMAIN SHARE INTEGRATION")
 _KINDS = _RELATIONS | _CONTAINERS | _ROUTINES | _ATTACHED | _INDEXES | _READ_NOTHING | _OTHERS
 _INSTANCE = "INSTANCE"  # of a class, which has a dotted name in the place of a kind
 _LONGEST_HEADER = 8
+_PAST_THE_NAME = word_set("ON FOR ADD AS SET TO FROM USING WITH IF . ( =")
 _SQL_LANGUAGES = ("sql", "plpgsql")
 
 
@@ -40,7 +41,9 @@ class Header(NamedTuple):
     @staticmethod
     def of(words: Words) -> "Header":
         for index in range(1, _LONGEST_HEADER):
-            if words[index + 1] == ".":
+            if words[index] in _PAST_THE_NAME:
+                break
+            if words[index + 1] == "." and words[index - 1] in ("CREATE", "REPLACE", "ALTER"):
                 kind, after = _INSTANCE, words.name_end(index)
             elif words[index] in _KINDS and words[index + 1] != "FUNCTION":
                 kind, after = words[index], index + 1
