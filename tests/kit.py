@@ -1,7 +1,9 @@
 """Small dbt projects and logs, as dbt and the warehouses write them, and the command that reads them."""
 
+import base64
 import contextlib
 import csv
+import gzip
 import io
 import json
 import re
@@ -265,6 +267,13 @@ class Jobs(Shop):
 
     def reference(self, name):
         return dict(zip(("project_id", "dataset_id", "table_id"), self.sql(name).split("."), strict=True))
+
+
+def page_text(path):
+    """A report's text, with the data that it holds compressed."""
+    text = path.read_text()
+    archives = re.findall(r"H4sI[A-Za-z0-9+/]+={0,2}", text)
+    return text + "".join(gzip.decompress(base64.b64decode(archive)).decode() for archive in archives)
 
 
 def dbt_comment(node_id):

@@ -19,6 +19,7 @@ from usage_advisor.patches.rewriting.findings import example, style_guides
 from usage_advisor.patches.workspace import Patch
 from usage_advisor.rules import phrases
 from usage_advisor.rules.finding import Finding
+from usage_advisor.sql.values import without_values
 
 MAX_DIFFS_IN_REPORT = 100
 _DOUBTS_SHOWN = 3
@@ -76,7 +77,8 @@ def illustrate(advice: Advice, usage: ProjectUsage, findings: list[Finding]) -> 
         if patcher and item.can_apply:
             try:
                 chosen = _with_requirements([item.id], by_id, advice, ())
-                item.diff = patcher.preview(_changes(chosen)).diff or None
+                hidden = {value for finding in chosen for value in finding.hidden_values}
+                item.diff = without_values(patcher.preview(_changes(chosen)).diff, hidden) or None
             except Declined as error:
                 item.notes, item.can_apply = [*item.notes, str(error)], False
             except InputError:  # an `apply` is under way

@@ -2,10 +2,13 @@ import hashlib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
 
 from connectors.project import NodeKind
 from reports.formatting import count
 from usage_advisor.analysis.models import Model
+from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.traffic.demand import Demand, Query
 from usage_advisor.changes import AddCalculation
 from usage_advisor.rules import phrases
@@ -15,7 +18,11 @@ from usage_advisor.rules.naming import unused
 from usage_advisor.rules.promote.incremental import explain_new_columns
 from usage_advisor.rules.rule import rule
 from usage_advisor.sql.reads import NO_COLUMNS, Calculation
+from usage_advisor.sql.values import hidden_values, hide_values, values_in
 
+_RIVALS_SHOWN = 5
+# How a BI tool shows a yes/no field.
+_RENDERING = re.compile(r"CASE WHEN ((?!WHEN ).)+ THEN 'Yes' ELSE 'No' END", re.DOTALL)
 _TOOL_ALIAS = re.compile(r"[a-z]?_*\d*|(sum|avg|min|max|count|col|expr|calculation|value|total)_?\d*")
 
 
@@ -31,53 +38,106 @@ def promote_calculation(context: Context) -> Iterator[Finding]:
 
     Ignore it if the logic belongs in a semantic layer.
     """
-    usage = context.usage
-    queries: dict[tuple[Model, str], dict[Query, Calculation]] = defaultdict(dict)
-    rivals: dict[tuple[Model, str], set[str]] = defaultdict(set)
-    for query in usage.project_queries:
-        for calculation in query.reads.calculations:
-            if model := usage.owners.get(calculation.table):
-                queries[model, calculation.sql][query] = calculation
-                rivals[model, _alias(calculation)].add(calculation.sql)
+    usage, computed = context.usage, _Computed(context.usage)
     taken: dict[Model, set[str]] = {}
-    shown: set[tuple[Model, str]] = set()
-    demands = {key: Demand(found) for key, found in queries.items() if len(found) > 1}
-    for (model, sql), demand in sorted(demands.items(), key=lambda pair: (-pair[1].breadth, pair[0])):
-        if not usage.is_demand(demand) or (model, sql) in shown or model.layer == "source":
-            continue
-        aliases: Counter[str] = Counter()
-        for query, calculation in queries[model, sql].items():
-            aliases[_alias(calculation)] += query.asks
-        del aliases[""]
-        columns = next(iter(queries[model, sql].values())).columns
-        unnamed = f"{columns[0]}_{hashlib.sha256(sql.encode()).hexdigest()[:4]}"
+    shown: set[_Formula] = set()
+    for formula in computed.in_demand():
+        model, aliases = formula.model, computed.aliases(formula)
+        unnamed = f"{formula.columns[0]}_{hashlib.sha256(formula.sql.encode()).hexdigest()[:4]}"
         alias = min(aliases, key=lambda name: (-aliases[name], name), default=unnamed)
-        if _is_column(model, alias, columns):
-            continue  # people have yet to move to it
+        if formula in shown or _is_column(model, alias, formula.columns):  # if so, people have yet to move
+            continue
         name = unused(alias, taken.setdefault(model, set(model.columns)))
         taken[model].add(name)
-        others = sorted({other for known in aliases for other in rivals[model, known]} - {sql})
-        shown |= {(model, other) for other in others}
-        finding = Finding(
-            model=model.name,
-            detail=name,
-            title=f"Add `{name}` to `{model.name}` as a column",
-            why=f"{phrases.crowd(demand)} computed it {phrases.how_often(demand)}, "
-            f"in {len(demand.queries)} different queries"
-            + (f", against {count(len(others), 'rival definition')}." if others else "."),
-            score=demand.breadth / 2 + 5 * bool(others),
-            confidence="medium" if others else "high",
-            demand=demand,
-            target=model.name,
-            columns=list(columns),
-            notes=[
-                f"The definition: `{sql}`",
-                *(_rival(other, Demand(queries[model, other])) for other in others[:5]),
-            ],
-            change=AddCalculation(model.name, name, sql) if model.node.kind is NodeKind.MODEL else None,
-        )
+        rivals = computed.rivals(formula)
+        shown.update(rivals)
+        finding = _finding(formula, name, computed.demand(formula), rivals, context)
         explain_new_columns(finding, model, {name: ""}, usage)
         yield finding
+
+
+class _Formula(NamedTuple):
+    model: Model
+    sql: str
+    columns: tuple[str, ...]
+
+
+class _Computed:
+    """The calculations in consumers' queries."""
+
+    def __init__(self, usage: ProjectUsage):
+        self._usage = usage
+        self._aliases: dict[_Formula, dict[Query, str]] = defaultdict(dict)
+        self._by_alias: dict[tuple[Model, str], set[_Formula]] = defaultdict(set)
+        for query in usage.project_queries:
+            for calculation in query.reads.calculations:
+                model = usage.owners.get(calculation.table)
+                if model and model.layer != "source" and not _RENDERING.fullmatch(calculation.sql):
+                    formula, alias = (
+                        _Formula(model, calculation.sql, calculation.columns),
+                        _alias(calculation),
+                    )
+                    self._aliases[formula][query] = alias
+                    self._by_alias[model, alias].add(formula)
+
+    def demand(self, formula: _Formula) -> Demand:
+        return Demand(self._aliases[formula])
+
+    def in_demand(self) -> list[_Formula]:
+        """The broadest first."""
+        demands = {
+            formula: self.demand(formula) for formula, found in self._aliases.items() if len(found) > 1
+        }
+        wanted = [formula for formula, demand in demands.items() if self._usage.is_demand(demand)]
+        return sorted(wanted, key=lambda formula: (-demands[formula].breadth, formula))
+
+    def aliases(self, formula: _Formula) -> Counter[str]:
+        """With their asks."""
+        asks: Counter[str] = Counter()
+        for query, alias in self._aliases[formula].items():
+            if alias:
+                asks[alias] += query.asks
+        return asks
+
+    def rivals(self, formula: _Formula) -> dict[_Formula, Demand]:
+        """Other definitions that go by one of its names."""
+        namesakes = {
+            other for alias in self.aliases(formula) for other in self._by_alias[formula.model, alias]
+        }
+        return {other: self.demand(other) for other in sorted(namesakes - {formula})}
+
+
+def _finding(
+    formula: _Formula, name: str, demand: Demand, rivals: dict[_Formula, Demand], context: Context
+) -> Finding:
+    model, dialect, public = formula.model, context.usage.dialect, context.shared(_projects_values)
+    notes = [f"The definition: `{hide_values(formula.sql, dialect, public)}`"]
+    for rival, theirs in islice(rivals.items(), _RIVALS_SHOWN):
+        notes.append(f"A rival, by {phrases.who(theirs)}: `{hide_values(rival.sql, dialect, public)}`")
+    if hidden := hidden_values(formula.sql, dialect, public):
+        notes.append("Each `?` is a value from people's queries. `advisor apply` writes the real definition.")
+    return Finding(
+        model=model.name,
+        detail=name,
+        title=f"Add `{name}` to `{model.name}` as a column",
+        why=f"{phrases.crowd(demand)} computed it {phrases.how_often(demand)}, "
+        f"in {len(demand.queries)} different queries"
+        + (f", against {count(len(rivals), 'rival definition')}." if rivals else "."),
+        score=demand.breadth / 2 + 5 * bool(rivals),
+        confidence="medium" if rivals else "high",
+        demand=demand,
+        target=model.name,
+        columns=list(formula.columns),
+        notes=notes,
+        change=AddCalculation(model.name, name, formula.sql) if model.node.kind is NodeKind.MODEL else None,
+        hidden_values=frozenset(hidden),
+    )
+
+
+def _projects_values(context: Context) -> set[str]:
+    """What the project's own files spell is no secret. Its compiled SQL may hold values from the data."""
+    usage = context.usage
+    return {value for model in usage.models for value in values_in(model.node.raw_sql, usage.dialect)}
 
 
 def _is_column(model: Model, alias: str, columns: tuple[str, ...]) -> bool:
@@ -97,13 +157,3 @@ def _alias(calculation: Calculation) -> str:
     alias = re.sub(r"\W+", "_", calculation.alias.rpartition(".")[2]).strip("_")
     alias = re.sub(r"^(sum|avg|total)_", "", alias)
     return "" if _TOOL_ALIAS.fullmatch(alias) or alias[0].isdigit() else alias
-
-
-def _rival(sql: str, demand: Demand) -> str:
-    # Where few use it, nothing shows that the strings it tests for are not someone's data.
-    shown = (
-        sql
-        if len(demand.people) > 2
-        else re.sub(r"((?:THEN|ELSE) )?'(?:\\.|[^'\\])*'", lambda m: m[0] if m[1] else "?", sql)
-    )
-    return f"A rival, by {phrases.who(demand)}: `{shown}`"

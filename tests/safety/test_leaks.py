@@ -1,0 +1,43 @@
+"""No shared output shows a value from a query, and `apply` still writes the real definition."""
+
+import pytest
+
+from tests.kit import page_text, with_users
+
+SECRETS = ("jane.canary@example.com", "canary_key", "48151623")
+FORMULA = (
+    f"case when email = '{SECRETS[0]}' or get(plan, '{SECRETS[1]}') = 1 "
+    f"or account_id in ({SECRETS[2]}) then 'own' "
+    "when plan = 'trial' or account_id > 5000 then 'small' else 'other' end"
+)
+
+
+@pytest.fixture
+def shop(shop):
+    sql = "select user_id, account_id, email, plan from {stg_users} where plan <> 'trial'"
+    with_users(shop).model("dim_plans", sql, key="user_id")
+    source = sql.replace("{stg_users}", "{{ ref('stg_users') }}")
+    shop.entries["dim_plans"]["raw_code"] = source
+    (shop.folder / "models/marts").mkdir(parents=True)
+    (shop.folder / "models/marts/dim_plans.sql").write_text(source)
+    for other in ("user_id", "email"):
+        shop.ran(f"select {other}, {FORMULA} as segment from {{dim_plans}}")
+    return shop
+
+
+def test_a_calculations_values_are_hidden_but_for_thresholds_labels_and_the_projects_own(shop):
+    outputs = [
+        shop.run("recommend", "--all", "--format", form).out for form in ("json", "markdown", "table", "csv")
+    ]
+    outputs.append(shop.run("slack", "--dry-run").out)
+    shop.run("report", "--out", "report.html")
+    outputs.append(page_text(shop.folder / "report.html"))
+    assert [secret for secret in SECRETS for output in outputs if secret in output] == []
+    assert "models/marts/dim_plans.sql" in outputs[-1]  # so it has the diff
+    definition = shop.advice().of("promote-calculation:dim_plans.segment")["notes"][0]
+    assert all(shown in definition for shown in ("'trial'", "> 5000", "'small'"))
+
+
+def test_apply_writes_the_real_definition(shop):
+    diff = shop.run("apply", "promote-calculation:dim_plans.segment", "--diff").out
+    assert all(secret in diff for secret in SECRETS)
