@@ -10,8 +10,7 @@ from pydantic import AfterValidator, BaseModel, Field, ValidationError, create_m
 
 from connectors.errors import InputError
 from connectors.platforms.connecting import Settings, connectors
-from connectors.settings import Count
-from connectors.settings import Section as Section
+from connectors.settings import Count, Section
 from reports.document import Layer
 
 FILE_NAME = "advisor.toml"

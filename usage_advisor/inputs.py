@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sqlglot.dialects import DIALECT_MODULE_NAMES
 
-from connectors.catalog import Table
+from connectors.catalog import CatalogColumn, ObjectKind, Table
 from connectors.dbt.artifacts import find_manifest, read_project
 from connectors.errors import InputError
 from connectors.files.catalog import read_catalog
@@ -131,12 +131,10 @@ class Inputs:
     def tables(self, live: dict[str, Table]) -> dict[str, Table]:
         """The catalog. Where dbt's, the warehouse's and --catalog differ, a column of any counts."""
         merged = production_tables(self.project, self.config)
-        for tables in (live, read_catalog(self.options.catalog) if self.options.catalog else {}):
-            for name, table in tables.items():
-                if known := merged.get(name):
-                    extra = {c: column for c, column in known.columns.items() if c not in table.columns}
-                    table = replace(table if tables is live else known, columns=table.columns | extra)
-                merged[name] = table
+        for name, table in live.items():
+            merged[name] = replace(table, columns=_all_columns(table, merged.get(name)))
+        for name, table in (read_catalog(self.options.catalog) if self.options.catalog else {}).items():
+            merged[name] = _amended(merged[name], table) if name in merged else table
         return merged
 
     def names(self) -> dict[tuple[str, str, str], str]:
@@ -165,3 +163,17 @@ class Inputs:
 
     def _adapter(self) -> str | None:
         return self.project.adapter if self.is_compiled else None
+
+
+def _amended(known: Table, exported: Table) -> Table:
+    return replace(
+        known,
+        columns=_all_columns(exported, known),
+        kind=known.kind if exported.kind is ObjectKind.UNKNOWN else exported.kind,
+        definition=exported.definition or known.definition,
+    )
+
+
+def _all_columns(table: Table, other: Table | None) -> dict[str, CatalogColumn]:
+    others = other.columns if other else {}
+    return table.columns | {name: column for name, column in others.items() if name not in table.columns}

@@ -53,6 +53,7 @@ class Site:
 
 @dataclass(frozen=True)
 class Connection:
+    dialect: str
     warehouses: Sequence[Warehouse]
     logs: Sequence[LogSource] = ()
     files: FileSource | None = None

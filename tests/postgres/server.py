@@ -1,6 +1,7 @@
 """A real PostgreSQL server on a loopback port, which logs in all three formats."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -8,6 +9,7 @@ import tempfile
 import time
 import uuid
 from contextlib import contextmanager
+from datetime import date, timedelta
 from pathlib import Path
 
 import psycopg
@@ -70,6 +72,15 @@ class Server:
                 return {suffix: len(text) for suffix, text in files.items()}
             time.sleep(0.01)
         raise TimeoutError("The server wrote no log.")
+
+
+def earlier(log, days):
+    """A log's text, as if it had been written so many days ago."""
+
+    def shifted(match):
+        return str(date.fromisoformat(match[0]) - timedelta(days))
+
+    return re.sub(r"\d{4}-\d\d-\d\d(?= \d\d:\d\d:[\d.]+ UTC)", shifted, log)
 
 
 @contextmanager

@@ -283,6 +283,14 @@ def test_a_log_that_leaves_statements_out_is_known(options, is_sampled, server, 
         assert {row["is_sampled"] for row in read(tmp_path / f"server.{suffix}")} == {is_sampled}
 
 
+def test_one_audited_role_does_not_vouch_for_the_others(server, tmp_path):
+    with server.recording(tmp_path):
+        for options in (MODES["statements"], "-c log_min_duration_statement=5"):
+            with server.connect(options=options) as db:
+                send(db, "select 1", "select pg_sleep(0.01)")
+    assert {row["is_sampled"] for row in read(tmp_path)} == {True}
+
+
 def test_only_the_days_before_full_logging_are_sampled(tmp_path):
     first, slow, fast = datetime(2026, 3, 1), "2500.0", "0.2"
     days = [*[slow] * 5, fast, slow, fast]  # a quiet day with one slow query is no sign

@@ -1,6 +1,5 @@
 """`advisor doctor`: is everything in place for advice that can be trusted?"""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date
@@ -17,16 +16,17 @@ from connectors.project import NodeKind, Project
 from reports.formatting import count
 from usage_advisor import pipeline
 from usage_advisor.advice import trust
+from usage_advisor.analysis.conventions import is_dev_place
+from usage_advisor.analysis.doubts.mismatch import MISMATCHES
 from usage_advisor.analysis.models import Model, make_models
+from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.config import Config
 from usage_advisor.history import store as stores
-from usage_advisor.history.summary import History
 from usage_advisor.inputs import Inputs
 from usage_advisor.rules.phrases import listed
 from usage_advisor.sync.connect import NoWarehouseError, connected
 from usage_advisor.sync.pull import fetch_from_cloud, uses_cloud
 
-_DEV_SCHEMA = re.compile(r"(^|[._-])dev([._-]|$)|\.dbt_(?!prod)")
 _STALE_DAYS = 7
 
 
@@ -85,8 +85,9 @@ def _compilation(models: list[Model]) -> Iterator[Result]:
 
 
 def _placement(models: list[Model]) -> Iterator[Result]:
-    schemas = sorted({TableName.of(model.table).container for model in models if model.table})
-    if schemas and all(_DEV_SCHEMA.search(schema) for schema in schemas):
+    tables = [TableName.of(model.table) for model in models if model.table]
+    if tables and all(map(is_dev_place, tables)):
+        schemas = sorted({table.container for table in tables})
         remedy = "Use production's manifest, or map the schemas under [production] in advisor.toml."
         yield Result("warning", "dbt", f"{listed(schemas)}: this looks like a dev target. {remedy}")
     if unplaced := [model.name for model in models if not model.labels]:
@@ -122,26 +123,32 @@ def _log(inputs: Inputs) -> Iterator[Result]:
         yield Result("warning", "log", f"There is no history yet. {remedy}")
         return
     try:
-        usage = pipeline.run(inputs).project_usage
+        analysis = pipeline.run(inputs)
     except InputError as error:
         yield Result("fault", "log", str(error))
         return
-    yield from _days(usage.history)
-    for text in trust.warnings(usage):
-        yield Result("fault" if text == usage.mismatch.warning else "warning", "log", text)
+    usage, doubts = analysis.project_usage, analysis.outcome.liveness.doubts
+    yield from _days(usage)
+    mismatches = [doubt for doubt in doubts if doubt.cause in MISMATCHES]
+    others = [doubt for doubt in doubts if doubt.cause not in MISMATCHES]
+    warnings = list(trust.warnings(usage, others))
+    for text in trust.warnings(usage, mismatches):
+        if text not in warnings:
+            yield Result("fault", "log", text)
+    yield from (Result("warning", "log", text) for text in warnings)
     if not inputs.options.log:
         _, notices = _last_sync(inputs)
         yield from (Result("warning", "log", notice.text) for notice in notices)
 
 
-def _days(history: History) -> Iterator[Result]:
-    days = history.days
+def _days(usage: ProjectUsage) -> Iterator[Result]:
+    days = usage.history.days
     yield Result("ok", "log", f"It has {count(len(days), 'day')} of data, from {days[0]} to {days[-1]}.")
     if (age := (date.today() - days[-1]).days) > _STALE_DAYS:
         text = f"It ended {age} days ago, so newer readers are unseen. Sync or import."
         yield Result("warning", "log", text)
-    if history.gaps:
-        periods = listed([f"{start} to {end}" for start, end in history.gaps])
+    if usage.gaps:
+        periods = listed([f"{gap.first} to {gap.last}" for gap in usage.gaps])
         text = f"It has no data for {periods}. Import those days if there were queries."
         yield Result("warning", "log", text)
 

@@ -79,14 +79,15 @@ class _Pull:
 
     def __init__(self, connection: Connection, store: Store, say: Say) -> None:
         self._connection, self._store, self._say = connection, store, say
+        store.adopt(connection.dialect)
         self._tables, earlier = store.catalog()
         self._lasting = [notice for notice in earlier if notice.lasts]
 
     def catalog(self, built: Collection[str]) -> int:
         warehouses = self._connection.warehouses
         tables = {table.name: table for warehouse in warehouses for table in warehouse.catalog(built)}
-        if any(warehouse.notices for warehouse in warehouses):  # what could not be asked may still be there
-            tables = {name: _with_reader(table, self._tables.get(name)) for name, table in tables.items()}
+        if any(warehouse.notices for warehouse in warehouses):
+            tables = _with_unseen(tables, self._tables)
         self._tables = tables
         self._store.save_catalog(tables, [*self._notices(), _UNFINISHED])
         relations = sum(table.kind is not ObjectKind.ROUTINE for table in tables.values())
@@ -138,10 +139,15 @@ class _Pull:
         return list(dict.fromkeys([*unseen, *earlier, *connection.blind_spots]))
 
 
-def _with_reader(table: Table, earlier: Table | None) -> Table:
-    return (
-        replace(table, hidden_reader=earlier.hidden_reader) if earlier and not table.hidden_reader else table
-    )
+def _with_unseen(tables: dict[str, Table], earlier: dict[str, Table]) -> dict[str, Table]:
+    """The routines and hidden readers that could not be asked for may still be there."""
+    merged = dict(tables)
+    for name, known in earlier.items():
+        if known.kind is ObjectKind.ROUTINE:
+            merged.setdefault(name, known)
+        elif name in tables and not tables[name].hidden_reader:
+            merged[name] = replace(tables[name], hidden_reader=known.hidden_reader)
+    return merged
 
 
 def _of_last(days: int, log: Log) -> Log:

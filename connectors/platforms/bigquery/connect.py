@@ -47,7 +47,9 @@ def _open(settings: BigQuerySettings, site: Site) -> Connection:
         f"Only jobs run in {', '.join(projects)} ({', '.join(regions)}) are synced. "
         "Add any other project that reads these tables to `projects` under [bigquery] in advisor.toml.",
     )
-    return Connection(places, logs=places, days_per_chunk=settings.days_per_chunk, blind_spots=[elsewhere])
+    return Connection(
+        "bigquery", places, logs=places, days_per_chunk=settings.days_per_chunk, blind_spots=[elsewhere]
+    )
 
 
 def _projects(settings: BigQuerySettings, site: Site) -> list[str]:

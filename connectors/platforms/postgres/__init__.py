@@ -16,6 +16,11 @@ PLATFORM = Platform(
     title="PostgreSQL",
     server_log=_server_log,
     syntax=SYNTAX,
-    ddl=Ddl(longest_name=63, incomplete_types=("user-defined", "array"), views_block_drops=True),
+    ddl=Ddl(
+        longest_name=63,
+        incomplete_types=("user-defined", "array"),
+        views_block_drops=True,
+        has_separate_databases=True,
+    ),
     blind_spots=("The log does not show who reads a replica, unless the replica's log is given too.",),
 )

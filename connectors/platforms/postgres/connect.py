@@ -31,7 +31,7 @@ def _open(settings: PostgresSettings, site: Site) -> Connection:
     session = site.cleanup.enter_context(closing(Session(site.profile, settings.timeout_seconds)))
     paths = [settings.log] if isinstance(settings.log, str) else settings.log or []
     files = LogFiles(site.folder, paths, site.patterns.client_tags, session)
-    return Connection([Database(session)], files=files)
+    return Connection("postgres", [Database(session)], files=files)
 
 
 CONNECTOR = Connector(PostgresSettings, _TEMPLATE, _open)

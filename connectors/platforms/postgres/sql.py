@@ -75,7 +75,7 @@ where name in {_LOGGING} or name in (
     'log_min_messages', 'log_min_error_statement', 'lc_messages'
 )"""
 
-# From ALTER ROLE and ALTER DATABASE, the strongest last.
+# From ALTER ROLE and ALTER DATABASE, the strongest last. A role that can read no table hides no read.
 OVERRIDES = f"""
 select rolname as role, datname as database, split_part(setting, '=', 1) as name,
     split_part(setting, '=', 2) as setting
@@ -84,5 +84,10 @@ left join pg_roles on pg_roles.oid = setrole
 left join pg_database on pg_database.oid = setdatabase
 cross join unnest(setconfig) as setting
 where split_part(setting, '=', 1) in {_LOGGING}
-    and (setdatabase = 0 or datname = current_database()) and (setrole = 0 or rolcanlogin)
+    and (setdatabase = 0 or datname = current_database())
+    and (setrole = 0 or rolcanlogin and exists (
+        select from {_RELATIONS}, pg_roles as assumed
+        where pg_has_role(setrole, assumed.oid, 'member')
+            and has_any_column_privilege(assumed.oid, relations.oid, 'select')
+    ))
 order by setrole <> 0, setdatabase <> 0"""

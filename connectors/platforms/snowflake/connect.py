@@ -37,7 +37,7 @@ def _open(settings: SnowflakeSettings, site: Site) -> Connection:
     arguments |= settings.model_dump(include={"role", "warehouse"}, exclude_none=True)
     session = site.cleanup.enter_context(closing(Session(arguments, settings.timeout_seconds)))
     account = Snowflake(session, site.patterns, site.grouped_log)
-    return Connection([account], logs=[account], days_per_chunk=settings.days_per_chunk)
+    return Connection("snowflake", [account], logs=[account], days_per_chunk=settings.days_per_chunk)
 
 
 CONNECTOR = Connector(SnowflakeSettings, _TEMPLATE, _open)

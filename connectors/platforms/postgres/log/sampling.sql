@@ -8,8 +8,6 @@ with marked as (
             and regexp_matches(opening, '^(select|with|table|begin|start|commit|rollback|set|show)\b')
             and not regexp_matches(text, '(?i)\b(into|update|delete)\b|;\s*\S')
             as shows_all,
-        -- The least threshold that log_min_duration_statement can have is a millisecond.
-        statements.kind in ('timed', 'parse') and statements.seconds < 0.001 as is_fast,
         regexp_matches(opening, '^(commit|rollback|end)[\s;]*$') as closes,
         closes or regexp_matches(text, '(?i)\b(begin|start\s+transaction|chain)\b') as is_boundary
     from statements join entries on entries.rowid = entry
@@ -27,16 +25,19 @@ with marked as (
     where kind = 'timed' and is_bound and day in (select logged_at::date from timeline where kind = 'bind')
 ), torn_days as (
     select day from pairs group by day having count_if(is_torn) >= greatest(5, count(*) / 10)
+), fast_days as (
+    -- The least threshold that log_min_duration_statement can have is a millisecond.
+    select logged_at::date from timeline where kind in ('timed', 'parse', 'bind') and seconds < 0.001
 ), days as (
-    select day, count(*) as messages, bool_or(shows_all) as shows_all,
-        bool_or(shows_all) or bool_or(is_fast) is true
-            or day in (select logged_at::date from timeline where kind in ('parse', 'bind') and seconds < 0.001)
-            as is_proven
+    select day, count(*) as messages,
+        -- A statement that is only timed was not announced, so log_statement is 'all' for some roles at most.
+        bool_or(shows_all) and not bool_or(kind = 'timed') as announces_all,
+        announces_all or day in (from fast_days) as is_proven
     from marked group by day
 ), streaks as (
     select *, count_if(is_proven) over (order by day) as streak from days
 )
-select day from torn_days join days using (day) where not shows_all
+select day from torn_days join days using (day) where not announces_all
 union
 -- A quiet day or two between proven ones may simply have had nothing fast to log.
 select day from streaks
