@@ -23,8 +23,8 @@ class Copies:
                 self._originals[copy].add(original)
             viewed.update(write.table for write in reads.writes if reads.lineage)
         for model in models:  # teams, and dbt itself, put a view of the plain name over a versioned model
-            if model.table and model.node.kind is NodeKind.MODEL and model.node.id.count(".") > 2:
-                plain = TableName.of(model.table).beside(model.node.id.split(".")[2].lower())
+            if model.table and model.node.plain_name:
+                plain = TableName.of(model.table).beside(model.node.plain_name)
                 if plain not in self.owners and plain not in viewed:
                     self._add_plain_name(plain, model, model.table)
 
@@ -61,7 +61,8 @@ class Copies:
 
     def _add_plain_name(self, plain: str, model: Model, table: str) -> None:
         self._originals[plain].add(table)
-        self.latest_versions[plain] = model
+        if model.node.is_latest_version:
+            self.latest_versions[plain] = model
 
     def _made_from(self, table: str) -> Iterator[str]:
         parts = TableName.of(table).parts
