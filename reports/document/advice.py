@@ -40,7 +40,7 @@ class Summary(BaseModel):
     asks: int  # that read the project
     people: int
     models: int
-    monthly_savings: float | None = None  # of all recommendations, none counted twice
+    monthly_savings: float | None = None  # of the recommendations that are listed, none counted twice
     currency: str = "USD"
     cost_is_estimate: bool = False
     outside_dbt: DemandShare = DemandShare()  # of all asks that read a table
@@ -68,6 +68,7 @@ class Evidence(BaseModel):
 class Impact(BaseModel):
     mart_coverage_after: float | None = None  # with this change, and what it requires, alone
     monthly_savings: float | None = None  # net of new build costs
+    monthly_storage_savings: float | None = None  # the part of those that is storage
 
 
 class Recommendation(BaseModel):
@@ -82,6 +83,10 @@ class Recommendation(BaseModel):
     confidence: Confidence
     is_provisional: bool = False  # a cut with open doubts, which `advisor apply` takes only with --force
     doubts: list[str] = []  # their ids
+    group: str | None = None  # the id of the `Group` with which it is one piece of work
+    rank_reason: str = ""  # why it, or its group, stands where it does
+    is_trivial: bool = False  # worth so little that renderings for people only sum it up
+    owners: list[str] = []
     title: str  # what to do
     why: str  # the evidence, in a sentence
     notes: list[str] = []  # caveats, and related findings folded into this one
@@ -92,6 +97,17 @@ class Recommendation(BaseModel):
     can_apply: bool = False  # whether `advisor apply` takes it
     diff: str | None = None  # in a report: what `advisor apply` would write
     rewritten_query: str | None = None  # in a report: the sample query, on the new mart
+
+
+class Group(BaseModel):
+    """Recommendations with one cause, which stand together in the list. `apply` and `dismiss` take its id."""
+
+    id: str
+    rule: str
+    title: str
+    members: list[str]  # ids, each after those that it requires
+    monthly_savings: float | None = None
+    can_apply: bool = False
 
 
 class Held(BaseModel):
@@ -169,6 +185,7 @@ class Advice(BaseModel):
     summary: Summary
     plan: list[PlanStep] = []
     recommendations: list[Recommendation] = []
+    groups: list[Group] = []
     held: list[Held] = []
     doubts: list[Doubt] = []  # those that would free the most come first
     hidden: int = 0  # recommendations that --rule or --select leaves out
