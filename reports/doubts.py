@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from reports.document import Advice, Doubt, SuspectedMachinery
-from reports.formatting import count, few
+from reports.formatting import count, few, sentence
 
 HOW_TO_DISMISS = "If you know that a doubt is harmless, record it: `advisor dismiss ID --reason TEXT`"
 
@@ -16,14 +16,17 @@ class Step:
 
     @property
     def frees(self) -> int:
-        """A cut that two of these doubts reach is counted under neither, so there may be more."""
-        return sum(doubt.frees for doubt in self.doubts)
+        """At the least. Doubts that leave cuts provisional each count all that their shared step frees."""
+        held = sum(doubt.frees for doubt in self.doubts if doubt.effect == "holds")
+        return held + max((doubt.frees for doubt in self.doubts if doubt.effect != "holds"), default=0)
 
     @property
     def reason(self) -> str:
         """Of the first doubt, which stands for the rest."""
         others = len(self.doubts) - 1
-        return self.doubts[0].reason + (f" ({count(others, 'more doubt')} like it.)" if others else "")
+        return sentence(self.doubts[0].reason) + (
+            f" ({count(others, 'more doubt')} like it.)" if others else ""
+        )
 
     @property
     def gain(self) -> str:
@@ -45,13 +48,14 @@ def steps(advice: Advice) -> list[Step]:
 
 
 def best_step(advice: Advice) -> Step | None:
-    """For a short view: the first, if it is in the way of any cut."""
-    return next((step for step in steps(advice) if step.gain), None)
+    """For a short view: the first, if it would free any cut."""
+    return next((step for step in steps(advice) if step.frees), None)
 
 
-def effect(doubt: Doubt) -> str:
+def explained(doubt: Doubt) -> str:
     where = f" in {few(doubt.models)}" if doubt.models else ""
-    return f"It holds cuts{where}." if doubt.effect == "holds" else f"It leaves cuts{where} provisional."
+    effect = f"It holds cuts{where}." if doubt.effect == "holds" else f"It leaves cuts{where} provisional."
+    return f"{sentence(doubt.reason)} {effect}"
 
 
 def suspicion(suspected: SuspectedMachinery) -> str:

@@ -85,7 +85,7 @@ def _footer(advice: Advice, report_url: str | None) -> Block:
         parts.append(
             _mrkdwn(f"possible savings: {formatting.savings(advice.summary.monthly_savings, advice.summary)}")
         )
-    if frees := sum(doubt.frees for doubt in advice.doubts):
+    if frees := sum(step.frees for step in doubts.steps(advice)):
         parts.append(f"{formatting.count(frees, 'cut')} one step from being safe")
     if advice.trust.synthetic:
         parts.append("the log is synthetic")

@@ -83,8 +83,7 @@ def _doubts(advice: Advice) -> Iterator[str]:
         for step in doubts.steps(advice):
             yield _prose(step.advice)
             yield "\n".join(
-                f"- {_prose(f'{doubt.reason} {doubts.effect(doubt)}')} ({_code(doubt.id)})"
-                for doubt in step.doubts
+                f"- {_prose(doubts.explained(doubt))} ({_code(doubt.id)})" for doubt in step.doubts
             )
         yield _prose(doubts.HOW_TO_DISMISS)
     if suspected := advice.trust.suspected_machinery:

@@ -175,7 +175,7 @@ def _doubts(screen: Screen, advice: Advice) -> None:
     for step in doubts.steps(advice):
         screen.say(step.advice, lead=Text("  > ", "bold yellow"))
         for doubt in step.doubts:
-            screen.say(f"{doubt.reason} {doubts.effect(doubt)}", lead=INDENT)
+            screen.say(doubts.explained(doubt), lead=INDENT)
             screen.verbatim(formatting.one_line(doubt.id), "dim")
     screen.say(doubts.HOW_TO_DISMISS)
 

@@ -72,7 +72,6 @@ def test_the_functions_return_records_and_print_nothing(shop, capfd):
     assert capfd.readouterr() == ("", "")
 
 
-@pytest.mark.xfail(reason="the store still sets the umask, and the resolver sqlglot's logger")
 def test_the_callers_process_is_left_as_it_was(shop):
     with_users(shop).advice()
     script = """
@@ -95,7 +94,6 @@ assert states == {state()}, states
     assert run.returncode == 0, run.stderr
 
 
-@pytest.mark.xfail(reason="some rules still cache the last analysis")
 def test_an_analysis_is_freed_once_dropped(shop):
     with_users(shop).advice()
     analysis = api.analyze("log.csv")

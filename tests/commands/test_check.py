@@ -62,11 +62,12 @@ def test_a_removal_upstream_is_followed_through_a_star(shop):
         ({"by": "flo", "days": [100]}, False),
         ({"by": "flo", "days": [100, 190, 280]}, True),
         ({"by": "census", "days": [100]}, True),
-        ({"by": "monte_carlo"}, False),
+        ({"by": "monte_carlo", "sql": "select count(spare), max(spare) from {dim_users}"}, False),
+        ({"by": "monte_carlo"}, True),  # it fetches rows, whatever its name
     ],
 )
 def test_only_a_recent_or_scheduled_reader_counts(shop, how, fails):
-    shop.ran("select spare from {dim_users}", **how)
+    shop.ran(**{"sql": "select spare from {dim_users}", **how})
     edit(shop, "dim_users", "select user_id, email from {stg_users}")
     assert bool(removed(shop)) == fails
 

@@ -85,7 +85,8 @@ def test_each_tools_marks(shop):
 
 
 def test_accounts(shop):
-    shop.ran(READ, by=["svc_hightouch", "airflow", "flo", "omni_prod", "monte_carlo", "commodore"], days=1)
+    shop.ran(READ, by=["svc_hightouch", "airflow", "flo", "omni_prod", "commodore"], days=1)
+    shop.ran("select count(distinct spare) from {dim_users}", by="monte_carlo", days=1)
     shop.ran(READ, by="app", days=1, user_type="SERVICE")
     shop.ran(READ + ' /* {"app": "OpenMetadata"} */', by="gus", days=1)
     assert {(name, kind) for name, kind, *_ in readers(shop)} == {

@@ -225,7 +225,7 @@ def with_doubts(report, views=5, suffix=""):
             reason=f"Consumers read `db.bi.view_{n}{suffix}`, which nothing defines.",
             remedy="Run `advisor sync`, or pass an export of the views to `--catalog`.",
             models=[model],
-            frees=1,
+            frees=views,  # as each doubt of one step says
         )
         for n in range(views)
     ]

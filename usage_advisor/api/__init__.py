@@ -9,15 +9,9 @@ from usage_advisor.installation import require_own_packages
 
 require_own_packages()
 
-from typing import TYPE_CHECKING
-
 from usage_advisor.api.advising import analyze, apply, check, explain, recommend, rules, usage
 from usage_advisor.api.publishing import report, slack, weekly
 from usage_advisor.api.upkeep import demo, dismiss, doctor, import_logs, init, sync
-
-if TYPE_CHECKING:
-    from usage_advisor.inputs import Inputs
-    from usage_advisor.pipeline import Analysis
 
 __all__ = [
     "analyze",
@@ -37,9 +31,3 @@ __all__ = [
     "usage",
     "weekly",
 ]
-
-
-def run(inputs: "Inputs", progress: object) -> "Analysis":
-    from usage_advisor import pipeline
-
-    return pipeline.run(inputs)
