@@ -1,6 +1,7 @@
 """Finding a tool's module, and keeping what its API gave between one `sync` and the next."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 from importlib import import_module
@@ -49,6 +50,18 @@ def sync(site: Site, synced: Path) -> BiModel | None:
     model = msgspec.structs.replace(tool.fetch(site), fetched_on=date.today())
     write_atomically(own_folder(synced) / _copy_name(site), msgspec.json.encode(model), private=True)
     return model
+
+
+def names(sources: Iterable[Source]) -> dict[tuple[str, str, str], str]:
+    """Of people and dashboards, by the tool, kind and id that the log's marks give."""
+    found = {}
+    for source in sources:
+        for person in source.model.people:
+            found[source.tool, "person", person.id] = person.email or person.name
+        for dashboard in source.model.dashboards:
+            if dashboard.noun == "dashboard":
+                found[source.tool, "dashboard", dashboard.id] = dashboard.title
+    return found
 
 
 def _fetched(site: Site, synced: Path) -> BiModel:
