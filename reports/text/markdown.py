@@ -81,10 +81,10 @@ def _doubts(advice: Advice) -> Iterator[str]:
     if advice.doubts:
         yield "## Doubts, by the step that settles them"
         for step in doubts.steps(advice):
-            yield _prose(step.advice)
             yield "\n".join(
                 f"- {_prose(doubts.explained(doubt))} ({_code(doubt.id)})" for doubt in step.doubts
             )
+            yield f"**To settle:** {_prose(step.advice)}"
         yield _prose(doubts.HOW_TO_DISMISS)
     if suspected := advice.trust.suspected_machinery:
         yield "## Suspected machinery"

@@ -173,10 +173,11 @@ def _doubts(screen: Screen, advice: Advice) -> None:
         return
     screen.heading("Doubts, by the step that settles them")
     for step in doubts.steps(advice):
-        screen.say(step.advice, lead=Text("  > ", "bold yellow"))
         for doubt in step.doubts:
-            screen.say(doubts.explained(doubt), lead=INDENT)
+            screen.say(doubts.explained(doubt), lead="  - ")
             screen.verbatim(formatting.one_line(doubt.id), "dim")
+        screen.say(step.advice, lead=Text(f"{INDENT}To settle: ", "yellow"))
+        screen.line()
     screen.say(doubts.HOW_TO_DISMISS)
 
 
