@@ -16,6 +16,7 @@ from usage_advisor.sql.binding.tables import spelled_name
 from usage_advisor.sql.reads import ANY, Column
 
 _LEAVES = frozenset({exp.Literal, exp.Identifier, exp.DataType, exp.Var, exp.Null, exp.Boolean})
+_AGGREGATE_CLAUSES = (exp.IgnoreNulls, exp.RespectNulls, exp.Filter, exp.WithinGroup)
 _ML_FUNCTIONS = (exp.Predict, exp.GenerateEmbedding, exp.GenerateText, exp.MLForecast, exp.MLTranslate)
 
 
@@ -37,7 +38,7 @@ class Value:
 def is_star(node: exp.Expr) -> bool:
     """After a dotted name in backticks, sqlglot takes the star for a column's name."""
     if isinstance(node, exp.Column):
-        return node.is_star or (bool(node.meta_get("quoted_column")) and node.name == ANY)
+        return node.name == ANY and (node.is_star or bool(node.meta_get("quoted_column")))
     return isinstance(node, exp.Star)
 
 
@@ -107,27 +108,28 @@ def _walk(root: exp.Expr, scope: Scope, aliases: Aliases, value: Value) -> None:
     while stack:
         node = stack.pop()
         kind: type = type(node)
+        if kind in _LEAVES:
+            continue
         visit = _visitor(kind)
         if not (visit and visit(node, scope, aliases, value)):
-            stack += [child for child in node.iter_expressions() if type(child) not in _LEAVES]
+            stack += node.iter_expressions()
 
 
 def _bind(node: exp.Expr, parts: list[exp.Expr], scope: Scope, aliases: Aliases, value: Value) -> None:
     trace, last = scope.trace, parts[-1].name.lower()
     binding = scope.bind(parts, aliases)
-    fields = [f for _, f in binding]
-    trace.name(fields)
     if trace.nodes:
         trace.nodes.columns[id(node)] = binding
-    for f in fields:
+    for _, f in binding:
+        trace.name_field(f)
         value.sources.update(f.sources)
         if not f.origins and trace.syntax.row_values is not RowValues.NEVER:  # perhaps a whole row's struct
-            trace.name_columns((table, name) for table, name in f.sources if name == last)
+            trace.name_columns(column for column in f.sources if column[1] == last)
     # A path into a struct derives from the column, but is not the column.
-    if fields and fields[0].name == last:
+    if binding and binding[0][1].name == last:
         value.bindings[id(node)] = binding
-        if len(fields) == 1 and len(fields[0].origins) == 1:
-            (trace.origins[id(node)],) = fields[0].origins
+        if len(binding) == 1 and len(f.origins) == 1:
+            (trace.origins[id(node)],) = f.origins
 
 
 # Each visitor says whether it has dealt with the node's children too.
@@ -137,21 +139,22 @@ def _column(node: exp.Expr, scope: Scope, aliases: Aliases, value: Value) -> boo
     assert isinstance(node, exp.Column)
     if is_star(node):
         return _whole_row(node, scope, aliases, value)
-    if not isinstance(node.this, exp.Identifier):
+    if type(node.this) is not exp.Identifier:
         return False
-    if not (isinstance(node.parent, exp.Collate) and node.arg_key == "expression"):
-        _bind(node, _with_member(node, scope), scope, aliases, value)
+    parts: list[exp.Expr] = node.parts
+    around = type(node.parent)
+    if around is exp.Paren:
+        parts += _member(node, scope)
+    if around is not exp.Collate or node.arg_key == "this":
+        _bind(node, parts, scope, aliases, value)
     return True
 
 
-def _with_member(node: exp.Column, scope: Scope) -> list[exp.Expr]:
-    """The parts of a column's name. `(t).a` is `t.a`, and takes no whole row."""
-    parts: list[exp.Expr] = list(node.parts)
-    path = node.parent.parent if isinstance(node.parent, exp.Paren) else None
+def _member(node: exp.Column, scope: Scope) -> list[exp.Expr]:
+    """`(t).a` is `t.a`, and takes no whole row."""
+    path = node.parent.parent if node.parent else None
     member = path.expression if isinstance(path, exp.Dot) else None
-    if isinstance(member, exp.Identifier) and scope.sources_called(parts):
-        parts.append(member)
-    return parts
+    return [member] if isinstance(member, exp.Identifier) and scope.sources_called(node.parts) else []
 
 
 def _whole_row(node: exp.Expr, scope: Scope, aliases: Aliases, value: Value) -> bool:
@@ -201,7 +204,7 @@ def _position(node: exp.Expr, scope: Scope, aliases: Aliases, value: Value) -> b
 
 def _aggregate(node: exp.Expr, scope: Scope, aliases: Aliases, value: Value) -> bool:
     call = node
-    while isinstance(call.parent, exp.IgnoreNulls | exp.RespectNulls | exp.Filter | exp.WithinGroup):
+    while isinstance(call.parent, _AGGREGATE_CLAUSES):
         call = call.parent
     value.is_aggregate |= not (isinstance(call.parent, exp.Window) and call.arg_key == "this")
     if aliases is Aliases.WIN:  # but not in an aggregate's arguments

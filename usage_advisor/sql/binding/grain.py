@@ -23,18 +23,27 @@ class Selection:
     result: Relation
     items: dict[Field, tuple[exp.Expr, Value]] = field(default_factory=dict)  # stars aside
     groups: list[list[Field]] = field(default_factory=list)  # the fields that select each entry of GROUP BY
-    _index: dict[Field | exp.Expr, list[Field]] | None = None
+    _by_input: dict[Field, list[Field]] | None = None
+    _by_expression: dict[exp.Expr, list[Field]] | None = None
 
-    def selecting(self, meant: Field | exp.Expr) -> list[Field]:
-        """The fields that are this input's field, or this expression."""
-        if self._index is None:
-            self._index = defaultdict(list, {f: [f] for f in self.result.fields})
+    def selecting(self, meant: Field) -> list[Field]:
+        """The fields that are this one of an input."""
+        if self._by_input is None:
+            self._by_input = defaultdict(list, {f: [f] for f in self.result.fields})
             for f, (node, value) in self.items.items():
-                self._index[node.unalias()].append(f)
-                if not (isinstance(cast := node.unalias(), exp.Cast) and cast.is_type("date", "boolean")):
-                    for inner in value.fields_of(node):
-                        self._index[inner].append(f)
-        return self._index.get(meant, [])
+                inputs, cast = value.fields_of(node), node.unalias()
+                if inputs and not (isinstance(cast, exp.Cast) and cast.is_type("date", "boolean")):
+                    for inner in inputs:
+                        self._by_input[inner].append(f)
+        return self._by_input.get(meant, [])
+
+    def computing(self, expression: exp.Expr) -> list[Field]:
+        """The fields that are this expression."""
+        if self._by_expression is None:
+            self._by_expression = defaultdict(list)
+            for f, (node, _) in self.items.items():
+                self._by_expression[node.unalias()].append(f)
+        return self._by_expression.get(expression, [])
 
     def is_plain(self, output: Field) -> bool:
         """It is an input's column, at most cast."""
@@ -107,8 +116,12 @@ def _key(parts: list[list[Field]]) -> tuple[Field, ...]:
 
 def _drops_rows(test: exp.Expr, own_table: str | None) -> bool:
     """An incremental model's watermark only leaves out the rows that it has already."""
-    if test == exp.true() or (isinstance(test, exp.EQ) and test.left.is_int and test.left == test.right):
+    if isinstance(test, exp.Boolean):
+        return not test.this
+    if isinstance(test, exp.EQ) and test.left.is_int and test.left == test.right:
         return False
+    if not own_table:
+        return True
     names = (
         table_name(table.catalog, table.db, table.name) for table in test.find_all(exp.Table) if table.db
     )
@@ -162,4 +175,4 @@ def selecting(node: exp.Expr, selection: Selection, scope: Scope, aliases: Alias
         for _, f in scope.bind(node.parts, aliases)[:1]:
             if f.name == node.name.lower() and (found := selection.selecting(f)):
                 return found
-    return selection.selecting(node)
+    return selection.computing(node)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 EQUALITIES = (exp.EQ, exp.NullSafeEQ, exp.EqualNull)
 _CASTS = (exp.Cast, exp.Date, exp.TsOrDsToDate)
+_WRAPPERS = (*_CASTS, exp.Paren, exp.Alias)
 _KINDS = {"LEFT": JoinKind.LEFT, "RIGHT": JoinKind.RIGHT, "FULL": JoinKind.FULL}
 
 
@@ -123,7 +124,7 @@ def _column_matches(
 
 
 def _sides(node: exp.Expr, value: "Value", scope: Scope) -> list[Side]:
-    while isinstance(node, (*_CASTS, exp.Paren, exp.Alias)) and node.this:
+    while isinstance(node, _WRAPPERS) and node.this:
         node = node.this
     return [Side(source or _owner(f, scope), f) for source, f in value.bindings.get(id(node), ())]
 

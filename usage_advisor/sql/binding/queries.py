@@ -11,10 +11,11 @@ from usage_advisor.sql.binding.expressions import Value, expand_star, is_star, r
 from usage_advisor.sql.binding.grain import Selection, describe_rows
 from usage_advisor.sql.binding.relations import Field, Item, Relation, sources_of
 from usage_advisor.sql.binding.scope import Scope, Source
+from usage_advisor.sql.binding.search import nodes_of
 from usage_advisor.sql.binding.set_operations import branches_of, combined
 from usage_advisor.sql.binding.sources import add_join, add_source, match_rows, with_column_names
 from usage_advisor.sql.parsing.pipes import STEP
-from usage_advisor.sql.reads import ANY, NO_COLUMNS, Column
+from usage_advisor.sql.reads import ANY, Column
 
 _EPHEMERAL_MODEL = "__dbt__cte__"
 
@@ -58,13 +59,14 @@ def _is_recursive(cte: exp.Expr, clause: exp.Expr, scope: Scope) -> bool:
     if not isinstance(cte.this.unnest(), exp.SetOperation):
         return False
     name = cte.alias.lower()
-    first, *others = (
-        any(t.name.lower() == name and not t.db for t in branch.find_all(exp.Table))
-        for branch in branches_of(cte.this.unnest())
-    )
+    first, *others = (_names_itself(branch, name) for branch in branches_of(cte.this.unnest()))
     # RECURSIVE may be optional. Without it the name may also be a table's, and a known table wins.
     scope.trace.lookups.add(name)
     return any(others) and not first and bool(clause.args.get("recursive") or not _is_table(name, scope))
+
+
+def _names_itself(branch: exp.Expr, name: str) -> bool:
+    return any(table.name.lower() == name and not table.text("db") for table in nodes_of(branch, {exp.Table}))
 
 
 def _is_table(name: str, scope: Scope) -> bool:
@@ -122,25 +124,25 @@ def _select_item(node: exp.Expr, scope: Scope) -> tuple[Field, Value]:
     trace.current_item = enclosing or item  # a scalar subquery goes with the item that holds it
     value = read(node, scope)
     trace.current_item = enclosing
+    field = Field(_output_name(node), frozenset(value.sources), items=(item,))
     passed = value.fields_of(node)
-    origins = NO_COLUMNS.union(*(f.origins for f in passed))
-    name = _output_name(node)
-    field = Field(
-        name, frozenset(value.sources), origins, items=(item,), is_grain=any(f.is_grain for f in passed)
-    )
+    for f in passed:
+        field.origins |= f.origins
+        field.is_grain |= f.is_grain
+        field.is_narrowed |= f.is_narrowed
     if trace.is_model and passed:
-        field.is_narrowed = any(f.is_narrowed for f in passed) or narrows(node, origins, trace.catalog)
+        field.is_narrowed |= narrows(node, field.origins, trace.catalog)
     # A column that its bare name would find anyway is no alias, so that cutting it rebinds nothing.
     is_plain = isinstance(node, exp.Column) and passed and (len(scope.sources) == 1 or not node.table)
     if not is_plain and isinstance(identifier := node.args.get("alias") or node.this, exp.Identifier):
-        scope.aliases[name] = trace.spelling(identifier), field
+        scope.aliases[field.name] = trace.spelling(identifier), field
     return field, value
 
 
 def _output_name(node: exp.Expr) -> str:
     if isinstance(node, exp.Dot) and node.is_star:
         return ANY
-    has_name = isinstance(node, exp.Alias | exp.Dot) or isinstance(uncast(node), exp.Column)
+    has_name = isinstance(node, (exp.Alias, exp.Dot)) or isinstance(uncast(node), exp.Column)
     return node.output_name.lower() if has_name else ""
 
 

@@ -70,9 +70,12 @@ class Scope:
         for size in range(len(parts) - 1, 0, -1):
             name = parts[size].name.lower()
             for scope in self.outwards():
-                sources = scope.sources_called(parts[:size])
-                if found := [(s, f) for s in sources for f in self._column_of(s, name)]:
-                    return list(found)
+                found: Binding = []
+                for source in scope.sources_called(parts[:size]):
+                    for f in self._column_of(source, name):
+                        found.append((source, f))
+                if found:
+                    return found
         binding = self._bind_bare(parts[0], aliases)
         if not binding:
             names = (part.name.lower() for part in parts)
@@ -132,7 +135,7 @@ class Scope:
     def _whole_rows(self, name: str) -> Binding:
         """A table's own name as a value, as in `to_json_string(t)`."""
         rows: Binding = []
-        for source in (*self.sources, *self.ranges):
+        for source in self.sources + self.ranges:
             if source.name == name:
                 items = tuple(item for f in source.relation.fields for item in f.items)
                 rows.append((source, Field(name, sources_of(source.relation.fields), items=items)))

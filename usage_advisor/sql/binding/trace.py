@@ -85,9 +85,12 @@ class Trace:
     def name(self, fields: Iterable[Field]) -> None:
         """The SQL spells these fields, and breaks without them."""
         for f in fields:
-            self.name_columns(f.starred)
-            for item in f.items:
-                item.is_needed = True
+            self.name_field(f)
+
+    def name_field(self, f: Field) -> None:
+        (self.current_item.names if self.current_item else self.fixed).update(f.starred)
+        for item in f.items:
+            item.is_needed = True
 
     def name_columns(self, columns: Iterable[Column]) -> None:
         (self.current_item.names if self.current_item else self.fixed).update(columns)

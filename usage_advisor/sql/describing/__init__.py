@@ -1,1 +1,1 @@
-"""What a statement amounts to, once its names are bound. Each file stands alone."""
+"""What a statement amounts to, once its names are bound."""

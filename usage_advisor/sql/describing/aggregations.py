@@ -16,6 +16,8 @@ _MEASURES: dict[type, tuple[str, ...]] = {
     exp.Avg: ("sum", "count"),
 }
 _TRUNCATIONS = (exp.DateTrunc, exp.TimestampTrunc, exp.DatetimeTrunc)
+_UNITS = (exp.AggFunc, *_TRUNCATIONS)  # noted whole
+_NOTED = (exp.Column, exp.DynamicIdentifier, *_UNITS)
 _TIME_OF_DAY = re.compile(
     r"\d[ T](?!00:00(:00)?(?![:\d])|23:59)\d\d:\d\d|^(\d+ )?(hour|minute|second)s?$", re.IGNORECASE
 )
@@ -37,8 +39,8 @@ def aggregations(select: exp.Select, trace: Trace) -> tuple[Aggregation, ...]:
     for clause in select.iter_expressions():
         if clause.arg_key in ("from_", "joins"):
             continue
-        for node in clause.walk(prune=lambda n: isinstance(n, (exp.AggFunc, *_TRUNCATIONS))):
-            if not _note(node, clause.arg_key == "where", asked, trace):
+        for node in clause.walk(prune=lambda inner: isinstance(inner, _UNITS)):
+            if isinstance(node, _NOTED) and not _note(node, clause.arg_key == "where", asked, trace):
                 return ()
     if not any(each.measures for each in asked.values()):
         return ()

@@ -6,10 +6,11 @@ from itertools import islice
 from sqlglot import exp
 
 from connectors.credentials import holds_credential
+from usage_advisor.sql.binding.search import nodes_of
 from usage_advisor.sql.binding.trace import Trace
 from usage_advisor.sql.reads import Calculation
 
-_LOGIC = (
+_LOGIC = {
     exp.Case,
     exp.If,
     exp.Add,
@@ -19,7 +20,7 @@ _LOGIC = (
     exp.SafeDivide,
     exp.DateDiff,
     exp.TimestampDiff,
-)
+}
 _NOT_OF_ONE_ROW = (exp.AggFunc, exp.Window, exp.Query, exp.Placeholder, exp.Parameter, exp.Star)
 _CLOCKS = (exp.CurrentDate, exp.CurrentTimestamp, exp.CurrentDatetime, exp.Rand)
 _MAX_NODES = 500  # of a select item
@@ -38,11 +39,9 @@ def find_calculations(trace: Trace) -> dict[Calculation, bool]:
 
 def _candidates(item: exp.Expr) -> Iterator[exp.Expr]:
     """The outermost pieces of logic, under whatever aggregates, casts and defaults wrap them."""
-    if (
-        isinstance(item.unalias(), exp.Column)
-        or not item.find(*_LOGIC)
-        or next(islice(item.walk(), _MAX_NODES, None), None)
-    ):
+    if isinstance(item.unalias(), exp.Column) or not any(nodes_of(item, _LOGIC)):
+        return
+    if next(islice(item.walk(), _MAX_NODES, None), None):
         return
     stack = [item]
     while stack:
@@ -52,7 +51,7 @@ def _candidates(item: exp.Expr) -> Iterator[exp.Expr]:
             isinstance(node, exp.Sum) and isinstance(node.this, exp.Distinct)
         ):
             continue
-        if isinstance(node, _LOGIC) and not node.find(*_NOT_OF_ONE_ROW):
+        if type(node) in _LOGIC and not node.find(*_NOT_OF_ONE_ROW):
             if not _is_measure_filter(node):
                 yield node
         else:

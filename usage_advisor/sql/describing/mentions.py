@@ -7,12 +7,14 @@ from functools import cache
 from sqlglot import exp
 
 from connectors.names import routine_name
+from usage_advisor.sql.binding.search import nodes_of
 from usage_advisor.sql.binding.trace import Trace
 from usage_advisor.sql.problems import NotUnderstood, Problem
 
 _WORD = re.compile(r"[\w$]+")
 _QUOTED = re.compile(r'["`]([^"`.]+)["`]')
 _STRINGS = (exp.Literal, exp.RawString, exp.ByteString, exp.National, exp.UnicodeString)
+_NAMES = {exp.Table, exp.Anonymous, exp.DynamicIdentifier}
 _VARIABLES = (exp.Column, exp.Parameter, exp.Placeholder)
 _NOT_READ = (exp.Lock, exp.Reference)  # FOR UPDATE OF t; a foreign key, which only pins its columns
 
@@ -24,7 +26,7 @@ class Mentions:
         self._trace = trace
 
     def note_tree(self, tree: exp.Expr) -> None:
-        for node in tree.find_all(exp.Table, exp.Anonymous, exp.DynamicIdentifier):
+        for node in nodes_of(tree, _NAMES):
             if isinstance(node, exp.Table):
                 self._note_table(node)
             elif isinstance(node, exp.Anonymous) or node.expressions:

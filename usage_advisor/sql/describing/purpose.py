@@ -136,23 +136,33 @@ def _lists_values(select: exp.Select) -> bool:
 
 
 def _is_statistics(select: exp.Select) -> bool:
-    if select.args.get("having") or not all(map(_is_time_bucket, _groups(select))):
+    items = select.expressions
+    if select.args.get("having") or any(isinstance(item.unalias(), exp.Column) for item in items):
         return False
-    measures = [node for item in select.expressions for node in item.find_all(exp.AggFunc)]
+    if not all(map(_is_time_bucket, _groups(select))) or any(item.find(exp.Window) for item in items):
+        return False
+    measures = [node for item in items for node in item.find_all(exp.AggFunc)]
+    return _are_profile(measures) and (_is_freshness(select, measures) or _takes_all_rows(select))
+
+
+def _are_profile(measures: list[exp.AggFunc]) -> bool:
+    """A profiler takes a column's mean or sum only along with its extremes."""
     profiled = [measure for measure in measures if _is_profile(measure)]
-    if not profiled or any(item.find(exp.Window) for item in select.expressions):
-        return False
-    # A profiler takes a column's mean or sum along with its extremes.
     bounded = {name for measure in profiled if isinstance(measure, _EXTREMES) for name in _columns(measure)}
-    if not all(_is_profile(measure) or {*_columns(measure)} <= bounded for measure in measures):
-        return False
-    is_freshness = all(isinstance(m, exp.Max) for m in measures) and any(
-        i.find(*_CLOCKS) for i in select.expressions
-    )
-    return is_freshness or all(
-        _is_neutral(test) or (select.args.get("group") and isinstance(test, _TIME_WINDOWS))
-        for test in conjuncts(select)
-    )
+    others = (measure for measure in measures if not _is_profile(measure))
+    return bool(profiled) and all({*_columns(measure)} <= bounded for measure in others)
+
+
+def _is_freshness(select: exp.Select, measures: list[exp.AggFunc]) -> bool:
+    """The latest time beside the clock's, under whatever filter."""
+    has_clock = any(item.find(*_CLOCKS) for item in select.expressions)
+    return has_clock and all(isinstance(measure, exp.Max) for measure in measures)
+
+
+def _takes_all_rows(select: exp.Select) -> bool:
+    """Or all those of the hours or days that it groups by."""
+    windows = _TIME_WINDOWS if select.args.get("group") else ()
+    return all(_is_neutral(test) or isinstance(test, windows) for test in conjuncts(select))
 
 
 def _groups(select: exp.Select) -> Iterator[exp.Expr]:
