@@ -220,6 +220,24 @@ def test_explained_mentions(case):
     assert in_dialect(case).problem is None
 
 
+def test_keywords_are_no_mentions_of_tables_that_share_their_names():
+    catalog = Catalog(
+        {f"shop.main.{name}": {} for name in ("transaction", "task", "owner", "language", "schedule")}
+    )
+    script = """
+        begin transaction;
+        create task t schedule = '1 hour' as select 1;
+        create procedure p() language sql execute as owner as $$ begin return 1; end $$"""
+    assert reads(script, catalog=catalog).problem is None
+    assert reads("create stream s on table transaction", catalog=catalog).problem
+
+
+def test_a_table_that_changes_its_schema_is_a_copy():
+    assert reads("alter table sales set schema old", "postgres").copies == (
+        ("shop.old.sales", "shop.main.sales"),
+    )
+
+
 @pytest.mark.parametrize("text", ["", " \n", "<redacted>", "<REDACTED>", "<insufficient privilege>", "***"])
 def test_hidden_text(text):
     assert reads(text).problem is Problem.HIDDEN

@@ -17,6 +17,7 @@ from usage_advisor.sql.reads import ANY, Column
 
 _LEAVES = frozenset({exp.Literal, exp.Identifier, exp.DataType, exp.Var, exp.Null, exp.Boolean})
 _AGGREGATE_CLAUSES = (exp.IgnoreNulls, exp.RespectNulls, exp.Filter, exp.WithinGroup)
+_DATE_PARTS = {"second", "minute", "hour", "day", "week", "month", "quarter", "year"}
 _ML_FUNCTIONS = (exp.Predict, exp.GenerateEmbedding, exp.GenerateText, exp.MLForecast, exp.MLTranslate)
 
 
@@ -217,6 +218,14 @@ def _row_maker(node: exp.Expr, scope: Scope, aliases: Aliases, value: Value) -> 
     return False
 
 
+def _truncation(node: exp.Expr, scope: Scope, aliases: Aliases, value: Value) -> bool:
+    """In `date_trunc(grain, a)`, sqlglot takes any name for a date part."""
+    name = node.text("unit").lower()
+    if name not in _DATE_PARTS and any(source.relation.named(name) for source in scope.sources):
+        _bind(node.args["unit"], [exp.to_identifier(name)], scope, aliases, value)
+    return False
+
+
 def _comparison(node: exp.Expr, scope: Scope, aliases: Aliases, value: Value) -> bool:
     if type(node.args.get("expression")) not in _LEAVES:
         value.comparisons.append(node)
@@ -244,6 +253,7 @@ _VISITORS: dict[tuple[type, ...], Visitor] = {
     (exp.AggFunc,): _aggregate,
     (exp.Explode, exp.Unnest, exp.GenerateSeries): _row_maker,
     (exp.In, exp.Any, exp.All, *EQUALITIES): _comparison,
+    (exp.DateTrunc, exp.TimestampTrunc): _truncation,
     (exp.Dot,): _path,
 }
 

@@ -62,10 +62,7 @@ def create(words: Words, parser: "ScriptParser") -> Iterator[Step]:
     elif header.kind in _ROUTINES | _ATTACHED | {_INSTANCE}:
         yield Definition(words.table(header.name), list(_body(header.kind, rest, parser)))
     elif header.kind in _INDEXES:
-        on = words.find({"FROM" if header.kind == "STATISTICS" else "ON"})
-        yield Spelled(
-            [words.table(words.skipping({"ONLY"}, on + 1))], unread(words.part(on)).texts, Purpose.PROBE
-        )
+        yield _index(words, header.kind)
     elif header.kind == "SEMANTIC":
         yield Definition(words.table(header.name), list(_semantic_view(rest)), WriteKind.VIEW)
     elif header.kind == "PUBLICATION":
@@ -85,10 +82,23 @@ def alter(words: Words, parser: "ScriptParser") -> Iterator[Step]:
         yield unread(rest)
 
 
+def _index(words: Words, kind: str) -> Spelled:
+    """It takes no rows, yet cannot be made without its columns."""
+    keyword = words.find({"FROM" if kind == "STATISTICS" else "ON"})
+    table = words.table(words.skipping({"ONLY"}, keyword + 1))
+    columns = words.part(words.find({"ON" if kind == "STATISTICS" else "("}))
+    return Spelled([table], columns.names(), Purpose.PROBE)
+
+
 def _altered_relation(words: Words, header: Header, parser: "ScriptParser") -> Iterator[Step]:
     rest = words.part(header.end)
     if (rest[0], rest[1]) in (("RENAME", "TO"), ("SWAP", "WITH")):
         yield Renaming(header.kind, words.table(header.name), rest.table(2), is_swap=rest[0] == "SWAP")
+    elif (rest[0], rest[1]) == ("SET", "SCHEMA"):
+        old = words.table(header.name)
+        yield Renaming(
+            header.kind, old, exp.Table(this=old.this.copy(), db=rest.table(2).this), is_swap=False
+        )
     elif rest[0] == "AS":
         yield from create(words.replaced(0, 1, "CREATE"), parser)
     elif {"SELECT", "METRIC"} & set(rest) or (rest.has({"POLICY"}) and rest.has({"ON", "USING"})):
@@ -182,4 +192,4 @@ def _semantic_view(words: Words) -> Iterator[Step]:
             yield Unread([token.text for token in entry.tokens])
         else:
             tables.append(entry.table(start))
-    yield Spelled(tables, [token.text for token in words.tokens], Purpose.ROWS)
+    yield Spelled(tables, words.names(), Purpose.ROWS)

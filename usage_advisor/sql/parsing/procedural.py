@@ -113,9 +113,18 @@ def _between(words: Words, parser: "ScriptParser", is_assignment: bool, is_messa
     yield Unread([words.tokens[index].text for index in places if not is_explained(index)])
 
 
+def _is_label(words: Words, index: int) -> bool:
+    word, before, after = words[index], words[index - 1], words[index + 1]
+    if after == ".":
+        return words[index + 3] != "%"  # `orders.total%TYPE`
+    if word == "LANGUAGE":
+        return after in ("SQL", "PLPGSQL")
+    return after in ("=", "=>") or before in ("/", "@") or (words[index - 2], before) == ("EXECUTE", "AS")
+
+
 def _may_name_table(words: Words, index: int) -> bool:
-    """A comment, a file's path and an option's name do not."""
+    """A comment, a file's path, an option's name and a schema do not."""
     if (text := words.string(index)) is None:
-        return words[index + 1] not in ("=", "=>", ".") and words[index - 1] not in ("/", "@")
+        return not _is_label(words, index)
     option = words[index - 2] if words[index - 1] == "=" else words[index - 1]
     return option not in ("COMMENT", "DESCRIPTION") and not _PATH.match(text)

@@ -129,6 +129,11 @@ def _current_of(words: Words, index: int) -> list[Edit]:
     return [Edit(index, index + 3, "TRUE")] if (words[index - 1], words[index + 1]) == ("WHERE", "OF") else []
 
 
+def _sort_operator(words: Words, index: int) -> list[Edit]:
+    """`ORDER BY a USING >`"""
+    return [Edit(index, index + 2)] if words[index + 1] in ("<", ">") else []
+
+
 def _overriding(words: Words, index: int) -> list[Edit]:
     """`INSERT INTO t OVERRIDING SYSTEM VALUE ...`"""
     return [Edit(index, index + 3)] if words[index + 2] == "VALUE" else []
@@ -145,6 +150,7 @@ _REPAIRS: dict[str, Callable[[Words, int], list[Edit]]] = {
     "MODEL": _model_argument,
     "OVERRIDING": _overriding,
     "RESAMPLE": _resample,
+    "USING": _sort_operator,
     "WINDOW": _window_clause,
     "WITH": _with,
 }

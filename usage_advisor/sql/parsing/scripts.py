@@ -23,6 +23,7 @@ _READ_NOTHING = word_set(
     "START COMMIT ROLLBACK ABORT SAVEPOINT RELEASE CLOSE FETCH MOVE LISTEN UNLISTEN NOTIFY "
     "LIST LS PUT GET REMOVE RM ANALYZE ANALYSE VACUUM REINDEX CLUSTER CHECKPOINT REASSIGN SECURITY"
 )
+_OF_A_TRANSACTION = word_set("TRANSACTION WORK ISOLATION READ")
 _READERS = {**commands.READERS, "CREATE": definitions.create, "ALTER": definitions.alter}
 
 
@@ -61,6 +62,8 @@ class ScriptParser:
     def statement(self, words: Words) -> Iterator[Step]:
         first = words[0]
         if not words or (first in _READ_NOTHING and words[1] != ":="):
+            return
+        if first in ("BEGIN", "END") and words[1] in _OF_A_TRANSACTION:
             return
         if procedural.is_control(words, self):
             yield from procedural.control(words, self)

@@ -62,6 +62,10 @@ class Words:
         """Quoted or not, but no keyword."""
         return self.tokens[index].token_type in (TokenType.VAR, TokenType.IDENTIFIER)
 
+    def names(self) -> list[str]:
+        """All that might be a name, since a keyword may be one too."""
+        return [t.text for t in self.tokens if t.token_type is TokenType.IDENTIFIER or _is_word(t)]
+
     def find(self, wanted: Container[str], start: int = 0) -> int:
         """The first such word outside brackets. Failing that, where the enclosing bracket or the run ends."""
         depth = 0
@@ -123,6 +127,10 @@ class Words:
             return True
         touches = self.tokens[index].start == self.tokens[index - 1].end + 1
         return touches and ("-" in (word, before) or before.isdigit())
+
+
+def _is_word(token: Token) -> bool:
+    return token.token_type not in STRINGS and token.text.replace("$", "_").isidentifier()
 
 
 @cache

@@ -134,7 +134,8 @@ class Script:
         if step.name is None:
             return
         if step.name == syntax.search_path_setting:
-            session.schemas = [value.lower() for value in values]
+            is_known = not any(value.startswith("$") for value in values)  # as `$user` is not
+            session.schemas = [value.lower() for value in values] if is_known else []
         elif step.name == syntax.database_setting:
             session.database = values[0].lower() if values else None
         elif values and not step.name.startswith("@@"):
