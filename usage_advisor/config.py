@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, Field, ValidationError, create_model, model_validator
 
+from connectors.bi.tool import BiSettings
 from connectors.errors import InputError
 from connectors.platforms.connecting import Settings, connectors
 from connectors.settings import Count, Section
@@ -76,6 +77,7 @@ class Prices(Section):
     credit: Price = 3.0
     tib_billed: Price = 6.25
     slot_hour: Price = 0.06
+    tib_stored: Price = 23.0  # for a month
 
 
 class DbtCloud(Section):
@@ -108,9 +110,11 @@ else:
 class Config(PlatformSections):
     convention: Literal["default", "dbt", "demand-driven", "kimball", "domains", "exposure"] = "default"
     dialect: str | None = None
+    other_projects: list[Path] = []  # dbt projects on the same warehouse
     own_packages: list[str] = []  # globs: installed packages whose models may be cut
     customer_facing: list[str] = []  # selectors
-    scan: list[Path] = []  # folders of BI models or application code
+    scan: list[Path] = []  # folders of application code, or of a BI tool that `bi` cannot read
+    bi: list[BiSettings] = []
     disabled_rules: list[str] = []
     layers: dict[Layer, list[str]] = {}  # selectors
     production: dict[str, str] = {}  # the manifest's database or database.schema, to production's

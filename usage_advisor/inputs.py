@@ -8,6 +8,8 @@ from pathlib import Path
 
 from sqlglot.dialects import DIALECT_MODULE_NAMES
 
+from connectors.bi import tools as bi_tools
+from connectors.bi.tool import Site
 from connectors.catalog import CatalogColumn, ObjectKind, Table
 from connectors.dbt.artifacts import find_manifest, read_project
 from connectors.errors import InputError
@@ -137,10 +139,24 @@ class Inputs:
             merged[name] = _amended(merged[name], table) if name in merged else table
         return merged
 
+    @property
+    def bi_folder(self) -> Path:
+        """Where `advisor sync` keeps what BI tools' APIs gave."""
+        return self.store_path.with_name(f"{self.store_path.stem}-bi")
+
+    @property
+    def bi_sites(self) -> list[Site]:
+        return [Site(settings, self.folder, self.project) for settings in self.config.bi]
+
+    @cached_property
+    def bi(self) -> list[bi_tools.Source]:
+        return [bi_tools.read(site, self.bi_folder) for site in self.bi_sites]
+
     def names(self) -> dict[tuple[str, str, str], str]:
         actors = self.config.actors
         tools = [tool.name for tool in (*actors.tools, *TOOLS)]
-        return read_names(self.folder / actors.names, tools) if actors.names else {}
+        listed = read_names(self.folder / actors.names, tools) if actors.names else {}
+        return bi_tools.names(self.bi) | listed
 
     def dialect(self, implied: str | None = None) -> str:
         """`implied` is by the log's layout, or the store."""
