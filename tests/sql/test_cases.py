@@ -17,7 +17,7 @@ from tests.sql.warehouse import TABLES, explain
 
 DIALECTS = ("snowflake", "bigquery", "postgres")
 # Wildcards, names that may be tables, and names whose schema is unknown.
-NEEDS_CATALOG = re.compile(r"hits_|from profile\.|^set t =|search_path|create (function|proc)")
+NEEDS_CATALOG = re.compile(r"hits_|from profile\.|^set t =|search_path|trunc\(key|create (function|proc)")
 
 
 def load(dialect):

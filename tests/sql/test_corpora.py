@@ -30,6 +30,22 @@ def test_reads_agree_with_the_keys(collection):
     ] == []
 
 
+def test_what_real_tools_sent_to_postgres():
+    sample = SHARED / "stack/sample"
+    catalog = sample / "columns.csv"
+    answers = explain_log(sample / "log.jsonl.gz", "postgres", "--catalog", catalog)
+    assert len(answers) > 1000
+    assert all(answer["understood"] for answer in answers)
+
+    once_wrong = [json.loads(line) for line in (sample / "problems.jsonl").read_text().splitlines()]
+    answers = explain_log(sample / "problems.jsonl", "postgres", "--catalog", catalog)
+    for key, answer in zip(once_wrong, answers, strict=True):
+        found = {*answer["columns"], *answer["star_columns"]}
+        assert found >= set(key.get("missing", ()))
+        # The server's own record leaves out the columns of a whole row.
+        assert found.isdisjoint(key.get("extra", ())) or "to_json" in key["query_text"]
+
+
 def test_lineage_resolves_for_real_models():
     resolved = []
     for manifest in sorted(SHARED.glob("corpus/dbt/*/manifest.json.gz")):

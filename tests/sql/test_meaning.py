@@ -2,6 +2,8 @@
 
 import gc
 import logging
+import subprocess
+import sys
 import weakref
 
 import pytest
@@ -65,6 +67,7 @@ PURPOSES = {
     "peek": ["select * from orders limit 10", "postgres: begin; table orders limit 10; select 1"],
     "session": [
         "begin; use schema old; show tables; alter session set timezone = 'UTC'; select 1; commit",
+        "use secondary roles all; use role sales; use warehouse orders",
         "select table_name from shop.information_schema.tables",
         "postgres: set search_path = a; fetch 10 from c; select oid from pg_class, pg_catalog.pg_type",
     ],
@@ -354,6 +357,14 @@ def test_no_warning_is_logged_and_the_callers_logger_still_works(caplog):
     parse_one(sql)
     assert "hush" in caplog.text
     assert logging.getLogger("sqlglot").level == logging.NOTSET
+
+
+def test_a_worker_imports_no_engine():
+    program = (
+        "import sys, usage_advisor.sql.resolver, connectors.platforms as p; p.platforms();"
+        "print(*{'duckdb', 'pyarrow', 'jinja2'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == []
 
 
 def test_nothing_keeps_a_catalog_alive():

@@ -3,9 +3,13 @@
 This runs outside the workers, so it only tokenizes: some texts keep the parser busy for hours.
 """
 
+from collections.abc import Iterator
+
 from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import Token, TokenType
+
+from usage_advisor.sql.parsing.words import Words
 
 MAX_SHOWN = 20_000
 
@@ -23,29 +27,33 @@ def masked(text: str, dialect: str) -> str | None:
     if len(text) > MAX_SHOWN:
         return None
     try:
-        tokens = [
-            t for t in Dialect.get_or_raise(dialect).tokenize(text) if t.token_type is not TokenType.HINT
-        ]
+        words = Words.of(text, Dialect.get_or_raise(dialect))
     except (SqlglotError, RecursionError):
         return None
-    is_one_line = bool(tokens) and len(body := text[tokens[0].start : tokens[-1].end]) > _LONG_LINE
-    is_one_line = is_one_line and "\n" not in body
-    pieces: list[str] = []
-    end, in_ordinals = 0, False
+    tokens = [token for token in words.tokens if token.token_type is not TokenType.HINT]
+    return "".join(_pieces(tokens, text)) if tokens else ""
+
+
+def _pieces(tokens: list[Token], text: str) -> Iterator[str]:
+    body = text[tokens[0].start : tokens[-1].end]
+    needs_breaks = len(body) > _LONG_LINE and "\n" not in body
+    end, in_ordinals = tokens[0].start, False
     for index, token in enumerate(tokens):
         kind = token.token_type
-        if pieces and (gap := text[end : token.start]):
-            pieces.append("\n" if is_one_line and kind in _CLAUSES else _blank(gap))
-        is_value = _is_value(tokens, index, in_ordinals)
+        if gap := text[end : token.start]:
+            yield "\n" if needs_breaks and kind in _CLAUSES else _blank(gap)
         spelling = text[max(token.start, end) : token.end + 1]
-        if " " in token.text and kind is not TokenType.IDENTIFIER:  # `ORDER BY` may have a comment inside
-            spelling = token.text.lower() if spelling[:1].islower() else token.text
-        pieces.append("?" if is_value else spelling)
+        yield "?" if _is_value(tokens, index, in_ordinals) else _uncommented(token, spelling)
         end = token.end + 1
-        in_ordinals = kind in _BEFORE_ORDINALS or (
-            in_ordinals and (kind in _AMONG_ORDINALS or kind is TokenType.NUMBER)
-        )
-    return "".join(pieces)
+        continues_ordinals = in_ordinals and (kind in _AMONG_ORDINALS or kind is TokenType.NUMBER)
+        in_ordinals = kind in _BEFORE_ORDINALS or continues_ordinals
+
+
+def _uncommented(token: Token, spelling: str) -> str:
+    """`ORDER BY` may have a comment inside."""
+    if " " not in token.text or token.token_type is TokenType.IDENTIFIER:
+        return spelling
+    return token.text.lower() if spelling[:1].islower() else token.text
 
 
 def _is_value(tokens: list[Token], index: int, in_ordinals: bool) -> bool:

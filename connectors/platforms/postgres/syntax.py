@@ -18,8 +18,8 @@ _VALUE_FUNCTIONS = r"""
     point polygon radius random_normal row row_security_active row_to_json scale set_config set_masklen
     setseed setweight some string_to_table strip text timeofday timezone trim_array trim_scale unaccent unistr
     version width width_bucket hashtext(extended)? time_bucket\w* levenshtein
-    current_(database|query|schemas?|setting)
-    bpchar cidr money numeric timestamptz timetz varchar is_normalized tsvector_to_array getdatabaseencoding
+    current_(database|query|schemas?|setting) bpchar cidr money numeric timestamptz timetz varchar
+    is_normalized tsvector_to_array getdatabaseencoding (like|similar|similar_to)_escape range list
 """
 
 SYNTAX = Syntax(

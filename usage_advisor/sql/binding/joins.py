@@ -113,14 +113,22 @@ def _column_matches(
         for other in _sides(right, value, scope):
             if one.source is other.source and _tables(one.field) == _tables(other.field):
                 continue  # two columns of one row
-            own_kind = kind
-            if not all(s.source in scope.sources or s.source in scope.ranges for s in (one, other)):
-                own_kind = JoinKind.SEMI
-            elif left.args.get("join_mark") or right.args.get("join_mark"):  # `a.x = b.x (+)`
-                optional, kept = (one, other) if left.args.get("join_mark") else (other, one)
-                is_left = scope.sources.index(kept.source) < scope.sources.index(optional.source)
-                own_kind = JoinKind.LEFT if is_left else JoinKind.RIGHT
+            is_correlated = not (_is_own(one, scope) and _is_own(other, scope))
+            own_kind = JoinKind.SEMI if is_correlated else _marked(left, right, one, other, scope) or kind
             yield Match(scope.sources, one, other, own_kind, _is_cast(left) or _is_cast(right))
+
+
+def _is_own(side: Side, scope: Scope) -> bool:
+    return side.source in scope.sources or side.source in scope.ranges
+
+
+def _marked(left: exp.Expr, right: exp.Expr, one: Side, other: Side, scope: Scope) -> JoinKind | None:
+    """The outer join of `a.x = b.x (+)`."""
+    if not (left.args.get("join_mark") or right.args.get("join_mark")):
+        return None
+    optional, kept = (one, other) if left.args.get("join_mark") else (other, one)
+    is_left = scope.sources.index(kept.source) < scope.sources.index(optional.source)
+    return JoinKind.LEFT if is_left else JoinKind.RIGHT
 
 
 def _sides(node: exp.Expr, value: "Value", scope: Scope) -> list[Side]:

@@ -71,25 +71,29 @@ def _is_measure_filter(node: exp.Expr) -> bool:
 
 
 def _describe(node: exp.Expr, alias: str, trace: Trace) -> Calculation | None:
-    parts = list(node.walk())
-    origins = [trace.origins.get(id(part)) for part in parts if isinstance(part, exp.Column)]
+    origins = [trace.origins.get(id(column)) for column in node.find_all(exp.Column)]
     columns = [origin for origin in origins if origin]
-    if len(columns) < len(origins) or len({table for table, _ in columns}) != 1:
+    tables = {table for table, _ in columns}
+    if len(columns) < len(origins) or len(tables) != 1:
         return None
-    if any(isinstance(part, _CLOCKS) for part in parts):
+    if node.find(*_CLOCKS):
         return None  # as a column it would freeze at build time
     if len(set(columns)) == 1 and not isinstance(node, exp.Case | exp.If | exp.Mul | exp.Div):
         return None  # a shift, such as a time zone's
+    names = [name for _, name in columns]
+    sql = _canonical(node, names).sql(trace.dialect, comments=False, copy=False)
+    if "'" in sql and holds_credential(sql, type(trace.dialect).__name__.lower()):
+        return None  # the store has masked it, and no model should spell it
+    return Calculation(tables.pop(), sql, tuple(sorted(set(names))), alias)
+
+
+def _canonical(node: exp.Expr, names: list[str]) -> exp.Expr:
+    """A copy with these names for its columns, and no needless brackets."""
     canonical = node.copy()
-    for part, (_, name) in zip(
-        [p for p in canonical.walk() if isinstance(p, exp.Column)], columns, strict=True
-    ):
-        part.replace(exp.column(name))
+    for column, name in zip(list(canonical.find_all(exp.Column)), names, strict=True):
+        column.replace(exp.column(name))
     for paren in list(canonical.find_all(exp.Paren)):
         is_operand = isinstance(paren.parent, exp.Binary | exp.Unary | exp.Predicate)
         if isinstance(paren.this, exp.Column | exp.Literal | exp.Paren) or not is_operand:
             paren.replace(paren.this)
-    sql = canonical.sql(trace.dialect, comments=False, copy=False)
-    if "'" in sql and holds_credential(sql, type(trace.dialect).__name__.lower()):
-        return None  # the store has masked it, and no model should spell it
-    return Calculation(columns[0][0], sql, tuple(sorted({name for _, name in columns})), alias)
+    return canonical

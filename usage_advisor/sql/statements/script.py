@@ -150,9 +150,10 @@ class Script:
 
     def _use(self, node: exp.Use) -> None:
         session, kind = self.trace.session, node.text("kind").upper()
-        parts = lower_name(node.this, self.trace) if node.this else []
-        if not parts or kind not in ("", "DATABASE", "SCHEMA"):
+        if kind not in ("", "DATABASE", "SCHEMA"):
+            self.trace.explained.add(id(node.this))  # a role's or a warehouse's name
             return
+        parts = lower_name(node.this, self.trace)
         if len(parts) == 2 or kind != "SCHEMA":
             session.database = parts.pop(0)
         default = self.trace.syntax.default_schema
