@@ -92,16 +92,25 @@ def _hidden(tokens: list[_Token]) -> Iterator[_Token]:
     for index, token in enumerate(tokens):
         earlier, before, word, after = words[index : index + 4]
         if word in ("(", "[", "case"):
-            is_call = word == "(" and before.isidentifier() and before not in _COMPARISONS
-            groups.append(_Group(before, earlier) if is_call else _Group(word.strip("("), before))
+            groups.append(_open(earlier, before, word))
         elif word in (")", "]", "end") and len(groups) > 1:
             yield from _close(groups.pop(), groups[-1], after)
         elif token.kind != "word" and not _is_harmless(token, before):
-            is_signed = before == "-" and (earlier in _COMPARISONS or earlier in ("(", "[", ",", "when"))
-            if _is_shown(token, earlier if is_signed else before, after, groups[-1]):
+            if _is_shown(token, _past_sign(earlier, before), after, groups[-1]):
                 groups[-1].shown.append(token)
             else:
                 yield token
+
+
+def _open(earlier: str, before: str, opener: str) -> _Group:
+    is_call = opener == "(" and before.isidentifier() and before not in _COMPARISONS
+    return _Group(before, earlier) if is_call else _Group(opener.strip("("), before)
+
+
+def _past_sign(earlier: str, before: str) -> str:
+    """The word before a value, its minus sign aside."""
+    is_sign = before == "-" and (earlier in _COMPARISONS or earlier in ("(", "[", ",", "when"))
+    return earlier if is_sign else before
 
 
 def _close(group: _Group, outer: _Group, after: str) -> Iterator[_Token]:

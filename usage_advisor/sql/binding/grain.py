@@ -45,6 +45,12 @@ class Selection:
                 self._by_expression[node.unalias()].append(f)
         return self._by_expression.get(expression, [])
 
+    def aggregates(self) -> list[Field]:
+        return [f for f, (_, value) in self.items.items() if value.is_aggregate]
+
+    def row_makers(self) -> list[Field]:
+        return [f for f, (_, value) in self.items.items() if value.makes_rows]
+
     def is_plain(self, output: Field) -> bool:
         """It is an input's column, at most cast."""
         if output not in self.items:
@@ -58,7 +64,7 @@ class Selection:
 
 def describe_rows(node: exp.Select, selection: Selection, scope: Scope) -> None:
     trace, result = scope.trace, selection.result
-    row_makers = [f for f, (_, value) in selection.items.items() if value.makes_rows]
+    row_makers = selection.row_makers()
     grain = _grain(node, selection)
     _rely_on(grain or [], row_makers, node, selection, scope)
     keeps_rows = grain is None and not (row_makers or node.args.get("match") or node.args.get("connect"))
@@ -76,7 +82,7 @@ def _rely_on(
     grain: list[Field], row_makers: list[Field], node: exp.Select, selection: Selection, scope: Scope
 ) -> None:
     trace, is_grouped = scope.trace, bool(node.args.get("group"))
-    trace.aggregates |= is_grouped or any(value.is_aggregate for _, value in selection.items.values())
+    trace.aggregates |= is_grouped or bool(selection.aggregates())
     if is_grouped:
         trace.uses["group"] |= sources_of(grain)
     for f in selection.items.keys() & grain:
@@ -133,15 +139,21 @@ def _grain(node: exp.Select, selection: Selection) -> list[Field] | None:
     fields = selection.result.fields
     if node.args.get("distinct"):
         return fields
+    if selection.groups or node.args.get("group"):
+        return _grouped(selection)
+    aggregates = selection.aggregates()
+    if aggregates:  # without its last aggregate, the one row would become many
+        return aggregates if len(aggregates) < len(fields) else []
+    return None
+
+
+def _grouped(selection: Selection) -> list[Field]:
+    fields = selection.result.fields
     if selection.groups:
         grouped = {f for group in selection.groups for f in group}
         return [f for f in fields if f in grouped or selection.is_plain(f)]
-    aggregates = dict.fromkeys(f for f, (_, value) in selection.items.items() if value.is_aggregate)
-    if node.args.get("group"):  # BY ALL
-        return [f for f in fields if f not in aggregates and not selection.is_windowed(f)]
-    if aggregates:  # without its last aggregate, the one row would become many
-        return list(aggregates) if len(aggregates) < len(fields) else []
-    return None
+    aggregates = set(selection.aggregates())  # it groups BY ALL
+    return [f for f in fields if f not in aggregates and not selection.is_windowed(f)]
 
 
 def _grouping_key(node: exp.Select, selection: Selection, grain: list[Field]) -> list[list[Field]]:

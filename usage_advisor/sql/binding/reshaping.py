@@ -13,23 +13,13 @@ from usage_advisor.sql.reads import ANY
 def pivoted(source: Source, pivot: exp.Expr, scope: Scope) -> Source:
     inside = scope.inner()
     inside.sources.append(source)
-    is_unpivot = pivot.args.get("unpivot")
-    clauses = pivot.args.get("fields") or []
-    folded = (
-        [e for clause in clauses for e in clause.expressions]
-        if is_unpivot
-        else [*pivot.expressions, *clauses]
-    )
-    values = [read(node, inside) for node in (*folded, pivot.args.get("group")) if node]
+    values = [read(node, inside) for node in _folded(pivot)]
     consumed = {f for value in values for binding in value.bindings.values() for _, f in binding}
     sources = frozenset(column for value in values for column in value.sources)
     kept = [f for f in source.relation.fields if f not in consumed]
     row_determining = source.relation.row_determining | sources
-    if is_unpivot:
-        names = [*pivot.expressions, *(clause.this for clause in clauses)]
-        made = [
-            Field(i.name.lower(), sources, is_grain=True) for n in names for i in n.find_all(exp.Identifier)
-        ]
+    if pivot.args.get("unpivot"):
+        made = [Field(name, sources, is_grain=True) for name in _unpivoted_names(pivot)]
     else:  # PIVOT groups by every column that it does not mention
         scope.trace.pin(kept)
         row_determining |= sources_of(kept)
@@ -37,10 +27,22 @@ def pivoted(source: Source, pivot: exp.Expr, scope: Scope) -> Source:
     return replace(source, relation=Relation(kept + made, row_determining, is_regrained=True))
 
 
+def _folded(pivot: exp.Expr) -> list[exp.Expr]:
+    """Its parts that name the source's columns."""
+    clauses = pivot.args.get("fields") or []
+    if pivot.args.get("unpivot"):
+        return [column for clause in clauses for column in clause.expressions]
+    return [*pivot.expressions, *clauses, *filter(None, [pivot.args.get("group")])]
+
+
+def _unpivoted_names(pivot: exp.Expr) -> list[str]:
+    """The `v` and `k` of `UNPIVOT (v FOR k IN (...))`."""
+    parts = [*pivot.expressions, *(clause.this for clause in pivot.args.get("fields") or ())]
+    return [name.name.lower() for part in parts for name in part.find_all(exp.Identifier)]
+
+
 def matched(source: Source, pattern: exp.Expr, scope: Scope) -> Source:
-    variables = {
-        column.table.lower() for column in pattern.find_all(exp.Column)
-    }  # other names for the source
+    variables = {column.table.lower() for column in pattern.find_all(exp.Column)}  # names for the source
     value = read(pattern, replace(scope, ranges=[Source(source.relation, name) for name in variables]))
     kept = source.relation.fields
     if "ALL ROWS" not in pattern.text("rows"):

@@ -33,6 +33,10 @@ class Source:
     members: frozenset[str] | None = None  # the fields of an unnested array's elements, if known
     node: exp.Expr | None = None
 
+    def is_table(self, path: str) -> bool:
+        """Whether this is the end of its table's full name."""
+        return any(f".{table}".endswith(f".{path}") for table in self.relation.tables)
+
     def visible(self) -> list[Field]:
         fields = self.relation.fields
         return [f for f in fields if f.name not in self.merged] if self.merged else fields
@@ -86,11 +90,12 @@ class Scope:
         name = qualifiers[-1].name.lower()
         sources = [s for s in self.sources if s.name == name] or [s for s in self.ranges if s.name == name]
         if len(qualifiers) > 1:
-            path = "." + ".".join(q.name.lower() for q in qualifiers)
-            return [s for s in sources if any(f".{t}".endswith(path) for t in s.relation.tables)]
-        if len(sources) > 1:
-            return [s for s in sources if s.spelling == self.trace.spelling(qualifiers[0])] or sources
-        return sources
+            path = ".".join(part.name.lower() for part in qualifiers)
+            return [source for source in sources if source.is_table(path)]
+        return self._spelled_alike(sources, qualifiers[0]) if len(sources) > 1 else sources
+
+    def _spelled_alike(self, sources: list[Source], name: exp.Expr) -> list[Source]:
+        return [source for source in sources if source.spelling == self.trace.spelling(name)] or sources
 
     def _bind_bare(self, identifier: exp.Expr, aliases: Aliases) -> Binding:
         name = identifier.name.lower()

@@ -48,6 +48,10 @@ class Session:
         default = self.syntax.default_schema if wanted.database else None
         return table_name(wanted.database, wanted.schema or default, wanted.name)
 
+    def set_search_path(self, schemas: Sequence[str]) -> None:
+        is_known = not any(schema.startswith("$") for schema in schemas)  # as `$user` is not
+        self.schemas = [schema.lower() for schema in schemas] if is_known else []
+
     def temporary_table(self, parts: Sequence[str], found: str) -> Relation | None:
         is_local = len(parts) == 1 or parts[-2] == self.syntax.temporary_schema
         return self.temporary.get(found) or (self.temporary.get(parts[-1]) if is_local else None)

@@ -54,21 +54,19 @@ def _by_position(branches: list[Relation], scope: Scope) -> list[Field]:
 
 
 def _by_name(node: exp.SetOperation, branches: list[Relation], scope: Scope) -> list[Field]:
-    names = _names_in_common(node, branches, scope)
+    listed = [name.name.lower() for name in node.args.get("on") or ()]
+    names = listed or _names_in_common(node, branches)
     fields = [Field.merged(name, [f for b in branches for f in b.maybe_named(name)]) for name in names]
+    if listed:
+        scope.trace.name(fields)
     if node.side == "LEFT":  # unknown columns may match any of a later branch's
         return [replace(f, sources=sources_of(_fields(branches))) if f.name == ANY else f for f in fields]
     return fields
 
 
-def _names_in_common(node: exp.SetOperation, branches: list[Relation], scope: Scope) -> list[str]:
+def _names_in_common(node: exp.SetOperation, branches: list[Relation]) -> list[str]:
     """The columns of a set operation BY NAME."""
-    if listed := [name.name.lower() for name in node.args.get("on") or ()]:
-        scope.trace.name(f for name in listed for branch in branches for f in branch.maybe_named(name))
-        return listed
-    names = dict.fromkeys(
-        f.name for b in (branches[:1] if node.side == "LEFT" else branches) for f in b.fields
-    )
+    names = dict.fromkeys(f.name for f in _fields(branches[:1] if node.side == "LEFT" else branches))
     if node.kind == "INNER" and ANY not in names:
         return [name for name in names if all(branch.named(name) for branch in branches)]
     return list(names)

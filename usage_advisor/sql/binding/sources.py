@@ -159,15 +159,24 @@ def _named(node: exp.Expr, scope: Scope) -> Source:
     trace.table_count += 1
     if temporary := trace.session.temporary_table(names, tables[0]):
         return Source(temporary, name, spelling)
-    if not is_known and trace.syntax.has_array_paths and len(parts) > 1 and _is_array_path(parts, scope):
+    if not is_known:
+        return _unknown(node, parts, tables, scope)
+    trace.tables.update(tables)
+    return Source(physical(trace.catalog, tuple(tables)), name, spelling)
+
+
+def _unknown(node: exp.Expr, parts: list[exp.Expr], tables: list[str], scope: Scope) -> Source:
+    """A name that the catalog lacks, and that may be no table's."""
+    trace, name = scope.trace, parts[-1].name.lower()
+    if trace.syntax.has_array_paths and len(parts) > 1 and _is_array_path(parts, scope):
         node.meta["is_array"] = True
         path = exp.Column(this=parts[1].copy(), table=parts[0].copy())
         return replace(_unnested([path], node, scope), name=name, members=None)
-    relation = physical(trace.catalog, tuple(tables))
-    if not is_known and len(parts) == 1:
-        relation = _or_cte(relation, name, scope)
     trace.tables.update(tables)
-    return Source(relation, name, spelling)
+    relation = physical(trace.catalog, tuple(tables))
+    return Source(
+        _or_cte(relation, name, scope) if len(parts) == 1 else relation, name, trace.spelling(parts[-1])
+    )
 
 
 def _or_cte(table: Relation, name: str, scope: Scope) -> Relation:

@@ -94,20 +94,22 @@ class Mentions:
 
 def _function_name(call: exp.Expr) -> list[str]:
     """Empty for a method of a value or of a model."""
-    around = call.parent
-    qualifiers: list[exp.Expr] = []
-    if isinstance(around, exp.Table) and call.arg_key == "this":
-        qualifiers = [part for part in around.parts if isinstance(part, exp.Identifier)]
-    elif isinstance(around, exp.Dot | exp.ModelAttribute) and call.arg_key == "expression":
-        owner = around.this
-        if isinstance(owner, exp.Column):
-            owner = owner.to_dot()
-        qualifiers = [node for node in owner.dfs() if not isinstance(node, exp.Dot)]
-        if isinstance(around, exp.ModelAttribute) or not all(
-            isinstance(q, exp.Identifier) for q in qualifiers
-        ):
-            return []
+    qualifiers = _qualifiers(call)
+    if isinstance(call.parent, exp.ModelAttribute) or not all(
+        isinstance(q, exp.Identifier) for q in qualifiers
+    ):
+        return []
     return ".".join(part.name for part in (*qualifiers, call)).lower().replace('"', "").split(".")
+
+
+def _qualifiers(call: exp.Expr) -> list[exp.Expr]:
+    around = call.parent
+    if isinstance(around, exp.Table) and call.arg_key == "this":
+        return [part for part in around.parts if isinstance(part, exp.Identifier)]
+    if isinstance(around, exp.Dot) and call.arg_key == "expression":
+        owner = around.this.to_dot() if isinstance(around.this, exp.Column) else around.this
+        return [node for node in owner.dfs() if not isinstance(node, exp.Dot)]
+    return []
 
 
 def _matches(patterns: tuple[str, ...], name: str) -> bool:

@@ -134,8 +134,7 @@ class Script:
         if step.name is None:
             return
         if step.name == syntax.search_path_setting:
-            is_known = not any(value.startswith("$") for value in values)  # as `$user` is not
-            session.schemas = [value.lower() for value in values] if is_known else []
+            session.set_search_path(values)
         elif step.name == syntax.database_setting:
             session.database = values[0].lower() if values else None
         elif values and not step.name.startswith("@@"):
