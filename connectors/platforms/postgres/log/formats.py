@@ -200,9 +200,11 @@ def format_of(path: Path) -> Format | None:
 
 def pieces(path: Path, log_format: Format) -> Iterator[pa.Table]:
     """All but an entry that is still being written, which a later read will find whole."""
-    rest = ""
+    rest, at_end = "", False
     with _opened(path) as stream:
-        while more := stream.read(_PIECE):
+        while not at_end:
+            more = stream.read(_PIECE)
+            at_end = len(more) < _PIECE
             text = rest + more.replace("\0", "")  # a crash leaves these, and no statement holds one
             length = log_format.whole_length(text)
             whole, rest = text[:length], text[length:]
@@ -211,10 +213,10 @@ def pieces(path: Path, log_format: Format) -> Iterator[pa.Table]:
                     f"{path} has an entry of over {_LONGEST_ENTRY >> 20} MB, or a quote that is never "
                     "closed. Remove that entry."
                 )
+            if at_end:
+                whole += log_format.finished_part(rest) + "\n"
             if whole.strip():
                 yield _parsed(path, log_format, whole)
-    if last := log_format.finished_part(rest):
-        yield _parsed(path, log_format, last + "\n")
 
 
 def _parsed(path: Path, log_format: Format, text: str) -> pa.Table:
