@@ -55,8 +55,11 @@ class Origin(StrEnum):
 class Field(Struct, frozen=True, kw_only=True):
     name: str
     place: Place
-    sql: tuple[str, ...] = ()  # expressions: its value first, then any other that it evaluates
+    restated_at: tuple[Place, ...] = ()  # namesakes that share a place can only be removed together
+    sql: tuple[str, ...] = ()  # its value; several if a template chooses
+    filters: tuple[FieldId, ...] = ()  # which every query of it evaluates too
     needs: tuple[FieldId, ...] = ()  # without which it breaks, besides those marked in `sql`
+    mentions: tuple[FieldId, ...] = ()  # words, as of a link, that are needs if there is such a field
     other_names: tuple[str, ...] = ()  # such as one for each timeframe
     origin: Origin = Origin.WRITTEN
     is_measure: bool = False  # `sql` is then what it aggregates, or an aggregate itself
@@ -76,6 +79,7 @@ class View(Struct, frozen=True, kw_only=True):
     queries: tuple[str, ...] = ()  # else its SELECT; several if a template chooses
     other_sql: tuple[str, ...] = ()  # whole statements that it also runs, such as a trigger
     needs: tuple[FieldId, ...] = ()  # whichever of its fields are asked for
+    scopes: tuple[str, ...] = ()  # that see it, such as Looker's models; they tell namesakes apart
     is_editable: bool = True
 
 
@@ -98,6 +102,8 @@ class Dataset(Struct, frozen=True, kw_only=True):
     sql: tuple[str, ...] = ()  # conditions that every query gets
     needs: tuple[FieldId, ...] = ()  # default filters, aggregate tables and the like
     access_filters: tuple[FieldId, ...] = ()  # row security
+    scopes: tuple[str, ...] = ()
+    is_editable: bool = True
 
 
 class Tile(Struct, frozen=True, kw_only=True):
@@ -108,6 +114,7 @@ class Tile(Struct, frozen=True, kw_only=True):
     dataset: str | None = None  # whose aliases `fields` may use
     fields: tuple[FieldId, ...] = ()  # selected, filtered, sorted or calculated with
     sql: str | None = None  # a whole query, written by hand
+    scope: str | None = None
 
 
 class Dashboard(Struct, frozen=True, kw_only=True):
@@ -145,6 +152,7 @@ class Unreadable(Struct, frozen=True, kw_only=True):
     place: Place
     problem: str  # a clause, such as "a `;;` is missing"; never a secret or a filter's value
     text: str = ""  # any model, column or field that it spells may be needed; if empty, anything may
+    view: str | None = None  # any column of which may be needed; then an empty `text` adds nothing
 
 
 class BiModel(Struct, frozen=True, kw_only=True):
