@@ -63,19 +63,26 @@ class Selection:
 
 
 def describe_rows(node: exp.Select, selection: Selection, scope: Scope) -> None:
-    trace, result = scope.trace, selection.result
+    result = selection.result
     row_makers = selection.row_makers()
     grain = _grain(node, selection)
     _rely_on(grain or [], row_makers, node, selection, scope)
     keeps_rows = grain is None and not (row_makers or node.args.get("match") or node.args.get("connect"))
     result.is_regrained = not keeps_rows or _has_other_rows(node, scope)
-    if not (node.parent or trace.is_model):
-        return  # nothing is built on a query's own result
-    result.is_filtered = _filters(node, trace.own_table)
+    if keeps_rows and scope.sources and not any(map(multiplies_rows, node.args.get("joins") or ())):
+        result.base = scope.sources[0].relation.base
+    if scope.trace.is_building:
+        _describe_key_and_filters(node, selection, scope, None if row_makers else grain, keeps_rows)
+
+
+def _describe_key_and_filters(
+    node: exp.Select, selection: Selection, scope: Scope, grain: list[Field] | None, keeps_rows: bool
+) -> None:
+    selection.result.is_filtered = _filters(node, scope.trace.own_table)
     if keeps_rows and scope.sources:
         _inherit_rows(node, selection, scope)
-    elif grain and not row_makers:
-        result.key = _key(_grouping_key(node, selection, grain))
+    elif grain:
+        selection.result.key = _key(_grouping_key(node, selection, grain))
 
 
 def _rely_on(
@@ -85,10 +92,11 @@ def _rely_on(
     trace.aggregates |= is_grouped or bool(selection.aggregates())
     if is_grouped:
         trace.uses["group"] |= sources_of(grain)
-    for f in selection.items.keys() & grain:
-        f.is_grain = True
-    trace.pin(row_makers + grain)
-    selection.result.row_determining |= sources_of(row_makers + grain)
+    for f in grain:
+        f.is_grain |= f in selection.items
+    if relied_on := row_makers + grain:
+        trace.pin(relied_on)
+        selection.result.row_determining |= sources_of(relied_on)
 
 
 def _has_other_rows(node: exp.Select, scope: Scope) -> bool:
@@ -106,7 +114,6 @@ def _filters(node: exp.Select, own_table: str | None) -> bool:
 def _inherit_rows(node: exp.Select, selection: Selection, scope: Scope) -> None:
     result, first = selection.result, scope.sources[0].relation
     result.is_filtered |= first.is_filtered
-    result.base = None if any(map(multiplies_rows, node.args.get("joins") or ())) else first.base
     inherited = [selection.selecting(f) for f in first.key] if len(scope.sources) == 1 else []
     result.key = _key(
         inherited if inherited and all(inherited) else _deduplication_key(node, selection, scope)

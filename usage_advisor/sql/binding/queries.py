@@ -142,7 +142,7 @@ def _select_item(node: exp.Expr, scope: Scope) -> tuple[Field, Value]:
 def _output_name(node: exp.Expr) -> str:
     if isinstance(node, exp.Dot) and node.is_star:
         return ANY
-    has_name = isinstance(node, (exp.Alias, exp.Dot)) or isinstance(uncast(node), exp.Column)
+    has_name = isinstance(node, (exp.Alias, exp.Column, exp.Dot)) or isinstance(uncast(node), exp.Column)
     return node.output_name.lower() if has_name else ""
 
 

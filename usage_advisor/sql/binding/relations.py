@@ -54,7 +54,7 @@ class Field:
 
 
 def sources_of(fields: Iterable[Field]) -> Columns:
-    return NO_COLUMNS.union(*(f.sources for f in fields))
+    return NO_COLUMNS.union(*[f.sources for f in fields])
 
 
 @dataclass(slots=True, eq=False)

@@ -125,7 +125,7 @@ class Scope:
             possible += self._unknown_columns(name)
             found = [(s, s.relation.fields[0]) for s in self.sources if s.members and name in s.members]
         rows = self.trace.syntax.row_values
-        if rows is RowValues.ALWAYS or (rows is RowValues.UNLESS_A_COLUMN and not found):
+        if rows is RowValues.ALWAYS or (not found and rows is RowValues.UNLESS_A_COLUMN):
             found += self._whole_rows(name)
         return found
 

@@ -12,7 +12,7 @@ from usage_advisor.sql.binding.joins import merge_column
 from usage_advisor.sql.binding.relations import Field, Relation, opaque, sources_of
 from usage_advisor.sql.binding.reshaping import matched, pivoted
 from usage_advisor.sql.binding.scope import Scope, Source
-from usage_advisor.sql.binding.tables import find_tables, is_system_table, name_of, physical
+from usage_advisor.sql.binding.tables import is_system_table, name_of, physical, tables_called
 from usage_advisor.sql.binding.trace import Trace
 from usage_advisor.sql.parsing.pipes import STEP
 from usage_advisor.sql.problems import NotUnderstood, Problem
@@ -152,7 +152,7 @@ def _named(node: exp.Expr, scope: Scope) -> Source:
         if name.startswith(STEP):
             scope.ranges += scope.ctes[spelling].ranges
         return Source(scope.ctes[spelling], name, spelling)
-    tables = find_tables(node, trace)
+    tables = tables_called(names, trace)
     is_known = tables[0] in trace.catalog.tables
     if not is_known and is_system_table(names, trace):
         return Source(opaque(), name, spelling)

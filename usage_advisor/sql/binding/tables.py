@@ -13,7 +13,10 @@ from usage_advisor.sql.reads import ANY
 
 def find_tables(node: exp.Expr, trace: Trace) -> list[str]:
     """The physical tables that a name may stand for."""
-    parts = lower_name(node, trace)
+    return tables_called(lower_name(node, trace), trace)
+
+
+def tables_called(parts: list[str], trace: Trace) -> list[str]:
     trace.lookups.add(parts[-1])
     tables = trace.session.find(parts, trace.catalog)
     return [trace.catalog.moved.get(table, table) for table in tables] if trace.is_model else tables

@@ -40,6 +40,7 @@ class Trace:
     is_model: bool = False
     own_table: str | None = None
     nodes: Nodes | None = None
+    is_building: bool = True  # the current statement's result is kept, so its key and filters matter
 
     # Tables
     lookups: set[str] = field(default_factory=set)

@@ -1,6 +1,7 @@
 """Queries that only group rows and add up columns, which a rollup could answer."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from sqlglot import exp
@@ -16,8 +17,7 @@ _MEASURES: dict[type, tuple[str, ...]] = {
     exp.Avg: ("sum", "count"),
 }
 _TRUNCATIONS = (exp.DateTrunc, exp.TimestampTrunc, exp.DatetimeTrunc)
-_UNITS = (exp.AggFunc, *_TRUNCATIONS)  # noted whole
-_NOTED = (exp.Column, exp.DynamicIdentifier, *_UNITS)
+_NOTED = (exp.Column, exp.DynamicIdentifier, exp.AggFunc, *_TRUNCATIONS)
 _TIME_OF_DAY = re.compile(
     r"\d[ T](?!00:00(:00)?(?![:\d])|23:59)\d\d:\d\d|^(\d+ )?(hour|minute|second)s?$", re.IGNORECASE
 )
@@ -39,8 +39,8 @@ def aggregations(select: exp.Select, trace: Trace) -> tuple[Aggregation, ...]:
     for clause in select.iter_expressions():
         if clause.arg_key in ("from_", "joins"):
             continue
-        for node in clause.walk(prune=lambda inner: isinstance(inner, _UNITS)):
-            if isinstance(node, _NOTED) and not _note(node, clause.arg_key == "where", asked, trace):
+        for node in _noted(clause):
+            if not _note(node, clause.arg_key == "where", asked, trace):
                 return ()
     if not any(each.measures for each in asked.values()):
         return ()
@@ -48,6 +48,16 @@ def aggregations(select: exp.Select, trace: Trace) -> tuple[Aggregation, ...]:
         Aggregation(table, frozenset(each.groups), frozenset(each.filters), frozenset(each.measures))
         for table, each in asked.items()
     )
+
+
+def _noted(clause: exp.Expr) -> Iterator[exp.Expr]:
+    """Its aggregates and truncations, and the columns outside them."""
+    stack = [clause]
+    for node in stack:
+        if isinstance(node, _NOTED):
+            yield node
+        else:
+            stack += node.iter_expressions()
 
 
 def _note(node: exp.Expr, is_filter: bool, asked: dict[str, _Asked], trace: Trace) -> bool:

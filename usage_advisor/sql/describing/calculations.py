@@ -41,7 +41,7 @@ def _candidates(item: exp.Expr) -> Iterator[exp.Expr]:
     """The outermost pieces of logic, under whatever aggregates, casts and defaults wrap them."""
     if isinstance(item.unalias(), exp.Column) or not any(nodes_of(item, _LOGIC)):
         return
-    if next(islice(item.walk(), _MAX_NODES, None), None):
+    if next(islice(item.bfs(), _MAX_NODES, None), None):
         return
     stack = [item]
     while stack:

@@ -84,6 +84,7 @@ class Script:
 
     def _tree(self, node: exp.Expr) -> None:
         trace, scope = self.trace, Scope(self.trace)
+        trace.is_building = trace.is_model or not isinstance(node, exp.Query) or bool(node.args.get("into"))
         if isinstance(node, exp.Select) and node.args.get("into"):
             creating.select_into(node, scope)
         elif isinstance(node, exp.Query | exp.Values):
