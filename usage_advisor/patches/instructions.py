@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from usage_advisor.analysis.name_search import Text
 from usage_advisor.changes import (
     AddCalculation,
     AddColumns,
@@ -14,7 +15,6 @@ from usage_advisor.changes import (
     RemoveModels,
 )
 from usage_advisor.patches.source.models import Models
-from usage_advisor.patches.source.text import spelled
 
 MAX_LINES_NAMED = 5
 
@@ -71,7 +71,7 @@ def _place(models: Models, model: str, words: Iterable[str] = ()) -> str:
     """A model's file, and the lines that spell any of the words."""
     node, words = models.named(model), list(words)
     lines = (models.text(node) or "").split("\n") if words else []
-    found = [str(number) for number, line in enumerate(lines, 1) if spelled(line, words)]
+    found = [str(number) for number, line in enumerate(lines, 1) if Text(line).spelled(words)]
     return f"{node.path} (line {', '.join(found[-MAX_LINES_NAMED:])})" if found else node.path
 
 

@@ -28,6 +28,7 @@ from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.instructions import by_hand
 from usage_advisor.patches.source.models import Models
 from usage_advisor.patches.workspace import Patch, Workspace
+from usage_advisor.sql.quiet import quiet_sqlglot
 
 
 class Patcher:
@@ -43,6 +44,7 @@ class Patcher:
         self._root = project.root.resolve()
         self._models = self._read()
 
+    @quiet_sqlglot()
     def preview(self, changes: Sequence[Change]) -> Patch:
         """Writes nothing. Raises `Declined` unless every change can be made."""
         if journal.was_interrupted(self._root):

@@ -92,7 +92,7 @@ class Workspace:
             plain = [line.replace("\r\n", "\n") for line in old]
             for i, j, size in SequenceMatcher(None, plain, new).get_matching_blocks():
                 lines[j : j + size] = old[i : i + size]
-        return (BOM * original.startswith(BOM) + "".join(lines)).encode()
+        return ((BOM if original.startswith(BOM) else "") + "".join(lines)).encode()
 
 
 def _lines(text: str) -> list[str]:

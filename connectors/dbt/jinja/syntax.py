@@ -47,6 +47,13 @@ def has_tags(text: str) -> bool:
     return "{{" in text or "{%" in text or "{#" in text
 
 
+def braced(text: str) -> str:
+    """YAML may hold `ref('orders')` without braces."""
+    function, bracket, _ = text.partition("(")
+    is_call = bracket and function.strip() in ("ref", "source", "var", "env_var")
+    return f"{{{{ {text} }}}}" if is_call else text
+
+
 def expression_of(tag: str) -> nodes.Expr | None:
     """What a single `{{ tag }}` puts out."""
     match parse(tag).body:

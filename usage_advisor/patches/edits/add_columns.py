@@ -6,6 +6,7 @@ from typing import Any
 from sqlglot import exp
 
 from connectors.project import Node
+from usage_advisor.analysis.name_search import Text
 from usage_advisor.changes import AddCalculation, AddColumns
 from usage_advisor.patches.edits import add_sql, widening
 from usage_advisor.patches.edits.documentation import column_entry
@@ -14,7 +15,7 @@ from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.source import template
 from usage_advisor.patches.source.models import Models, relation
 from usage_advisor.patches.source.properties import entry_of, is_versioned
-from usage_advisor.patches.source.text import spells
+from usage_advisor.rules.naming import unused
 from usage_advisor.sql import names
 
 
@@ -99,11 +100,7 @@ def _wrap(models: Models, node: Node, name: str, last_select: Callable[[bool], s
 
 
 def _unused_name(models: Models, node: Node, stem: str) -> str:
-    name, number = stem, 1
-    while spells(models.editable(node), name):
-        number += 1
-        name = f"{stem}_{number}"
-    return name
+    return unused(stem, Text(models.editable(node)).words)
 
 
 def _document(models: Models, node: Node, columns: list[dict[str, Any]]) -> None:

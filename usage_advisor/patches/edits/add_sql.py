@@ -148,12 +148,7 @@ def _origin(outputs: Outputs, select: exp.Select, output: Output) -> tuple[Input
     column = output.item.unalias() if output.item else None
     if not isinstance(column, exp.Column):
         return None
-    sources = [
-        source
-        for source in outputs.inputs(select)
-        if column.table in ("", source.alias)
-        and any(out.name == column.name for out in outputs.offered(source))
-    ]
+    sources = outputs.sources_of(select, column)
     return (sources[0], column.name) if len(sources) == 1 else None
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from connectors.project import Node
+from usage_advisor.analysis.name_search import Text
 from usage_advisor.changes import DropColumns
 from usage_advisor.patches.edits import drop_sql
 from usage_advisor.patches.errors import Declined
@@ -10,7 +11,6 @@ from usage_advisor.patches.source import template
 from usage_advisor.patches.source.models import Models
 from usage_advisor.patches.source.properties import TEST_KEYS, Entry, entry_of, is_versioned
 from usage_advisor.patches.source.rendering import Rendering
-from usage_advisor.patches.source.text import spelled
 from usage_advisor.sql.reads import ANY
 
 
@@ -33,7 +33,7 @@ def drop_from_sql(models: Models, node: Node, columns: Collection[str]) -> None:
     if models.is_as_compiled(node) and ANY not in outputs:
         # A star that is spelled out from stale columns would lose a column without a word.
         spells_out = any(outputs[name].starred for name in columns if name in outputs)
-        if stale := sorted({*columns, *order * spells_out} - outputs.keys()):
+        if stale := sorted({*columns, *(order if spells_out else ())} - outputs.keys()):
             raise Declined(f"its SQL does not put out `{stale[0]}`; run `dbt docs generate`")
     models.edit(node, lambda outputs: drop_sql.drop(outputs, cut, order), without=cut)
 
@@ -43,23 +43,21 @@ def _check_unneeded(models: Models, node: Node, rendering: Rendering, columns: s
     reads, lineage = models.reads(rendering)
     pieces = template.walk(template.parse(rendering.text), rendering.choices)
     settings = " ".join(piece.text for piece, _ in pieces if piece.is_config)
-    reasons = {
-        "its own rows or other columns rely on `{}`": [out.name for out in lineage.outputs if out.is_needed],
-        "its `config()` names `{}`": spelled(settings, columns),
-        "it reads `{}` back from its own table": [
-            name for table, name in reads.columns if table == node.table
-        ],
-        "a macro whose output is unknown names `{}`": spelled(" ".join(rendering.unknown_tags), columns),
-    }
-    for reason, names in reasons.items():
-        if needed := columns.intersection(names):
-            raise Declined(reason.format(min(needed)))
+    macros = Text(" ".join(rendering.unknown_tags))
+    if needed := columns & {output.name for output in lineage.outputs if output.is_needed}:
+        raise Declined(f"its own rows or other columns rely on `{min(needed)}`")
+    if named := Text(settings).spelled(columns):
+        raise Declined(f"its `config()` names `{min(named)}`")
+    if read_back := columns & {name for table, name in reads.columns if table == node.table}:
+        raise Declined(f"it reads `{min(read_back)}` back from its own table")
+    if named := macros.spelled(columns):
+        raise Declined(f"a macro whose output is unknown names `{min(named)}`")
 
 
 def _drop_from_yaml(node: Node, entry: Entry, columns: set[str]) -> None:
     if is_versioned(node):
         shared = str([entry.data.get(key) for key in ("columns", "versions", *TEST_KEYS)])
-        if spelled(shared, columns):
+        if Text(shared).spelled(columns):
             raise Declined(f"its versions share their columns in {entry.file.path}")
         return
     entry.file.remove([column.keys for name, column in entry.columns() if name in columns])
@@ -68,7 +66,7 @@ def _drop_from_yaml(node: Node, entry: Entry, columns: set[str]) -> None:
         entry.file.remove([keys for keys, test in tests if _tested_column(test) in columns])
     holders = [entry.data, *(other.data for _, other in entry.columns())]
     rest = str([_arguments(holder.get(key)) for holder in holders for key in (*TEST_KEYS, "constraints")])
-    if named := spelled(rest, columns):
+    if named := Text(rest).spelled(sorted(columns)):
         raise Declined(f"another test or constraint in {entry.file.path} names `{named[0]}`")
 
 

@@ -28,45 +28,68 @@ class Place(NamedTuple):
 
 def drop(outputs: Outputs, columns: Collection[str], order: list[str]) -> tuple[list[Edit], exp.Query]:
     """`order` is that of the table's columns, or empty: after `using`, each warehouse has its own."""
+    cut = _Cut(outputs, order)
     tree = outputs.rendering.tree
-    lost: dict[int, set[Output]] = defaultdict(set)  # by the select's id
-    stars = set()  # the ids of those to spell out
     for output in _named(outputs, tree, columns):
         for top in _places(outputs, tree, output):
-            if not (places := _definitions(outputs, top)):
-                stars.add(id(top.output.item))
-            for place in places or [top]:
-                lost[id(place.select)].add(place.output)
-
-    edits: list[Edit] = []
-    meant = tree.copy()
-    twins = {id(node): twin for node, twin in zip(tree.walk(), meant.walk(), strict=True)}
+            cut.mark(top)
     for select in tree.find_all(exp.Select):
-        if not (gone := lost[id(select)]):
-            continue
-        for ordinal, number in _renumbered(outputs, select, gone):
-            token = outputs.rendering.token_of(ordinal)
-            if not outputs.rendering.is_literal(token):
+        if gone := cut.lost[id(select)]:
+            cut.renumber(select, gone)
+            cut.remove_items(select, gone)
+    return cut.edits, cut.meant
+
+
+class _Cut:
+    """Makes each change twice: as an edit of the file, and in a copy of the tree to check that by."""
+
+    def __init__(self, outputs: Outputs, order: list[str]) -> None:
+        self._outputs, self._rendering, self._order = outputs, outputs.rendering, order
+        self.lost: dict[int, set[Output]] = defaultdict(set)  # by the select's id
+        self._stars: set[int] = set()  # the ids of those to spell out
+        self.edits: list[Edit] = []
+        self.meant = self._rendering.tree.copy()
+        pairs = zip(self._rendering.tree.walk(), self.meant.walk(), strict=True)
+        self._twins = {id(node): twin for node, twin in pairs}
+
+    def mark(self, top: Place) -> None:
+        places = _definitions(self._outputs, top)
+        if not places:
+            self._stars.add(id(top.output.item))
+        for place in places or [top]:
+            self.lost[id(place.select)].add(place.output)
+
+    def renumber(self, select: exp.Select, gone: set[Output]) -> None:
+        for ordinal, number in _renumbered(self._outputs, select, gone):
+            token = self._rendering.token_of(ordinal)
+            if not self._rendering.is_literal(token):
                 raise Declined("a macro refers to its columns by position")
-            edits.append(Edit(*outputs.rendering.span(token), str(number)))
-            twins[id(ordinal)].set("this", str(number))
+            self.edits.append(Edit(*self._rendering.span(token), str(number)))
+            self._twins[id(ordinal)].set("this", str(number))
+
+    def remove_items(self, select: exp.Select, gone: set[Output]) -> None:
         defining = {id(output.item) for output in gone if not output.via}
-        items, doomed = [], {index for index, item in enumerate(select.expressions) if id(item) in defining}
+        items: list[exp.Expr] = []
+        doomed = set()
         for index, item in enumerate(select.expressions):
-            if id(item) not in stars:
-                items += [twins[id(item)]] * (index not in doomed)
-            elif spelled := _spelled_out(outputs, select, item, gone, order):
-                written = [column.sql(outputs.rendering.dialect) for column in spelled]
-                edits += select_list.spell_out(outputs.rendering, select, index, written)
-                items += [_lowered(column) for column in spelled]
+            if id(item) in self._stars:
+                left = self._spell_out(select, index, gone)
             else:
+                left = [] if id(item) in defining else [self._twins[id(item)]]
+            items += left
+            if not left:
                 doomed.add(index)
-        if len(gone) == len(outputs.of(select)):
+        if len(gone) == len(self._outputs.of(select)):
             raise Declined("a select would be left with no column")
         if doomed:
-            edits += select_list.remove(outputs.rendering, select, doomed)
-        twins[id(select)].set("expressions", items)
-    return edits, meant
+            self.edits += select_list.remove(self._rendering, select, doomed)
+        self._twins[id(select)].set("expressions", items)
+
+    def _spell_out(self, select: exp.Select, index: int, gone: set[Output]) -> list[exp.Expr]:
+        columns = _spelled_out(self._outputs, select, select.expressions[index], gone, self._order)
+        if written := [column.sql(self._rendering.dialect) for column in columns]:
+            self.edits += select_list.spell_out(self._rendering, select, index, written)
+        return [_lowered(column) for column in columns]
 
 
 def _named(outputs: Outputs, query: exp.Query, columns: Collection[str]) -> list[Output]:

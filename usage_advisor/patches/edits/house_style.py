@@ -6,8 +6,11 @@ from collections.abc import Collection
 from pathlib import PurePosixPath
 from typing import Any
 
+from connectors.dbt.jinja.calls import Call
+from connectors.names import TableName
 from connectors.project import Node
 from usage_advisor.patches.errors import Declined
+from usage_advisor.patches.source import template
 from usage_advisor.patches.source.models import Models
 from usage_advisor.patches.source.properties import entry_of, files_naming, folders, paths, yaml_paths
 from usage_advisor.patches.source.yaml_file import YamlFile, dump
@@ -80,7 +83,7 @@ class HouseStyle:
         """Whether a model has a setting of its own, rather than its folder's."""
         entry = entry_of(self._workspace, node)
         in_yaml = entry and entry.file.get(*entry.keys, "config", key)
-        return bool(in_yaml or re.search(rf"\b{key}['\"]?\s*[=:]", node.raw_sql))
+        return bool(in_yaml) or (key in node.raw_sql and key in _configured(node.raw_sql))
 
     def _check_free(self, name: str) -> None:
         """Neither a model's name, nor the name of a table in the schema where it would be built."""
@@ -95,7 +98,7 @@ class HouseStyle:
             for _, m in f.entries("models")
             if m.get("name") == name
         ]
-        tables = {f"{node.table.rpartition('.')[0]}.{name.lower()}" for node in self._siblings if node.table}
+        tables = {TableName.of(node.table).beside(name) for node in self._siblings if node.table}
         project = self._models.project
         taken += [node.path for node in project.nodes.values() if node.name == name or node.table in tables]
         if taken := taken + sorted(tables & project.tables.keys()):
@@ -103,6 +106,16 @@ class HouseStyle:
 
     def _count(self, pattern: str) -> int:
         return sum(len(re.findall(pattern, text, re.M)) for text in self._yaml)
+
+
+def _configured(source: str) -> set[str | None]:
+    """The settings in a model's `config()`."""
+    try:
+        pieces = template.every_piece(template.parse(source))
+    except Declined:
+        return set()
+    calls = filter(None, (Call.of(piece.text) for piece in pieces if piece.is_config))
+    return {argument.key for call in calls for argument in call.arguments}
 
 
 def _folder_of(node: Node) -> str:

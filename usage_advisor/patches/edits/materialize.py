@@ -1,7 +1,6 @@
 """Makes a view a table, in the place where the model was told to be a view."""
 
-import re
-
+from connectors.dbt.jinja.calls import Argument, Call
 from usage_advisor.changes import Materialize
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.source import template
@@ -10,41 +9,46 @@ from usage_advisor.patches.source.properties import entry_of, is_versioned
 from usage_advisor.patches.source.text import Edit, edited
 
 AS_TABLE = "{{ config(materialized='table') }}\n\n"
-_LITERAL = re.compile(r"""\bmaterialized['"]?\s*[=:]\s*['"](\w+)['"](?=\s*[,)}])""")
+_DECIDED_BY_JINJA = "Jinja decides how it is materialized"
 
 
 def materialize(models: Models, change: Materialize) -> None:
     node = models.named(change.model)
     text = models.editable(node)
-    body = template.parse(text)
-    calls = {
-        piece: nesting
-        for choices in ({}, *template.alternatives(body, {}))
-        for piece, nesting in template.walk(body, choices)
-        if piece.is_config
-    }
-    setting = [piece for piece in calls if re.search(r"\bmaterialized\b|\*\*", piece.text)]
+    pieces = template.every_piece(template.parse(text))
+    calls = {piece: call for piece in pieces if piece.is_config and (call := Call.of(piece.text))}
+    setting = [piece for piece, call in calls.items() if call.is_spread or _settings(call)]
     entry = None if is_versioned(node) else entry_of(models.workspace, node)
     if setting:
-        found = _LITERAL.search(setting[0].text)
-        if len(setting) > 1 or calls[setting[0]] or not found:
-            raise Declined("Jinja decides how it is materialized")
-        at = setting[0].start
-        models.workspace.write(
-            node.path, edited(text, [Edit(at + found.start(1), at + found.end(1), "table")])
-        )
+        if len(setting) > 1 or pieces[setting[0]]:
+            raise Declined(_DECIDED_BY_JINJA)
+        models.workspace.write(node.path, edited(text, [_as_table(setting[0], calls[setting[0]])]))
     elif entry and (current := entry.file.get(*entry.keys, "config", "materialized")):
         if "{" in str(current):
             raise Declined(f"Jinja in {entry.file.path} decides how it is materialized")
         entry.file.replace((*entry.keys, "config", "materialized"), "table")
     else:
-        models.workspace.write(node.path, _with_setting(text, [p for p in calls if not calls[p]]))
+        unconditional = {piece: call for piece, call in calls.items() if not pieces[piece]}
+        models.workspace.write(node.path, _with_setting(text, unconditional))
 
 
-def _with_setting(text: str, calls: list[template.Piece]) -> str:
+def _settings(call: Call) -> list[Argument]:
+    return [argument for argument in call.arguments if argument.key == "materialized"]
+
+
+def _as_table(piece: template.Piece, call: Call) -> Edit:
+    match _settings(call):
+        case [Argument(value=[value])] if value.text[0] in "'\"":
+            return Edit(piece.start + value.start + 1, piece.start + value.end - 1, "table")
+    raise Declined(_DECIDED_BY_JINJA)
+
+
+def _with_setting(text: str, calls: dict[template.Piece, Call]) -> str:
     """As the first argument of the `config()` that is there, if that takes keywords."""
-    for call in calls:
-        if found := re.search(r"config\s*\((\s*)(?=\w+\s*=)", call.text):
-            at = call.start + found.end()
-            return edited(text, [Edit(at, at, f"materialized='table',{found[1] or ' '}")])
+    for piece, call in calls.items():
+        if call.node.kwargs and not call.node.args:
+            first = call.arguments[0].start
+            margin = piece.text[call.brackets[0].end : first] or " "
+            at = piece.start + first
+            return edited(text, [Edit(at, at, f"materialized='table',{margin}")])
     return AS_TABLE + text

@@ -3,29 +3,25 @@
 The analysis saw the manifest. This sees edits made since, those of `advisor apply` included.
 """
 
-import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
+from connectors.dbt.jinja.calls import Ref, refs_in
 from connectors.project import Node
+from usage_advisor.analysis.name_search import Text
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.source.models import Models, table_of
 from usage_advisor.patches.source.properties import TEST_KEYS, entry_of, paths
-from usage_advisor.patches.source.text import line_number, spelled
-
-_REF = re.compile(r"""\bref\s*\(\s*(?:['"][^'"]+['"]\s*,\s*)?['"]([^'"]+)['"]""")
-_COMMENT = re.compile(r"\{#.*?#\}|^[ \t]*#[^\n]*", re.S | re.M)
-
-
-def refs(text: str) -> Iterator[re.Match[str]]:
-    return _REF.finditer(_COMMENT.sub(lambda comment: re.sub(".", " ", comment[0]), text))
 
 
 def check_unreferenced(models: Models, removed: Collection[str]) -> None:
     for path in paths(models.workspace, ".sql", ".py", ".yml", ".yaml"):
-        text = models.workspace.read(path) or ""
-        for found in refs(text):
-            if found[1] in removed:
-                raise Declined(f"{path}:{line_number(text, found.start())} still refers to `{found[1]}`")
+        if found := _refs_to(removed, path, models.workspace.read(path) or ""):
+            raise Declined(f"{path}:{found[0].line} still refers to `{found[0].name}`")
+
+
+def _refs_to(names: Collection[str], path: str, text: str) -> list[Ref]:
+    is_worth_parsing = any(name in text for name in names)
+    return [ref for ref in refs_in(path, text) if ref.name in names] if is_worth_parsing else []
 
 
 def check_unread(models: Models, node: Node, columns: Collection[str]) -> None:
@@ -48,7 +44,7 @@ def _passed_on(models: Models, child: Node, parent: Node, lost: frozenset[str]) 
     try:
         resolved = [models.reads(outputs.rendering) for outputs in models.renderings(child)]
     except Declined as error:
-        if models.is_edited(child) and spelled(text, lost):
+        if models.is_edited(child) and Text(text).spelled(sorted(lost)):
             raise Declined(f"{child.path} may read it, and {error}") from error
         return frozenset()
     for reads, _ in resolved:
@@ -67,6 +63,5 @@ def _check_newcomers(models: Models, parent: Node, lost: frozenset[str], known: 
     workspace = models.workspace
     for path in set(paths(workspace, ".sql", ".py", kinds=("model", "snapshot"))) - known - {parent.path}:
         text = workspace.read(path) or ""
-        is_reader = parent.name in text and any(found[1] == parent.name for found in refs(text))
-        if is_reader and (named := spelled(text, lost)):
+        if _refs_to([parent.name], path, text) and (named := Text(text).spelled(sorted(lost))):
             raise Declined(f"{path}, which the manifest does not list as a reader, names `{named[0]}`")

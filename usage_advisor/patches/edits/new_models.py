@@ -15,6 +15,7 @@ from usage_advisor.patches.edits.select_list import select_sql
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.source import template
 from usage_advisor.patches.source.models import Models
+from usage_advisor.rules.naming import unused
 from usage_advisor.sql import names
 
 Column = dict[str, Any]
@@ -72,9 +73,7 @@ def match_flags(change: NewFlatMart) -> dict[Lookup, str]:
     taken = {*change.columns, *(name for lookup in change.lookups for _, name in lookup.columns)}
     flags = {}
     for lookup in change.lookups:
-        name = "in_" + re.sub(r"\W", "_", lookup.model.lower())
-        while name in taken:
-            name += "_too"
+        name = unused("in_" + re.sub(r"\W", "_", lookup.model.lower()), taken)
         taken.add(name)
         flags[lookup] = name
     return flags

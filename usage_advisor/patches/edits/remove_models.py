@@ -1,8 +1,8 @@
 """Removes models, with their YAML and the tests that are about nothing else."""
 
+from connectors.dbt.jinja.calls import refs_in
 from connectors.project import Node, NodeKind
 from usage_advisor.changes import RemoveModels
-from usage_advisor.patches.edits.narrowing import refs
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.source.models import Models
 from usage_advisor.patches.source.properties import entry_of, files_naming, folders, is_versioned
@@ -21,11 +21,9 @@ def remove_models(models: Models, change: RemoveModels) -> None:
     for folder in folders(workspace, "test"):
         for path in workspace.files(folder, ".sql"):
             text = workspace.read(path) or ""
-            if (
-                (named := {found[1] for found in refs(text)})
-                and named <= set(change.models)
-                and "endtest" not in text
-            ):
+            is_worth_parsing = any(name in text for name in change.models)
+            named = {ref.name for ref in refs_in(path, text)} if is_worth_parsing else set()
+            if named and named <= set(change.models) and "endtest" not in text:
                 workspace.write(path, None)
 
 

@@ -58,7 +58,7 @@ def _macros(rendering: Rendering, select: exp.Select, doomed: set[int]) -> dict[
     for index, (first, last) in enumerate(rendering.items(select)):
         piece = rendering.origin(last).piece
         is_bare = isinstance(select.expressions[index], exp.Column) and rendering.origin(first).piece is piece
-        if index in doomed and is_bare and piece.kind == "opaque":
+        if index in doomed and is_bare and piece.kind is template.Kind.OPAQUE:
             found[piece].append(index)
     return found
 
@@ -70,10 +70,8 @@ def _check_removable(rendering: Rendering, item: exp.Expr, last: int, text: str)
         column.name == UNKNOWN and not column.find_ancestor(exp.Func) for column in item.find_all(exp.Column)
     ):
         raise Declined("it comes from a macro whose output is unknown")
-    body = template.parse(text)
-    for choices in ({}, *template.alternatives(body, {})):
-        if any(piece.kind == "silent" for piece, _ in template.walk(body, choices)):
-            raise Declined("its item holds Jinja that the rest of the model may need")
+    if any(piece.kind is template.Kind.SILENT for piece in template.every_piece(template.parse(text))):
+        raise Declined("its item holds Jinja that the rest of the model may need")
 
 
 def _distance(rendering: Rendering, comma: int, start: int, end: int) -> tuple[bool, bool]:

@@ -5,10 +5,10 @@ from collections.abc import Set
 from sqlglot import exp
 
 from connectors.project import Node
+from usage_advisor.analysis.name_search import Text
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.source.models import Models
 from usage_advisor.patches.source.outputs import Input, Outputs, ordinals, own_nodes, star_of, unions_above
-from usage_advisor.patches.source.text import spells
 
 
 def check_children(models: Models, node: Node, new: Set[str]) -> None:
@@ -46,7 +46,7 @@ def passes_on(outputs: Outputs, select: exp.Select, via: Input, new: Set[str]) -
 
 def _gains(models: Models, child: Node, parent: Node, new: Set[str]) -> bool:
     text = models.text(child)
-    if not text or not ("*" in text or any(spells(text, name) for name in new)):
+    if not text or not ("*" in text or Text(text).spelled(new)):
         return False
     gains = False
     for outputs in models.renderings(child):

@@ -1,6 +1,7 @@
 """From a fact and its joins to the flat mart."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 from sqlglot import exp
 
@@ -9,6 +10,11 @@ from usage_advisor.patches.edits.new_models import match_flags
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.rewriting.query import Query, qualifier, require_flat
 from usage_advisor.sql import names
+
+
+class _Renamed(NamedTuple):
+    column: exp.Column
+    name: str  # in the mart
 
 
 def unjoin(query: Query, change: NewFlatMart, tables: Mapping[str, str | None], target: exp.Table) -> None:
@@ -33,46 +39,67 @@ def _unjoin(
     if not joins:
         return False
     require_flat(select)
-    if any(
-        join.method or join.kind not in ("", "INNER", "OUTER") or join.side not in ("", "LEFT")
-        for join in joins
-    ):
-        raise Declined("it has a right, full or cross join")
+    _put_first(select, fact, joins)
+    own = list(query.columns(select, fact))
+    renamed = {id(column): _Renamed(column, column.name.lower()) for column in own}
+    flags = []
+    for join in list(joins):
+        theirs = list(query.columns(select, join.this))
+        candidates = [lookup for lookup in change.lookups if tables[lookup.model] == query.name_of(join.this)]
+        lookup = _lookup_of(_pairs(join, set(map(id, own)), set(map(id, theirs))), candidates)
+        join.pop()
+        renamed |= {id(each.column): each for each in _taken_over(query, theirs, join, lookup)}
+        flags += [] if join.side else [match_flags(change)[lookup]]
+    _rename(query, renamed.values(), fact, change)
+    for flag in flags:
+        select.where(exp.column(names.new(flag, query.dialect)), copy=False)
+    query.retarget(fact, target)
+    return True
+
+
+def _put_first(select: exp.Select, fact: exp.Table, joins: list[exp.Join]) -> None:
+    """Makes `from dimension join fact` into `from fact join dimension`."""
+    for join in joins:
+        if join.method or join.kind not in ("", "INNER", "OUTER") or join.side not in ("", "LEFT"):
+            raise Declined("it has a right, full or cross join")
     first = select.args["from_"].this
-    if first is not fact:  # `from dimension join fact`
+    if first is not fact:
         if joins[0].this is not fact or joins[0].side:
             raise Declined("the fact is not what it selects from")
         select.args["from_"].set("this", fact)
         joins[0].set("this", first)
 
-    spelled = {id(column): (column, column.name.lower()) for column in query.columns(select, fact)}
-    own, flags, moved, conditions = set(spelled), match_flags(change), {}, []
-    for join in list(joins):
-        table = join.this
-        candidates = [lookup for lookup in change.lookups if tables[lookup.model] == query.name_of(table)]
-        theirs = list(query.columns(select, table)) if candidates else []
-        pairs = _pairs(join, own, {id(column) for column in theirs})
-        if not (lookup := next((lookup for lookup in candidates if set(lookup.on) == pairs), None)):
-            raise Declined("it has a join that the mart does not")
-        join.pop()
-        merged = {name.name.lower() for name in join.args.get("using") or []}
-        for column in theirs:
-            if column.root() is query.tree and (column.table or column.name.lower() not in merged):
-                moved[id(column)] = column, _name_in_mart(column.name.lower(), lookup, is_inner=not join.side)
-        conditions += [] if join.side else [flags[lookup]]
 
-    available = {*change.columns, *(new for lookup in change.lookups for _, new in lookup.columns)}
-    for column, name in (spelled | moved).values():
+def _lookup_of(pairs: set[tuple[str, str] | None], candidates: list[Lookup]) -> Lookup:
+    for lookup in candidates:
+        if set(lookup.on) == pairs:
+            return lookup
+    raise Declined("it has a join that the mart does not")
+
+
+def _taken_over(
+    query: Query, columns: list[exp.Column], join: exp.Join, lookup: Lookup
+) -> Iterator[_Renamed]:
+    """The columns of a removed join's table that the rest of the query names."""
+    merged = {name.name.lower() for name in join.args.get("using") or []}
+    for column in columns:
+        name = column.name.lower()
         if column.root() is query.tree:
-            if name not in available:
-                raise Declined(f"the mart lacks `{name}`")
-            same = column.name.lower() == name
-            prefix = qualifier(fact) if fact.alias or column.table else None
-            query.replace(column, exp.column(column.this if same else names.new(name, query.dialect), prefix))
-    for flag in conditions:
-        select.where(exp.column(names.new(flag, query.dialect)), copy=False)
-    query.retarget(fact, target)
-    return True
+            is_the_facts = name in merged and not column.table
+            yield _Renamed(
+                column, name if is_the_facts else _name_in_mart(name, lookup, is_inner=not join.side)
+            )
+
+
+def _rename(query: Query, renamed: Iterable[_Renamed], fact: exp.Table, change: NewFlatMart) -> None:
+    available = {*change.columns, *(new for lookup in change.lookups for _, new in lookup.columns)}
+    for column, name in renamed:
+        if column.root() is not query.tree:  # it went with its join
+            continue
+        if name not in available:
+            raise Declined(f"the mart lacks `{name}`")
+        written = column.this if column.name.lower() == name else names.new(name, query.dialect)
+        query.replace(column, exp.column(written, qualifier(fact) if fact.alias or column.table else None))
 
 
 def _pairs(join: exp.Join, own: set[int], theirs: set[int]) -> set[tuple[str, str] | None]:

@@ -12,6 +12,7 @@ from usage_advisor.patches.rewriting import formulas, joins
 from usage_advisor.patches.rewriting.query import Query, require_flat
 from usage_advisor.sql import names
 from usage_advisor.sql.catalog import Catalog
+from usage_advisor.sql.quiet import quiet_sqlglot
 from usage_advisor.sql.reads import Statement
 from usage_advisor.sql.resolver import resolve
 
@@ -26,6 +27,7 @@ class Move:
     other_columns: tuple[str, ...] = ()  # of the target
 
 
+@quiet_sqlglot()
 def rewrite(statement: Statement, move: Move, catalog: Catalog, dialect: str) -> str | None:
     """With the query's real values: mask it before it is shown. None unless it is certain."""
     try:

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
-from sqlglot import exp, parse
+from sqlglot import Dialect, exp, parse
 from sqlglot.errors import SqlglotError
 
 from usage_advisor.patches.errors import Declined
+from usage_advisor.sql.bindings import bind
 from usage_advisor.sql.catalog import Catalog
+from usage_advisor.sql.problems import NotUnderstood
 from usage_advisor.sql.reads import Statement
 
 
@@ -20,16 +22,16 @@ class Query:
         if len(trees) != 1 or not isinstance(trees[0], exp.Query):
             raise Declined("it is not one query")
         self.tree = trees[0]
-        self._ctes = {cte.alias.lower() for cte in self.tree.find_all(exp.CTE)}
+        try:
+            self._bindings = bind(self.tree, statement, catalog, Dialect.get_or_raise(dialect))
+        except NotUnderstood as error:
+            raise Declined("it is not understood") from error
+        # Bindings go by a node's id, which an edit must not free for a new node to take.
+        self._nodes = list(self.tree.walk())
 
     def name_of(self, table: exp.Expr) -> str | None:
         """The full name of a plain table."""
-        if not isinstance(table, exp.Table) or (not table.db and table.name.lower() in self._ctes):
-            return None
-        database, schema = (
-            name and name.lower() for name in (self.statement.database, self.statement.schema)
-        )
-        found = self.catalog.find([part.name.lower() for part in table.parts], database, schema)
+        found = self._bindings.tables(table) if isinstance(table, exp.Table) else ()
         return found[0] if len(found) == 1 else None
 
     def instances(self, name: str | None) -> list[tuple[exp.Select, exp.Table]]:
@@ -44,28 +46,16 @@ class Query:
 
     def columns(self, select: exp.Select, table: exp.Table) -> Iterator[exp.Column]:
         """Where a select names a column of one of its tables."""
-        known = self.catalog.tables.get(self.name_of(table) or "", {})
         aliases = {item.alias.lower(): item.unalias() for item in select.expressions if item.alias}
         for column in list(select.find_all(exp.Column)):
-            name = column.name.lower()
-            if column.parent_select is not select:
+            name, candidates = column.name.lower(), self._bindings.column(column)
+            if not any(bound.source is table and bound.name == name for bound in candidates):
                 continue
-            if column.table:
-                if column.table.lower() == table.alias_or_name.lower():
-                    yield column
-            elif name in known:
-                clause = column.find_ancestor(exp.Order, exp.Group, exp.Having, exp.Qualify, exp.AggFunc)
-                if (
-                    name not in aliases
-                    or not clause
-                    or clause.parent is not select
-                    or clause.arg_key == "expressions"
-                ):
-                    yield column
-                elif not (isinstance(clause, exp.Order) and isinstance(column.parent, exp.Ordered)):
-                    if not isinstance(aliases[name], exp.Column) or aliases[name].name.lower() != name:
-                        raise Declined(f"`{name}` may mean a column or an alias")
-                    yield column
+            meant = aliases.get(name)
+            is_renamed = not (isinstance(meant, exp.Column) and meant.name.lower() == name)
+            if is_renamed and any(bound.source is None for bound in candidates):
+                raise Declined(f"`{name}` may mean a column or an alias")
+            yield column
 
     def replace(self, node: exp.Expr, new: exp.Expr) -> None:
         """A select item keeps its name."""

@@ -5,8 +5,9 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from usage_advisor.patches.source.template import Body, Branch, If, Piece
+from usage_advisor.patches.source.template import Body, Branch, If, Kind, Piece
 
 EPHEMERAL = "__dbt__cte__"
 MAX_STEPS = 300_000
@@ -31,65 +32,88 @@ def align(body: Body, compiled: str, known: Callable[[str], str | None]) -> Comp
     """
     sql = _without_ephemerals(compiled)
     # A condition that one `if` proves to hold also holds where its branch has nothing but macros.
-    return _fit(body, sql, known, _fit(body, sql, known, {}).choices)
+    proved = _Fitting(sql, known, {}).fit(body).choices
+    return _Fitting(sql, known, proved).fit(body)
 
 
-def _fit(body: Body, sql: str, known: Callable[[str], str | None], proved: dict[str, bool]) -> Compilation:
-    places = [match.start() for match in re.finditer(r"\S", sql)]
-    squeezed = _squeeze(sql)
-    bounds = [-1, *places, len(sql)]
-    texts: dict[int, str] = {}
-    after: dict[int, _Rest] = {}
+class _State(NamedTuple):
+    rest: _Rest  # of the template
+    at: int  # in the SQL without its whitespace
+    trail: _Trail  # what was assumed on the way
 
-    def splits_word(at: int) -> bool:
-        return at > 0 and _WORD.match(sql, bounds[at]) is not None
 
-    def steps(rest: _Rest, at: int, trail: _Trail) -> Iterator[tuple[_Rest, int, _Trail]]:
-        if rest is None:
-            return
-        part, rest = rest
+class _Fitting:
+    """A search, depth first, for a way through the template that puts out the SQL."""
+
+    def __init__(self, sql: str, known: Callable[[str], str | None], proved: dict[str, bool]) -> None:
+        self._sql, self._known, self._proved = sql, known, proved
+        self._squeezed = _squeeze(sql)
+        self._places = [match.start() for match in re.finditer(r"\S", sql)]
+        self._bounds = [-1, *self._places, len(sql)]
+        self._texts: dict[int, str] = {}  # squeezed, by the piece's start
+        self._after: dict[int, _Rest] = {}  # by the branch's id
+
+    def fit(self, body: Body) -> Compilation:
+        whole = _chain(body, None)
+        stack = [self._steps(_State(whole, 0, None))]
+        seen: set[tuple[int, int]] = set()
+        while stack and len(seen) < MAX_STEPS:
+            if (state := next(stack[-1], None)) is None:
+                stack.pop()
+            elif state.rest is None and state.at == len(self._squeezed):
+                return _learned(state.trail, self._sql)
+            elif (id(state.rest), state.at) not in seen:
+                seen.add((id(state.rest), state.at))
+                stack.append(self._steps(state))
+        return Compilation()
+
+    def _steps(self, state: _State) -> Iterator[_State]:
+        if state.rest is None:
+            return iter(())
+        part, rest = state.rest
+        state = _State(rest, state.at, state.trail)
         if isinstance(part, If):
-            for branch in sorted(part.branches, key=lambda branch: _vagueness(branch, proved)):
-                taken = trail
-                for other in part.branches[: part.branches.index(branch) + 1]:
-                    taken = (other.condition, other is branch, taken) if other.condition else taken
-                yield after.setdefault(id(branch), _chain(branch.body, rest)), at, taken
-        elif part.kind == "opaque" and (table := known(part.text)) and squeezed.startswith(table, at):
-            yield rest, at + len(table), trail
-        elif part.kind == "opaque":
-            for end in _balanced_ends(sql, bounds[at + 1]):
-                to = bisect_left(places, end)
-                yield rest, to, (part.text, (bounds[at] + 1, bounds[to + 1]), trail)
-        else:
-            if part.start not in texts:
-                texts[part.start] = _squeeze(part.text) if part.kind == "text" else ""
-            to = at + len(texts[part.start])
-            spaces = [at] * part.text[:1].isspace() + [to] * part.text[-1:].isspace()
-            if squeezed.startswith(texts[part.start], at) and not any(map(splits_word, spaces)):
-                yield rest, to, trail
+            return self._into_branches(part, state)
+        return self._past_macro(part, state) if part.kind is Kind.OPAQUE else self._past_text(part, state)
 
-    whole = _chain(body, None)
-    stack = [steps(whole, 0, None)]
-    seen: set[tuple[int, int]] = set()
-    while stack and len(seen) < MAX_STEPS:
-        if (state := next(stack[-1], None)) is None:
-            stack.pop()
-        elif state[:2] == (None, len(squeezed)):
-            return _learned(state[2], sql)
-        elif (id(state[0]), state[1]) not in seen:
-            seen.add((id(state[0]), state[1]))
-            stack.append(steps(*state))
-    return Compilation()
+    def _into_branches(self, block: If, state: _State) -> Iterator[_State]:
+        for branch in sorted(block.branches, key=lambda branch: _vagueness(branch, self._proved)):
+            trail = state.trail
+            for tried in block.branches[: block.branches.index(branch) + 1]:
+                trail = (tried.condition, tried is branch, trail) if tried.condition else trail
+            yield _State(self._after.setdefault(id(branch), _chain(branch.body, state.rest)), state.at, trail)
+
+    def _past_macro(self, piece: Piece, state: _State) -> Iterator[_State]:
+        rest, at, trail = state
+        if (table := self._known(piece.text)) and self._squeezed.startswith(table, at):
+            yield _State(rest, at + len(table), trail)
+            return
+        for end in _balanced_ends(self._sql, self._bounds[at + 1]):
+            to = bisect_left(self._places, end)
+            yield _State(rest, to, (piece.text, (self._bounds[at] + 1, self._bounds[to + 1]), trail))
+
+    def _past_text(self, piece: Piece, state: _State) -> Iterator[_State]:
+        if piece.start not in self._texts:
+            self._texts[piece.start] = _squeeze(piece.literal)
+        text = self._texts[piece.start]
+        to = state.at + len(text)
+        edges = [(piece.text[:1], state.at), (piece.text[-1:], to)]
+        spaces = [at for character, at in edges if character.isspace()]
+        if self._squeezed.startswith(text, state.at) and not any(map(self._splits_word, spaces)):
+            yield _State(state.rest, to, state.trail)
+
+    def _splits_word(self, at: int) -> bool:
+        return at > 0 and _WORD.match(self._sql, self._bounds[at]) is not None
 
 
 def _vagueness(branch: Branch, proved: dict[str, bool]) -> int:
     """A branch of macros alone fits anything, so it is believed last. One with text proves itself."""
     pieces = [piece for piece in branch.body if isinstance(piece, Piece)]
     if proved.get(branch.condition or "") or any(
-        piece.kind == "text" and piece.text.strip() for piece in pieces
+        piece.kind is Kind.TEXT and piece.text.strip() for piece in pieces
     ):
         return 0
-    return 2 if any(piece.kind == "opaque" for piece in pieces) else 1
+    return 2 if any(piece.kind is Kind.OPAQUE for piece in pieces) else 1
 
 
 def _learned(trail: _Trail, sql: str) -> Compilation:

@@ -1,22 +1,23 @@
 """The project's models as their files are now, which may be newer than the manifest."""
 
-import re
 from collections.abc import Callable, Collection, Iterable
 from functools import cached_property, lru_cache, partial
 
 from sqlglot import Dialect, exp
 
+from connectors.dbt.jinja.calls import Call
+from connectors.dbt.jinja.syntax import dotted_name, expression_of
 from connectors.names import table_name
 from connectors.project import Node, NodeKind, Project
+from usage_advisor.analysis.models import reachable
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.source import star_macro, template
 from usage_advisor.patches.source.alignment import EPHEMERAL, Compilation, align
-from usage_advisor.patches.source.outputs import Output, Outputs
+from usage_advisor.patches.source.outputs import Output, Outputs, catalog_for
 from usage_advisor.patches.source.rendering import UNKNOWN, Rendering
 from usage_advisor.patches.source.text import Edit, edited_sql
 from usage_advisor.patches.workspace import BOM, Workspace
 from usage_advisor.sql import names
-from usage_advisor.sql.catalog import Catalog
 from usage_advisor.sql.problems import Problem
 from usage_advisor.sql.reads import Columns, Lineage, Reads, Statement
 from usage_advisor.sql.resolver import resolve
@@ -50,12 +51,9 @@ class Models:
         return [child for child in self.project.nodes.values() if node.id in child.parents]
 
     def ancestors(self, node: Node) -> list[Node]:
-        found, pending = {}, list(node.parents)
-        while pending:
-            if (parent := self.project.nodes.get(pending.pop())) and parent.id not in found:
-                found[parent.id] = parent
-                pending += parent.parents
-        return list(found.values())
+        nodes = self.project.nodes
+        _, *above = reachable([node], lambda child: [nodes[id] for id in child.parents if id in nodes])
+        return above
 
     def text(self, node: Node) -> str | None:
         """None if the file is gone."""
@@ -132,15 +130,9 @@ class Models:
 
     def reads(self, rendering: Rendering) -> tuple[Reads, Lineage]:
         """What the resolver makes of a rendering, given its parents' columns as they are now."""
-        tables = {}
-        for table in rendering.tree.find_all(exp.Table):
-            columns = [column.name for column in self._columns_at(table, None)]
-            if all(columns):
-                tables[table_name(table.catalog, table.db, table.name)] = dict.fromkeys(
-                    filter(None, columns), ""
-                )
         statement = Statement(rendering.sql, is_model=True)
-        reads = resolve(statement, Catalog(tables), Dialect.get_or_raise(self.dialect))
+        catalog = catalog_for(rendering, lambda table: self._columns_at(table, None))
+        reads = resolve(statement, catalog, Dialect.get_or_raise(self.dialect))
         if reads.problem or not reads.lineage:
             raise Declined(f"its SQL is not understood ({(reads.problem or Problem.UNRESOLVED).in_words})")
         return reads, reads.lineage
@@ -169,16 +161,19 @@ class Models:
             return known
         if tag in (compiled := self._compilation(node).outputs):
             return compiled[tag]
-        is_type = re.fullmatch(r"\W*(\w+\.)?type_\w+\(\)\W*", tag)
+        call = _call(tag)
+        is_type = call and call.name.rpartition(".")[2].startswith("type_") and call.constants == ()
         return star_macro.output(tag, compiled) or ("text" if is_type else UNKNOWN)
 
     def _known(self, node: Node, tag: str) -> str | None:
         """The output of the tags that need no compilation."""
-        target = node if re.fullmatch(r"\W*this\W*", tag) else self._by_call.get(_call_key(tag))
-        return relation(target) if target else "{" if tag == template.BRACE else None
+        if tag == template.BRACE:
+            return "{"
+        target = node if _is_this(tag) else self._by_call.get(_call_key(tag))
+        return relation(target) if target else None
 
     @cached_property
-    def _by_call(self) -> dict[str, Node]:
+    def _by_call(self) -> dict[object, Node]:
         return {_call_key(f"{{{{ {node.ref} }}}}"): node for node in self.project.nodes.values() if node.ref}
 
 
@@ -195,9 +190,19 @@ def relation(node: Node) -> str:
     return node.quoted_table or table_of(node)
 
 
+_call = lru_cache(maxsize=4096)(Call.of)
+
+
+def _call_key(tag: str) -> object:
+    """The same for a `ref` however it is spaced or quoted."""
+    call = _call(tag)
+    return (call.name, call.constants) if call else None
+
+
 @lru_cache(maxsize=4096)
-def _call_key(tag: str) -> str:
-    return repr(template.call(tag) or tag) if "ref" in tag or "source" in tag else tag
+def _is_this(tag: str) -> bool:
+    expression = expression_of(tag) if "this" in tag else None
+    return expression is not None and dotted_name(expression) == "this"
 
 
 def table_of(node: Node) -> str:

@@ -4,12 +4,15 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from sqlglot import exp
-from sqlglot.errors import SqlglotError
-from sqlglot.optimizer.scope import Scope, traverse_scope
+from sqlglot import Dialect, exp
 
+from connectors.names import table_name
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.source.rendering import UNKNOWN, Rendering
+from usage_advisor.sql.bindings import bind
+from usage_advisor.sql.catalog import Catalog
+from usage_advisor.sql.problems import NotUnderstood
+from usage_advisor.sql.reads import Statement
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,15 +58,32 @@ class Outputs:
         self._readers: dict[int, list[tuple[exp.Select, Input]]] = defaultdict(list)
         self._outputs: dict[int, list[Output]] = {}
         self._positions: dict[int, dict[Output, int]] = {}
+        statement, dialect = Statement(rendering.sql, is_model=True), Dialect.get_or_raise(rendering.dialect)
         try:
-            scopes = traverse_scope(rendering.tree)
-        except SqlglotError as error:
+            self._bindings = bind(rendering.tree, statement, catalog_for(rendering, columns_of), dialect)
+        except NotUnderstood as error:
             raise Declined("its SQL cannot be followed") from error
-        for scope in scopes:
-            if isinstance(select := scope.expression, exp.Select):
-                self._inputs[id(select)] = list(_inputs(select, scope))
-                for source in self.inputs(select):
-                    self._readers[id(source.query)].append((select, source))
+        for select in rendering.tree.find_all(exp.Select):
+            self._inputs[id(select)] = [self._input(node) for node in _from_entries(select)]
+            for source in self.inputs(select):
+                self._readers[id(source.query)].append((select, source))
+
+    def _input(self, node: exp.Expr) -> Input:
+        cte = self._bindings.cte(node)
+        query = (cte.this if cte else node).unnest() if cte or isinstance(node, exp.Subquery) else None
+        if isinstance(query, exp.Table):
+            raise Declined("it has joins in brackets")
+        return Input(node.alias_or_name, node, query if isinstance(query, exp.Query) else None)
+
+    def sources_of(self, select: exp.Select, column: exp.Column) -> list[Input]:
+        """Those of a select's inputs that are known to have the column that it names."""
+        bound = [candidate.source for candidate in self._bindings.column(column)]
+        return [
+            source
+            for source in self.inputs(select)
+            if any(source.node is node for node in bound)
+            and any(output.name == column.name for output in self.offered(source))
+        ]
 
     def inputs(self, select: exp.Select) -> list[Input]:
         return self._inputs.get(id(select), [])
@@ -103,39 +123,42 @@ class Outputs:
             )
         return self._positions[id(select)][output]
 
-    def _expand(self, select: exp.Select, item: exp.Expr) -> Iterator[Output]:
-        star = star_of(item)
-        if star is None:
-            name = item.args.get("alias") or (item.this if isinstance(item, exp.Column) else None)
-            if (
-                item.alias_or_name == UNKNOWN
-                or item.find(exp.Columns)
-                or (isinstance(item, exp.Dot) and item.is_star)
-            ):
-                yield Output(None, item=item)
-            elif isinstance(name, exp.Identifier):
-                yield Output(name.name, name.meta.get("stored", name.name), item)
-            else:
-                yield Output("", item=item)
-            return
-        sources = [source for source in self.inputs(select) if item.text("table") in ("", source.alias)]
-        is_natural = any(
-            join.method or join.kind in ("SEMI", "ANTI") for join in select.args.get("joins", [])
-        )
-        if not sources or is_natural or star.args.get("rename") or star.args.get("ilike"):
-            yield Output(None, item=item)
-            return
-        left_out = {column.name for column in star.args.get("except_") or []}
-        replaced = {column.alias for column in star.args.get("replace") or []}
-        for source in sources:
-            for column in self.offered(source):
-                if column.name not in left_out:
-                    output = replace(column, item=item, via=source, of=column)
-                    yield replace(output, name=None) if column.name in replaced or not column.name else output
-                if column.name in merged_columns(select):
-                    left_out.add(column.name)
-        if select.args.get("laterals"):
-            yield Output(None, item=item)
+    def _expand(self, select: exp.Select, item: exp.Expr) -> list[Output]:
+        if star_of(item) is None:
+            return [_output_of(item)]
+        bound = self._bindings.star(item)
+        if not bound or any(join.method for join in select.args.get("joins", [])):  # natural joins reorder
+            return [Output(None, item=item)]
+        sources = {id(source.node): source for source in self.inputs(select)}
+        offered = {key: {out.name: out for out in self.offered(source)} for key, source in sources.items()}
+        outputs = []
+        for node, name in bound:
+            column = offered.get(id(node), {}).get(name or None, Output(None))
+            outputs.append(replace(column, item=item, via=sources.get(id(node)), of=column))
+        return outputs
+
+
+def _output_of(item: exp.Expr) -> Output:
+    if (
+        item.alias_or_name == UNKNOWN
+        or item.find(exp.Columns)
+        or (isinstance(item, exp.Dot) and item.is_star)
+    ):
+        return Output(None, item=item)
+    name = item.args.get("alias") or (item.this if isinstance(item, exp.Column) else None)
+    if isinstance(name, exp.Identifier):
+        return Output(name.name, name.meta.get("stored", name.name), item)
+    return Output("", item=item)
+
+
+def catalog_for(rendering: Rendering, columns_of: Callable[[exp.Table], list[Output]]) -> Catalog:
+    """The tables that it reads, where all their columns are known."""
+    tables = {}
+    for table in rendering.tree.find_all(exp.Table):
+        names = [column.name or "" for column in columns_of(table)]
+        if all(names):
+            tables[table_name(table.catalog, table.db, table.name)] = dict.fromkeys(names, "")
+    return Catalog(tables)
 
 
 def star_of(item: exp.Expr) -> exp.Star | None:
@@ -200,15 +223,8 @@ def ordinals(query: exp.Query) -> list[exp.Literal]:
     return found
 
 
-def _inputs(select: exp.Select, scope: Scope) -> Iterator[Input]:
-    for clause in filter(None, [select.args.get("from_"), *select.args.get("joins", [])]):
-        node = clause.this
-        query = node.unnest() if isinstance(node, exp.Subquery) else None
-        if isinstance(node, exp.Table) and not node.db and node.name in scope.cte_sources:
-            query = scope.cte_sources[node.name].expression.unnest()
-        if isinstance(query, exp.Table):
-            raise Declined("it has joins in brackets")
-        yield Input(node.alias_or_name, node, query if isinstance(query, exp.Query) else None)
+def _from_entries(select: exp.Select) -> list[exp.Expr]:
+    return [clause.this for clause in (select.args.get("from_"), *select.args.get("joins", [])) if clause]
 
 
 def _is_recursive(cte: exp.CTE) -> bool:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from connectors.dbt.jinja.calls import Call
 from connectors.project import Node
-from usage_advisor.patches.source import template
-from usage_advisor.patches.source.text import spells
+from usage_advisor.analysis.name_search import Text
 from usage_advisor.patches.source.yaml_file import Keys, YamlFile
 from usage_advisor.patches.workspace import Workspace
 
@@ -48,14 +48,14 @@ def paths(workspace: Workspace, *suffixes: str, kinds: tuple[str, ...] = ()) -> 
 
 def files_naming(workspace: Workspace, name: str) -> Iterator[YamlFile]:
     for path in yaml_paths(workspace):
-        if spells(workspace.read(path) or "", name):
+        if Text(workspace.read(path) or "").spells(name.lower()):
             yield YamlFile(workspace, path)
 
 
 def declared_name(node: Node) -> str:
     """The name in `ref()` and in YAML, which a model's versions share."""
-    _, arguments = template.call(f"{{{{ {node.ref} }}}}") or ("", [])
-    return str(arguments[0]) if is_versioned(node) and arguments else node.name
+    call = Call.of(f"{{{{ {node.ref} }}}}") if is_versioned(node) else None
+    return str(call.constants[0]) if call and call.constants else node.name
 
 
 def is_versioned(node: Node) -> bool:

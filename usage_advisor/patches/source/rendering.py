@@ -125,7 +125,7 @@ class Rendering:
     def is_literal(self, index: int) -> bool:
         """Whether the file spells out the whole token."""
         origin = self.origin(index)
-        return origin.piece.kind == "text" and origin is self._origin_at(self.tokens[index].end)
+        return origin.piece.kind is template.Kind.TEXT and origin is self._origin_at(self.tokens[index].end)
 
     def span(self, first: int, last: int | None = None) -> tuple[int, int]:
         """The part of the file that puts out these tokens and no others, with each `if` in it whole."""
@@ -133,9 +133,9 @@ class Rendering:
         begin, finish = self.tokens[first].start, self.tokens[last].end
         head, tail = self._origin_at(begin), self._origin_at(finish)
         start, end = head.piece.start, tail.piece.end
-        if head.piece.kind == "text":
+        if head.piece.kind is template.Kind.TEXT:
             start += begin - head.at
-        if tail.piece.kind == "text":
+        if tail.piece.kind is template.Kind.TEXT:
             end = tail.piece.start + finish - tail.at + 1
         start = min([start, *(block.start for block, _ in set(head.nesting) - set(tail.nesting))])
         end = max([end, *(block.end for block, _ in set(tail.nesting) - set(head.nesting))])

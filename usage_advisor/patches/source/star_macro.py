@@ -1,15 +1,12 @@
 """`dbt_utils.star`, the one macro that a column can be cut from: by naming it under `except`."""
 
-import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from jinja2 import nodes
 
-from usage_advisor.patches.source.template import JINJA
+from connectors.dbt.jinja.calls import Call, items_in
 
-_CALL = re.compile(r"\{\{-?\s*dbt_utils\.star\s*\(.*\)\s*-?\}\}", re.S)
-_EXCEPT = re.compile(r"\bexcept\s*=\s*\[([^\]]*)\]")
 _KEEP_NAMES = {"from", "relation_alias", "except", "quote_identifiers"}  # unlike `prefix` and `suffix`
 
 
@@ -20,30 +17,36 @@ class Star(NamedTuple):
 
 def parse(tag: str) -> Star | None:
     """None unless the tag is a call that renames nothing, and whose `except` is a plain list."""
-    match _CALL.fullmatch(tag) and JINJA.parse(tag).body:
-        case [nodes.Output(nodes=[nodes.Call(args=args, kwargs=kwargs, dyn_args=None, dyn_kwargs=None)])]:
-            named = {keyword.key: keyword.value for keyword in kwargs}
-            listed = named.pop("except", nodes.List([]))
-            if len(args) <= 2 and named.keys() <= _KEEP_NAMES and isinstance(listed, nodes.List):
-                names = [str(item.value).lower() for item in listed.items if isinstance(item, nodes.Const)]
-                if len(names) == len(listed.items):
-                    return Star(repr((args, named)), frozenset(names))
-    return None
+    call = Call.of(tag) if "star" in tag else None
+    if not call or call.name != "dbt_utils.star" or call.is_spread:
+        return None
+    named = {keyword.key: keyword.value for keyword in call.node.kwargs}
+    listed = named.pop("except", nodes.List([]))
+    if len(call.node.args) > 2 or not named.keys() <= _KEEP_NAMES or not isinstance(listed, nodes.List):
+        return None
+    names = [str(item.value).lower() for item in listed.items if isinstance(item, nodes.Const)]
+    return Star(repr((call.node.args, named)), frozenset(names)) if len(names) == len(listed.items) else None
 
 
 def excepting(tag: str, columns: Iterable[str]) -> str:
-    """The call with more columns under `except`, in its own quotes and layout."""
-    listed = _EXCEPT.search(tag)
-    before = tag[: listed.end(1) if listed else tag.rindex(")")].rstrip().removesuffix(",")
+    """A call that `parse` takes, with more columns under `except`, in its own quotes and layout."""
+    call = Call.of(tag)
+    assert call
+    listed = next((argument.value for argument in call.arguments if argument.key == "except"), None)
+    items = items_in(listed or call.brackets)
+    end = items[-1][-1].end if items else (listed or call.brackets)[0].end
+    before = tag[:end]
     quote = '"' if before.rfind('"') > before.rfind("'") else "'"
-    names = [quote + re.sub(rf"[\\{quote}]", r"\\\g<0>", column) + quote for column in columns]
+    names = [quote + column.replace("\\", "\\\\").replace(quote, f"\\{quote}") + quote for column in columns]
     if not listed:
         added = f", except=[{', '.join(names)}]"
+    elif not items:
+        added = ", ".join(names)
     else:
-        margin = re.match(r"\n[ \t]*", listed[1])
-        added = "".join(f",{margin[0] if margin else ' '}{name}" for name in names)
-        added = added if listed[1].strip() else added[1:].lstrip()
-    return before + added + tag[len(before) :]
+        margin = tag[listed[0].end : items[0][0].start]
+        separator = f",{margin}" if margin.startswith("\n") else ", "
+        added = "".join(separator + name for name in names)
+    return before + added + tag[end:]
 
 
 def output(tag: str, compiled: Mapping[str, str]) -> str | None:

@@ -1,32 +1,39 @@
-"""A model's Jinja, cut into pieces by Jinja's own lexer. Nothing in it is ever run."""
+"""A model's Jinja, cut into the pieces that an edit must respect. Nothing in it is ever run."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from enum import Enum, auto
+from functools import lru_cache
 
-from jinja2 import Environment, TemplateSyntaxError, nodes
-
+from connectors.dbt.jinja import syntax
 from usage_advisor.patches.errors import Declined
 
-JINJA = Environment(keep_trailing_newline=True, extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"])
 BRACE = "{{ '{' }}"
 _BLOCKS = {"for", "macro", "call", "filter", "set", "with", "raw"}
 _SILENT = {"macro", "set", "do", "import", "from"}
 
 
+class Kind(Enum):
+    TEXT = auto()
+    OPAQUE = auto()  # a macro or a loop, whose output only the compiled SQL shows
+    SILENT = auto()  # it puts out nothing
+
+
 @dataclass(frozen=True)
 class Piece:
-    """Literal text; a macro or loop, whose output is opaque; or Jinja that puts out nothing."""
-
-    kind: Literal["text", "opaque", "silent"]
+    kind: Kind
     start: int
     end: int
     text: str
 
     @property
+    def literal(self) -> str:
+        return self.text if self.kind is Kind.TEXT else ""
+
+    @property
     def is_config(self) -> bool:
-        return self.kind == "silent" and self.text.startswith("{{")
+        return self.kind is Kind.SILENT and self.text.startswith("{{")
 
 
 @dataclass(eq=False)
@@ -52,11 +59,13 @@ def escaped(text: str) -> str:
     return re.sub(r"\{(?=[{%#])", BRACE, text)
 
 
+@lru_cache(maxsize=64)
 def parse(source: str) -> Body:
+    """Shared, and so never changed."""
     try:
-        JINJA.parse(source)
-        return _nest(source, _tags(source))
-    except (TemplateSyntaxError, ValueError) as error:
+        syntax.parse(source)
+        return _nest(source)
+    except (syntax.Unreadable, ValueError) as error:
         raise Declined(f"its Jinja cannot be read ({error})") from error
 
 
@@ -82,69 +91,54 @@ def alternatives(body: Body, choices: Choices) -> Iterator[Choices]:
                 reaching[branch.condition or ""] = False
 
 
-def call(tag: str) -> tuple[str, list[object]] | None:
-    """The function and arguments of a tag like `{{ ref('orders', v=2) }}`, if all are constants."""
-    match JINJA.parse(tag).body:
-        case [nodes.Output(nodes=[nodes.Call(node=nodes.Name(name=name), args=args, kwargs=kwargs)])]:
-            values = [*args, *(keyword.value for keyword in kwargs)]
-            if all(isinstance(value, nodes.Const) for value in values):
-                return name, [value.as_const() for value in values]
-    return None
+def every_piece(body: Body) -> dict[Piece, Nesting]:
+    """Of all branches."""
+    return dict(pair for choices in ({}, *alternatives(body, {})) for pair in walk(body, choices))
 
 
-def _tags(source: str) -> Iterator[tuple[str, int, int, list[str]]]:
-    """Each text or tag: its kind, its place, and its tokens."""
-    start = position = 0
-    words: list[str] = []
-    for _, kind, value in JINJA.lex(source):
-        if kind.endswith("_end") or kind == "raw_begin":
-            value = value.rstrip()  # with `-%}` it has swallowed the whitespace that follows
-        found = source.index(value, position)
-        position = found + len(value)
-        if kind in ("data", "raw_begin", "raw_end"):
-            yield kind, found, position, [{"raw_begin": "raw", "raw_end": "endraw"}.get(kind, "")]
-        elif kind.endswith("_begin"):
-            start, words = found, []
-        elif kind.endswith("_end"):
-            yield kind.removesuffix("_end"), start, position, words
-        elif kind != "whitespace":
-            words.append(value)
-
-
-def _nest(source: str, tags: Iterator[tuple[str, int, int, list[str]]]) -> Body:
+def _nest(source: str) -> Body:
     top: Body = []
     open_ifs: list[If] = []
-    for kind, start, end, words in tags:
+    tags = (tag for tag in syntax.tags(source) if tag.kind != "comment")
+    for tag in tags:
         body = open_ifs[-1].branches[-1].body if open_ifs else top
-        condition = " ".join(words[1:])
-        if kind == "data":
-            body.append(Piece("text", start, end, source[start:end]))
-        elif kind == "variable":
-            body.append(Piece("silent" if words[0] == "config" else "opaque", start, end, source[start:end]))
-        elif kind == "comment":
-            continue
-        elif words[0] == "if":
-            open_ifs.append(If(start, end, [Branch(condition)]))
+        keyword, *rest = tag.words if tag.kind == "block" else [""]
+        if keyword == "if":
+            open_ifs.append(If(tag.start, tag.end, [Branch(" ".join(rest))]))
             body.append(open_ifs[-1])
-        elif words[0] in ("elif", "else"):
-            open_ifs[-1].branches.append(Branch(condition or None))
-        elif words[0] == "endif":
+        elif keyword in ("elif", "else"):
+            open_ifs[-1].branches.append(Branch(" ".join(rest) or None))
+        elif keyword == "endif":
             closed = open_ifs.pop()
-            closed.end = end
+            closed.end = tag.end
             if closed.branches[-1].condition:
                 closed.branches.append(Branch(None))
         else:
-            depth = _depth_change(words)
-            while depth:
-                inner_kind, _, end, inner = next(tags)
-                depth += _depth_change(inner) if inner_kind not in ("variable", "comment") else 0
-            body.append(Piece("silent" if words[0] in _SILENT else "opaque", start, end, source[start:end]))
+            end = _last_of_block(tag, tags).end
+            body.append(Piece(_kind_of(tag), tag.start, end, source[tag.start : end]))
     return top
 
 
-def _depth_change(words: list[str]) -> int:
-    is_assignment = words[0] == "set" and "=" in words
-    return (words[0] in _BLOCKS and not is_assignment) - (words[0] in {f"end{name}" for name in _BLOCKS})
+def _kind_of(tag: syntax.Tag) -> Kind:
+    if tag.kind == "data":
+        return Kind.TEXT
+    is_silent = tag.words[0] == "config" if tag.kind == "variable" else tag.words[0] in _SILENT
+    return Kind.SILENT if is_silent else Kind.OPAQUE
+
+
+def _last_of_block(tag: syntax.Tag, following: Iterator[syntax.Tag]) -> syntax.Tag:
+    depth = _depth_change(tag)
+    while depth:
+        tag = next(following)
+        depth += _depth_change(tag)
+    return tag
+
+
+def _depth_change(tag: syntax.Tag) -> int:
+    keyword = tag.words[0] if tag.kind == "block" else ""
+    if keyword in _BLOCKS:
+        return 0 if keyword == "set" and "=" in tag.words else 1
+    return -1 if keyword.removeprefix("end") in _BLOCKS else 0
 
 
 @dataclass(frozen=True)
@@ -158,7 +152,7 @@ def render(body: Body, choices: Choices, expand: Callable[[str], str]) -> tuple[
     """The SQL under these choices, and where each part of it came from."""
     parts, placed, length = [], [], 0
     for piece, nesting in walk(body, choices):
-        output = piece.text if piece.kind == "text" else expand(piece.text) if piece.kind == "opaque" else ""
+        output = expand(piece.text) if piece.kind is Kind.OPAQUE else piece.literal
         parts.append(output)
         placed.append(Placed(piece, nesting, length))
         length += len(output)

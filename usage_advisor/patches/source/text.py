@@ -47,13 +47,3 @@ def line_end(text: str, position: int) -> int:
 
 def line_number(text: str, position: int) -> int:
     return text.count("\n", 0, position) + 1
-
-
-def spells(text: str, name: str) -> bool:
-    return re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text, re.I) is not None
-
-
-def spelled(text: str, names: Iterable[str]) -> list[str]:
-    """Those of the lower-cased names that the text spells, without a search for each."""
-    words = set(re.findall(r"\w+", text.lower()))
-    return sorted(name for name in names if (name in words if name.isidentifier() else spells(text, name)))
