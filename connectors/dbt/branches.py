@@ -7,11 +7,13 @@ there are and what each reads, and a word is needed of every table from which it
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 
 from connectors.dbt.jinja.draft import Kind, Token
 from connectors.dbt.jinja.values import THIS
 
 _SET_OPERATIONS = {"union", "intersect", "minus", "except"}
+AGGREGATES = {"count", "sum", "min", "max", "avg"}
 _BEFORE_CONDITIONS = {"in", "exists", "=", "<", ">"}
 _BEFORE_STARS = {"select", "distinct", "all", ",", "."}
 _BEFORE_TABLES = {"from", "join", "using", "into", "table", "update"}
@@ -32,6 +34,7 @@ class _Select:
     is_cte: bool = False
     places: list[int] = field(default_factory=list)  # of its own tokens
     inputs: list["_Input"] = field(default_factory=list)
+    seen_inputs: set["_Input"] = field(default_factory=set)  # those that the compiled SQL shows
     aliases: dict[str, list["_Input"]] = field(default_factory=lambda: defaultdict(list))
     readers: list["_Select"] = field(default_factory=list)
 
@@ -67,7 +70,7 @@ class Sketch:
 
     def is_value(self, place: int) -> bool:
         """A string that is only selected or compared."""
-        before = self.text(place - 1)
+        before = "=" if (self.text(place - 2), self.text(place - 1)) == ("<", ">") else self.text(place - 1)
         is_plain = (
             before in ("=", "like", "ilike", "select", "when", "then", "else") or self.text(place + 1) == "as"
         )
@@ -105,6 +108,7 @@ class Branches(Sketch):
         self.needs: dict[str, Need] = defaultdict(Need)
         self._sought: set[tuple[_Input, str]] = set()
         self._ctes: dict[str, list[_Select]] = defaultdict(list)
+        self._defined = cache(self._definitions)
         self._root = _Select()
         self._selects = [self._root]
         if is_balanced:
@@ -149,21 +153,27 @@ class Branches(Sketch):
                 source.readers.append(select)
 
     def _link(self, select: _Select, unplaced: list[str]) -> None:
-        for place in select.places:
+        places = [place for place in select.places if self._may_be_input(self.tokens[place])]
+        for place in places:
             sources = self._sources_at(place)
             if self.at(place).kind is Kind.GAP:
                 sources += unplaced
             for source in sources:
                 self._feed(source, select)
+            if not self.at(place).is_unseen and self.is_table(place):
+                select.seen_inputs.update(sources)
             if sources and self.is_table(place) and self.at(place).kind is not Kind.GAP:
                 alias = place + 1 + (self.text(place + 1) == "as")
                 if not (self.at(place + 1).follows_edge or self.at(alias).follows_edge):
                     select.aliases[self.text(alias)] += sources
                 select.aliases[self.text(place)] += sources
-        if any(self._hides_table(place) for place in select.places):
+        if any(self._hides_table(place) for place in places):
             select.aliases.clear()
         for source in [*self._ctes.get("", ()), *(() if select.inputs else unplaced)]:
             self._feed(source, select)
+
+    def _may_be_input(self, token: Token) -> bool:
+        return bool(token.ids) or token.kind is Kind.GAP or token.text in self._ctes
 
     def _hides_table(self, place: int) -> bool:
         """A table that Jinja picks may take any alias."""
@@ -178,10 +188,11 @@ class Branches(Sketch):
 
     def _add(self, select: _Select, place: int) -> None:
         for source in self._sources_at(place):
-            if self.text(place + 1) != ".":
+            is_new = self.is_table(place) or source not in select.seen_inputs
+            if is_new and self.text(place + 1) != ".":
                 self._add_table(select, source)
-        if self._reshapes(select, place):
-            self.needs[THIS].is_total = True
+        if select.places and not self.at(select.places[0]).is_unseen:  # the select is there anyway
+            self._add_reshaping(select, place)
         if self._compares(select, place):
             self._need_whole(select)
         self._add_column(select, place)
@@ -211,29 +222,21 @@ class Branches(Sketch):
                 self.needs[source].names.add(name)
             else:
                 self.needs[THIS].names.add(name)  # cutting the model's column would take it from here
-                pending += [(source, word) for word in self._definition(source, name)]
+                pending += [(source, word) for word in self._defined(source).get(name, ())]
                 pending += [(other, name) for other in source.inputs]
 
-    def _definition(self, select: _Select, name: str) -> Iterator[str]:
-        """The words of the items that a select calls by this name. In a union, of all its items."""
-        for index, place in enumerate(select.places):
-            if self.text(place) == name and self._ends_item(place):
-                is_united = any(self.text(other) == "union" for other in select.places)
-                for other in select.places if is_united else self._item_before(select.places[:index]):
-                    yield from self.names(other)
-
-    def _ends_item(self, place: int) -> bool:
-        return self.text(place + 1) in (",", "from") or self.at(place + 1).follows_edge
-
-    def _item_before(self, places: list[int]) -> range:
-        depth = 0
-        for place in reversed(places):
-            depth += (self.text(place) == ")") - (self.text(place) == "(")
-            if depth < 0:
-                return range(0)
-            if depth == 0 and self.text(place) in (",", "select"):
-                return range(place + 1, places[-1] + 1)
-        return range(0)
+    def _definitions(self, select: _Select) -> dict[str, set[str]]:
+        """The words behind each name that it gives. In a union, any item may stand under any name."""
+        is_united = any(self.text(place) == "union" for place in select.places)
+        definitions: dict[str, set[str]] = defaultdict(set)
+        shared: set[str] = set()
+        for item in filter(None, self._items(select)):
+            words = {word for place in item for word in self.names(place)}
+            shared |= words
+            for place in item:
+                if place == item[-1] or self.text(place - 1) == "as":
+                    definitions[self.text(place)] |= words
+        return dict.fromkeys(definitions, shared) if is_united else definitions
 
     def _add_table(self, select: _Select, source: _Input) -> None:
         """The SQL around a table says what is read of it, as far as stars pass its columns on."""
@@ -269,11 +272,35 @@ class Branches(Sketch):
         is_set_operation = self.text(place) in _SET_OPERATIONS and self.text(place - 1) != "*"
         return (is_distinct or is_set_operation) and any(map(self.is_star, select.places))
 
-    def _reshapes(self, select: _Select, place: int) -> bool:
-        """Whether the token makes the rows of a select that is there anyway depend on all its items."""
-        if not select.places or self.at(select.places[0]).is_unseen:
-            return False
+    def _add_reshaping(self, select: _Select, place: int) -> None:
+        """A token may make the rows depend on items that it does not spell."""
         before, text, after = (self.text(place + step) for step in (-1, 0, 1))
-        is_by_position = before == "by" and (text.isdigit() or text == "all")
         is_merging = text in _SET_OPERATIONS and after != "all" and before != "*"
-        return is_by_position or is_merging or (before, text) == ("select", "distinct")
+        if is_merging or (before, text) == ("select", "distinct"):
+            self._need_whole(select)
+        elif before == "by" and (text.isdigit() or text == "all"):
+            for item in self._items(select):
+                if self.text(place - 2) != "group" or AGGREGATES.isdisjoint(map(self.text, item)):
+                    self._add_item(select, item)
+
+    def _add_item(self, select: _Select, item: range) -> None:
+        if any(self.is_star(place) or self.at(place).kind is Kind.RELATION for place in item):
+            self._need_whole(select)
+        for place in item:
+            self._add_column(select, place)
+            self.needs[THIS].names |= self.at(place).words
+
+    def _items(self, select: _Select) -> Iterator[range]:
+        """The places of each item that it selects."""
+        start, depth = None, 0
+        for place in select.places:
+            text = self.text(place)
+            depth += (text == "(") - (text == ")")
+            is_last = text in ("from", "union") and self.text(place - 1) != "distinct"
+            if depth == 0 and start is not None and (is_last or text == ","):
+                yield range(start, place)
+                start = None if is_last else place + 1
+            elif text == "select":
+                start, depth = place + 1, 0
+        if start is not None:
+            yield range(start, select.places[-1] + 1)

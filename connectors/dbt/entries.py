@@ -5,6 +5,22 @@ from typing import Any
 
 Entry = dict[str, Any]
 
+# Settings that cannot name a column. Any other may, whichever adapter it belongs to.
+PLAIN_SETTINGS = {
+    *(
+        "alias",
+        "schema",
+        "database",
+        "target_schema",
+        "target_database",
+        "materialized",
+        "strategy",
+        "enabled",
+        "full_refresh",
+    ),
+    *("tags", "labels", "query_tag", "meta", "docs", "group", "access", "grants", "column_types"),
+    *("on_schema_change", "on_configuration_change", "incremental_strategy", "static_analysis"),
+}
 _NOT_NAMES = ("description", "label", "type", "data_type", "granularity")
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from jinja2 import nodes
 
 from connectors.dbt.entries import Entry, compiled_sql, depends_on, texts
-from connectors.dbt.jinja.syntax import Unreadable, parse
+from connectors.dbt.jinja.syntax import Unreadable, braced, parse
 from connectors.dbt.templates import Templates, all_names
 from connectors.project import ProjectReference, ReferenceKind
 
@@ -95,7 +95,7 @@ def _reads(entry: Entry, name: str, column: str, templates: Templates) -> _Reads
     """Going by the test's arguments, its macro and its compiled SQL."""
     reads = _Reads()
     arguments = [value for key, value in _arguments(entry).items() if key not in _OF_THE_TESTED]
-    given = [templates.bare(text) for text in texts(arguments, with_keys=True)]
+    given = [templates.text(braced(text)) for text in texts(arguments, with_keys=True)]
     bodies = [templates.text(macro) for macro in templates.context.macros.named(f"test_{name}")]
     for text in (*given, *bodies):
         reads.nodes |= text.named | templates.spelled(text.sketch)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from connectors.dbt.branches import Sketch
+from connectors.dbt.branches import AGGREGATES, Sketch
 from connectors.dbt.jinja.draft import Kind
 from connectors.dbt.jinja.values import THIS
 
@@ -11,7 +11,6 @@ _HOUSEKEEPING = {"grant", "revoke", "alter", "comment", "analyze", "vacuum", "op
 _HOUSEKEEPING |= {"delete", "truncate", "reindex", "refresh", "lock", "select", "set", "use", "describe"}
 _WRITES = {"insert", "merge", "update"}
 _VERBS = {*_HOUSEKEEPING, *_WRITES, "create", "copy", "export", "unload", "call", "execute"}
-_AGGREGATES = {"count", "max", "min", "sum"}
 
 
 def statements(hook: Sketch) -> Iterator[Sketch]:
@@ -33,7 +32,7 @@ def hands_on(statement: Sketch) -> bool:
     if verbs[0] in _WRITES:
         is_target = statement.text(places[0] - 1) in ("into", "update")
         is_read = any(statement.at(place).kind is Kind.RELATION for place in places)
-        return is_read and not is_target and _AGGREGATES.isdisjoint(words)
+        return is_read and not is_target and AGGREGATES.isdisjoint(words)
     if verbs[0] == "create":
         return "index" not in words
     if verbs[0] in _HOUSEKEEPING:

@@ -7,24 +7,19 @@ spells of those, unless compiled SQL already accounts for it.
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
+from typing import NamedTuple
 
 from connectors.dbt import hooks
 from connectors.dbt.branches import Need, Sketch
-from connectors.dbt.entries import Entry, compiled_sql, depends_on, raw_sql, strings, texts
+from connectors.dbt.entries import PLAIN_SETTINGS, Entry, compiled_sql, depends_on, raw_sql, strings, texts
 from connectors.dbt.generic_tests import generic_test_references
 from connectors.dbt.jinja.macros import Macro
-from connectors.dbt.jinja.syntax import has_tags
+from connectors.dbt.jinja.syntax import braced, has_tags
 from connectors.dbt.jinja.targets import Lookup
 from connectors.dbt.jinja.values import THIS
 from connectors.dbt.templates import Source, Templates, all_names
 from connectors.project import SNAPSHOT_COLUMNS, Node, NodeKind, ProjectReference, ReferenceKind, UnknownRef
 
-# Settings that cannot name a column. Any other may, whichever adapter it belongs to.
-_PLAIN_SETTINGS = {
-    *("alias", "schema", "database", "target_schema", "target_database", "materialized", "strategy"),
-    *("tags", "labels", "query_tag", "meta", "docs", "group", "access", "grants", "column_types"),
-    *("on_schema_change", "on_configuration_change", "incremental_strategy", "static_analysis"),
-}
 _HOOKS = ("pre-hook", "post-hook", "pre_hook", "post_hook", "sql_header")
 _POLICY = re.compile(r"policy|policies", re.IGNORECASE)
 _SCRIPTS = {
@@ -40,6 +35,12 @@ _SECTIONS = {
 }
 
 
+class _Hook(NamedTuple):
+    needs: dict[str, Need]
+    exports: list[Need]
+    lookups: list[Lookup]
+
+
 class References:
     """Finds them all as it is made."""
 
@@ -49,6 +50,7 @@ class References:
         self.found: list[ProjectReference] = []
         self.unknown: list[UnknownRef] = []
         self._templates = templates
+        self._hooks: dict[str, _Hook] = {}
         for id, entry in manifest["nodes"].items():
             if id in nodes:
                 self._add_node(nodes[id], entry, sources.get(id, Source()))
@@ -85,6 +87,7 @@ class References:
         self.found += _own_references(node)
         self._add(ReferenceKind.BRANCH, node.name, source.branches, node.id)
         self._add(ReferenceKind.COMPILE_QUERY, node.name, source.queries, node.id)
+        self._add(ReferenceKind.BRANCH, node.name, source.settings, node.id)
         self._add(ReferenceKind.SOURCE_CODE, node.name, source.spelled, node.id)
         unexplained = (lookup for lookup in source.lookups if not lookup.is_steady)
         self._add_unknown(ReferenceKind.SOURCE_CODE, node.name, unexplained, node.id)
@@ -101,16 +104,23 @@ class References:
         need = Need(all_names(sketch), is_total)
         return dict.fromkeys({*known, *self._templates.spelled(sketch)}, need)
 
-    def _add_hook(self, node: Node, hook: str) -> None:
-        text = self._templates.text(hook)
+    def _add_hook(self, node: Node, source: str) -> None:
+        if source not in self._hooks:  # one hook may serve every model
+            self._hooks[source] = self._read_hook(source)
+        hook = self._hooks[source]
+        for need in hook.exports:
+            self._add(ReferenceKind.EXPORT, node.name, {node.id: need})
+        self._add(ReferenceKind.HOOK, node.name, hook.needs, node.id)
+        self._add_unknown(ReferenceKind.HOOK, node.name, hook.lookups, node.id)
+
+    def _read_hook(self, source: str) -> _Hook:
+        text = self._templates.text(source)
         needs = self._needs(text.sketch, [THIS, *text.named], text.sketch.has_star)
-        for statement in hooks.statements(text.sketch):
-            needs |= {id: Need(is_total=True) for id in hooks.filled_by_position(statement)}
-            if hooks.hands_on(statement):
-                is_total = statement.has_star or all(token.text != "select" for token in statement.tokens)
-                self._add(ReferenceKind.EXPORT, node.name, {node.id: Need(all_names(statement), is_total)})
-        self._add(ReferenceKind.HOOK, node.name, needs, node.id)
-        self._add_unknown(ReferenceKind.HOOK, node.name, text.lookups, node.id)
+        exports = [
+            Need(all_names(each), each.has_star or all(token.text != "select" for token in each.tokens))
+            for each in filter(hooks.hands_on, hooks.statements(text.sketch))
+        ]
+        return _Hook(needs | _filled(text.sketch), exports, text.lookups)
 
     def _add_script(self, entry: Entry) -> None:
         """A singular test, a project's hook or an analysis."""
@@ -121,8 +131,7 @@ class References:
         text, compiled = self._templates.text(raw_sql(entry)), self._templates.sql(compiled_sql(entry))
         sketch = Sketch([*text.sketch.tokens, *compiled.tokens])
         needs = self._needs(sketch, [*depends_on(entry), *text.named], sketch.compares_rows)
-        for statement in hooks.statements(sketch):
-            needs |= {id: Need(is_total=True) for id in hooks.filled_by_position(statement)}
+        needs |= _filled(sketch)
         self._add(kind, name, needs or {"": Need(all_names(sketch))})
         self._add_unknown(kind, name, (lookup for lookup in text.lookups if not lookup.is_steady))
 
@@ -145,7 +154,7 @@ class References:
         fields = {key: value for key, value in entry.items() if key != "config"}
         parts = [*(entry.get("given") or ()), entry.get("expect") or {}]
         refs = texts([entry.get("model"), *(part.get("input") for part in parts)])
-        used = set(depends_on(entry)).union(*(self._templates.bare(ref).named for ref in refs))
+        used = set(depends_on(entry)).union(*(self._templates.text(braced(ref)).named for ref in refs))
         text = strings(fields, with_keys=kind is ReferenceKind.UNIT_TEST)
         # A unit test's rows may stand in fixture files, which the manifest only names.
         is_total = any(part.get("fixture") for part in parts)
@@ -155,10 +164,11 @@ class References:
     def _add_macro(self, macro: Macro) -> None:
         """One of the project's own may be run as an operation. What a caller compiles is its own need."""
         templates = self._templates
-        if macro.words.isdisjoint({"ref", "source"}) and not templates.context.targets.spelled(macro.words):
-            return
         is_called = macro in templates.used_macros or macro.name.startswith("test_")
         if is_called and macro.words.isdisjoint({"run_query", "statement"}):
+            return
+        words = templates.context.macros.with_callees(macro.words)
+        if words.isdisjoint({"ref", "source"}) and not templates.context.targets.spelled(words):
             return
         text = templates.text(macro)
         self._add(
@@ -177,6 +187,11 @@ class References:
                 self._add(ReferenceKind.VARIABLE, name, self._needs(text.sketch, text.named, is_total=True))
 
 
+def _filled(script: Sketch) -> dict[str, Need]:
+    statements = hooks.statements(script)
+    return {id: Need(is_total=True) for each in statements for id in hooks.filled_by_position(each)}
+
+
 def _own_references(node: Node) -> Iterator[ProjectReference]:
     def own(kind: ReferenceKind, text: str) -> ProjectReference:
         return ProjectReference(node.id, kind, node.name, text, owner=node.id)
@@ -184,7 +199,7 @@ def _own_references(node: Node) -> Iterator[ProjectReference]:
     yield from (own(ReferenceKind.KEY, " ".join(key)) for key in node.keys)
     is_snapshot = node.kind is NodeKind.SNAPSHOT
     for setting, value in node.config.items():
-        if value and setting not in _PLAIN_SETTINGS and setting not in _HOOKS and (text := strings(value)):
+        if value and setting not in PLAIN_SETTINGS and setting not in _HOOKS and (text := strings(value)):
             for id in (node.id, *node.parents) if is_snapshot else (node.id,):
                 yield ProjectReference(id, ReferenceKind.SETTING, node.name, text, node.id, setting=setting)
     if is_snapshot:

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from functools import cache
 
 from connectors.dbt.branches import Branches, Need, Sketch
-from connectors.dbt.entries import Entry, compiled_sql, raw_sql
+from connectors.dbt.entries import PLAIN_SETTINGS, Entry, compiled_sql, raw_sql
 from connectors.dbt.jinja.draft import Draft, Kind, Token
 from connectors.dbt.jinja.macros import Macro, words_in
 from connectors.dbt.jinja.reader import Context, Reading, read
@@ -19,17 +19,9 @@ from connectors.dbt.jinja.values import THIS, Joined, Value, varies
 
 # A source without these words, in itself or its macros, has one path, which its compiled SQL shows.
 _TELLING = {
-    "if",
-    "for",
-    "do",
-    "set",
-    "call",
-    "var",
-    "env_var",
-    "run_query",
-    "target",
-    "flags",
-    "run_started_at",
+    *("if", "for", "do", "set", "call", "run_query", "get_single_value", "get_column_values"),
+    *("var", "env_var", "target", "flags", "is_incremental", "should_full_refresh"),
+    *("run_started_at", "modules", "invocation_args_dict"),
 }
 _COMMENT = re.compile(r"--.*")
 
@@ -56,6 +48,7 @@ class Source:
 
     branches: Mapping[str, Need] = field(default_factory=dict)
     queries: Mapping[str, Need] = field(default_factory=dict)
+    settings: Mapping[str, Need] = field(default_factory=dict)  # those that another run may set otherwise
     spelled: Mapping[str, Need] = field(default_factory=dict)  # where nothing is known but its words
     lookups: list[Lookup] = field(default_factory=list)
     is_unreadable: bool = False
@@ -70,11 +63,6 @@ class Templates:
 
     def sql(self, text: str) -> Sketch:
         return _sketch([text])
-
-    def bare(self, expression: str) -> Text:
-        """YAML may hold `ref('orders')` without braces. Anything else in it is text, or has them."""
-        is_call = expression.partition("(")[0].strip() in ("ref", "source", "var", "env_var")
-        return self.text(f"{{{{ {expression} }}}}" if is_call and "(" in expression else expression)
 
     def _read(self, source: str | Macro) -> Reading:
         reading = read(source, self.context)
@@ -99,8 +87,7 @@ class Templates:
 
     def _unreadable(self, source: str) -> Text:
         """Any of its words may count, and any of those in the macros that it spells."""
-        words = words_in(source)
-        words = words.union(*(macro.words for macro in self.context.macros.spelled_by(words)))
+        words = self.context.macros.with_callees(words_in(source))
         tokens = [Token(Kind.WORD, word, is_unseen=True) for word in sorted(words)]
         tokens += Draft("select * union").tokens() if "*" in source else []
         lookup = Lookup(tuple(sorted(self.context.targets.spelled(words))))
@@ -114,7 +101,7 @@ class Templates:
     def _mark_tables(self, sketch: Sketch, explained: set[str]) -> None:
         """Gives its ids to each word that may be a node's name. `explained` words count only as tables."""
         targets = self.context.targets
-        places = [p for p, token in enumerate(sketch.tokens) if not token.words.isdisjoint(targets.by_word)]
+        places = [p for p, token in enumerate(sketch.tokens) if not targets.words.isdisjoint(token.words)]
         ctes = {sketch.text(p) for p in places if (sketch.text(p + 1), sketch.text(p + 2)) == ("as", "(")}
         defined = ctes | {sketch.text(place) for place in places if sketch.text(place - 1) == "as"}
         for place in places:
@@ -136,7 +123,8 @@ class Templates:
         try:
             reading = self._read(raw)
             branches = self._skipped(Draft(reading.output, compiled or None), compiled, parents)
-            return Source(branches, self._queried(reading.queries, parents), lookups=reading.lookups)
+            queries = self._queried(reading.queries, parents)
+            return Source(branches, queries, self._varying_settings(reading), lookups=reading.lookups)
         except Unreadable:
             text = self._unreadable(raw)
             need = Need(all_names(text.sketch), text.sketch.has_star)
@@ -152,11 +140,17 @@ class Templates:
         words = words.union(*(macro.words for macro in macros))
         if not words.isdisjoint(_TELLING):
             return True
-        names = words & self.context.targets.by_word.keys()
-        absent = {name for name in names if name not in compiled.lower()}
-        return not self.context.targets.spelled(absent).issubset(parents)
+        return self._spells_another(words, compiled, parents)
+
+    def _spells_another(self, words: set[str], compiled: str, parents: list[str]) -> bool:
+        """Whether any of the words is the name of a node that the compiled SQL does not show."""
+        targets, shown = self.context.targets, compiled.lower()
+        absent = (name for name in words & targets.words if name not in shown)
+        return not targets.spelled(absent).issubset(parents)
 
     def _skipped(self, draft: Draft, compiled: str, parents: list[str]) -> Mapping[str, Need]:
+        if not draft.has_unseen and not self._spells_another(draft.words, compiled, parents):
+            return {}
         sketch = Sketch(draft.tokens())
         if compiled:
             self._confirm_relations(sketch.tokens, compiled)
@@ -193,6 +187,13 @@ class Templates:
                 needs[id].names |= all_names(sketch)
                 needs[id].is_total |= sketch.has_star
         return needs
+
+    def _varying_settings(self, reading: Reading) -> Mapping[str, Need]:
+        settings = (values for key, values in reading.settings.items() if key not in PLAIN_SETTINGS)
+        if not (varying := list(filter(varies, settings))):
+            return {}
+        sketch = _sketch(varying)
+        return dict.fromkeys({THIS, *self.spelled(sketch)}, Need(all_names(sketch), sketch.has_star))
 
     def words_for(self, id: str, names: Iterable[str]) -> str:
         """A pattern gives way to the node's columns that fit it."""

@@ -54,6 +54,8 @@ class Token:
 
     @property
     def words(self) -> set[str]:
+        if self.kind is Kind.WORD and self.text.isidentifier():
+            return {self.text}
         return words_in(self.text) if self.kind in (Kind.WORD, Kind.STRING) else set()
 
 
@@ -80,6 +82,14 @@ class Draft:
         self._text = "".join(text for text, _ in self._pieces)
         for branch in self._branches[1:]:
             branch.is_unseen = self._branches[0].is_unseen or not self._is_in(branch, compiled or "")
+
+    @property
+    def words(self) -> set[str]:
+        return words_in(self._text)
+
+    @property
+    def has_unseen(self) -> bool:
+        return any(branch.is_unseen and text.strip(f"{_GAP}{_EDGE} \n\t,") for text, branch in self._pieces)
 
     @property
     def has_branches(self) -> bool:

@@ -47,6 +47,7 @@ class Macros:
             package, name = str(entry.get("package_name")), str(entry.get("name"))
             if package == project or not _GENERAL.fullmatch(package):
                 self._by_name[name].append(Macro(name, package, entry.get("macro_sql") or ""))
+        self._callees: dict[Macro, list[Macro]] = {}
         self._by_word: dict[str, list[Macro]] = defaultdict(list)
         for name, macros in self._by_name.items():
             for word in {name.lower(), name.lower().partition("__")[2] or name.lower()}:
@@ -72,9 +73,18 @@ class Macros:
     def spelled_by(self, words: set[str]) -> set[Macro]:
         """All that a text with these words may call, however indirectly. This needs no parsing."""
         found: set[Macro] = set()
-        pending = [words]
+        pending = self._spelled(words)
         while pending:
-            fresh = {m for word in pending.pop() & self._by_word.keys() for m in self._by_word[word]} - found
-            found |= fresh
-            pending += [macro.words for macro in fresh]
+            if (macro := pending.pop()) not in found:
+                found.add(macro)
+                if macro not in self._callees:
+                    self._callees[macro] = self._spelled(macro.words)
+                pending += self._callees[macro]
         return found
+
+    def with_callees(self, words: set[str]) -> set[str]:
+        """The words, and those of the macros that they may call."""
+        return words.union(*(macro.words for macro in self.spelled_by(words)))
+
+    def _spelled(self, words: set[str]) -> list[Macro]:
+        return [macro for word in words for macro in self._by_word.get(word, ())]

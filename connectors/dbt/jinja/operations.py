@@ -10,6 +10,7 @@ from connectors.dbt.jinja.values import (
     Relation,
     Unknown,
     Value,
+    derived,
     is_known,
     is_scalar,
     joined,
@@ -46,8 +47,8 @@ def apply(name: str, operands: Sequence[Value]) -> Value:
         try:
             result: Value = _PURE[name](*operands)
         except (TypeError, AttributeError, ValueError):
-            return Unknown(tuple(operands))
-        return Unknown(tuple(operands)) if isinstance(result, str) and len(result) > MAX_TEXT else result
+            return derived(*operands)
+        return derived(*operands) if isinstance(result, str) and len(result) > MAX_TEXT else result
     return _of_container(name, first, rest)
 
 
@@ -59,7 +60,7 @@ def _of_container(name: str, holder: Value, arguments: list[Value]) -> Value:
             return [_like(key, [key, value]) for key, value in entries.items()]
         case "keys", dict() as entries, []:
             return list(entries)
-    return Unknown((holder, *arguments))
+    return derived(holder, *arguments)
 
 
 def _like(key: Value, value: Value) -> Value:
@@ -84,12 +85,14 @@ def item_of(holder: Value, key: Value) -> Value:
         return holder[key]
     if isinstance(holder, Relation) and key in ("name", "identifier", "table"):
         return Relation(holder.ids, is_bare=True)
+    if isinstance(holder, Relation):
+        return Unknown((holder,))
     if isinstance(holder, dict) and is_scalar(key):
-        return Unknown(tuple(holder.values()))
+        return derived(*holder.values())
     is_fixed = isinstance(holder, list) and not any(isinstance(item, Either) for item in holder)
     if is_fixed and isinstance(holder, list) and isinstance(key, int) and 0 <= key < len(holder):
         return holder[key]
-    return Unknown((holder,) if is_scalar(key) else (holder, key))
+    return derived(holder) if is_scalar(key) else derived(holder, key)
 
 
 def mutate(holder: Value, method: str, arguments: list[Value], is_certain: bool) -> None:

@@ -20,6 +20,7 @@ from connectors.dbt.jinja.values import (
     Relation,
     Unknown,
     Value,
+    derived,
     either,
     is_scalar,
     joined,
@@ -40,6 +41,8 @@ _MUTATORS = {
     "reverse",
     "setdefault",
 }
+# These give what the warehouse holds, which has nothing of their arguments in it.
+_FETCHING = ("run_query", "statement", "get_column", "get_filtered_columns", "get_single_value", "get_query")
 _NOT_READ = {"except", "exclude", "remove"}  # arguments that list the columns to leave out
 
 
@@ -292,7 +295,7 @@ class _Reader:
                 return operations.apply(name, operands)
             case nodes.Test():
                 return operations.apply(f"is {node.name}", operands)
-        return Unknown(tuple(operands))
+        return derived(*operands)
 
     # Calls.
 
@@ -349,7 +352,9 @@ class _Reader:
             return dict(named.items())
         if name == "config":
             for key, value in [*named.items(), *(("", argument) for argument in arguments)]:
-                self.reading.settings.setdefault(key, []).append(value)
+                self.reading.settings.setdefault(key, []).append(
+                    value if self._is_certain else Either((value,))
+                )
         if name == "config" or name.startswith(_SILENT):
             return ""
         return self._unfollowed(name, given, is_output)
@@ -359,9 +364,10 @@ class _Reader:
             return Either((*given[1:], Unknown()))
         if name == "caller":
             return self._frame.names.get("caller", VARYING)
-        if given and (name == "run_query" or not is_output):
+        is_fetching = name.rpartition(".")[2].startswith(_FETCHING)
+        if given and (is_fetching or not is_output):
             self.reading.queries.append(given)
-        return VARYING if name in ("run_query", "statement") else Unknown((*given, VARYING))
+        return VARYING if is_fetching else Unknown((*given, VARYING))
 
     def _look_up(self, function: str, arguments: list[Value], version: Value) -> Value:
         lookup = self._context.targets.look_up(function, arguments, version, self._is_certain, self._budget)

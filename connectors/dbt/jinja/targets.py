@@ -28,7 +28,7 @@ class Targets:
     def __init__(self, entries: Mapping[str, Entry]) -> None:
         self._entries = entries
         self._by_name: dict[str, dict[str, list[str]]] = {"ref": {}, "source": {}}
-        self.by_word: dict[str, list[str]] = defaultdict(list)
+        self._by_word: dict[str, list[str]] = defaultdict(list)
         for id, entry in entries.items():
             name = str(entry["name"])
             function = "source" if entry["resource_type"] == "source" else "ref"
@@ -36,11 +36,12 @@ class Targets:
             self._by_name[function].setdefault(key, []).append(id)
             versioned = name if entry.get("version") is None else f"{name}_v{entry['version']}"
             for word in {name, versioned, entry.get("alias") or entry.get("identifier") or name}:
-                self.by_word[word.strip('"`').lower()].append(id)
+                self._by_word[word.strip('"`').lower()].append(id)
+        self.words = frozenset(self._by_word)
         self._everything = {f: self._ids(f, names) for f, names in self._by_name.items()}
 
     def spelled(self, words: Iterable[str]) -> set[str]:
-        return {id for word in words for id in self.by_word.get(word, ())}
+        return {id for word in words for id in self._by_word.get(word, ())}
 
     def look_up(
         self, function: str, arguments: list[Value], version: Value, is_certain: bool, budget: Budget

@@ -81,6 +81,12 @@ def varies(value: Value) -> bool:
     return any(isinstance(part, Either) for part in within(value))
 
 
+def derived(*operands: Value) -> Value:
+    """What an operation makes of them. If one varies, so may which of the others show in the result."""
+    result = Unknown(operands)
+    return Either((result,)) if varies(result) else result
+
+
 def is_known(value: Value) -> bool:
     return all(is_scalar(part) or isinstance(part, list | dict) for part in within(value))
 

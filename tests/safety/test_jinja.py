@@ -1,0 +1,240 @@
+"""What other compilations of a model read is kept, going by real dbt; and little else is."""
+
+import json
+
+import pytest
+from sqlglot import exp, parse_one
+from sqlglot.optimizer.pushdown_projections import pushdown_projections
+from sqlglot.optimizer.qualify import qualify
+from sqlglot.optimizer.scope import traverse_scope
+
+from connectors.dbt.artifacts import read_project
+from tests.dbt_runner import run_dbt
+from tests.kit import needs_shared
+from tests.unread_trial import PROJECTS, trial
+
+COLUMNS = ["id", "a", "b", "c", "amount_usd", "amount_eur", "idle"]
+TABLES = ("users", "plans", "stg_one", "stg_two")
+USERS = "select id from {{ ref('users') }} u "
+BOTH = USERS + "join {{ ref('plans') }} p using (id) "
+IF = "{% if var('other', false) %}"
+MACROS = """
+{% macro recent(c) %}{{ return(adapter.dispatch('recent')(c)) }}{% endmacro %}
+{% macro default__recent(c) %}{% if var('other', false) %} where idle > 0 {% endif %}{% endmacro %}
+{% macro duckdb__recent(c) %}{% if target.name == 'other' %} where {{ c }} > 0 {% endif %}{% endmacro %}
+{% macro pick() %}{% if var('other', false) %}{{ return('a') }}{% endif %}{{ return('id') }}{% endmacro %}
+{% macro add(items, item) %}{% if var('other', false) %}{% do items.append(item) %}{% endif %}{% endmacro %}
+{% macro perhaps() %}{% if var('other', false) %}{{ caller() }}{% endif %}{% endmacro %}
+{% macro lookup(name) %}{{ return(ref(name)) }}{% endmacro %}
+{% macro countdown(n, c) %}{% if n > 0 %}{{ countdown(n - 1, c) }}{% else %}{{ recent(c) }}{% endif %}
+{% endmacro %}
+"""
+# Each model's source, and all that it may keep besides `id`.
+CASES = {
+    "branch": (USERS + IF + " where a > 0 -- not idle\n {# nor idle #} {% endif %}", "users.a"),
+    "qualified": (BOTH + IF + " where p.a > 0 {% endif %}", "plans.a"),
+    "other_cte": (
+        "with p as (select id from {{ ref('plans') }}), u as (" + USERS + IF + " where a > 0 {% endif %})"
+        " select id from u join p using (id)",
+        "users.a",
+    ),
+    "computed": (
+        "with u as (select id, a + b as total from {{ ref('users') }}) select id from u "
+        + (IF + " where total > 0 {% endif %}"),
+        "users.a users.b",
+    ),
+    "taken": (
+        "select id from {{ ref('users') }} {% if not var('other', false) %}\n where id > 0\n"
+        " {% else %} where b > 0 {% endif %}",
+        "users.b",
+    ),
+    "never": (
+        USERS + "{% if target.type == 'bigquery' or not execute %} where idle > 0 {% endif %}",
+        "",
+    ),
+    "dispatched": (USERS + "{{ recent('b') }}", "users.b"),
+    "recursive": (USERS + "{{ countdown(2, 'b') }}", "users.b"),
+    "returned": (USERS + "where {{ pick() }} > 0", "users.a"),
+    "inline": (USERS + "where {{ 'a' if var('other', false) else 'id' }} > 0", "users.a"),
+    "mutated": (
+        "{% set on = ['id'] %}{% do add(on, 'c') %}" + USERS + "where {{ on | join(' + ') }} > 0",
+        "users.c",
+    ),
+    "namespace": (
+        "{% set ns = namespace(c='id') %}{% for x in var('listed', []) %}{% set ns.c = 'b' %}{% endfor %}"
+        + (USERS + "where {{ ns.c }} > 0"),
+        "users.b",
+    ),
+    "looked_up": (
+        "{% set by = {'prod': 'id', 'other': 'c'} %}" + USERS + "where {{ by[target.name] }} > 0",
+        "users.c",
+    ),
+    "looked_up_with_get": (
+        "{% set by = {'other': 'c'} %}" + USERS + "where {{ by.get(target.name, 'id') }} > 0",
+        "users.c",
+    ),
+    "caller": (USERS + "{% call perhaps() %} where c > 0 {% endcall %}", "users.c"),
+    "half_a_name": (
+        USERS + "where amount_{{ var('currency', 'usd') }} > 0",
+        "users.amount_usd users.amount_eur",
+    ),
+    "project_variable": (USERS + IF + " where {{ var('watermark') }} > 0 {% endif %}", "users.c"),
+    "environment": (USERS + "{% if env_var('NEVER_SET', '') %} where a > 0 {% endif %}", "users.a"),
+    "picked": (
+        "select id, a from "
+        + IF
+        + "{{ ref('plans') }}{% else %}{{ ref('users') }}{% endif %} t where t.b > 0",
+        "users.a users.b plans.a plans.b",
+    ),
+    "picked_through_a_star": (
+        "with t as (select * from {{ lookup('plans' if var('other', false) else 'users') }}) select a from t",
+        "users.a plans.a",
+    ),
+    "joined": (USERS + IF + " join {{ ref ('plans') }} p using (id) where p.a > 0 {% endif %}", "plans.a"),
+    "spelled_out": (
+        USERS + IF + " where id in (select c from memory.main.plans) {% endif %}",
+        "plans.c users.c",
+    ),
+    "looped": (
+        "{% for n in ['one', 'two'] %}{% if loop.first or var('other', false) %}"
+        "{{ 'union all' if not loop.first }} select b from {{ ref('stg_' ~ n) }} {% endif %}{% endfor %}",
+        "stg_one.b stg_two.b",
+    ),
+    "by_prefix": ("select c from {{ ref('stg_' ~ var('which', 'one')) }}", "stg_one.c stg_two.c"),
+}
+OTHER = "--target other --vars " + json.dumps(
+    {"other": True, "listed": [1], "currency": "eur", "which": "two"}, separators=(",", ":")
+)
+
+
+@pytest.fixture(scope="module")
+def compilations(tmp_path_factory):
+    root = tmp_path_factory.mktemp("jinja")
+    sources = dict.fromkeys(TABLES, "select " + ", ".join(f"1 as {column}" for column in COLUMNS))
+    sources |= {f"m_{name}": source for name, (source, _) in CASES.items()}
+    target = {"type": "duckdb", "path": ":memory:"}
+    files = {
+        "dbt_project.yml": "name: shop\nprofile: shop\nvars: {watermark: c}",
+        "profiles.yml": json.dumps(
+            {"shop": {"target": "prod", "outputs": {"prod": target, "other": target}}}
+        ),
+        "macros/all.sql": MACROS,
+        **{f"models/{name}.sql": source for name, source in sources.items()},
+    }
+    for path, text in files.items():
+        (root / path).parent.mkdir(exist_ok=True)
+        (root / path).write_text(text)
+    run_dbt(root, "compile", f"compile --target-path other {OTHER}")
+    return read_project(root), read_project(root / "other")
+
+
+def read_by(sql):
+    """By sqlglot's optimizer, which shares no code with the product."""
+    schema = {"memory": {"main": {table: dict.fromkeys(COLUMNS, "int") for table in TABLES}}}
+    tree = pushdown_projections(qualify(parse_one(sql, "duckdb"), schema=schema, dialect="duckdb"))
+    return {
+        f"{source.name}.{column.name}"
+        for scope in traverse_scope(tree)
+        for column in scope.columns
+        if isinstance(source := scope.sources.get(column.table), exp.Table)
+    }
+
+
+def kept_by(project, id):
+    return {
+        f"{project.nodes[reference.node].name}.{column}"
+        for reference in project.references
+        if reference.owner == id and reference.node != id
+        for column in COLUMNS
+        if reference.is_total or column in reference.text.split()
+    }
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_model_keeps_what_another_compilation_reads_and_little_else(compilations, case):
+    id = f"model.shop.m_{case}"
+    project, other = compilations
+    kept = kept_by(project, id) | read_by(project.nodes[id].compiled_sql)
+    assert read_by(other.nodes[id].compiled_sql) <= kept
+    assert {column for column in kept if not column.endswith(".id")} <= set(CASES[case][1].split())
+
+
+def test_only_a_ref_that_cannot_be_worked_out_is_unknown(compilations):
+    [unknown] = compilations[0].unknown_refs
+    assert (unknown.owner, unknown.candidates) == ("model.shop.m_by_prefix", ("model.shop.stg_two",))
+
+
+def project_with(make, raw, **fields):
+    shop = make()
+    shop.model("dim_plans", "select user_id, plan from {stg_users}")
+    shop.model("fct_child", "select user_id from {dim_users}", raw_code=raw, **fields)
+    shop.ran("select user_id from {fct_child}", by="ana")
+    return shop
+
+
+READ = "select user_id from {{ ref('dim_users') }} "
+
+
+@pytest.mark.parametrize(
+    "jinja",
+    [
+        "{% if spare %}",
+        "{% if x %}{{ " + "(" * 5000 + "spare" + ")" * 5000 + " }}{% endif %}",
+        "{% set a = x ~ 'spare' %}" + "{% set a = a ~ a %}" * 60 + "{{ a }}",
+        "{% for a in x %}" * 30 + "spare" + "{% endfor %}" * 30,
+        "{% set a = ['spare'] %}{% do a.append(a) %}{{ a }}",
+    ],
+    ids=["unclosed", "deep", "doubling", "loops", "cycle"],
+)
+def test_jinja_that_cannot_be_followed_is_a_doubt(make, jinja):
+    shop = project_with(make, READ + jinja)
+    assert read_project(shop.write_project()).nodes["model.shop.fct_child"].lacks_source
+    assert "dim_users.spare" not in shop.advice().cuts
+
+
+@pytest.mark.parametrize(
+    ("raw", "fields"),
+    [
+        (READ + "{% set r = adapter.get_relation(this.database, 'marts', 'dim_plans') %}", {}),
+        (READ + "{{ from_a_package('dim_plans') }}", {}),
+        (READ + "{% if flags.FULL_REFRESH %} join identifier('db.marts.dim_plans') {% endif %}", {}),
+        (READ + "{% if var('x', 0) %} join {{ ref(var('t', 'dim_plans')) }} {% endif %}", {}),
+        (READ, {"config": {"post-hook": [{"sql": "call refresh('db.marts.dim_plans')"}]}}),
+        ("{{ config(post_hook='analyze marts.dim_plans' if target.name == 'x' else []) }}" + READ, {}),
+        ("def model(dbt, session): return session.table('marts.dim_plans')", {"language": "python"}),
+    ],
+    ids=["get-relation", "macro-argument", "string", "default", "hook", "other-targets-hook", "python"],
+)
+def test_a_model_that_is_spelled_with_nothing_to_explain_it_stays(make, raw, fields):
+    assert "dim_plans" not in project_with(make, raw, **fields).advice().cuts
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [
+        READ + "{# {{ ref('dim_plans') }} #}{% if is_incremental() %} -- as in dim_plans\n{% endif %}",
+        READ + "{% if is_incremental() %} where email <> 'dim_plans' {% endif %}",
+        READ + "{% if target.type == 'bigquery' %} join {{ ref('dim_plans') }} {% endif %}",
+        READ + "{% do log('not dim_plans') %}",
+    ],
+    ids=["comment", "compared", "other-warehouse", "logged"],
+)
+def test_a_mention_that_is_explained_keeps_nothing(make, raw):
+    assert {"dim_plans", "dim_users.spare"} <= project_with(make, raw).advice().cuts
+
+
+@pytest.mark.parametrize(("raw", "is_kept"), [(READ, True), (READ + "{{ '' if var('feeds') }}", False)])
+def test_a_variable_that_spells_a_model_keeps_it_unless_its_use_explains_it(make, raw, is_kept):
+    shop = project_with(make, raw)
+    target = shop.write_project()
+    (shop.folder / "dbt_project.yml").write_text("name: shop\nvars: {shop: {feeds: [marts.dim_plans]}}")
+    assert any(each.node == "model.shop.dim_plans" for each in read_project(target).references) == is_kept
+
+
+@needs_shared
+@pytest.mark.parametrize("name", ["fivetran_jira", "fivetran_salesforce", "fivetran_zendesk"])
+def test_most_unread_columns_of_a_real_project_are_found(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    outcome = trial(PROJECTS / name, tmp_path)
+    assert len(outcome.found) >= 0.6 * len(outcome.unread)
+    assert outcome.cuts.isdisjoint(outcome.read)
