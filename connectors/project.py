@@ -46,6 +46,7 @@ class Node:
     keys: tuple[tuple[str, ...], ...] = ()  # lower-cased columns that tests or `unique_key` call unique
     tags: tuple[str, ...] = ()
     group: str | None = None
+    group_owners: tuple[str, ...] = ()  # the name, or else the e-mail, of its group's owner
     is_public: bool = False
     has_contract: bool = False
     description: str = ""
@@ -61,6 +62,7 @@ class ReferenceKind(Enum):
     POLICY = "a policy"
     SETTING = "the `{setting}` of `{name}`"
     META = "the `meta` of `{name}`"
+    BI_FIELD = "a BI field in the `meta` of `{name}`"
     CONSTRAINT = "a constraint of `{name}`"
     SNAPSHOT = "dbt, to keep the snapshot"
     SOURCE_CODE = "the source of `{name}`"
@@ -126,4 +128,15 @@ class Project:
     references: tuple[ProjectReference, ...] = ()
     unknown_refs: tuple[UnknownRef, ...] = ()
     exposures: dict[str, str] = field(default_factory=dict)  # node id to the name of one that it backs
+    # The manifest's `semantic_models`, `metrics` and `saved_queries`, by unique id.
+    semantic_layer: dict[str, dict[str, Any]] = field(default_factory=dict)
     tables: dict[str, Table] = field(default_factory=dict)  # from catalog.json
+    others: tuple["Project", ...] = ()  # on the same warehouse; the fields above take in theirs
+
+    @property
+    def members(self) -> dict[str, "Project"]:
+        """Itself and the others, by name."""
+        return {project.name: project for project in (self, *self.others)}
+
+    def of(self, node: Node) -> "Project":
+        return self.members.get(node.project, self)

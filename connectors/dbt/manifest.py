@@ -19,6 +19,7 @@ from connectors.names import table_name
 from connectors.project import Node, NodeKind, Project
 
 _BUILT = (NodeKind.MODEL, NodeKind.SNAPSHOT, NodeKind.SEED, NodeKind.SOURCE)
+_SEMANTIC = ("semantic_models", "metrics", "saved_queries")
 _WITH_CODE = (NodeKind.MODEL, NodeKind.SNAPSHOT)
 
 
@@ -36,6 +37,7 @@ def make_project(manifest: Entry, catalog: Entry, root: Path | None) -> Project:
     keys = find_keys(entries)
     nodes = {id: _node(id, entry, name, keys.get(id, ())) for id, entry in built.items()}
     nodes = _named_apart({id: _linked(node, built, sources[id]) for id, node in nodes.items()}, name)
+    nodes = _with_group_owners(nodes, manifest.get("groups") or {})
     references = References(manifest, nodes, sources, templates)
     tables = (_table(nodes[id].table, entry) for id, entry in listed.items() if id in nodes)
     tests = [id for id, entry in entries.items() if entry.get("resource_type") == "test"]
@@ -49,6 +51,7 @@ def make_project(manifest: Entry, catalog: Entry, root: Path | None) -> Project:
         references=tuple(references.found),
         unknown_refs=tuple(references.unknown),
         exposures=_exposures(manifest.get("exposures") or {}),
+        semantic_layer={id: entry for part in _SEMANTIC for id, entry in (manifest.get(part) or {}).items()},
         tables={table.name: table for table in tables if table.name and table.columns},
     )
 
@@ -165,6 +168,15 @@ def _linked(node: Node, built: dict[str, Entry], source: Source) -> Node:
         outside_parents=tuple(id for id in listed if id not in built and id.partition(".")[0] in _BUILT),
         lacks_source=lacks_source or source.is_unreadable,
     )
+
+
+def _with_group_owners(nodes: dict[str, Node], groups: dict[str, Entry]) -> dict[str, Node]:
+    owners = {group.get("name"): group.get("owner") or {} for group in groups.values()}
+    for node in list(nodes.values()):
+        owner = owners.get(node.group) or {}
+        if names := owner.get("name") or owner.get("email"):
+            nodes[node.id] = replace(node, group_owners=tuple([names] if isinstance(names, str) else names))
+    return nodes
 
 
 def _named_apart(nodes: dict[str, Node], project: str) -> dict[str, Node]:

@@ -207,8 +207,11 @@ def _own_references(node: Node) -> Iterator[ProjectReference]:
     yield from (
         own(ReferenceKind.POLICY, name) for name, column in node.columns.items() if _has_policy(column)
     )
-    if text := strings(_naming_columns(node.meta)):
+    others = {key: value for key, value in node.meta.items() if key != "metrics"}
+    if text := strings(_naming_columns(others)):
         yield own(ReferenceKind.META, text)
+    if text := strings(_naming_columns(node.meta.get("metrics"))):
+        yield own(ReferenceKind.BI_FIELD, text)
 
 
 def _has_policy(column: Entry) -> bool:
