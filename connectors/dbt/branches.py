@@ -108,7 +108,7 @@ class Branches(Sketch):
         self.needs: dict[str, Need] = defaultdict(Need)
         self._sought: set[tuple[_Input, str]] = set()
         self._ctes: dict[str, list[_Select]] = defaultdict(list)
-        self._defined = cache(self._definitions)
+        self._named = cache(self._items_by_name)
         self._root = _Select()
         self._selects = [self._root]
         if is_balanced:
@@ -222,21 +222,24 @@ class Branches(Sketch):
                 self.needs[source].names.add(name)
             else:
                 self.needs[THIS].names.add(name)  # cutting the model's column would take it from here
-                pending += [(source, word) for word in self._defined(source).get(name, ())]
+                pending += [(source, word) for word in self._behind(source, name)]
                 pending += [(other, name) for other in source.inputs]
 
-    def _definitions(self, select: _Select) -> dict[str, set[str]]:
-        """The words behind each name that it gives. In a union, any item may stand under any name."""
-        is_united = any(self.text(place) == "union" for place in select.places)
-        definitions: dict[str, set[str]] = defaultdict(set)
-        shared: set[str] = set()
-        for item in filter(None, self._items(select)):
-            words = {word for place in item for word in self.names(place)}
-            shared |= words
-            for place in item:
-                if place == item[-1] or self.text(place - 1) == "as":
-                    definitions[self.text(place)] |= words
-        return dict.fromkeys(definitions, shared) if is_united else definitions
+    def _behind(self, select: _Select, name: str) -> set[str]:
+        """The words of the items that a select calls by this name."""
+        items = self._named(select).get(name, ())
+        return {word for item in items for place in item for word in self.names(place)}
+
+    def _items_by_name(self, select: _Select) -> dict[str, list[range]]:
+        """In a union, any item may stand under any name."""
+        items = [item for item in self._items(select) if item]
+        named: dict[str, list[range]] = defaultdict(list)
+        for item in items:
+            aliases = [place for place in item[1:] if self.tokens[place - 1].text == "as"]
+            for place in {*aliases, item[-1]}:
+                named[self.tokens[place].text].append(item)
+        is_united = any(self.tokens[place].text == "union" for place in select.places)
+        return dict.fromkeys(named, items) if is_united else named
 
     def _add_table(self, select: _Select, source: _Input) -> None:
         """The SQL around a table says what is read of it, as far as stars pass its columns on."""
