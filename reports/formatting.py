@@ -21,6 +21,7 @@ from reports.document import (
 SYNTHETIC = "This log is synthetic: the company, its people and their queries are invented."
 ASK = "An ask is one reader running one query on one day."
 QUIET = "No advice is new, growing or resolved."
+TRIVIA_IS_WHOLE = "`--format json` and `--format csv` list them."
 HOW_TO_PLACE = "If they are not marts, place them under [layers] in advisor.toml."
 HOW_TO_DISMISS = "If a removal is deliberate, record it: `advisor dismiss ID --reason TEXT`"
 NOTABLE_SHARE = 0.05  # of the asks, below which a short view does not say where they fall

@@ -8,8 +8,9 @@ from html import escape
 from typing import Any
 from urllib.parse import quote
 
-from reports import doubts, formatting
-from reports.document import Advice, Recommendation, Report, SinceLastWeek, Summary
+from reports import doubts, formatting, items
+from reports.document import Advice, Report, SinceLastWeek, Summary
+from reports.items import Item
 
 Message = dict[str, Any]
 Block = dict[str, Any]
@@ -34,11 +35,12 @@ def compose(report: Report, report_url: str | None = None) -> Message:
 
 
 def _first_post(advice: Advice) -> Iterator[Block]:
-    for item in advice.recommendations[:TOP]:
+    listed = items.items_of(advice)
+    for item in listed[:TOP]:
         yield from _recommendation(item, advice.summary)
     if not advice.recommendations:
         yield _section(formatting.no_advice(advice))
-    if rest := advice.recommendations[TOP:]:
+    if rest := listed[TOP:]:
         yield _section(f"The report has {formatting.count(len(rest), 'more recommendation')}.")
     for sentence in formatting.beyond_marts(advice.summary, formatting.NOTABLE_SHARE):
         yield _section(_mrkdwn(sentence))
@@ -49,27 +51,30 @@ def _first_post(advice: Advice) -> Iterator[Block]:
 
 
 def _news(advice: Advice, since: SinceLastWeek) -> Iterator[Block]:
-    told = []
+    told, news, listed = [], set(), items.items_of(advice)
     for label, ids in (("New", since.new), ("Growing", since.growing)):
-        for item in formatting.among(advice, ids)[:TOP]:
+        found = [i for i in items.worthwhile(advice) if any(member.id in ids for member in i.members)]
+        found = [item for item in found if item.id not in news]
+        news |= {item.id for item in found}
+        for item in found[:TOP]:
             told.append(item.id)
             yield from _recommendation(item, advice.summary, f"*{label}:* ")
     yield from _list("Resolved", [item.title for item in since.resolved])
     yield from _list("Adoption", [formatting.adoption(moved) for moved in since.adoption])
 
     quiet = "" if told or since.resolved else formatting.QUIET + " "
-    if rest := [item for item in advice.recommendations if item.id not in told]:
+    if rest := [item for item in listed if item.id not in told]:
         still_open = formatting.count(len(rest), "other recommendation" if told else "recommendation")
-        untold = len(since.new) + len(since.growing) - len(told)
+        untold = len(news) - len(told)
         of_them = f" ({untold:,} of them new or growing)" if untold else ""
         yield _section(f"{quiet}{still_open} open{of_them}, led by: {_mrkdwn(rest[0].title)}")
     elif not told:
         yield _section(formatting.no_advice(advice))
 
 
-def _recommendation(item: Recommendation, summary: Summary, label: str = "") -> Iterator[Block]:
+def _recommendation(item: Item, summary: Summary, label: str = "") -> Iterator[Block]:
     yield _section(f"{label or '• '}{_mrkdwn(item.title, SHORT)}\n{_mrkdwn(item.why)}")
-    yield _context(_mrkdwn(" · ".join([*formatting.verdict(item, summary), f"`{item.id}`"])))
+    yield _context(_mrkdwn(" · ".join([*item.verdict(summary), f"`{item.id}`"])))
 
 
 def _list(title: str, sentences: list[str]) -> Iterator[Block]:

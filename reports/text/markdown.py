@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from reports import doubts, formatting
-from reports.document import Advice, Check, Recommendation, Summary, Usage
+from reports import doubts, formatting, items
+from reports.document import Advice, Check, Summary, Usage
+from reports.items import Item
 from reports.text import tables
 
 # Underscores inside a word open nothing, and stay as they are for the sake of the raw text.
@@ -41,8 +42,10 @@ def check(check: Check) -> str:
 def _advice_blocks(advice: Advice) -> Iterator[str]:
     yield from _overview(advice)
     yield "## Recommendations"
-    for rank, recommendation in enumerate(advice.recommendations, 1):
-        yield from _recommendation(rank, recommendation, advice.summary)
+    for item in items.worthwhile(advice):
+        yield from _item(item, advice.summary)
+    if trivia := items.trivia(advice):
+        yield _prose(f"Also {trivia} {formatting.TRIVIA_IS_WHOLE}")
     if not advice.recommendations:
         yield formatting.no_advice(advice)
     yield from _doubts(advice)
@@ -64,10 +67,7 @@ def _overview(advice: Advice) -> Iterator[str]:
     yield f"**{_prose(formatting.headline(summary))}** {formatting.target(summary)}"
     yield _prose(f"{formatting.basis(advice)} {formatting.ASK}")
     yield from map(_prose, formatting.beyond_marts(summary))
-    if summary.monthly_savings:
-        yield _prose(
-            f"Following the advice would save {formatting.savings(summary.monthly_savings, summary)}."
-        )
+    yield _prose(items.savings(advice))
     if advice.plan:
         yield "## The plan"
         rows: list[list[tables.Cell]] = [
@@ -92,13 +92,15 @@ def _doubts(advice: Advice) -> Iterator[str]:
         yield _fenced(suspected.setting, "toml")
 
 
-def _recommendation(rank: int, recommendation: Recommendation, summary: Summary) -> Iterator[str]:
-    yield f"### {rank}. {_prose(recommendation.title)}"
-    yield _prose(recommendation.why)
-    yield " · ".join([_code(recommendation.id), *map(_prose, formatting.verdict(recommendation, summary))])
-    yield _bullets(formatting.particulars(recommendation))
-    if recommendation.statement:
-        yield _fenced(recommendation.statement, "sql")
+def _item(item: Item, summary: Summary) -> Iterator[str]:
+    yield f"### {item.rank}. {_prose(item.title)}"
+    yield _prose(item.why)
+    yield " · ".join([_code(item.id), *map(_prose, item.verdict(summary))])
+    members = item.members if item.is_group else []
+    parts = [" ".join([f"{member.title}.", member.why, *item.particulars(member)]) for member in members]
+    yield _bullets([*parts, *item.caveats()])
+    if statements := [member.statement for member in item.members if member.statement]:
+        yield _fenced("\n".join(statements), "sql")
 
 
 def _fenced(code: str, language: str) -> str:

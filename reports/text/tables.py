@@ -44,14 +44,16 @@ def recommendations(advice: Advice) -> Table:
     """Held cuts are left out: a script that filters by rule would take them for advice."""
     return Table(
         "rank id rule category model target columns related requires confidence title why notes "
-        "queries asks people days mart_coverage_after monthly_savings statement is_provisional doubts",
+        "queries asks people days mart_coverage_after monthly_savings statement is_provisional doubts "
+        "group is_trivial owners rank_reason monthly_storage_savings",
         [
             [
                 *(rank, r.id, r.rule, r.category, r.model, r.target, r.columns, r.related, r.requires),
                 *(r.confidence, r.title, r.why, " ".join(r.notes)),
                 *(r.evidence.queries, r.evidence.asks, r.evidence.people, r.evidence.days),
                 *(r.impact.mart_coverage_after, r.impact.monthly_savings, r.statement),
-                *(r.is_provisional, r.doubts),
+                *(r.is_provisional, r.doubts, r.group, r.is_trivial, r.owners, r.rank_reason),
+                r.impact.monthly_storage_savings,
             ]
             for rank, r in enumerate(advice.recommendations, 1)
         ],

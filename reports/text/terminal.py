@@ -7,11 +7,13 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from reports import doubts, formatting
-from reports.document import Advice, Check, ColumnUsage, ModelUsage, Recommendation, Summary, Usage
+from reports import doubts, formatting, items
+from reports.document import Advice, Check, ColumnUsage, ModelUsage, Summary, Usage
+from reports.items import Item
 from reports.text import tables
 
 TOP = 5  # recommendations and plan steps in the default view
+MEMBERS = 3  # of a group, likewise
 LINE_LENGTH = 100
 GAUGE_LENGTH = 20
 INDENT = " " * 4
@@ -80,14 +82,18 @@ def print_advice(advice: Advice, show_all: bool) -> None:
 
 
 def _recommendations(screen: Screen, advice: Advice, show_all: bool) -> None:
-    shown = advice.recommendations if show_all else advice.recommendations[:TOP]
-    of_all = f"Top {len(shown)} of {len(advice.recommendations)} recommendations"
+    worthwhile = items.worthwhile(advice)
+    shown = worthwhile if show_all else worthwhile[:TOP]
+    of_all = f"Top {len(shown)} of {len(worthwhile)} recommendations"
     if not shown:
         screen.heading(formatting.no_advice(advice))
     else:
-        screen.heading("Recommendations" if shown == advice.recommendations else of_all)
-    for rank, recommendation in enumerate(shown, 1):
-        _recommendation(screen, rank, recommendation, advice.summary, show_all)
+        screen.heading("Recommendations" if shown == worthwhile else of_all)
+    for item in shown:
+        _item(screen, item, advice.summary, show_all)
+    if show_all and (trivia := items.trivia(advice)):
+        screen.line()
+        screen.say(f"Also {trivia} {formatting.TRIVIA_IS_WHOLE}")
     if advice.trust.blind_spots and any(recommendation.category == "prune" for recommendation in shown):
         screen.line()
         screen.say(" ".join(advice.trust.blind_spots), lead=Text("Before you cut: ", "magenta"))
@@ -108,8 +114,8 @@ def _headline(screen: Screen, advice: Advice) -> None:
         screen.say(
             formatting.target(summary), lead=Text(formatting.headline(summary) + " ", f"bold {colour}")
         )
-    if summary.monthly_savings:
-        screen.say(f"Following the advice would save {formatting.savings(summary.monthly_savings, summary)}.")
+    if savings := items.savings(advice):
+        screen.say(savings)
 
 
 def _plan(screen: Screen, advice: Advice, limit: int | None) -> None:
@@ -130,21 +136,35 @@ def _gauge(screen: Screen, before: float, after: float) -> Text:
     return Text.assemble(INDENT, *bar, (f"{formatting.percent(after):>5}  ", "bold"))
 
 
-def _recommendation(screen: Screen, rank: int, item: Recommendation, summary: Summary, whole: bool) -> None:
-    if whole and rank > 1:
+def _item(screen: Screen, item: Item, summary: Summary, whole: bool) -> None:
+    if whole and item.rank > 1:
         screen.line()
-    screen.say(item.title, "bold", Text(f"{rank:>2}. ", f"bold {STYLES[item.category]}"))
-    screen.say(f"{item.why} {formatting.sentence('; '.join(formatting.verdict(item, summary)))}", lead=INDENT)
+    screen.say(item.title, "bold", Text(f"{item.rank:>2}. ", f"bold {STYLES[item.category]}"))
+    verdict = formatting.sentence("; ".join(item.verdict(summary)))
+    screen.say(verdict if item.is_group else f"{item.why} {verdict}", lead=INDENT)
+    if item.is_group:
+        _members(screen, item, whole)
     if whole or item.category == "prune":  # a cut is never shown without its caveats
-        for sentence in formatting.particulars(item):
+        for sentence in item.caveats():
             screen.say(sentence, lead=INDENT)
-    if whole and item.statement:
-        screen.verbatim(item.statement, "cyan")
+    if whole:
+        for statement in filter(None, (member.statement for member in item.members)):
+            screen.verbatim(statement, "cyan")
+        screen.say(item.first.rank_reason, "dim", INDENT)
     screen.verbatim(formatting.one_line(item.id), "dim")
 
 
+def _members(screen: Screen, item: Item, whole: bool) -> None:
+    shown = item.members if whole else item.members[:MEMBERS]
+    for member in shown:
+        particulars = item.particulars(member) if whole or item.category == "prune" else []
+        screen.say(" ".join([f"{member.title}.", member.why, *particulars]), lead=f"{INDENT}- ")
+    if rest := len(item.members) - len(shown):
+        screen.say(f"and {rest:,} more", lead=f"{INDENT}- ")
+
+
 def _left_out(advice: Advice) -> list[str]:
-    rest = Counter(recommendation.category for recommendation in advice.recommendations[TOP:])
+    rest = Counter(item.category for item in items.items_of(advice)[TOP:])
     by_category = ", ".join(f"{number} to {category}" for category, number in rest.items())
     unread = sum(group.queries for group in advice.trust.not_understood)
     # The headline's share is of the window's successful queries.

@@ -32,6 +32,7 @@ from reports.document import (
     Week,
     Window,
 )
+from reports.document.advice import Group
 
 END = date(2026, 12, 28)
 NAMES = [
@@ -252,6 +253,24 @@ def with_doubts(report, views=5, suffix=""):
     advice.summary.marts_by_default = DemandShare(
         asks=52, share=0.01, most_read=[TableAsks(name=model, asks=52, people=2)]
     )
+    return report
+
+
+def with_group(report):
+    """The same, with its cuts as one item at the top, and its last recommendation trivial."""
+    advice = report.advice
+    cuts = [each for each in advice.recommendations if each.category == "prune"]
+    group = Group(
+        id="prune-columns:marts/*",
+        rule="prune-columns",
+        title=f"Drop unused columns from {len(cuts)} marts",
+        members=[cut.id for cut in cuts],
+    )
+    for cut in cuts:
+        cut.group, cut.owners = group.id, ["finance"]
+    advice.groups = [group]
+    advice.recommendations.sort(key=lambda each: not each.group)
+    advice.recommendations[-1].is_trivial = True
     return report
 
 

@@ -50,6 +50,17 @@ def test_all_shows_what_was_left_out(shown):
     assert "backs the exposure" in out and "syntax error" in out and "--all" not in out
 
 
+@pytest.mark.parametrize("format", ["table", "markdown"])
+def test_one_cause_is_one_item_and_trivia_is_summed_up(shown, format):
+    advice = documents.with_group(documents.report(models=9)).advice
+    out = flat(shown(advice, format, show_all=True)).replace("`", "").replace("\\", "")
+    assert "1. Drop unused columns from 3 marts" in out and "2. Build dim_contacts_0" in out
+    assert all(member.title.replace("`", "") in out for member in advice.recommendations[:3])
+    assert out.count("cannot be rebuilt") == 5  # once for the group
+    assert "aves $123 a month" in out and "owned by finance" in out
+    assert "1 small item: 1 of the rule promote-model" in out and advice.recommendations[-1].id not in out
+
+
 def test_the_short_view_gives_only_the_step_that_frees_the_most(shown):
     plain = shown(documents.report().advice)
     out = shown(documents.with_doubts(documents.report(), views=50).advice)
