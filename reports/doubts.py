@@ -44,12 +44,15 @@ def steps(advice: Advice) -> list[Step]:
     by_remedy: dict[str, list[Doubt]] = defaultdict(list)
     for doubt in advice.doubts:
         by_remedy[doubt.remedy].append(doubt)
-    return sorted((Step(*group) for group in by_remedy.items()), key=lambda step: -step.frees)
+    return sorted(
+        (Step(*group) for group in by_remedy.items()),
+        key=lambda step: (step.doubts[0].is_promise, -step.frees),
+    )
 
 
 def best_step(advice: Advice) -> Step | None:
     """For a short view: the first, if it would free any cut."""
-    return next((step for step in steps(advice) if step.frees), None)
+    return next((step for step in steps(advice) if step.frees and not step.doubts[0].is_promise), None)
 
 
 def explained(doubt: Doubt) -> str:

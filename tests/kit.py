@@ -121,11 +121,15 @@ class Shop:
         }
         self.listed(name, columns)
 
-    def listed(self, name, columns):
-        """Put a node in catalog.json."""
+    def listed(self, name, columns, size=None):
+        """Put a node in catalog.json. A column may be `name:type`."""
         entry = self.entries[name]
         self.catalog["sources" if entry["resource_type"] == "source" else "nodes"][entry["unique_id"]] = {
-            "columns": {column: {"type": "", "index": index} for index, column in enumerate(columns.split())}
+            "columns": {
+                column.partition(":")[0]: {"type": column.partition(":")[2], "index": index}
+                for index, column in enumerate(columns.split())
+            },
+            "stats": {"bytes": {"value": size}},
         }
 
     def model(self, name, sql, key=None, config=None, folder=None, **fields):

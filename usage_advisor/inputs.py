@@ -12,6 +12,7 @@ from connectors.bi import tools as bi_tools
 from connectors.bi.tool import Site
 from connectors.catalog import CatalogColumn, ObjectKind, Table
 from connectors.dbt.artifacts import find_manifest, read_project
+from connectors.dbt.merging import merged
 from connectors.errors import InputError
 from connectors.files.catalog import read_catalog
 from connectors.files.names import read_names
@@ -106,7 +107,15 @@ class Inputs:
 
     @cached_property
     def project(self) -> Project:
-        """An empty one, if there is none."""
+        """With any others on the warehouse. An empty one, if there is none."""
+        return merged(self._first_project(), self.other_projects)
+
+    @cached_property
+    def other_projects(self) -> list[Project]:
+        listed = [self.folder / path.expanduser() for path in self.config.other_projects]
+        return [read_project(path) for path in self.options.other_projects or listed]
+
+    def _first_project(self) -> Project:
         if self._given_project is not None:
             return self._given_project
         if self.manifest_path == self.cloud_folder:
@@ -132,12 +141,12 @@ class Inputs:
 
     def tables(self, live: dict[str, Table]) -> dict[str, Table]:
         """The catalog. Where dbt's, the warehouse's and --catalog differ, a column of any counts."""
-        merged = production_tables(self.project, self.config)
+        combined = production_tables(self.project, self.config)
         for name, table in live.items():
-            merged[name] = replace(table, columns=_all_columns(table, merged.get(name)))
+            combined[name] = replace(table, columns=_all_columns(table, combined.get(name)))
         for name, table in (read_catalog(self.options.catalog) if self.options.catalog else {}).items():
-            merged[name] = _amended(merged[name], table) if name in merged else table
-        return merged
+            combined[name] = _amended(combined[name], table) if name in combined else table
+        return combined
 
     @property
     def bi_folder(self) -> Path:

@@ -36,13 +36,14 @@ class Keywords(Settings, total=False):
     """All the options, as a caller gives them."""
 
     log: PathLike | Sequence[PathLike]
-    dbt: PathLike | None
+    dbt: PathLike | Sequence[PathLike] | None
 
 
 @dataclass(frozen=True)
 class Options:
     log: Sequence[str | Path] = ()
     dbt: Path | None = None
+    other_projects: Sequence[Path] = ()  # --dbt, after its first
     catalog: Path | None = None
     dialect: str | None = None
     store: Path | None = None
@@ -59,9 +60,11 @@ class Options:
             raise TypeError(f"`{unknown[0]}` is not an option. The options are: {known}.")
         if given.get("days", cls.days) < 1:
             raise InputError("--days must be 1 or more.")
+        projects = [Path(path) for path in listed(given.get("dbt"))]
         return cls(
             log=listed(given.get("log")),
-            dbt=_path(given.get("dbt")),
+            dbt=projects[0] if projects else None,
+            other_projects=projects[1:],
             catalog=_path(given.get("catalog")),
             dialect=given.get("dialect"),
             store=_path(given.get("store")),

@@ -69,7 +69,11 @@ class Analysis:
         self.project_usage = usage
         self._live_warnings = live_warnings
         select = inputs.options.select
-        self._selected = [model for model in usage.models if not select or is_selected(model.node, select)]
+        self._selected = [
+            model
+            for model in usage.models
+            if not select or is_selected(model.node, select, usage.maintainers.of(model.node))
+        ]
         if select and not self._selected:
             raise InputError(f"--select {' '.join(select)} matches no model. `advisor usage` lists them.")
 
@@ -94,9 +98,7 @@ class Analysis:
 
     def advice(self, rules: Collection[str] = ()) -> Advice:
         """The document that `advisor recommend --format json` prints."""
-        advice = recommendations.advice(
-            self.project_usage, self.outcome, {rule_named(r).name for r in rules}, self.is_shown
-        )
+        advice = recommendations.advice(self.outcome, {rule_named(r).name for r in rules}, self.is_shown)
         advice.trust.blind_spots += self._live_warnings
         advice.trust.synthetic = is_demo_log(self.inputs.options.log or [self.inputs.store_path])
         return advice

@@ -126,6 +126,7 @@ class Doubt(BaseModel):
     effect: Literal["holds", "provisional"]
     reason: str  # a sentence
     remedy: str  # the one step that would settle it, in a sentence; doubts of one code may share it
+    is_promise: bool = False  # such as an exposure: meant to be kept, and so the last thing to settle
     models: list[str] = []  # whose cuts it reaches
     frees: int = 0  # how many of those cuts nothing else stands in the way of
 

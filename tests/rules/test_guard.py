@@ -30,7 +30,7 @@ def test_one_cause_gives_one_recommendation(intermediate):
     intermediate.ran("select total from {int_totals}")
     advice = intermediate.advice()
     assert advice.ids == ["use-mart:int_totals"]
-    assert advice.of("use-mart:int_totals")["notes"][-1].startswith("`exposed-intermediate`")
+    assert advice.of("use-mart:int_totals")["notes"][-1].startswith("This also settles")
     assert intermediate.advice("--rule", "exposed-intermediate").ids == ["exposed-intermediate:int_totals"]
 
 

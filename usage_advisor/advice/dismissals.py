@@ -14,6 +14,7 @@ from usage_advisor.analysis.doubts.doubt import DECISIONS, Cause
 from usage_advisor.config import read_toml
 from usage_advisor.inputs import STORE, Inputs
 from usage_advisor.rules import rule_named
+from usage_advisor.rules.finding import GROUP_MARK
 from usage_advisor.rules.rule import Cuts
 
 FILE_NAME = "advisor-dismissed.toml"
@@ -59,6 +60,8 @@ def _validate(id: str, inputs: Inputs) -> None:
         )
     if rule in CHECK_RULES or rule in set(Cause) - DECISIONS or rule_named(rule).cuts is Cuts.TABLES:
         return  # these may be about what the project does not have
+    if subject.startswith(GROUP_MARK):
+        return
     nodes = inputs.project.nodes if inputs.manifest_path and find_manifest(inputs.manifest_path) else {}
     if nodes and not any(f"{subject}.".startswith(f"{node.name}.") for node in nodes.values()):
         raise InputError(f"The project has no model `{subject}`. Copy the id from `advisor recommend`.")

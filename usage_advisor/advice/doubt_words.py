@@ -3,6 +3,7 @@
 import shlex
 from typing import NamedTuple
 
+from reports.formatting import count
 from usage_advisor.analysis.doubts.doubt import Cause, Doubt
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.references import SqlReference
@@ -33,10 +34,11 @@ _CHECK_BY_HAND = "Check by hand what it reads, and run `{dismiss}`."
 
 _WORDS = {
     Cause.SHORT_HISTORY: _Words(
-        "the log has {days} days of data from consumers, and a monthly job shows only in {needed}", _MORE_LOG
+        "the log has {days_of_data} of data from consumers, and a monthly job shows only in {needed}",
+        _MORE_LOG,
     ),
     Cause.SAMPLED_LOG: _Words(
-        "the log holds only slow or sampled statements: {days} days are whole, of {needed} needed",
+        "the log holds only slow or sampled statements, but for {days_of_data} of the {needed} needed",
         "Have the server log every statement for {needed} days. `advisor doctor` gives the settings.",
     ),
     Cause.NO_MONTH_END: _Words(
@@ -49,7 +51,7 @@ _WORDS = {
         "the log ends on {last}, {lag} days before the manifest", "Sync or import the days since {last}."
     ),
     Cause.NO_QUARTER: _Words(
-        "the log has {days} days of data from consumers, and a quarterly job needs {needed}",
+        "the log has {days_of_data} of data from consumers, and a quarterly job needs {needed}",
         _MORE_LOG,
     ),
     Cause.GAP: _Words(
@@ -171,8 +173,9 @@ def reason(doubts: list[Doubt]) -> str:
     doubt = doubts[0]
     models = phrases.names(model.name for each in doubts for model in each.reach or ())
     template = _WORDS[doubt.cause].reason
-    sentence = f"{template[0].upper()}{template[1:]}."  # a name keeps its case
-    return sentence.format(**_facts(doubt), it=models, whose=f"`{doubt.subject}`'s")
+    clause = template.format(**_facts(doubt), it=models, whose=f"`{doubt.subject}`'s")
+    starts_with_name = template.startswith("{reader}")  # a file's, perhaps, which keeps its case
+    return f"{clause}." if starts_with_name else f"{clause[0].upper()}{clause[1:]}."
 
 
 def remedy(doubt: Doubt) -> str:
@@ -182,7 +185,7 @@ def remedy(doubt: Doubt) -> str:
 def _facts(doubt: Doubt) -> dict[str, object]:
     facts: dict[str, object] = {
         "subject": doubt.subject,
-        "dismiss": f"advisor dismiss {shlex.quote(doubt.id)}",
+        "dismiss": f"advisor dismiss {shlex.quote(doubt.id)} --reason TEXT",
     }
     if reference := doubt.reference:
         is_query = isinstance(reference, SqlReference) and not reference.is_definition
@@ -190,4 +193,6 @@ def _facts(doubt: Doubt) -> dict[str, object]:
         facts |= {"reader": reader, "source": f"a query by {reader}" if is_query else reader}
     for name, value in doubt.facts.items():
         facts[name] = value.in_words if isinstance(value, Problem) else value
+    if isinstance(days := facts.get("days"), int):
+        facts["days_of_data"] = count(days, "day")
     return facts

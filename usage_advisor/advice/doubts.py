@@ -9,6 +9,7 @@ from usage_advisor.advice.findings import Outcome
 from usage_advisor.advice.provisional import grouped
 from usage_advisor.advice.reasons import held_reason, holding_doubt
 from usage_advisor.analysis.doubts.doubt import DECISIONS, Cause, Doubt
+from usage_advisor.analysis.doubts.promises import PROMISES
 from usage_advisor.analysis.liveness import Liveness
 from usage_advisor.analysis.models import Model
 from usage_advisor.rules import rule_that_cuts
@@ -43,7 +44,7 @@ def _held(model: Model, parts: list[str | None], cuts: Cuts, liveness: Liveness)
 def open_doubts(outcome: Outcome) -> list[document.Doubt]:
     """Those that stand in the way of a cut."""
     found = [*_holding(outcome.liveness), *_vague(outcome)]
-    return sorted(found, key=lambda doubt: (-doubt.frees, -len(doubt.models), doubt.id))
+    return sorted(found, key=lambda doubt: (doubt.is_promise, -doubt.frees, -len(doubt.models), doubt.id))
 
 
 def _holding(liveness: Liveness) -> Iterator[document.Doubt]:
@@ -77,6 +78,7 @@ def _entry(doubts: list[Doubt], models: set[str], frees: int) -> document.Doubt:
         effect="holds" if doubt.holds else "provisional",
         reason=doubt_words.reason(doubts),
         remedy=doubt_words.remedy(doubt),
+        is_promise=doubt.cause in PROMISES,
         models=sorted(models),
         frees=frees,
     )

@@ -16,7 +16,7 @@ from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.rules import all_rules, rule_named, rule_that_cuts
 from usage_advisor.rules.context import Context
-from usage_advisor.rules.finding import Finding, LacksData
+from usage_advisor.rules.finding import GROUP_MARK, Finding, LacksData
 from usage_advisor.rules.rule import Cuts, Rule
 
 
@@ -51,11 +51,14 @@ def run_rules(usage: ProjectUsage, dismissals: Mapping[str, Dismissal]) -> Outco
 
     promotions = run("promote")
     liveness.hold(doubt for finding in promotions for doubt in finding.keeps)
+    dismissals = {**_members_of_dismissed_groups(Context(usage, liveness), dismissals), **dismissals}
     for cuts in (Cuts.MODELS, Cuts.COLUMNS):
         outcome.dismissed += _hold_declined(cuts, outcome.context, dismissals, disabled)
     gaining_readers = {finding.target for finding in promotions if finding.serves}
     others = [f for f in run("prune", "guard") if not (f.rests_on_few_readers and f.model in gaining_readers)]
     outcome.findings = promotions + others
+    for finding in outcome.findings:
+        _leave_other_projects_alone(finding, usage)
     mark_provisional(outcome.findings, liveness)
     return outcome
 
@@ -75,11 +78,31 @@ def _run(rule: Rule, outcome: Outcome) -> list[Finding]:
     return []
 
 
+def _leave_other_projects_alone(finding: Finding, usage: ProjectUsage) -> None:
+    """`advisor apply` edits the first project."""
+    models = [*finding.removes, *filter(None, map(usage.by_name.get, (finding.model, finding.target or "")))]
+    if finding.change and (others := {model.node.project for model in models} - {usage.project.name}):
+        finding.change = None
+        finding.notes.append(f"It is in the project `{min(others)}`. To apply it, give that project first.")
+
+
 def _is_dismissed(finding: Finding, dismissals: Mapping[str, Dismissal]) -> bool:
     """What would be merged into a dismissed finding is dismissed with it."""
-    return finding.id in dismissals or any(
-        f"{rule}:{finding.model}" in dismissals for rule in finding.merged_into
+    return (
+        finding.id in dismissals
+        or finding.group_id in dismissals
+        or any(f"{rule}:{finding.model}" in dismissals for rule in finding.merged_into)
     )
+
+
+def _members_of_dismissed_groups(
+    context: Context, dismissals: Mapping[str, Dismissal]
+) -> dict[str, Dismissal]:
+    """Which cuts a group has is known only once its rule has run."""
+    rules = [rule_that_cuts(Cuts.MODELS), rule_that_cuts(Cuts.COLUMNS)]
+    grouped = [rule for rule in rules if any(id.startswith(f"{rule.name}:{GROUP_MARK}") for id in dismissals)]
+    cuts = [cut for rule in grouped for cut in _run(rule, Outcome(context))]
+    return {cut.id: dismissals[cut.group_id] for cut in cuts if cut.group_id and cut.group_id in dismissals}
 
 
 def _hold_declined(

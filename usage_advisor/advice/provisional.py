@@ -17,18 +17,22 @@ _GRAVE = (Cause.UNKNOWN_EXPORT, Cause.HIDDEN_TEXT, Cause.OPAQUE_QUERY)
 def mark_provisional(findings: list[Finding], liveness: Liveness) -> None:
     """Give each cut the vague doubts that reach it or a cut that it requires."""
     cuts = [finding for finding in findings if all_rules()[finding.rule].cuts]
-    by_id = {cut.id: cut for cut in cuts}
-    for doubts in grouped(doubt for doubt in liveness.doubts if not doubt.holds).values() if cuts else ():
-        reaches_all = any(doubt.reach is None for doubt in doubts)
-        reached = set() if reaches_all else liveness.cuts_reached_by(doubts)
-        for cut in cuts:
-            if reaches_all or not reached.isdisjoint(each_part(cut.removes)):
-                cut.doubts.append(doubts[0])
+    for doubts in grouped(doubt for doubt in liveness.doubts if not doubt.holds).values():
+        for cut in _reached(cuts, doubts, liveness):
+            cut.doubts.append(doubts[0])
+    doubts_of: dict[str, list[Doubt]] = defaultdict(list)
     for cut in after_their_requirements(cuts):
-        inherited = [doubt for id in cut.requires if id in by_id for doubt in by_id[id].doubts]
-        cut.doubts = list(dict.fromkeys([*cut.doubts, *inherited]))
+        inherited = [doubt for id in cut.requires for doubt in doubts_of[id]]
+        cut.doubts = doubts_of[cut.id] = list(dict.fromkeys([*cut.doubts, *inherited]))
         if cut.doubts:
             cut.confidence = "low" if any(doubt.cause in _GRAVE for doubt in cut.doubts) else "medium"
+
+
+def _reached(cuts: list[Finding], doubts: list[Doubt], liveness: Liveness) -> list[Finding]:
+    if not cuts or any(doubt.reach is None for doubt in doubts):
+        return cuts
+    parts = liveness.cuts_reached_by(doubts)
+    return [cut for cut in cuts if not parts.isdisjoint(each_part(cut.removes))]
 
 
 def grouped(doubts: Iterable[Doubt]) -> dict[str, list[Doubt]]:

@@ -1,46 +1,120 @@
-"""Putting findings in order."""
+"""Putting items in order by what they are worth, and saying why each stands where it does."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
-from usage_advisor.rules import all_rules
+from reports.formatting import count
+from usage_advisor.advice.items import Item
+from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.analysis.traffic.demand import Demand
+from usage_advisor.rules import all_rules, phrases
 from usage_advisor.rules.finding import Finding
+from usage_advisor.rules.rule import Gain
 
-_SCORE_PER_MONTHLY_SAVING = 0.25  # 200 a month weighs as much as seven people over 50 days
+_POINTS_PER_SAVING = 0.5  # 100 a month weighs as much as seven people over 50 days
+_BY_CONFIDENCE = {"high": 1.0, "medium": 0.75, "low": 0.5}
+_BY_HAND = 0.75  # for the effort, where `advisor apply` cannot write it
+_TRIVIAL_POINTS = 2
+_ALWAYS_SHOWN = 10
 
-
-def merged(findings: list[Finding]) -> list[Finding]:
-    """One cause gives one recommendation: the others become its notes."""
-    copies = {finding.id: replace(finding, notes=list(finding.notes)) for finding in findings}
-    for finding in findings:
-        hosts = [f"{rule}:{finding.model}" for rule in finding.merged_into]
-        if host := next(filter(None, map(copies.get, hosts)), None):
-            host.notes.append(f"`{finding.rule}`: {finding.why}")
-            del copies[finding.id]
-    return list(copies.values())
+Work = TypeVar("Work", Finding, Item)
 
 
-def ranked(findings: Iterable[Finding], plan: list[str]) -> list[Finding]:
-    """The plan first, what is not drawn from usage last, the rest by score; each after what it requires."""
+@dataclass(frozen=True)
+class Ranked:
+    item: Item
+    reason: str
+    is_trivial: bool
+
+
+def ranked(items: Iterable[Item], plan: list[str], usage: ProjectUsage) -> list[Ranked]:
+    """The plan first and the rest by worth, each after what it requires."""
     steps = {id: step for step, id in enumerate(plan)}
 
-    def rank(finding: Finding) -> tuple[int, bool, float, str]:
-        score = finding.score + _SCORE_PER_MONTHLY_SAVING * (finding.savings or 0)
-        comes_last = not all_rules()[finding.rule].is_from_usage
-        return steps.get(finding.id, len(plan)), comes_last, -round(score, 6), finding.id
+    def place(item: Item) -> tuple[int, float, str]:
+        step = min(steps.get(finding.id, len(plan)) for finding in item.findings)
+        return step, -round(_worth(item), 6), item.id
 
-    return after_their_requirements(sorted(findings, key=rank))
+    ordered = sorted(map(_in_order, items), key=place)
+    by_finding = {finding.id: item.id for item in ordered for finding in item.findings}
+    ordered = _after(ordered, lambda item: [by_finding.get(id, id) for id in item.requires])
+    trivial = _trivial(ordered, set(plan))
+    return [Ranked(item, _reason(item, steps, usage), item.id in trivial) for item in ordered]
 
 
 def after_their_requirements(findings: list[Finding]) -> list[Finding]:
-    """Otherwise in the same order."""
-    waiting = {finding.id: finding for finding in findings}
-    ordered: list[Finding] = []
+    return _after(findings, lambda finding: finding.requires)
+
+
+def _in_order(item: Item) -> Item:
+    findings = sorted(item.findings, key=lambda finding: (-_points(finding), finding.id))
+    return replace(item, findings=after_their_requirements(findings))
+
+
+def _after(work: list[Work], requirements: Callable[[Work], list[str]]) -> list[Work]:
+    """Each after those whose ids it requires, and otherwise in the same order."""
+    waiting = {each.id: each for each in work}
+    ordered: list[Work] = []
     for id in list(waiting):
         stack = [waiting.pop(id)] if id in waiting else []
         while stack:
-            if before := next((required for required in stack[-1].requires if required in waiting), None):
+            if before := next(
+                (required for required in requirements(stack[-1]) if required in waiting), None
+            ):
                 stack.append(waiting.pop(before))
             else:
                 ordered.append(stack.pop())
     return ordered
+
+
+def _worth(item: Item) -> float:
+    """Savings add up, but the tenth model of a kind matters less than the first."""
+    by_score = sorted(item.findings, key=lambda finding: -finding.score)
+    return sum(_points(finding, 1 / place) for place, finding in enumerate(by_score, 1))
+
+
+def _points(finding: Finding, weight: float = 1) -> float:
+    gain = weight * finding.score + _POINTS_PER_SAVING * (finding.savings or 0)
+    return gain * _BY_CONFIDENCE[finding.confidence] * (1 if finding.change else _BY_HAND)
+
+
+def _trivial(ordered: list[Item], plan: set[str]) -> set[str]:
+    """Nothing that a better item requires is trivial."""
+    trivial, needed = set(), set(plan)
+    for item in reversed(ordered[_ALWAYS_SHOWN:]):
+        if _worth(item) < _TRIVIAL_POINTS and needed.isdisjoint(finding.id for finding in item.findings):
+            trivial.add(item.id)
+        else:
+            needed.update(item.requires)
+    return trivial
+
+
+def _reason(item: Item, steps: dict[str, int], usage: ProjectUsage) -> str:
+    first = item.findings[0]
+    gains = [_gain(item), f"saves {phrases.a_month(item.savings, usage)}" if item.savings >= 0.01 else ""]
+    if first.id in steps:
+        gains.insert(0, f"is step {steps[first.id] + 1} of the plan")
+    effort = "`advisor apply` writes it" if all(f.change for f in item.findings) else "it is done by hand"
+    doubt = ""
+    if any(finding.doubts for finding in item.findings):
+        doubt = ", and it is provisional"
+    elif first.confidence != "high":
+        doubt = f", and confidence is {first.confidence}"
+    return f"It {phrases.listed(filter(None, gains)) or 'tidies the project'}; {effort}{doubt}."
+
+
+def _gain(item: Item) -> str:
+    demand = Demand(dict.fromkeys(query for finding in item.findings for query in finding.demand.queries))
+    crowd = phrases.crowd(demand)
+    match all_rules()[item.findings[0].rule].gain:
+        case Gain.HELPS if crowd:
+            return f"helps {crowd}"
+        case Gain.CORRECTS if crowd:
+            return f"may correct numbers that are wrong today, for {crowd}"
+        case Gain.PROTECTS if crowd:
+            return f"keeps later changes from hurting {crowd}"
+    removed = [columns for finding in item.findings for columns in finding.removes.values()]
+    if columns := sum(map(len, removed)):
+        return f"leaves {count(columns, 'column')} fewer to maintain"
+    return f"leaves {count(len(removed), 'table')} fewer to maintain" if removed else ""

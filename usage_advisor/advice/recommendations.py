@@ -4,9 +4,11 @@ from collections.abc import Callable, Collection
 
 from connectors.project import NodeKind
 from reports.document import Advice, Evidence, Impact, PlanStep, Reader, Recommendation, Summary, Window
+from reports.document.advice import Group
 from usage_advisor.advice.doubts import held_cuts, open_doubts
 from usage_advisor.advice.findings import Outcome
-from usage_advisor.advice.ranking import merged, ranked
+from usage_advisor.advice.items import Item, items_of, merged
+from usage_advisor.advice.ranking import Ranked, ranked
 from usage_advisor.advice.replay import Replay
 from usage_advisor.advice.trust import trust
 from usage_advisor.advice.uncovered import marts_by_default, outside_dbt
@@ -20,40 +22,61 @@ from usage_advisor.sql.masking import masked
 READERS_SHOWN = 20
 
 
-def advice(
-    usage: ProjectUsage, outcome: Outcome, rules: Collection[str], is_shown: Callable[[str], bool]
-) -> Advice:
-    """With `rules`, only theirs. `is_shown` takes a model's name. Neither changes any figure."""
+def advice(outcome: Outcome, rules: Collection[str], is_shown: Callable[[str], bool]) -> Advice:
+    """With `rules`, only theirs. `is_shown` takes a model's name. Neither changes coverage or the plan."""
+    usage = outcome.context.usage
     replay = Replay(usage.project_queries, outcome.findings)
     plan = replay.plan(usage.config.thresholds.coverage_target)
-    titles = {finding.id: finding.title for finding in outcome.findings}
-    chosen = [
-        f
-        for f in outcome.findings
-        if (not rules or f.rule in rules) and (is_shown(f.model) or is_shown(f.target or ""))
-    ]
-    held = [
-        h
-        for h in held_cuts(usage.models, outcome.liveness)
-        if (not rules or h.rule in rules) and is_shown(h.model)
-    ]
+
+    def is_chosen(finding: Finding) -> bool:
+        is_selected = is_shown(finding.model) or is_shown(finding.target or "")
+        return is_selected and (not rules or finding.rule in rules)
+
+    chosen = list(filter(is_chosen, outcome.findings))
+    places = ranked(items_of(merged(chosen)), plan, usage)
+    held = held_cuts(usage.models, outcome.liveness)
+    shows_plan = not rules or any(finding.id in plan for finding in chosen)
     return Advice(
         project=usage.project.name or "warehouse",
         window=window(usage),
-        summary=_summary(usage, outcome, replay),
-        plan=[
-            PlanStep(
-                id=id, title=titles[id], mart_coverage_after=_share(replay.coverage(plan[: index + 1])) or 0
-            )
-            for index, id in enumerate(plan)
-            if not rules or not {f.id for f in chosen}.isdisjoint(plan)
+        summary=_summary(usage, sum(place.item.savings for place in places), replay),
+        plan=_plan(plan, outcome.findings, replay) if shows_plan else [],
+        recommendations=[
+            _recommendation(finding, place, usage, replay)
+            for place in places
+            for finding in place.item.findings
         ],
-        recommendations=[_recommendation(finding, usage, replay) for finding in ranked(merged(chosen), plan)],
-        held=held,
+        groups=[_group(place.item) for place in places if place.item.is_group],
+        held=[cut for cut in held if (not rules or cut.rule in rules) and is_shown(cut.model)],
         doubts=[doubt for doubt in open_doubts(outcome) if any(map(is_shown, doubt.models))],
         hidden=len(outcome.findings) - len(chosen),
         trust=trust(usage, outcome),
     )
+
+
+def _plan(plan: list[str], findings: list[Finding], replay: Replay) -> list[PlanStep]:
+    titles = {finding.id: finding.title for finding in findings}
+    return [
+        PlanStep(id=id, title=titles[id], mart_coverage_after=_share(replay.coverage(plan[:step])) or 0)
+        for step, id in enumerate(plan, 1)
+    ]
+
+
+def _group(item: Item) -> Group:
+    return Group(
+        id=item.id,
+        rule=item.findings[0].rule,
+        title=item.title,
+        members=[finding.id for finding in item.findings],
+        monthly_savings=item.savings or None,
+        can_apply=all(finding.change for finding in item.findings),
+    )
+
+
+def owners_of(finding: Finding, usage: ProjectUsage) -> list[str]:
+    """Those of the model that would change or, for a new one, of the model that it is built from."""
+    model = usage.by_name.get(finding.target or "") or usage.by_name.get(finding.model)
+    return usage.maintainers.of(model.node) if model else []
 
 
 def window(usage: ProjectUsage) -> Window:
@@ -76,7 +99,7 @@ def evidence(demand: Demand, most_readers: int | None = READERS_SHOWN) -> Eviden
     )
 
 
-def _summary(usage: ProjectUsage, outcome: Outcome, replay: Replay) -> Summary:
+def _summary(usage: ProjectUsage, savings: float, replay: Replay) -> Summary:
     history, consumers = usage.history, Demand(usage.traffic.queries)
     understood = sum(query.runs.queries for query in consumers.queries if not query.reads.problem)
     project = Demand(usage.project_queries)
@@ -89,9 +112,7 @@ def _summary(usage: ProjectUsage, outcome: Outcome, replay: Replay) -> Summary:
         asks=project.asks,
         people=len(project.people),
         models=sum(model.has_sql and model.node.kind is not NodeKind.SNAPSHOT for model in usage.models),
-        monthly_savings=round(sum(_money(f.savings) or 0 for f in outcome.findings), 2)
-        if history.has_cost
-        else None,
+        monthly_savings=round(savings, 2) if history.has_cost or savings else None,
         currency=usage.config.prices.currency,
         cost_is_estimate=history.cost_is_estimate,
         outside_dbt=outside_dbt(usage),
@@ -99,7 +120,7 @@ def _summary(usage: ProjectUsage, outcome: Outcome, replay: Replay) -> Summary:
     )
 
 
-def _recommendation(finding: Finding, usage: ProjectUsage, replay: Replay) -> Recommendation:
+def _recommendation(finding: Finding, place: Ranked, usage: ProjectUsage, replay: Replay) -> Recommendation:
     rule = all_rules()[finding.rule]
     sample = finding.demand.commonest if rule.category != "prune" and rule.is_from_usage else None
     return Recommendation(
@@ -114,6 +135,10 @@ def _recommendation(finding: Finding, usage: ProjectUsage, replay: Replay) -> Re
         confidence=finding.confidence,
         is_provisional=bool(finding.doubts),
         doubts=[doubt.id for doubt in finding.doubts],
+        group=place.item.id if place.item.is_group else None,
+        rank_reason=place.reason,
+        is_trivial=place.is_trivial,
+        owners=owners_of(finding, usage),
         title=finding.title,
         why=finding.why,
         notes=finding.notes,
@@ -121,6 +146,7 @@ def _recommendation(finding: Finding, usage: ProjectUsage, replay: Replay) -> Re
         impact=Impact(
             mart_coverage_after=_share(replay.coverage([finding.id])) if finding.serves else None,
             monthly_savings=_money(finding.savings),
+            monthly_storage_savings=_money(finding.storage_savings),
         ),
         sample_query=masked(sample.shape.statement.text, usage.dialect) if sample else None,
         statement=None if finding.doubts else finding.statement,

@@ -85,15 +85,21 @@ def _logged_sql(models: list[Model], builders: Builders, resolved: Resolved) -> 
     }
     builds: dict[Model, list[Shape]] = {}
     for shape, reads in resolved if wanted else ():
-        moves_scratch_table = any("__dbt_tmp" in table for table in reads.tables)
-        if has_models_sql(shape, reads) and not moves_scratch_table and any(r.succeeded for r in shape.runs):
-            model = builders.built_by(shape, reads)
-            if model and model in wanted:
-                builds.setdefault(model, []).append(shape)
+        if _shows_a_model(shape, reads) and (model := builders.built_by(shape, reads)) and model in wanted:
+            builds.setdefault(model, []).append(shape)
     latest = {model: max(shapes, key=_recency) for model, shapes in builds.items()}
     return {
         model: replace(shape.statement, is_model=True, other_samples=()) for model, shape in latest.items()
     }
+
+
+def _shows_a_model(shape: Shape, reads: Reads) -> bool:
+    """A refresh does not, nor a statement that only moves dbt's scratch table into place."""
+    if not (has_models_sql(shape, reads) and (reads.lineage or reads.tables)):
+        return False
+    return any(runs.succeeded for runs in shape.runs) and not any(
+        "__dbt_tmp" in table for table in reads.tables
+    )
 
 
 def _recency(shape: Shape) -> tuple[object, ...]:

@@ -15,6 +15,7 @@ from connectors.platforms.platform import Platform
 from connectors.project import Project
 from usage_advisor.analysis.grain import Grain, Pairs
 from usage_advisor.analysis.lineage import catalog_of
+from usage_advisor.analysis.maintainers import Maintainers
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.name_search import NameIndex, Text
 from usage_advisor.analysis.references import Reference, SqlReference, project_references
@@ -73,6 +74,10 @@ class ProjectUsage:
     def grain(self) -> Grain:
         return Grain(self.models, self.owners)
 
+    @cached_property
+    def maintainers(self) -> Maintainers:
+        return Maintainers(self.project)
+
     def data_type(self, model: Model, column: str) -> str | None:
         """As the warehouse spells it. None if its catalog lacks the column."""
         table = self.tables.get(model.table or "")
@@ -80,7 +85,7 @@ class ProjectUsage:
 
     def is_own(self, model: Model) -> bool:
         """Not from an installed package, whose files the team cannot edit."""
-        own = ["", self.project.name, *self.config.own_packages]
+        own = ["", *self.project.members, *self.config.own_packages]
         return any(fnmatchcase(model.node.package, pattern) for pattern in own)
 
     # References

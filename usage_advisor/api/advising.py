@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 
 
 def analyze(
-    log: PathLike | Sequence[PathLike] = (), dbt: PathLike | None = None, **settings: Unpack[Settings]
+    log: PathLike | Sequence[PathLike] = (),
+    dbt: PathLike | Sequence[PathLike] | None = None,
+    **settings: Unpack[Settings],
 ) -> Analysis:
     """Analyse a log, or the store, once for many questions."""
     return analysed(inputs_of({"log": log, "dbt": dbt, **settings}))

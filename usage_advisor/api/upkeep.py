@@ -37,7 +37,7 @@ def demo(directory: PathLike = "advisor-demo", *, progress: Progress = no_progre
     return Demo(written.project, written.log, page, report.advice)
 
 
-def init(*, dbt: PathLike | None = None) -> Path:
+def init(*, dbt: PathLike | Sequence[PathLike] | None = None) -> Path:
     """Write a commented advisor.toml, and return its path."""
     from usage_advisor.sync.init import init
 
@@ -54,7 +54,7 @@ def doctor(**options: Unpack[Keywords]) -> list[Result]:
 
 def sync(
     *,
-    dbt: PathLike | None = None,
+    dbt: PathLike | Sequence[PathLike] | None = None,
     store: PathLike | None = None,
     days: int | None = None,
     again: bool = False,
@@ -71,7 +71,7 @@ def sync(
 def import_logs(
     files: PathLike | Sequence[PathLike],
     *,
-    dbt: PathLike | None = None,
+    dbt: PathLike | Sequence[PathLike] | None = None,
     dialect: str | None = None,
     store: PathLike | None = None,
     progress: Progress = no_progress,

@@ -29,10 +29,11 @@ class Format(StrEnum):
 
 FormatOption = Annotated[Format, Option("--format", help="How to print the result.")]
 DbtOption = Annotated[
-    Path | None,
+    list[Path] | None,
     Option(
         metavar="PATH",
-        help="A dbt project, its target folder, or a manifest.json. [default: found from here]",
+        help="A dbt project, its target folder, or a manifest.json. Repeat it for other projects on the "
+        "warehouse. [default: found from here]",
     ),
 ]
 DialectOption = Annotated[
@@ -61,7 +62,7 @@ def _options(
         list[str] | None,
         Option(
             metavar="SELECTOR",
-            help="Show only these models: a name or glob, path:, tag:, group:. Repeatable.",
+            help="Show only these models: a name or glob, path:, tag:, group:, owner:. Repeatable.",
         ),
     ] = None,
     days: Annotated[int, Option(min=1, metavar="N", help="The window in which demand is measured.")] = 90,

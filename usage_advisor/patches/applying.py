@@ -51,6 +51,7 @@ def apply(
     force: bool,
 ) -> Applied:
     by_id = {finding.id: finding for finding in findings}
+    ids = [member for id in ids for member in _members(id, findings)]
     chosen = _with_requirements(ids, by_id, advice, dismissed)
     steps = [_step(finding, usage, force) for finding in chosen]
     for finding, step in zip(chosen, steps, strict=True):
@@ -83,6 +84,11 @@ def illustrate(advice: Advice, usage: ProjectUsage, findings: list[Finding]) -> 
                 item.notes, item.can_apply = [*item.notes, str(error)], False
             except InputError:  # an `apply` is under way
                 patcher = None
+
+
+def _members(id: str, findings: list[Finding]) -> list[str]:
+    """A group's id stands for all of its recommendations."""
+    return [finding.id for finding in findings if finding.group_id == id] or [id]
 
 
 def _with_requirements(

@@ -10,6 +10,8 @@ from usage_advisor.analysis.references import Parts
 from usage_advisor.analysis.traffic.demand import Demand
 from usage_advisor.changes import Change
 
+GROUP_MARK = "all/"
+
 
 class Served(NamedTuple):
     """Columns of a model that is no mart, for which marts would answer after a change."""
@@ -18,12 +20,20 @@ class Served(NamedTuple):
     columns: frozenset[str]
 
 
+class Batch(NamedTuple):
+    """The cause that a finding may share with others of its rule. Together they are one item."""
+
+    name: str  # in the item's id
+    title: str  # of the item; `{count}` stands for how many findings it has
+    counts_models: bool = False  # or for how many models they remove
+
+
 @dataclass(eq=False, kw_only=True)
 class Finding:
     model: str
     title: str  # what to do
     why: str  # the evidence, in a sentence
-    score: float  # on the scale of `Demand.breadth`
+    score: float  # its worth, money aside, on the scale of `Demand.breadth`
     confidence: Confidence = "high"
     demand: Demand = field(default_factory=Demand)
     detail: str = ""  # tells it from the rule's other findings on the model, in its id
@@ -35,6 +45,8 @@ class Finding:
     change: Change | None = None
     statement: str | None = None  # SQL for a person to run
     savings: float | None = None  # per month
+    storage_savings: float = 0.0  # the part of those that is storage
+    batch: Batch | None = None
     serves: Served | None = None
     keeps: list[Doubt] = field(default_factory=list)  # what it relies on, and no other advice may cut
     removes: Parts = field(default_factory=dict)  # what a cut takes; a model without columns goes whole
@@ -48,6 +60,11 @@ class Finding:
     @property
     def id(self) -> str:
         return f"{self.rule}:{self.model}" + (f".{self.detail}" if self.detail else "")
+
+    @property
+    def group_id(self) -> str | None:
+        """Of its item, if others share its cause."""
+        return f"{self.rule}:{GROUP_MARK}{self.batch.name}" if self.batch else None
 
 
 class LacksData(Exception):

@@ -5,57 +5,101 @@ from collections import Counter
 from collections.abc import Container
 
 from connectors.names import TableName, last_name
-from connectors.project import NodeKind
 from usage_advisor.analysis.conventions import CONVENTIONS, PREFIXES
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.rules.context import Context
 from usage_advisor.sql.names import stored, written
 
-_EVENTS = re.compile(
-    r"(event|transaction|order|payment|invoice|charge|refund|session|visit|click|view|log|histor(y|ie)|activit(y|ie)|"
-    r"usage|message|comment|call|ticket|line|line_item|transfer|payout|shipment|sale|purchase|review|opportunit(y|ie)|"
-    r"daily|monthly|entr(y|ie)|impression|booking|response|request)s?$"
+_HAPPENINGS = re.compile(
+    r"(event|transaction|order|payment|invoice|charge|refund|session|visit|click|view|log|histor(y|ie)|"
+    r"activit(y|ie)|usage|message|comment|call|ticket|line|line_item|transfer|payout|shipment|sale|purchase|"
+    r"review|opportunit(y|ie)|daily|monthly|entr(y|ie)|impression|booking|response|request|track|page)s?$"
+)
+_STREAMS = re.compile(r"(^|_)(events|telemetry|logs|pageviews|clickstream)(_|$)")
+_STREAM_COLUMNS = re.compile(
+    r"event_(id|name|type|text|time\w*|date|at)|(occurred|received|sent|happened)_at"
 )
 _MEASURES = re.compile(r"(^|_)(amount|quantity|qty|duration|total)(_|$)")
+_KINDS = ("dim", "fct", "fact")
+_LAST_RESORTS = ("detail", "all", "full")
 
 
 def stem(model: Model) -> str:
     """`salesforce_contacts`, of `stg_salesforce__contacts`."""
+    return _joined(*_parts(model))
+
+
+def _parts(model: Model) -> tuple[str, str]:
+    """The system that it comes from, if its name says so, and the thing that it holds."""
     name = last_name(model.name.lower())
     prefix = next((prefix for prefix in PREFIXES if name.startswith(prefix)), "")
-    return re.sub(r"[\W_]+", "_", name.removeprefix(prefix)).strip("_")
+    system, _, thing = name.removeprefix(prefix).rpartition("__")
+    return system, thing
+
+
+def _joined(*parts: str) -> str:
+    """As a name, with no word twice: `stripe_charges`, of `stripe` and `stripe_charges`."""
+    words = [word for part in parts for word in re.findall(r"[^\W_]+", part)]
+    return "_".join(dict.fromkeys(words))
 
 
 def is_fact(model: Model, usage: ProjectUsage) -> bool:
     """Things that happen, rather than things that others look up."""
     if model.labels & {"fct_", "fact_", "dim_"}:
         return "dim_" not in model.labels
-    if _EVENTS.search(stem(model)) or len(usage.grain.key(model)) > 1:
+    name, key = stem(model), usage.grain.key(model)
+    is_stream = _STREAMS.search(name) or any(map(_STREAM_COLUMNS.fullmatch, model.columns))
+    if is_stream or _HAPPENINGS.search(name) or len(key) > 1:
         return True
-    references = [
-        column for column in model.columns if column.endswith("_id") and column not in usage.grain.key(model)
-    ]
-    return (
-        bool(references)
-        and "name" not in " ".join(model.columns)
-        and any(map(_MEASURES.search, model.columns))
+    refers_to_others = any(column.endswith("_id") and column not in key for column in model.columns)
+    is_named = any("name" in column for column in model.columns)
+    return refers_to_others and not is_named and any(map(_MEASURES.search, model.columns))
+
+
+def mart_name(model: Model, context: Context, taken: Container[str] = ()) -> str:
+    """For a new mart at the model's grain. `taken` has the names that other advice has chosen."""
+    habits, (system, thing) = context.shared(_Habits), _parts(model)
+    thing = "_".join(word for word in _joined(thing).split("_") if word not in _KINDS) or thing
+    prefix = habits.prefix(is_fact(model, context.usage))
+    qualified = f"{system}__{thing}" if system and habits.keep_separator else _joined(system, thing)
+    stems = (
+        [qualified] if habits.name_system or thing in context.shared(_shared_things) else [thing, qualified]
     )
+    names = [prefix + each for each in (*stems, *(f"{stems[0]}_{word}" for word in _LAST_RESORTS))]
+    free = (name for name in names if name not in taken and name not in context.shared(taken_names))
+    return next(free, None) or unused_model_name(names[0], context)
 
 
-def mart_name(model: Model, context: Context) -> str:
-    usage = context.usage
-    marts = [m for m in usage.models if m.layer == "mart" and m.node.kind in (NodeKind.MODEL, NodeKind.TABLE)]
-    habits = Counter(label for mart in marts for label in mart.labels)
-    fact = "fact_" if habits["fact_"] > habits["fct_"] else "fct_"
-    prefix = CONVENTIONS[usage.config.convention].mart_prefix or (fact if is_fact(model, usage) else "dim_")
-    name = prefix + stem(model)
-    if marts and not any(habits[p] for p in (prefix, "dim_", fact)):
-        if sum("__" in mart.name for mart in marts) > len(marts) / 2 and "__" in model.name:
-            name = re.sub(rf"^({'|'.join(PREFIXES)})", "", model.name)  # `zendesk__ticket`
-        elif habits["mart_"] > len(marts) / 2:
-            name = f"mart_{stem(model)}"
-    return unused_model_name(name, context)
+class _Habits:
+    """How most of the project's marts are named."""
+
+    def __init__(self, context: Context):
+        usage = context.usage
+        marts = [m for m in usage.models if m.layer == "mart" and m.has_sql and usage.is_own(m)]
+        systems = {_parts(model)[0] for model in usage.models if model.layer == "staging"} - {""}
+        self._prefixes = Counter(label for mart in marts for label in mart.labels if label in PREFIXES)
+        self._prefixes[""] = len(marts) - self._prefixes.total()
+        self._convention = CONVENTIONS[usage.config.convention]
+        self.keep_separator = 2 * sum("__" in mart.name for mart in marts) > len(marts)
+        with_system = [mart for mart in marts if any(stem(mart).startswith(f"{s}_") for s in systems)]
+        self.name_system = self.keep_separator or 2 * len(with_system) >= len(marts)
+
+    def prefix(self, for_fact: bool) -> str:
+        counts = self._prefixes
+        if self._convention.mart_prefix:
+            return self._convention.mart_prefix
+        if counts.total() and not (counts["dim_"] or counts["fct_"] or counts["fact_"]):
+            return max(("", "mart_", "gold_"), key=counts.__getitem__)
+        if not for_fact:
+            return "dim_"
+        return "fact_" if counts["fact_"] > counts["fct_"] else "fct_"
+
+
+def _shared_things(context: Context) -> set[str]:
+    """What several systems have a table of, such as `users`."""
+    parts = {_parts(model) for model in context.usage.models if model.layer == "staging"}
+    return {thing for thing, systems in Counter(thing for _, thing in parts).items() if systems > 1}
 
 
 def unused_model_name(name: str, context: Context) -> str:

@@ -13,10 +13,20 @@ from usage_advisor.rules.finding import Finding
 Find = Callable[[Context], Iterable[Finding]]
 
 
+class Gain(Enum):
+    """What a rule's advice buys, besides money."""
+
+    HELPS = auto()  # its readers get their answers more easily
+    CORRECTS = auto()  # numbers that may be wrong today
+    PROTECTS = auto()  # its readers, from a later change
+    TIDIES = auto()
+
+
 class Cuts(Enum):
     MODELS = auto()
     COLUMNS = auto()
     TABLES = auto()  # that are no part of the project
+    LOADS = auto()
 
 
 class Moves(Enum):
@@ -32,23 +42,31 @@ class Rule:
     category: Category
     doc: str
     find: Find
+    gain: Gain
     cuts: Cuts | None
     moves: Moves | None
-    is_from_usage: bool  # else it is about the project alone: it ranks last, and shows no query
+    is_from_usage: bool  # else it is about the project alone: it shows no query
 
     @property
     def summary(self) -> str:
         return self.doc.partition("\n")[0]
 
 
+_USUAL_GAINS = {"promote": Gain.HELPS, "prune": Gain.TIDIES, "guard": Gain.PROTECTS}
+
+
 def rule(
-    *, cuts: Cuts | None = None, moves: Moves | None = None, is_from_usage: bool = True
+    *,
+    gain: Gain | None = None,
+    cuts: Cuts | None = None,
+    moves: Moves | None = None,
+    is_from_usage: bool = True,
 ) -> Callable[[Find], Rule]:
     """The function's name is the rule's, its folder the category, and its docstring the manual."""
 
     def make(find: Find) -> Rule:
         category = cast(Category, find.__module__.split(".")[-2])
-        doc = inspect.cleandoc(find.__doc__ or "")
-        return Rule(find.__name__.replace("_", "-"), category, doc, find, cuts, moves, is_from_usage)
+        name, doc = find.__name__.replace("_", "-"), inspect.cleandoc(find.__doc__ or "")
+        return Rule(name, category, doc, find, gain or _USUAL_GAINS[category], cuts, moves, is_from_usage)
 
     return make

@@ -18,7 +18,7 @@ def build_doubts(usage: ProjectUsage) -> Iterator[Doubt]:
         last_built = max(build.runs.last for build in builds.versions)
         for build in builds.versions:
             reach = _beyond_the_manifest(build.reads, model, model.reads, usage)
-            if reach and not _may_run_again(build.runs, builds.versions, usage):
+            if reach and not _may_run_again(build.runs, builds.versions, model, usage):
                 continue
             if not reach and build.runs.last == last_built:
                 reach = _recorded_elsewhere(build, model, usage)
@@ -42,9 +42,9 @@ def _recorded_elsewhere(build: Build, model: Model, usage: ProjectUsage) -> Part
     return {other: columns for other, columns in parts.items() if other not in upstream}
 
 
-def _may_run_again(runs: Runs, versions: list[Build], usage: ProjectUsage) -> bool:
+def _may_run_again(runs: Runs, versions: list[Build], model: Model, usage: ProjectUsage) -> bool:
     """It is newer than the manifest, or takes turns with other SQL (`--vars`) and is not long overdue."""
-    compiled_at = usage.project.generated_at
+    compiled_at = usage.project.of(model.node).generated_at
     if not compiled_at or runs.last_at > compiled_at:
         return True
     others = [build.runs for build in versions if build.runs is not runs]

@@ -50,7 +50,8 @@ def _has_month_end(stretch: Period) -> bool:
 
 def _lag(usage: ProjectUsage) -> Iterator[Doubt]:
     """Models and readers that came after the log's end cannot be in it."""
-    if not (compiled_at := usage.project.generated_at):
+    dates = [project.generated_at for project in usage.project.members.values() if project.generated_at]
+    if not (compiled_at := max(dates, default=None)):
         return
     last = usage.consumer_days[-1]
     lag = (compiled_at.date() - last).days

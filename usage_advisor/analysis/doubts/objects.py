@@ -1,7 +1,8 @@
 """Every object: a view or a routine that is in use, and that nothing defines, could read anything."""
 
+import fnmatch
+from collections import defaultdict
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 
 from connectors.catalog import ObjectKind
 from connectors.names import TableName, is_routine, last_name
@@ -12,6 +13,7 @@ from usage_advisor.analysis.name_search import Text
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.references import Parts, SqlReference
 from usage_advisor.analysis.traffic.builds import without_scratch_suffix
+from usage_advisor.history.summary import Accessed
 from usage_advisor.sql.reads import ANY
 
 
@@ -98,22 +100,28 @@ class _Objects:
 
 def recorded_doubts(reference: SqlReference, usage: ProjectUsage) -> Iterator[Doubt]:
     """The warehouse's own record, where the statement's text does not account for it."""
-    definitions, reads = usage.traffic.definitions, reference.reads
-    objects = [] if reads.problem else definitions.objects_behind(reads)
-    direct = [model for name in objects for model in usage.copies.models_of(name)]
+    definitions, models_of = usage.traffic.definitions, usage.copies.models_of
+    objects = [] if reference.reads.problem else definitions.objects_behind(reference.reads)
+    direct = [model for name in objects for model in models_of(name)]
     explained = set(reachable(direct, lambda model: () if model.is_stored else model.parents))
-    unknown = [name for name in objects if name not in definitions and not usage.copies.models_of(name)]
-
-    # What we cannot see into may read more, also of a table that the query names. A record without
-    # columns lists base tables alone, so an unknown name that it lacks is a view or a function.
-    base_tables = {last_name(access.table) for access in reference.recorded}
-    has_view = any(not any(fnmatchcase(base, last_name(name)) for base in base_tables) for name in unknown)
-    shown = reads.relied_on if unknown else frozenset()
-    reach: dict[Model, list[str]] = {}
+    hidden = _read_through(
+        [name for name in objects if name not in definitions and not models_of(name)], reference
+    )
+    reach: dict[Model, list[str]] = defaultdict(list)
     for access in reference.recorded:
-        is_hidden = bool(unknown) and access not in shown if access.column else has_view
-        for model in usage.copies.models_of(access.table):
-            if is_hidden or model not in explained:
-                reach.setdefault(model, []).append(access.column or ANY)
+        for model in models_of(access.table):
+            if access in hidden or model not in explained:
+                reach[model].append(access.column or ANY)
     for model, columns in reach.items():
         yield Doubt(Cause.RECORDED_READ, model.name, {model: columns}, reference=reference)
+
+
+def _read_through(unknown: list[str], reference: SqlReference) -> set[Accessed]:
+    """What we cannot see into may read more, also of a table that the query names."""
+    if not unknown:
+        return set()
+    # A record without columns has only base tables, so a name that it lacks is a view's or a function's.
+    base_tables = {last_name(access.table) for access in reference.recorded}
+    has_view = not all(fnmatch.filter(base_tables, last_name(name)) for name in unknown)
+    shown = reference.reads.relied_on
+    return {access for access in reference.recorded if (access not in shown if access.column else has_view)}

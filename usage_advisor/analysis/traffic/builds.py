@@ -106,7 +106,7 @@ class Builders:
     def is_nodes_own(self, shape: Shape, reads: Reads, runs: Runs) -> bool:
         """Does it build or test a node of this project? A hook or a macro's query bears the node's id too."""
         node, project = runs.actor.node or "", self._project
-        if node in self._tests or (project.name and node.startswith(f"test.{project.name}.")):
+        if node in self._tests or any(node.startswith(f"test.{name}.") for name in project.members if name):
             return True
         if model := self.node_of(runs):
             return self._builds_under_any_target(model, shape, reads)
@@ -164,13 +164,13 @@ class Builders:
 
     def _built_a_removed_model(self, shape: Shape, reads: Reads, runs: Runs) -> bool:
         """Production built it until it was removed, and it no longer needs what it read."""
-        compiled_at = self._project.generated_at
-        return (
-            (runs.actor.node or "").startswith(f"model.{self._project.name}.")
-            and any(TableName.of(table).container in self._schemas for table in _written(shape, reads))
-            and compiled_at is not None
-            and runs.last < compiled_at.date()
+        node = runs.actor.node or ""
+        own = next(
+            (p for name, p in self._project.members.items() if node.startswith(f"model.{name}.")), None
         )
+        if not (own and own.generated_at and runs.last < own.generated_at.date()):
+            return False
+        return any(TableName.of(table).container in self._schemas for table in _written(shape, reads))
 
 
 def _written(shape: Shape, reads: Reads) -> list[str]:

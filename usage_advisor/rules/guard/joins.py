@@ -10,10 +10,10 @@ from usage_advisor.analysis.traffic.demand import Demand, Query
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import Finding
-from usage_advisor.rules.rule import rule
+from usage_advisor.rules.rule import Gain, rule
 
 
-@rule()
+@rule(gain=Gain.CORRECTS)
 def history_join(context: Context) -> Iterator[Finding]:
     """Add a validity condition to joins with a snapshot or SCD2 table.
 
@@ -25,17 +25,11 @@ def history_join(context: Context) -> Iterator[Finding]:
     usage = context.usage
     queries: dict[Model, dict[Query, Model]] = defaultdict(dict)
     for (left, right), joins in usage.row_joins.items():
-        for side, (history, other) in enumerate(((left, right), (right, left))):
-            validity = usage.grain.validity.get(history, ())
-            for on, demand in joins.items() if validity else ():
-                columns = {pair[side] for pair in on}
-                if "dbt_scd_id" not in columns and not usage.grain.is_unique(history, columns):
-                    unchecked = (
-                        q
-                        for q in demand.queries
-                        if not any((history.table, c) in q.reads.columns for c in validity)
-                    )
-                    queries[history].update(dict.fromkeys(unchecked, other))
+        for on, demand in joins.items():
+            for query in _over_all_versions(left, {ours for ours, _ in on}, demand, usage):
+                queries[left][query] = right
+            for query in _over_all_versions(right, {theirs for _, theirs in on}, demand, usage):
+                queries[right][query] = left
     for history, others in sorted(queries.items()):
         if demand := Demand(others):
             validity_names = usage.grain.validity[history]
@@ -44,7 +38,7 @@ def history_join(context: Context) -> Iterator[Finding]:
                 title=f"Add a validity condition where {phrases.who(demand)} join `{history.name}`",
                 why=f"It was joined {phrases.how_often(demand)} with no condition on "
                 f"{phrases.names(validity_names)}, so rows count once for each version.",
-                score=15 + demand.breadth / 2,
+                score=15 + 2 * demand.breadth,
                 confidence="high" if demand.days > 1 else "medium",
                 demand=demand,
                 columns=validity_names,
@@ -52,7 +46,16 @@ def history_join(context: Context) -> Iterator[Finding]:
             )
 
 
-@rule()
+def _over_all_versions(
+    history: Model, joined_on: set[str], demand: Demand, usage: ProjectUsage
+) -> list[Query]:
+    validity = {(history.table, column) for column in usage.grain.validity.get(history, ())}
+    if not validity or "dbt_scd_id" in joined_on or usage.grain.is_unique(history, joined_on):
+        return []
+    return [query for query in demand.queries if validity.isdisjoint(query.reads.columns)]
+
+
+@rule(gain=Gain.CORRECTS)
 def inconsistent_join(context: Context) -> Iterator[Finding]:
     """Agree on how two models are joined.
 
@@ -87,27 +90,31 @@ def _odd_joins(
         return
     usual = max(keyed or joins, key=lambda on: (joins[on].breadth, joins[on].asks))
     has_keys = bool(usage.grain.key(left) and usage.grain.key(right))
-    odd = [
-        on
-        for on, demand in joins.items()
-        if demand.days >= 2
-        if (has_keys and on not in keyed)
-        or (_differs(on, usual, keyed) and not demand.people >= joins[usual].people)
-    ]
-    if not odd:
-        return
+
+    def is_odd(on: Pairs) -> bool:
+        if has_keys and on not in keyed:
+            return True
+        return _differs(on, usual, keyed) and not joins[on].people >= joins[usual].people
+
+    if odd := [on for on in joins if joins[on].days >= 2 and is_odd(on)]:
+        yield _odd_join(left, right, joins, odd, usual)
+
+
+def _odd_join(
+    left: Model, right: Model, joins: dict[Pairs, Demand], odd: list[Pairs], usual: Pairs
+) -> Finding:
     demand = Demand(query for on in odd for query in joins[on].queries)
     contrast = (
         "which is a key of neither"
         if usual in odd
         else f"where {phrases.crowd(joins[usual])} used {_equated(usual)}"
     )
-    yield Finding(
+    return Finding(
         model=left.name,
         title=f"Join `{left.name}` to `{right.name}` on {'a key' if usual in odd else _equated(usual)}",
         why=f"{phrases.who(demand)} joined them on {_equated(odd[0])} "
         f"{phrases.how_often(demand)}, {contrast}.",
-        score=10 + demand.breadth / 2,
+        score=5 + demand.breadth,
         confidence="medium",
         demand=demand,
         columns=sorted({column for on in odd for column, _ in on}),

@@ -1,6 +1,7 @@
 """The checks from which `analysis.conventions` picks."""
 
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from connectors.project import NodeKind
 from reports.formatting import count
@@ -10,52 +11,66 @@ from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.traffic.demand import Demand
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
-from usage_advisor.rules.finding import Finding
-from usage_advisor.rules.rule import rule
+from usage_advisor.rules.finding import Batch, Finding
+from usage_advisor.rules.rule import Gain, rule
 
 MAX_MART_JOINS = 6
 
-Check = Callable[[Model, ProjectUsage], object]  # something true, or the names at fault, on a breach
+_MOST_POINTS, _HALF_BREADTH = 0.5, 20  # however many depend on it, a breach hurts nobody today
 
 
-@rule(is_from_usage=False)
+class Check(NamedTuple):
+    labels: set[str]  # the layers, prefixes or folders that it looks at
+    breach: str
+    find: Callable[[Model, ProjectUsage], object]  # something true, or the names at fault, on a breach
+
+
+@rule(gain=Gain.TIDIES, is_from_usage=False)
 def layering(context: Context) -> Iterator[Finding]:
     """Mend a model that breaks the team's convention.
 
     `convention` in advisor.toml picks the checks; docs/configuration.md lists them. By default:
-    staging does not aggregate and reads no later layer, and only staging reads sources. Breaches
-    are ranked by the asks that depend on the model, and always after advice that is drawn from usage.
+    staging does not aggregate and reads no later layer, and only staging reads sources. One breach in
+    many models is one item, whose models are ranked by the demand that depends on them.
 
     Ignore it where the exception is deliberate, and dismiss it with the reason.
     """
-    usage, liveness = context.usage, context.liveness
-    convention = CONVENTIONS[usage.config.convention]
+    usage = context.usage
     for model in usage.models:
-        if model.node.kind is not NodeKind.MODEL or liveness.is_retired(model) or not usage.is_own(model):
-            continue
-        breaches, related = [], []
-        for name in convention.checks:
-            labels, breach, check = CHECKS[name]
-            if labels & {model.layer, *model.labels} and (found := check(model, usage)):
-                culprits = [str(culprit) for culprit in found] if isinstance(found, list) else []
-                related += [culprit for culprit in culprits if culprit in usage.by_name]
-                breaches.append(breach.format(phrases.names(culprits)))
-        if breaches:
-            downstream = reachable([model], lambda m: m.children)
-            demand = Demand(
-                dict.fromkeys(query for other in downstream for query in usage.demand(other).queries)
-            )
-            layer = convention.names.get(model.layer, model.layer)
-            yield Finding(
-                model=model.name,
-                title=f"Bring `{model.name}` in line with the {usage.config.convention} convention",
-                why=f"This {layer} model {phrases.listed(breaches, 9)}; "
-                f"{count(demand.asks, 'ask')} depend on it.",
-                score=demand.asks,
-                confidence="high" if model.labels else "low",
-                demand=demand,
-                related=list(dict.fromkeys(related)),
-            )
+        is_ours = model.node.kind is NodeKind.MODEL and usage.is_own(model)
+        if is_ours and not context.liveness.is_retired(model) and (breaches := _breaches(model, usage)):
+            yield _finding(model, breaches, usage)
+
+
+def _breaches(model: Model, usage: ProjectUsage) -> dict[str, list[str]]:
+    """The checks that it fails, each with the names at fault."""
+    breaches = {}
+    for name in CONVENTIONS[usage.config.convention].checks:
+        check = CHECKS[name]
+        if check.labels & {model.layer, *model.labels} and (found := check.find(model, usage)):
+            breaches[name] = [str(culprit) for culprit in found] if isinstance(found, list) else []
+    return breaches
+
+
+def _finding(model: Model, breaches: dict[str, list[str]], usage: ProjectUsage) -> Finding:
+    downstream = reachable([model], lambda m: m.children)
+    demand = Demand(dict.fromkeys(query for other in downstream for query in usage.demand(other).queries))
+    convention = usage.config.convention
+    layer = CONVENTIONS[convention].names.get(model.layer, model.layer)
+    clauses = [CHECKS[name].breach.format(phrases.names(culprits)) for name, culprits in breaches.items()]
+    related = [name for culprits in breaches.values() for name in culprits if name in usage.by_name]
+    first = next(iter(breaches))
+    return Finding(
+        model=model.name,
+        title=f"Bring `{model.name}` in line with the {convention} convention",
+        why=f"This {layer} model {phrases.listed(clauses, 9)}; "
+        f"{count(demand.asks, 'ask depends', 'asks depend')} on it.",
+        score=_MOST_POINTS * demand.breadth / (demand.breadth + _HALF_BREADTH),
+        confidence="high" if model.labels else "low",
+        demand=demand,
+        related=list(dict.fromkeys(related)),
+        batch=Batch(first, f"Bring {{count}} models in line with the convention: {first.replace('-', ' ')}"),
+    )
 
 
 def _later_parents(model: Model, _: ProjectUsage) -> list[Model]:
@@ -99,62 +114,61 @@ def _is_team_mart(model: Model) -> bool:
 
 _STAGING, _INTERMEDIATE, _MART = {"staging"}, {"intermediate"}, {"mart"}
 
-# For each check: the layers, prefixes or folders that it looks at, the breach, and how to find one.
-CHECKS: dict[str, tuple[set[str], str, Check]] = {
-    "staging-does-not-aggregate": (
+CHECKS = {
+    "staging-does-not-aggregate": Check(
         _STAGING,
         "aggregates",
         lambda m, _: m.lineage and m.lineage.aggregates and not m.lineage.base,
     ),
-    "staging-reads-no-later-layer": (_STAGING, "reads {}, of a later layer", _later_parents),
-    "intermediate-reads-no-source": (_INTERMEDIATE, "reads the source {}", _sources),
-    "mart-reads-no-source": (_MART, "reads the source {}", lambda m, w: m.labels and _sources(m, w)),
-    "staging-is-view": (_STAGING, "is not a view", lambda m, _: m.is_stored),
-    "staging-has-no-joins": (_STAGING, "joins", lambda m, _: m.lineage and m.lineage.join_count),
-    "staging-has-no-filters": (_STAGING, "filters", lambda m, _: m.reads and m.reads.uses.get("filter")),
-    "intermediate-has-one-child": (
+    "staging-reads-no-later-layer": Check(_STAGING, "reads {}, of a later layer", _later_parents),
+    "intermediate-reads-no-source": Check(_INTERMEDIATE, "reads the source {}", _sources),
+    "mart-reads-no-source": Check(_MART, "reads the source {}", lambda m, w: m.labels and _sources(m, w)),
+    "staging-is-view": Check(_STAGING, "is not a view", lambda m, _: m.is_stored),
+    "staging-has-no-joins": Check(_STAGING, "joins", lambda m, _: m.lineage and m.lineage.join_count),
+    "staging-has-no-filters": Check(_STAGING, "filters", lambda m, _: m.reads and m.reads.uses.get("filter")),
+    "intermediate-has-one-child": Check(
         _INTERMEDIATE,
         "feeds several models ({})",
         lambda m, _: len(m.children) > 1 and m.children,
     ),
-    "intermediate-is-shared": (_INTERMEDIATE, "feeds only one model", lambda m, _: len(m.children) == 1),
-    "intermediate-is-view": (_INTERMEDIATE, "is not a view", lambda m, _: m.is_stored),
-    "intermediate-reads-no-mart": (_INTERMEDIATE, "reads {}, of a later layer", _later_parents),
-    "mart-is-table": (_MART, "is not a table", lambda m, _: not m.is_stored),
-    "mart-has-few-joins": (
+    "intermediate-is-shared": Check(_INTERMEDIATE, "feeds only one model", lambda m, _: len(m.children) == 1),
+    "intermediate-is-view": Check(_INTERMEDIATE, "is not a view", lambda m, _: m.is_stored),
+    "intermediate-reads-no-mart": Check(_INTERMEDIATE, "reads {}, of a later layer", _later_parents),
+    "mart-is-table": Check(_MART, "is not a table", lambda m, _: not m.is_stored),
+    "mart-has-few-joins": Check(
         _MART,
         f"has more than {MAX_MART_JOINS} joins",
         lambda m, _: m.lineage and m.lineage.join_count > MAX_MART_JOINS,
     ),
-    "one-mart-per-grain": (_MART, "is at the same grain as {}", _same_grain_marts),
-    "team-mart-reads-facts": (
+    "one-mart-per-grain": Check(_MART, "is at the same grain as {}", _same_grain_marts),
+    "team-mart-reads-facts": Check(
         _MART,
         "reads {} rather than facts and dimensions",
         lambda m, _: _is_team_mart(m) and [p for p in m.parents if p.layer in ("staging", "intermediate")],
     ),
-    "no-star-out-of-staging": (
+    "no-star-out-of-staging": Check(
         _STAGING,
         "ends in `select *`",
         lambda m, _: any(o.starred for o in m.outputs.values()),
     ),
-    "object-has-key": ({"objects"}, "has no tested key", lambda m, _: not m.node.keys),
-    "object-joins-own-domain": ({"objects"}, "joins {}, of another domain", _other_domains),
-    "no-history-in-datamart": (
+    "object-has-key": Check({"objects"}, "has no tested key", lambda m, _: not m.node.keys),
+    "object-joins-own-domain": Check({"objects"}, "joins {}, of another domain", _other_domains),
+    "no-history-in-datamart": Check(
         {"datamarts"},
         "keeps versions of its rows ({})",
         lambda m, w: w.grain.validity.get(m),
     ),
-    "no-pii-in-report": ({"reports"}, "has personal data ({})", lambda m, _: m.personal_columns),
-    "consumers-read-served": (
+    "no-pii-in-report": Check({"reports"}, "has personal data ({})", lambda m, _: m.personal_columns),
+    "consumers-read-served": Check(
         _MART,
         "is read by consumers, though not meant for them",
         lambda m, w: not m.is_served and w.demand(m).days >= 2,
     ),
-    "one-staging-per-source": (_STAGING, "stages the same source as {}", _rival_staging),
-    "only-exposure-reads-exposure": (
+    "one-staging-per-source": Check(_STAGING, "stages the same source as {}", _rival_staging),
+    "only-exposure-reads-exposure": Check(
         _MART,
         "reads {}, of a later layer",
         lambda m, _: not m.is_served and [p for p in m.parents if p.is_served],
     ),
-    "served-is-table": (_MART, "is not a table", lambda m, _: m.is_served and not m.is_stored),
+    "served-is-table": Check(_MART, "is not a table", lambda m, _: m.is_served and not m.is_stored),
 }

@@ -5,12 +5,12 @@ from usage_advisor.analysis.traffic.demand import Demand, Query
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import Finding
-from usage_advisor.rules.rule import rule
+from usage_advisor.rules.rule import Gain, rule
 
 _AS_SQL = {"true": "{}", "false": "not {}", "null": "{} is null", "not null": "{} is not null"}
 
 
-@rule()
+@rule(gain=Gain.CORRECTS)
 def missing_filter(context: Context) -> Iterator[Finding]:
     """Make a filter the default when nearly everyone applies it and a few forget.
 
@@ -48,7 +48,7 @@ def missing_filter(context: Context) -> Iterator[Finding]:
                     title=f"Make `{test}` the default for `{model.name}`",
                     why=f"{phrases.crowd(norm)} filter on it; {phrases.who(others)} left it out "
                     f"{phrases.how_often(others)}, so their numbers differ.",
-                    score=12 + others.breadth / 2,
+                    score=5 + others.breadth,
                     confidence="medium",
                     demand=others,
                     target=model.name,

@@ -4,10 +4,10 @@ from usage_advisor.analysis.models import Model
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import Finding
-from usage_advisor.rules.rule import rule
+from usage_advisor.rules.rule import Gain, rule
 
 
-@rule()
+@rule(gain=Gain.TIDIES)
 def passthrough_mart(context: Context) -> Iterator[Finding]:
     """Give a purpose to a mart that only repeats a staging model, or move its few readers.
 
@@ -43,7 +43,7 @@ def passthrough_mart(context: Context) -> Iterator[Finding]:
                 title=f"Give `{model.name}` a purpose, or move its readers to `{staging.name}` and remove it",
                 why=f"It only repeats `{staging.name}`, and only {phrases.who(demand)} read it, "
                 f"{phrases.how_often(demand)}.",
-                score=5,
+                score=2,
                 confidence="low",
                 demand=demand,
                 related=[staging.name],

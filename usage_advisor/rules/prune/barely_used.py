@@ -1,16 +1,21 @@
+import re
 from collections.abc import Iterable, Iterator
+from datetime import date
 
+from usage_advisor.analysis.liveness import Liveness
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.project_usage import ProjectUsage
-from usage_advisor.analysis.references import SqlReference
+from usage_advisor.analysis.references import Reference, SqlReference
 from usage_advisor.history.actors import ActorKind
 from usage_advisor.history.summary import Runs
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
-from usage_advisor.rules.finding import Finding
+from usage_advisor.rules.finding import Batch, Finding
+from usage_advisor.rules.prune.worth import share_of_build, upkeep
 from usage_advisor.rules.rule import rule
 
 _WHOLESALE_COLUMNS = 5
+_POINTS_AT_STAKE = 0.25  # for the monthly cost that would go if the answer were no
 
 
 @rule()
@@ -51,7 +56,8 @@ def _few_readers(model: Model, context: Context) -> Finding | None:
         why = f"Only {phrases.who(demand)} read it in the window, {phrases.how_often(demand)}."
     else:
         return None
-    return _finding(model, f"Ask {_who_ran(ran)} whether `{model.name}` is still needed", why, [], usage)
+    readers = _who_ran(ran)
+    return _finding(model, readers, f"Ask {readers} whether `{model.name}` is still needed", why, [], usage)
 
 
 def _wholesale(model: Model, context: Context) -> Finding | None:
@@ -63,35 +69,44 @@ def _wholesale(model: Model, context: Context) -> Finding | None:
     readers = {actor.label for star in stars if star.runs for actor in star.runs.actors}
     if len(readers) != 1 or any(star.is_definition for star in stars):
         return None
-    title = f"Ask {readers.pop()} which columns of `{model.name}` are needed"
+    reader = readers.pop()
+    title = f"Ask {reader} which columns of `{model.name}` are needed"
     why = f"Its `select *` alone keeps {len(columns)} of the {len(model.columns)} columns alive."
-    return _finding(model, title, why, columns, context.usage)
+    return _finding(model, reader, title, why, columns, context.usage)
 
 
 def _stale_columns(model: Model, context: Context) -> Finding | None:
     usage, start = context.usage, context.usage.history.start
-    stale = {}
-    for column in model.columns:
-        reader = context.liveness.of(model, column).reference
-        if isinstance(reader, SqlReference) and reader.runs and reader.runs.last < start:
-            stale[column] = reader.runs
-    if not stale or not _lives_by_readers_alone(model, context):
+    last_readers = {column: context.liveness.of(model, column).reference for column in model.columns}
+    stale = {column: reader for column, reader in last_readers.items() if _is_old(reader, start)}
+    for column in usage.grain.key(model):
+        stale.pop(column, None)
+    if not stale or context.is_young(model):
         return None
-    needed = _needed_of_late(model, usage)
-    if not (columns := [column for column in stale if column not in needed]):
+    if not (
+        columns := [
+            column for column in context.shared(_without_old_queries).pruned(model) if column in stale
+        ]
+    ):
         return None
-    readers = _who_ran(stale[column] for column in columns)
+    readers = _who_ran(
+        r.runs for column in columns if isinstance(r := stale[column], SqlReference) and r.runs
+    )
     title = f"Ask {readers} whether {phrases.names(columns, 2)} in `{model.name}` can go"
-    why = f"Nothing has read {phrases.names(columns)} since {start}, when the window began."
-    return _finding(model, title, why, columns, usage)
+    why = f"Nothing has needed {phrases.names(columns)} since {start}, when the window began."
+    return _finding(model, readers, title, why, columns, usage)
 
 
-def _needed_of_late(model: Model, usage: ProjectUsage) -> set[str]:
-    needed = {*usage.grain.key(model), *(name for name, output in model.outputs.items() if output.is_needed)}
-    for reader in usage.readers[model]:
-        if reader.runs and reader.runs.last >= usage.history.start:
-            needed.update(reader.named.get(model, ()), reader.starred.get(model, ()))
-    return needed
+def _is_old(reference: Reference | None, start: date) -> bool:
+    if not isinstance(reference, SqlReference) or reference.is_definition:
+        return False
+    return reference.runs is not None and reference.runs.last < start
+
+
+def _without_old_queries(context: Context) -> Liveness:
+    usage = context.usage
+    recent = [reference for reference in usage.references if not _is_old(reference, usage.history.start)]
+    return Liveness(usage.models, usage.copies, recent, context.liveness.doubts)
 
 
 def _lives_by_readers_alone(model: Model, context: Context) -> bool:
@@ -107,17 +122,21 @@ def _who_ran(ran: Iterable[Runs]) -> str:
     return phrases.listed(sorted(actor.label for runs in ran for actor in runs.actors))
 
 
-def _finding(model: Model, title: str, why: str, columns: list[str], usage: ProjectUsage) -> Finding:
+def _finding(
+    model: Model, readers: str, title: str, why: str, columns: list[str], usage: ProjectUsage
+) -> Finding:
     cost = usage.build_cost(model)
+    at_stake = cost * share_of_build(model, columns, usage) if columns else cost
     return Finding(
         model=model.name,
         title=title,
         why=why,
-        score=4 + min(len(columns) / 4 + cost / 20, 10),
+        score=upkeep(models=0 if columns else 1, columns=len(columns)) + _POINTS_AT_STAKE * at_stake,
         confidence="low",
         demand=usage.demand(model),
         columns=columns,
         merged_into=() if columns else ("passthrough-mart",),
         rests_on_few_readers=not columns,
         notes=[f"Building it costs {phrases.a_month(cost, usage)}."] if cost >= 0.01 else [],
+        batch=Batch(re.sub(r"\W+", "-", readers), f"Ask {readers} what they still need of {{count}} models"),
     )

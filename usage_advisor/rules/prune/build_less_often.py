@@ -6,7 +6,8 @@ from reports.formatting import count
 from usage_advisor.analysis.models import Model, parents_first, reachable
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
-from usage_advisor.rules.finding import Finding, LacksData
+from usage_advisor.rules.finding import Batch, Finding, LacksData
+from usage_advisor.rules.prune.worth import share_of_build
 from usage_advisor.rules.rule import rule
 
 _MIN_DAYS = 14
@@ -29,24 +30,10 @@ def build_less_often(context: Context) -> Iterator[Finding]:
 
     Ignore it if its rare readers need fresh data when they come.
     """
-    usage, liveness = context.usage, context.liveness
+    usage = context.usage
     if not usage.traffic.builds or usage.history.window_days < _MIN_DAYS:
         raise LacksData(f"the log has no dbt builds, or under {_MIN_DAYS} days")
-    reads = Counter(
-        {m: sum(r.runs.queries for r in readers if r.runs) for m, readers in usage.readers.items()}
-    )
-    left_alone = _left_alone(context)
-    findings: dict[Model, Finding] = {}
-    for model in reversed(parents_first(usage.models)):
-        if model in left_alone or not (finding := _finding(model, reads, context)):
-            continue
-        served = {findings.get(child) for child in model.children if not liveness.is_retired(child)}
-        if len(served) == 1 and (host := served.pop()) and not reads[model]:
-            host.related.append(model.name)
-            host.savings = (host.savings or 0) + (finding.savings or 0)
-            finding = host
-        findings[model] = finding
-    for finding in dict.fromkeys(findings.values()):
+    for finding in _findings(context):
         if finding.related:
             finding.notes.append(f"The same goes for {phrases.names(finding.related)}, which only serve it.")
         if (
@@ -54,6 +41,28 @@ def build_less_often(context: Context) -> Iterator[Finding]:
             or (finding.savings or 0) >= usage.config.thresholds.min_monthly_savings
         ):
             yield finding
+
+
+def _findings(context: Context) -> list[Finding]:
+    """A model that only serves another that is slowed goes into that one's finding."""
+    reads, left_alone = _reads(context), _left_alone(context)
+    findings: dict[Model, Finding] = {}
+    for model in reversed(parents_first(context.usage.models)):
+        if model in left_alone or not (finding := _finding(model, reads, context)):
+            continue
+        served = {findings.get(child) for child in model.children if not context.liveness.is_retired(child)}
+        if len(served) == 1 and (host := served.pop()) and not reads[model]:
+            host.related.append(model.name)
+            host.savings = (host.savings or 0) + (finding.savings or 0)
+            finding = host
+        findings[model] = finding
+    return list(dict.fromkeys(findings.values()))
+
+
+def _reads(context: Context) -> Counter[Model]:
+    """In the window, by anyone who is not machinery."""
+    readers = context.usage.readers
+    return Counter({model: sum(r.runs.queries for r in readers[model] if r.runs) for model in readers})
 
 
 def _left_alone(context: Context) -> set[Model]:
@@ -89,13 +98,14 @@ def _finding(model: Model, reads: Counter[Model], context: Context) -> Finding |
         if total * usage.config.thresholds.build_ratio > builds:
             return None
     schedule, wanted = ("daily", days) if builds > 1.5 * days else ("weekly", days / 7)
-    remaining = 1 - len(liveness.pruned(model)) / max(len(model.columns), 1)  # the rest is that cut's saving
+    remaining = 1 - share_of_build(model, liveness.pruned(model), usage)  # the rest is that cut's saving
     return Finding(
         model=model.name,
         title=f"Build `{model.name}` {schedule}",
         why=f"It was built {builds:,} times in the window, and read, with all that it feeds, "
         f"{count(total, 'time')}.",
-        score=6,
+        score=1,
+        batch=Batch(schedule, f"Build {{count}} rarely read models {schedule}"),
         confidence="medium",
         demand=usage.demand(model),
         target=model.name,

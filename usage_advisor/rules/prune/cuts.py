@@ -9,9 +9,11 @@ from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.changes import DropColumns, RemoveModels
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
-from usage_advisor.rules.finding import Finding
+from usage_advisor.rules.finding import Batch, Finding
+from usage_advisor.rules.prune.chains import batched, chains, dead_folders
 from usage_advisor.rules.prune.order import CutOrder
 from usage_advisor.rules.prune.statements import blocking_views, dropping_columns, dropping_models
+from usage_advisor.rules.prune.worth import share_of_build, share_of_storage, storage_cost, upkeep
 from usage_advisor.rules.rule import Cuts, rule
 
 
@@ -25,31 +27,38 @@ def prune_columns(context: Context) -> Iterator[Finding]:
 
     Keep a column with `meta: {advisor: {keep: true}}` in its YAML.
     """
-    usage, order = context.usage, context.shared(CutOrder)
-    for model in usage.models:
-        if not (columns := context.liveness.pruned(model)):
-            continue
-        requires = order.before_pruning(model, columns)
-        is_incremental = model.node.materialized == "incremental"
-        yield Finding(
-            model=model.name,
-            title=f"Drop {count(len(columns), 'unused column')} from `{model.name}`",
-            why=f"In {len(usage.consumer_days)} days of log nothing read {phrases.names(columns)}"
-            + (", but for what other cuts remove." if requires else "."),
-            score=8 + min(len(columns), 20),
-            demand=usage.demand(model),
-            target=model.name,
-            columns=columns,
-            related=[id.partition(":")[2] for id in requires],
-            requires=requires,
-            notes=list(_notes_on_pruning(model, columns, usage)),
-            removes={model: columns},
-            change=DropColumns(model.name, tuple(columns)) if model.node.kind is NodeKind.MODEL else None,
-            statement=dropping_columns(model, model.table, columns, usage)
-            if is_incremental and model.table
-            else None,
-            savings=usage.build_cost(model) * len(columns) / len(model.columns) if model.is_stored else None,
+    pruned = {model: context.liveness.pruned(model) for model in context.usage.models}
+    findings = [_pruning(model, columns, context) for model, columns in pruned.items() if columns]
+    for chain in chains(findings, "prune-columns"):
+        last = chain[0].model
+        yield from batched(
+            chain, Batch(last, f"Drop unused columns from `{last}` and upstream, in {{count}} models")
         )
+
+
+def _pruning(model: Model, columns: list[str], context: Context) -> Finding:
+    usage, requires = context.usage, context.shared(CutOrder).before_pruning(model, columns)
+    table = model.table if model.node.materialized == "incremental" else None
+    storage = storage_cost(model.table, usage) * share_of_storage(model, columns, usage)
+    building = usage.build_cost(model) * share_of_build(model, columns, usage)
+    return Finding(
+        model=model.name,
+        title=f"Drop {count(len(columns), 'unused column')} from `{model.name}`",
+        why=f"In {len(usage.consumer_days)} days of log no consumer needed {phrases.names(columns)}"
+        + (", but for what other cuts remove." if requires else "."),
+        score=upkeep(columns=len(columns)),
+        demand=usage.demand(model),
+        target=model.name,
+        columns=columns,
+        related=[id.partition(":")[2] for id in requires],
+        requires=requires,
+        notes=list(_notes_on_pruning(model, columns, usage)),
+        removes={model: columns},
+        change=DropColumns(model.name, tuple(columns)) if model.node.kind is NodeKind.MODEL else None,
+        statement=dropping_columns(model, table, columns, usage) if table else None,
+        savings=building + storage if model.is_stored else None,
+        storage_savings=storage if model.is_stored else 0,
+    )
 
 
 def _notes_on_pruning(model: Model, columns: list[str], usage: ProjectUsage) -> Iterator[str]:
@@ -78,32 +87,49 @@ def retire_model(context: Context) -> Iterator[Finding]:
 
     Keep a model with `meta: {advisor: {keep: true}}`.
     """
-    usage, order = context.usage, context.shared(CutOrder)
-    for model, group in order.groups().items():
-        feeders = [other.name for other in group if other is not model]
-        requires = order.before_retiring(group)
-        builds = usage.build_count(model)
-        feed = "feeds" if len(feeders) == 1 else "feed"
-        names = tuple(member.name for member in group)
-        yield Finding(
-            model=model.name,
-            title=f"Retire `{model.name}`"
-            + (f", and {phrases.names(feeders, 2)}, which only {feed} it" if feeders else ""),
-            why=f"In {len(usage.consumer_days)} days of log nothing read it"
-            + (", but for models that can be retired" if requires else "")
-            + (f", though it was built {count(builds, 'time')} in the window." if builds else "."),
-            score=15 + 2 * min(len(feeders), 5),
-            related=feeders,
-            requires=requires,
-            notes=list(_notes_on_retiring(model, group)),
-            removes=dict.fromkeys(group, ()),
-            change=RemoveModels(names) if model.node.kind is NodeKind.MODEL else None,
-            statement=dropping_models(group, usage),
-            savings=sum(map(usage.build_cost, group)),
-        )
+    groups = context.shared(CutOrder).groups()
+    findings = [_retiring(model, group, context) for model, group in groups.items()]
+    folders = dead_folders(context)
+    for chain in chains(findings, "retire-model", also=folders.get):
+        models = [model for finding in chain for model in finding.removes]
+        if folder := next(filter(None, map(folders.get, models)), None):
+            upstream = (
+                "" if all(folders.get(model) == folder for model in models) else " and what goes with it"
+            )
+            yield from batched(chain, Batch(folder, f"Retire `{folder}`{upstream}: {{count}} models", True))
+        else:
+            last = chain[0].model
+            yield from batched(
+                chain, Batch(last, f"Retire a dead chain of {{count}} models, with `{last}`", True)
+            )
 
 
-def _notes_on_retiring(model: Model, group: list[Model]) -> Iterator[str]:
+def _retiring(model: Model, group: list[Model], context: Context) -> Finding:
+    usage, requires = context.usage, context.shared(CutOrder).before_retiring(group)
+    feeders = [other.name for other in group if other is not model]
+    feed = "feeds" if len(feeders) == 1 else "feed"
+    builds = usage.build_count(model)
+    storage = sum(storage_cost(member.table, usage) for member in group if not member.keeps_own_rows)
+    return Finding(
+        model=model.name,
+        title=f"Retire `{model.name}`"
+        + (f", and {phrases.names(feeders, 2)}, which only {feed} it" if feeders else ""),
+        why=f"In {len(usage.consumer_days)} days of log no consumer read it"
+        + (", but for models that can be retired" if requires else "")
+        + (f", though it was built {count(builds, 'time')} in the window." if builds else "."),
+        score=upkeep(models=len(group)),
+        related=feeders,
+        requires=requires,
+        notes=list(_notes_on_retiring(model, group, usage)),
+        removes=dict.fromkeys(group, ()),
+        change=RemoveModels(tuple(m.name for m in group)) if model.node.kind is NodeKind.MODEL else None,
+        statement=dropping_models(group, usage),
+        savings=sum(map(usage.build_cost, group)) + storage,
+        storage_savings=storage,
+    )
+
+
+def _notes_on_retiring(model: Model, group: list[Model], usage: ProjectUsage) -> Iterator[str]:
     if model.layer == "staging":
         yield "Or make it a view, which costs nothing and keeps it at hand."
     if stored := [member.name for member in group if member.keeps_own_rows]:

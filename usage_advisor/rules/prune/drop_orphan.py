@@ -10,8 +10,9 @@ from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.traffic.builds import without_scratch_suffix
 from usage_advisor.analysis.traffic.roles import SAFETY_COPY
 from usage_advisor.rules.context import Context
-from usage_advisor.rules.finding import Finding, LacksData
+from usage_advisor.rules.finding import Batch, Finding, LacksData
 from usage_advisor.rules.prune.statements import dropping, keeping_a_copy
+from usage_advisor.rules.prune.worth import storage_cost, upkeep
 from usage_advisor.rules.rule import Cuts, rule
 from usage_advisor.sql.reads import WriteKind
 
@@ -85,12 +86,16 @@ def _finding(table: Table, usage: ProjectUsage) -> Finding:
     copy = (
         [keeping_a_copy(table.name, usage)] if has_own_rows and not table.name.endswith(SAFETY_COPY) else []
     )
+    schema, storage = TableName.of(table.name).container, storage_cost(table.name, usage)
     return Finding(
         model=table.name,
         title=f"Drop `{table.name}`, which dbt does not build",
         why=f"In {len(usage.consumer_days)} days of log nothing read it "
         + (f"and it was last written on {last}." if last else "or wrote it."),
-        score=5,
+        score=upkeep(models=1) / 2,
+        savings=storage,
+        storage_savings=storage,
+        batch=Batch(schema, f"Drop {{count}} tables that dbt left behind in `{schema}`"),
         notes=["Nothing can rebuild it: check that its rows are not the only copy."] if has_own_rows else [],
         statement="\n".join([*copy, dropping(table.name, table.kind, usage)]),
     )

@@ -1,7 +1,7 @@
 """Which cuts go together, and which must come before others."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from usage_advisor.analysis.models import Model, parents_first, reachable
 from usage_advisor.analysis.references import Reference
@@ -31,11 +31,15 @@ class CutOrder:
             groups[leader].append(model)
         return groups
 
+    def retirements(self, models: Iterable[Model]) -> list[str]:
+        """The ids of the cuts that retire any of these models."""
+        return sorted({self._retiring(model) for model in models if model in self._leaders})
+
     def before_retiring(self, group: list[Model]) -> list[str]:
         """The ids of the cuts that remove what still depends on these models."""
         dependants: list[Model | None] = [child for model in group for child in model.children]
         dependants += [reference.owner for model in group for reference in self._references[model]]
-        return sorted({self._retiring(m) for m in dependants if m and m in self._leaders and m not in group})
+        return self.retirements(model for model in dependants if model and model not in group)
 
     def before_pruning(self, model: Model, columns: list[str]) -> list[str]:
         """The ids of the cuts that remove what still refers to these columns."""

@@ -1,0 +1,118 @@
+"""One cause, one item; and what ranks it."""
+
+import pytest
+
+from tests.kit import with_users
+
+TIB = 2**40
+
+
+@pytest.fixture
+def shop(shop):
+    return with_users(shop)
+
+
+def dead_chain(shop):
+    shop.model("int_shared", "select plan from {stg_users}")
+    for name in ("fct_a", "fct_b"):
+        shop.model(name, "select plan from {int_shared}")
+
+
+def write_models(shop):
+    for entry in shop.entries.values():
+        if path := entry.get("original_file_path"):
+            (shop.folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (shop.folder / path).write_text(entry["raw_code"])
+
+
+def test_a_dead_chain_is_one_item_that_applies_as_a_whole(shop):
+    dead_chain(shop)
+    write_models(shop)
+    advice = shop.advice()
+    (group,) = advice["groups"]
+    assert group["members"] == ["retire-model:fct_a", "retire-model:fct_b", "retire-model:int_shared"]
+    assert advice.ids[:3] == group["members"]
+    assert {advice.of(id)["group"] for id in group["members"]} == {group["id"]}
+    assert shop.run("apply", group["id"]).status == 0
+    assert sorted(path.stem for path in shop.folder.glob("models/*/*.sql")) == ["dim_users", "stg_users"]
+
+
+def test_a_dead_folder_is_one_item_and_unrelated_models_are_not(shop):
+    for name, folder in (
+        ("rpt_a", "marts/ads"),
+        ("rpt_b", "marts/ads/old"),
+        ("rpt_c", "marts"),
+        ("rpt_d", "marts"),
+    ):
+        shop.model(name, "select plan from {stg_users}", folder=folder)
+    (group,) = shop.advice()["groups"]
+    assert (group["title"], len(group["members"])) == ("Retire `models/marts/ads`: 2 models", 2)
+
+
+def test_a_dismissed_group_holds_what_it_needs(shop):
+    dead_chain(shop)
+    shop.model("fct_a", "select spare from {dim_users} join {int_shared} on true")
+    (group,) = shop.advice()["groups"]
+    assert shop.run("dismiss", group["id"], "--reason", "Needed in March").status == 0
+    assert shop.advice().cuts == set()
+
+
+def test_one_breach_in_many_models_is_one_item(shop):
+    for number in range(4):
+        shop.model(f"fct_{number}", "select plan from {users}")
+        shop.ran(f"select plan from {{fct_{number}}}")
+    (group,) = shop.advice()["groups"]
+    assert (group["id"], len(group["members"])) == ("layering:all/mart-reads-no-source", 4)
+
+
+def test_money_outranks_upkeep_and_trivia_is_marked_and_kept(shop):
+    for number in range(14):
+        shop.model(f"fct_{number}", "select user_id, plan from {stg_users}")
+        shop.ran(f"select user_id from {{fct_{number}}}")
+        shop.built(f"fct_{number}", seconds=300 if number == 13 else 1)
+    advice = shop.advice()
+    first, last = advice["recommendations"][0], advice["recommendations"][-1]
+    assert (first["id"], first["is_trivial"], last["is_trivial"]) == ("prune-columns:fct_13", False, True)
+    assert "saves an estimated $" in first["rank_reason"]
+    assert len(advice.rule("prune-columns")) == 15
+
+
+def test_the_total_is_the_sum_of_what_is_listed(shop):
+    dead_chain(shop)
+    for name in ("fct_a", "fct_b", "dim_users"):
+        shop.built(name, seconds=77)
+    for selection in ((), ("--select", "fct_a")):
+        advice = shop.advice(*selection)
+        savings = [item["impact"]["monthly_savings"] or 0 for item in advice["recommendations"]]
+        assert advice["summary"]["monthly_savings"] == pytest.approx(sum(savings))
+
+
+def test_storage_is_saved_even_where_the_log_has_no_cost(shop):
+    shop.model("fct_idle", "select plan from {stg_users}")
+    shop.listed("fct_idle", "plan", size=2 * TIB)
+    shop.listed("dim_users", "user_id:number email:text spare:variant", size=TIB)
+    advice = shop.advice()
+    assert advice.of("retire-model:fct_idle")["impact"]["monthly_storage_savings"] == 46
+    assert advice.of("prune-columns:dim_users")["impact"]["monthly_savings"] == round(23 * 256 / 296, 2)
+
+
+def test_a_column_that_takes_a_join_along_is_worth_more(shop):
+    shop.source("accounts", "id region")
+    shop.model("stg_accounts", "select id as account_id, region from {accounts}", key="account_id")
+    joined = "from {stg_users} u left join {stg_accounts} a on a.account_id = u.account_id"
+    for name, read in (("fct_join", "plan"), ("fct_plain", "region")):
+        shop.model(name, f"select u.user_id, u.plan, a.region {joined}")
+        shop.ran(f"select user_id, {read} from {{{name}}}")
+        shop.built(name, seconds=600)
+    advice = shop.advice()
+    join, plain = (
+        advice.of(f"prune-columns:{n}")["impact"]["monthly_savings"] for n in ("fct_join", "fct_plain")
+    )
+    assert join > 3 * plain > 0
+
+
+def test_stale_columns_are_found_in_a_model_that_has_a_child(shop):
+    shop.model("fct_child", "select user_id from {dim_users}")
+    shop.ran("select user_id from {fct_child}")
+    shop.ran("select spare, user_id from {dim_users}", by="flo", days=[110])
+    assert shop.advice().of("barely-used:dim_users")["columns"] == ["spare"]

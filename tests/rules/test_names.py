@@ -1,0 +1,29 @@
+"""The name of a new mart."""
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("staging", "columns", "others", "name"),
+    [
+        ("stg_crm__contacts", "id email", ["dim_accounts"], "dim_contacts"),
+        ("stg_crm__contacts", "id email", ["dim_contacts"], "dim_crm_contacts"),
+        ("stg_crm__contacts", "id email", ["stg_shop__contacts"], "dim_crm_contacts"),
+        ("stg_crm__contacts", "id email", ["dim_crm_accounts"], "dim_crm_contacts"),
+        ("stg_crm__contacts", "id email", ["crm__accounts"], "crm__contacts"),
+        ("stg_crm__contacts", "id email", ["accounts"], "contacts"),
+        ("stg_contacts", "id email", ["dim_contacts"], "dim_contacts_detail"),
+        ("stg_stripe__stripe_charges", "id email", ["fact_stripe_fees"], "fact_stripe_charges"),
+        ("stg_app__mobile", "id received_at", [], "fct_app_mobile"),
+        ("stg_app__events_mobile", "id email", ["dim_x"], "fct_events_mobile"),
+        ("stg_erp__dim_stores", "id email", [], "dim_erp_stores"),
+    ],
+)
+def test_it_follows_the_projects_pattern(shop, staging, columns, others, name):
+    shop.source("a", columns)
+    shop.source("b", "x")
+    shop.model(staging, "select * from {a}", key="id")
+    for other in others:
+        shop.model(other, "select x from {b}")
+    shop.ran(f"select {columns.replace(' ', ', ')} from {{{staging}}}")
+    assert shop.advice().of(f"promote-model:{staging}")["target"] == name

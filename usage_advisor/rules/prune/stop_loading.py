@@ -1,0 +1,89 @@
+from collections import defaultdict
+from collections.abc import Iterator
+
+from connectors.project import NodeKind
+from reports.formatting import count
+from usage_advisor.analysis.models import Model, reachable
+from usage_advisor.analysis.references import ReferenceKind, SqlReference
+from usage_advisor.history.summary import Runs
+from usage_advisor.rules import phrases
+from usage_advisor.rules.context import Context
+from usage_advisor.rules.finding import Batch, Finding, LacksData
+from usage_advisor.rules.prune.order import CutOrder
+from usage_advisor.rules.prune.worth import storage_cost, upkeep
+from usage_advisor.rules.rule import Cuts, rule
+
+
+@rule(cuts=Cuts.LOADS)
+def stop_loading(context: Context) -> Iterator[Finding]:
+    """Stop loading a source that nothing needs.
+
+    Fires for a source that has been loaded for `min_history_days` days and still is, when nothing
+    reads it or any model downstream of it, and no doubt holds one of them. The saving is what the
+    loader's statements cost in the warehouse; the loader's own fees come on top.
+
+    Ignore it if the rows are kept as an archive, or cannot be fetched again later.
+    """
+    usage = context.usage
+    context.require_history()
+    if not (loads := _loads(context)):
+        raise LacksData("the log shows no load of a source")
+    needed = _needed(context)
+    for source, ran in sorted(loads.items()):
+        age = (usage.history.days[-1] - min(runs.first for runs in ran)).days
+        is_settled = age >= usage.config.thresholds.min_history_days and any(map(usage.is_recent, ran))
+        if is_settled and source not in needed:
+            yield _finding(source, ran, context)
+
+
+def _loads(context: Context) -> dict[Model, list[Runs]]:
+    loads = defaultdict(list)
+    for reference in context.usage.traffic.references:
+        if reference.is_load and reference.runs and reference.succeeded:
+            for source in filter(None, {context.usage.owners.get(w.table) for w in reference.reads.writes}):
+                if source.node.kind is NodeKind.SOURCE:
+                    loads[source].append(reference.runs)
+    return loads
+
+
+def _needed(context: Context) -> set[Model]:
+    """Unlike for liveness, neither a load nor a staging view that merely stays is a need."""
+    usage, liveness = context.usage, context.liveness
+    wanted = [model for model in usage.models if model.may_be_retired and not liveness.is_retired(model)]
+    for reference in usage.references:
+        is_load = isinstance(reference, SqlReference) and reference.is_load
+        goes_with_model = reference.owner and (
+            reference.kind is ReferenceKind.QUERY or reference.owner in reference.named
+        )
+        if not (is_load or goes_with_model or (reference.owner and liveness.is_retired(reference.owner))):
+            wanted += reference.named
+    for doubt in liveness.doubts:
+        if doubt.holds:
+            wanted += usage.models if doubt.reach is None else doubt.reach
+    return set(reachable(wanted, lambda model: model.parents))
+
+
+def _finding(source: Model, ran: list[Runs], context: Context) -> Finding:
+    usage = context.usage
+    downstream = list(reachable(source.children, lambda model: model.children))
+    views = [model.name for model in downstream if not context.liveness.is_retired(model)]
+    loaders = phrases.listed(sorted(actor.label for runs in ran for actor in runs.actors))
+    notes = ["A gap in its rows may be for good: check that the loader could fetch them again."]
+    if views:
+        notes.append(f"{phrases.names(views)} would go stale, and can be removed with it.")
+    if stored := storage_cost(source.table, usage):
+        notes.append(f"Dropping its table too would save {phrases.a_month(stored, usage)} more.")
+    system = source.name.rpartition(".")[0]
+    return Finding(
+        model=source.name,
+        title=f"Stop loading `{source.name}`",
+        why=f"In {len(usage.consumer_days)} days of log nothing read it, or any model built from it, though "
+        f"{loaders} loaded it {count(sum(runs.queries for runs in ran), 'time')} in the window.",
+        score=upkeep(models=1),
+        related=views,
+        requires=context.shared(CutOrder).retirements(downstream),
+        notes=notes,
+        removes=dict.fromkeys([source, *downstream], ()),
+        savings=usage.monthly(sum(runs.cost for runs in ran)),
+        batch=Batch(system, f"Stop loading {{count}} tables of `{system}`"),
+    )

@@ -1,0 +1,83 @@
+"""What a cut is worth: the building, storage and upkeep that go with it. docs/savings.md gives the method."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+
+from usage_advisor.analysis.models import Model
+from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.sql.reads import Column, JoinGraph, JoinKind, Lineage, Reads
+
+_TIB = 2**40
+_JOINS_SHARE = 0.5  # of the cost of a build that has any
+_PLAIN_WIDTH = 8
+_WIDTHS = {
+    re.compile("variant|json|object|array|struct|record|super|map|geo"): 256,
+    re.compile("char|text|string|binary|byte"): 32,
+    re.compile("bool"): 1,
+}
+
+
+def upkeep(models: int = 0, columns: int = 0) -> float:
+    """On the scale of `Finding.score`: less code to read, test and keep working."""
+    return 3.0 * models + min(0.4 * columns, 4)
+
+
+def storage_cost(table: str | None, usage: ProjectUsage) -> float:
+    """Per month. Nothing, where the catalog gives no size."""
+    known = usage.tables.get(table or "")
+    return ((known and known.size_bytes) or 0) / _TIB * usage.config.prices.tib_stored
+
+
+def share_of_storage(model: Model, columns: Iterable[str], usage: ProjectUsage) -> float:
+    return _bytes(_own(model, columns), usage) / _bytes(_own(model, model.columns), usage)
+
+
+def share_of_build(model: Model, columns: Collection[str], usage: ProjectUsage) -> float:
+    """By the bytes that a build would no longer read or write, and the joins that it would no longer make."""
+    if not (columns and model.reads and (lineage := model.lineage)):
+        return 0.0
+    kept = {source for output in lineage.outputs if output.name not in columns for source in output.sources}
+    idle = _idle_joins(model.reads, lineage, kept, usage)
+    read = lineage.row_determining.union(*(output.sources for output in lineage.outputs))
+    unread = {
+        (table, name) for table, name in read - kept if table in idle or (table, name) not in lineage.fixed
+    }
+    unread -= {(table, name) for table, name in lineage.row_determining if table not in idle}
+    of_bytes = _bytes([*unread, *_own(model, columns)], usage) / _bytes(
+        [*read, *_own(model, model.columns)], usage
+    )
+    if not lineage.join_count:
+        return of_bytes
+    return (1 - _JOINS_SHARE) * of_bytes + _JOINS_SHARE * min(len(idle) / lineage.join_count, 1)
+
+
+def _idle_joins(reads: Reads, lineage: Lineage, kept: set[Column], usage: ProjectUsage) -> set[str]:
+    """The tables that are left-joined on a key, for nothing but the columns that go."""
+    needed = {table for table, _ in kept.union(reads.uses.get("filter", ()), reads.uses.get("group", ()))}
+    used = {table for output in lineage.outputs for table, _ in output.sources}
+    return {table for graph in reads.join_graphs for table in _lookups(graph, usage)} & (used - needed)
+
+
+def _lookups(graph: JoinGraph, usage: ProjectUsage) -> Iterator[str]:
+    """Those that change no row, and that no further join starts from."""
+    leading_on = {edge.left for edge in graph.edges}
+    for edge in graph.edges:
+        table = graph.roles[edge.right].table or ""
+        is_last = edge.kind is JoinKind.LEFT and edge.right not in leading_on and table in usage.owners
+        if is_last and usage.grain.is_unique(
+            usage.owners[table], (name for _, name in (key.right for key in edge.keys))
+        ):
+            yield table
+
+
+def _own(model: Model, columns: Iterable[str]) -> list[Column]:
+    return [(model.table or "", column) for column in columns]
+
+
+def _bytes(columns: Iterable[Column], usage: ProjectUsage) -> float:
+    """Of one row of each, by their types."""
+    return sum(_width(usage.catalog.data_type(table, column)) for table, column in columns) or 1
+
+
+def _width(data_type: str) -> int:
+    return next((width for kind, width in _WIDTHS.items() if kind.search(data_type)), _PLAIN_WIDTH)
