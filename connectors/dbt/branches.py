@@ -4,6 +4,7 @@ A draft holds every branch at once, so no SQL parser can bind it. Its brackets s
 there are and what each reads, and a word is needed of every table from which it could come.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -15,8 +16,10 @@ from connectors.dbt.jinja.values import THIS
 _SET_OPERATIONS = {"union", "intersect", "minus", "except"}
 AGGREGATES = {"count", "sum", "min", "max", "avg"}
 _BEFORE_CONDITIONS = {"in", "exists", "=", "<", ">"}
+_BEFORE_BRACKETS = {"and", "or", "on", "using", "where", "join", "in", *_SET_OPERATIONS}
 _BEFORE_STARS = {"select", "distinct", "all", ",", "."}
 _BEFORE_TABLES = {"from", "join", "using", "into", "table", "update"}
+_POSITION = re.compile(r"\$\d+")
 _NONE = Token(Kind.MARK, "", is_unseen=False)
 
 
@@ -32,11 +35,13 @@ class _Select:
 
     outer: "_Select | None" = None
     is_cte: bool = False
+    is_renamed: bool = False  # by a list of columns, as in `t (a, b)`
     places: list[int] = field(default_factory=list)  # of its own tokens
     inputs: list["_Input"] = field(default_factory=list)
     seen_inputs: set["_Input"] = field(default_factory=set)  # those that the compiled SQL shows
     aliases: dict[str, list["_Input"]] = field(default_factory=lambda: defaultdict(list))
     readers: list["_Select"] = field(default_factory=list)
+    table_names: set[str] = field(default_factory=set)  # and aliases, also where `aliases` cannot place them
 
 
 _Input = _Select | str  # or a node's id
@@ -109,6 +114,7 @@ class Branches(Sketch):
         self._sought: set[tuple[_Input, str]] = set()
         self._ctes: dict[str, list[_Select]] = defaultdict(list)
         self._named = cache(self._items_by_name)
+        self._whole: set[_Input] = set()
         self._root = _Select()
         self._selects = [self._root]
         if is_balanced:
@@ -127,17 +133,24 @@ class Branches(Sketch):
         for place, token in enumerate(self.tokens):
             select = open_selects[-1]
             if token.text == ")" and len(open_selects) > 1:
-                open_selects.pop()
-                select = open_selects[-1]
+                closed, select = open_selects.pop(), open_selects[-1]
+                closed.is_renamed |= closed is not select and self._has_column_list(place + 1)
             elif token.text == "(":
                 open_selects.append(self._opened(select, place))
             select.places.append(place)
 
+    def _has_column_list(self, place: int) -> bool:
+        alias = place + (self.text(place) == "as")
+        is_alias = self.at(alias).kind is Kind.WORD and self.text(alias) not in _BEFORE_BRACKETS
+        return is_alias and self.text(alias + 1) == "("
+
     def _opened(self, outer: _Select, place: int) -> _Select:
-        is_cte = self.text(place - 1) == "as" and self.text(place - 3) in ("with", "recursive", ",")
+        is_renamed = (self.text(place - 2), self.text(place - 1)) == (")", "as")
+        is_named = self.text(place - 1) == "as" and self.text(place - 3) in ("with", "recursive", ",")
+        is_cte = is_named or is_renamed
         if not is_cte and self.text(place + 1) not in ("select", "with"):
             return outer
-        self._selects.append(select := _Select(outer, is_cte))
+        self._selects.append(select := _Select(outer, is_cte, is_renamed))
         if is_cte and self.at(place - 2).kind is Kind.WORD and not self.at(place - 2).pattern:
             self._ctes[self.text(place - 2)].append(select)
         elif is_cte:  # under a name that is not known, anything may read it
@@ -167,6 +180,7 @@ class Branches(Sketch):
                 if not (self.at(place + 1).follows_edge or self.at(alias).follows_edge):
                     select.aliases[self.text(alias)] += sources
                 select.aliases[self.text(place)] += sources
+                select.table_names |= {self.text(place), self.text(alias)}
         if any(self._hides_table(place) for place in places):
             select.aliases.clear()
         for source in [*self._ctes.get("", ()), *(() if select.inputs else unplaced)]:
@@ -195,7 +209,23 @@ class Branches(Sketch):
             self._add_reshaping(select, place)
         if self._compares(select, place):
             self._need_whole(select)
+        self._need_rows(self._rows_at(select, place))
         self._add_column(select, place)
+
+    def _rows_at(self, select: _Select, place: int) -> list[_Input]:
+        """The inputs whose columns a token takes in unspelled, as `hash(*)` or `to_json(t)` do."""
+        function, before, text, after = (self.text(place + step) for step in (-2, -1, 0, 1))
+        if text == "natural" or _POSITION.fullmatch(text) or (before, text, after) == ("(", "*", ")"):
+            return [] if function == "count" else select.inputs
+        is_argument = before in ("(", ",") and after in (")", ",")
+        is_starred_argument = before == "(" and (after, self.text(place + 2)) == (".", "*")
+        if (is_argument or is_starred_argument) and self.at(place).kind is Kind.WORD:
+            return select.inputs if text in select.table_names else []
+        return []
+
+    def _need_rows(self, sources: Iterable[_Input]) -> None:
+        for source in sources:
+            self._need_whole(source)
 
     def _add_column(self, select: _Select, place: int) -> None:
         is_qualified = self.text(place - 1) == "." and not self.at(place - 1).follows_edge
@@ -224,10 +254,12 @@ class Branches(Sketch):
                 self.needs[THIS].names.add(name)  # cutting the model's column would take it from here
                 pending += [(source, word) for word in self._behind(source, name)]
                 pending += [(other, name) for other in source.inputs]
+                if source.is_renamed and self._passes_on(source):
+                    self._need_rows(source.inputs)
 
     def _behind(self, select: _Select, name: str) -> set[str]:
         """The words of the items that a select calls by this name."""
-        items = self._named(select).get(name, ())
+        items = list(self._items(select)) if select.is_renamed else self._named(select).get(name, [])
         return {word for item in items for place in item for word in self.names(place)}
 
     def _items_by_name(self, select: _Select) -> dict[str, list[range]]:
@@ -260,6 +292,9 @@ class Branches(Sketch):
     def _need_whole(self, source: _Input) -> None:
         sources = [source]
         for source in sources:
+            if source in self._whole:
+                continue
+            self._whole.add(source)
             if isinstance(source, str):
                 self.needs[source].is_total = True
                 continue
@@ -267,7 +302,7 @@ class Branches(Sketch):
             for place in source.places:
                 self._add_column(source, place)
             if self._passes_on(source):
-                sources += [other for other in source.inputs if other not in sources]
+                sources += source.inputs
 
     def _compares(self, select: _Select, place: int) -> bool:
         """Whether the token makes whole rows of a star count, or their order."""

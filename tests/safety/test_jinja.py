@@ -73,6 +73,15 @@ CASES = {
         "{% set by = {'other': 'c'} %}" + USERS + "where {{ by.get(target.name, 'id') }} > 0",
         "users.c",
     ),
+    "handed_on": (USERS + "{% set m = adapter.dispatch('recent') %}{{ m('b') }}", "users.b"),
+    "formatted": (
+        USERS + "where {{ 'amount_%s' % var('currency', 'usd') }} > 0",
+        "users.amount_usd users.amount_eur",
+    ),
+    "renamed_by_a_list": (
+        "select x from (select id, a from {{ ref('users') }}) t (x, y) " + IF + " where y > 0 {% endif %}",
+        "users.a",
+    ),
     "caller": (USERS + "{% call perhaps() %} where c > 0 {% endcall %}", "users.c"),
     "half_a_name": (
         USERS + "where amount_{{ var('currency', 'usd') }} > 0",
@@ -221,6 +230,21 @@ def test_a_model_that_is_spelled_with_nothing_to_explain_it_stays(make, raw, fie
 )
 def test_a_mention_that_is_explained_keeps_nothing(make, raw):
     assert {"dim_plans", "dim_users.spare"} <= project_with(make, raw).advice().cuts
+
+
+@pytest.mark.parametrize(
+    ("branch", "is_kept"),
+    [
+        ("where hash(*) > 0", True),
+        ("where hash(u.*) > 0", True),
+        ("where to_json(u) is not null", True),
+        ("natural join {{ this }}", True),
+        ("where 0 < (select count(*) from {{ this }})", False),
+    ],
+)
+def test_a_branch_that_takes_in_whole_rows_keeps_every_column(make, branch, is_kept):
+    shop = project_with(make, READ + "u {% if is_incremental() %} " + branch + " {% endif %}")
+    assert ("dim_users.spare" not in shop.advice().cuts) == is_kept
 
 
 @pytest.mark.parametrize(("raw", "is_kept"), [(READ, True), (READ + "{{ '' if var('feeds') }}", False)])

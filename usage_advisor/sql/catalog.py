@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from connectors.names import TableName, last_name
@@ -44,13 +44,6 @@ class Catalog:
             and wanted.schema in (None, TableName.of(table).schema)
             and wanted.database in (None, TableName.of(table).database)
         ]
-
-    def find(self, parts: Sequence[str], database: str | None, schema: str | None) -> list[str]:
-        """Every table that the name may stand for. One that the catalog lacks is completed as written."""
-        *qualifiers, name = parts
-        database = qualifiers[-2] if len(qualifiers) > 1 else database
-        wanted = TableName(database, qualifiers[-1] if qualifiers else schema, name)
-        return [str(wanted)] if str(wanted) in self.tables else self.matching(wanted) or [str(wanted)]
 
     def digest(self, name: str) -> bytes:
         """Changes whenever a lookup of this name could give other tables or columns."""

@@ -1,6 +1,7 @@
 """Every path of a template, laid end to end as the tokens of one SQL text. It need not be valid SQL."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -114,10 +115,7 @@ class Draft:
 
     def _token(self, kind: Kind, text: str, is_unseen: bool) -> Token:
         if _RELATION in text:
-            relations = [self._relations[int(number)] for number in _RELATIONS.findall(text)]
-            named = [relation for relation in relations if kind is Kind.RELATION or not relation.is_bare]
-            ids = tuple(id for relation in named for id in relation.ids)
-            return Token(kind, _RELATIONS.sub(" ", text), is_unseen, ids)
+            return Token(kind, _RELATIONS.sub(" ", text), is_unseen, tuple(self._ids_in(text, kind)))
         if kind is not Kind.WORD:
             return Token(kind, text, is_unseen)
         text = text.strip('"`')
@@ -126,6 +124,13 @@ class Draft:
         pattern = _UNKNOWN.sub("*", text)
         known = pattern.replace("*", " ").strip()
         return Token(kind, known, is_unseen, pattern=pattern) if known else Token(Kind.GAP, "", is_unseen)
+
+    def _ids_in(self, text: str, kind: Kind) -> Iterator[str]:
+        """In a string, a name without its schema is only a label."""
+        for found in _RELATIONS.finditer(text):
+            relation = self._relations[int(found[1])]
+            if kind is Kind.RELATION or not relation.is_bare or text[found.start() - 1] == ".":
+                yield from relation.ids
 
     def _lay(self, value: Value, branch: _Branch, is_exact: bool) -> None:
         """Of what an unknown value is made of, only the names are laid."""

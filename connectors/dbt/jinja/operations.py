@@ -1,6 +1,7 @@
 """Jinja's operators, filters and methods, worked out where their operands are known."""
 
 import operator
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -37,6 +38,7 @@ _PURE: dict[str, Callable[..., Any]] = {
     "is mapping": lambda value: isinstance(value, dict),
 }
 _MAX_OPTIONS = 20
+_PLACEHOLDER = re.compile(r"%(?:\(\w+\))?[sd]|\{\w*\}")
 
 
 def apply(name: str, operands: Sequence[Value]) -> Value:
@@ -49,15 +51,18 @@ def apply(name: str, operands: Sequence[Value]) -> Value:
         except (TypeError, AttributeError, ValueError):
             return derived(*operands)
         return derived(*operands) if isinstance(result, str) and len(result) > MAX_TEXT else result
-    return _of_container(name, first, rest)
+    return _laid_out(name, first, rest)
 
 
-def _of_container(name: str, holder: Value, arguments: list[Value]) -> Value:
+def _laid_out(name: str, holder: Value, arguments: list[Value]) -> Value:
     match name, holder, arguments:
         case "join", list() as items, [separator]:
             return joined([part for item in items for part in (separator, item)][1:])
         case "items", dict() as entries, []:
             return [_like(key, [key, value]) for key, value in entries.items()]
+        case "format", str() as template, _:
+            first, *others = _PLACEHOLDER.split(template)
+            return joined([first, *(part for text in others for part in (derived(*arguments), text))])
         case "keys", dict() as entries, []:
             return list(entries)
     return derived(holder, *arguments)
@@ -86,7 +91,7 @@ def item_of(holder: Value, key: Value) -> Value:
     if isinstance(holder, Relation) and key in ("name", "identifier", "table"):
         return Relation(holder.ids, is_bare=True)
     if isinstance(holder, Relation):
-        return Unknown((holder,))
+        return Unknown()
     if isinstance(holder, dict) and is_scalar(key):
         return derived(*holder.values())
     is_fixed = isinstance(holder, list) and not any(isinstance(item, Either) for item in holder)

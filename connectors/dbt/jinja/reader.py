@@ -245,15 +245,21 @@ class _Reader:
                 return self._values(node.items)
             case nodes.Dict():
                 return {_as_key(self._value(pair.key)): self._value(pair.value) for pair in node.items}
-            case nodes.Getattr(node=nodes.Name(name="target"), attr="type") if self._context.adapter:
-                return self._context.adapter
             case nodes.Getattr():
-                return operations.item_of(self._value(node.node), node.attr)
+                return self._member(node.node, node.attr)
             case nodes.Getitem():
-                return operations.item_of(self._value(node.node), self._value(node.arg))
+                return self._member(node.node, self._value(node.arg))
             case nodes.CondExpr() | nodes.And() | nodes.Or():
                 return self._choice(node, is_output)
         return self._operation(node)
+
+    def _member(self, holder: nodes.Expr, key: Value) -> Value:
+        name = dotted_name(holder)
+        if (name, key) == ("target", "type") and self._context.adapter:
+            return self._context.adapter
+        if name == "context" and isinstance(key, str):
+            return self._name(key)
+        return operations.item_of(self._value(holder), key)
 
     def _values(self, expressions: Sequence[nodes.Node]) -> list[Value]:
         return [self._value(expression) for expression in expressions]
@@ -261,10 +267,14 @@ class _Reader:
     def _name(self, name: str) -> Value:
         if name in self._frame.names:
             return self._frame.names[name]
-        # A macro that is handed on may be called from anywhere.
-        called = [self._macro(macro, [], {}) for macro in self._context.macros.named(name)]
-        known: dict[str, Value] = {"this": Relation((THIS,)), "execute": True}
-        return known.get(name, Unknown((Either(tuple(called)),)))
+        if name == "this":
+            return Relation((THIS,))
+        return True if name == "execute" else self._handed_on(self._context.macros.named(name))
+
+    def _handed_on(self, macros: list[Macro]) -> Value:
+        """A macro that is kept as a value may be called with anything."""
+        with self._perhaps():
+            return Unknown((Either(tuple(self._macro(macro, [], {}) for macro in macros)),))
 
     def _choice(self, node: nodes.CondExpr | nodes.And | nodes.Or, is_output: bool) -> Value:
         if isinstance(node, nodes.CondExpr):
@@ -287,6 +297,8 @@ class _Reader:
                 return joined(operands)
             case nodes.Add():
                 return operations.add(*operands)
+            case nodes.Mod():
+                return operations.apply("format", operands)
             case nodes.Not():
                 return operations.negated(*operands)
             case nodes.Operand() | nodes.Keyword():
@@ -313,6 +325,8 @@ class _Reader:
                 return either([callee(arguments, named, given) for callee in callees])
         if isinstance(node.node, nodes.Getattr) and self._is_value(node.node.node):
             return self._method(self._value(node.node.node), node.node.attr, [*arguments, *named.values()])
+        if not name or name in self._frame.names.keys() - {"caller"}:  # a macro that was handed on
+            return derived(self._value(node.node), *arguments, *named.values(), VARYING)
         return self._function(name.removeprefix("builtins."), arguments, named, is_output)
 
     def _callees(self, node: nodes.Call, name: str) -> list[Callable[..., Value]]:
@@ -362,6 +376,8 @@ class _Reader:
     def _unfollowed(self, name: str, given: list[Value], is_output: bool) -> Value:
         if name == "env_var":
             return Either((*given[1:], Unknown()))
+        if name == "adapter.dispatch" and given:
+            return self._handed_on(self._context.macros.dispatched(str(given[0])))
         if name == "caller":
             return self._frame.names.get("caller", VARYING)
         is_fetching = name.rpartition(".")[2].startswith(_FETCHING)
