@@ -40,3 +40,10 @@ def kind_of(table_type: str | None) -> ObjectKind:
     if "dynamic" in words:
         return ObjectKind.DYNAMIC_TABLE
     return ObjectKind.TABLE if words else ObjectKind.UNKNOWN
+
+
+def unlogged_reader(*, is_iceberg: bool, is_hybrid: bool = False) -> str | None:
+    """The `hidden_reader` of a table that is stored so that not every read of it is logged."""
+    if is_iceberg:
+        return "any engine that opens its Iceberg files"
+    return "any short lookup in its hybrid storage" if is_hybrid else None

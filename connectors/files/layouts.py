@@ -54,10 +54,10 @@ def log_sql(file: LogFile, rows: str, tag_pattern: str) -> str:
     return f"""
     select * replace (
             if(is_timely, start_time, null) as start_time,
+            if(has_children, 0, queries) as queries,
             if(has_children, null, seconds) as seconds,
             if(has_children, null, cost) as cost,
             if(len(access_history) > 0, list_sort(list_distinct(access_history)), null) as access_history),
-        if(has_children, 0, 1) as queries,
         {file.number} as file_number
     from (
         select *, year(start_time) between 2000 and 2099 as is_timely from (

@@ -76,6 +76,11 @@ class GroupedLog:
     def add_access_history(self, reads: Iterable[pa.Table]) -> None:
         self._insert("accessed", reads)
 
+    def add_samples_reads(self, reads: Iterable[pa.Table]) -> None:
+        """As `add_access_history`, with a `sample_id` for the key."""
+        keyed = "select * exclude (sample_id, text_hash) from part join wanted using (sample_id)"
+        self._insert("accessed", reads, keyed)
+
     def batches(self) -> Iterator[pa.RecordBatch]:
         if self._db.execute("from wanted anti join texts using (sample_id) limit 1").fetchall():
             raise ServiceError(
@@ -102,9 +107,9 @@ class GroupedLog:
     def close(self) -> None:
         self._db.close()
 
-    def _insert(self, table: str, parts: Iterable[pa.Table]) -> None:
+    def _insert(self, table: str, parts: Iterable[pa.Table], rows: str = "from part") -> None:
         """By name and with a cast, because the width of Snowflake's numbers varies from part to part."""
         for part in parts:
             self._db.register("part", part)
-            self._db.execute(f"insert into {table} by name from part")
+            self._db.execute(f"insert into {table} by name {rows}")
             self._db.unregister("part")

@@ -26,6 +26,7 @@ _PLAIN_VALUES = {
     "role_name": "as_text(role_name)",
     "user_type": "as_text(user_type)",
     "succeeded": "true",
+    "queries": "1",
     "seconds": "null::double",
     "cost": "null::double",
     "access_history": 'null::struct("table" varchar, "column" varchar)[]',

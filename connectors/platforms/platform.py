@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
+from connectors.platforms.chores import Rewrite
 from connectors.platforms.ddl import Ddl
 from connectors.platforms.layout import Layout
 from connectors.platforms.syntax import Syntax
@@ -29,5 +30,6 @@ class Platform:
     server_log: Callable[[], ServerLogReader] | None = None  # a loader, since the reader needs DuckDB
     syntax: Syntax = field(default_factory=Syntax)
     ddl: Ddl = field(default_factory=Ddl)
+    refresh: Rewrite | None = None  # of the statement by which it refreshes a table, which is group 1
     blind_spots: tuple[str, ...] = ()  # what its log never shows, for the reader of the advice
     has_hidden_readers: bool = False  # such as shares and streams, which only a sync finds

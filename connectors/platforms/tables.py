@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from connectors.catalog import CatalogColumn, Table, kind_of
+from connectors.catalog import CatalogColumn, Table, kind_of, unlogged_reader
 from connectors.names import table_name
 
 Row = dict[str, Any]
@@ -39,7 +39,7 @@ def assemble(
             definition=definitions.get(name),
             size_bytes=None if row.get("size_bytes") is None else int(row["size_bytes"]),
             created=row["created"].replace(tzinfo=None) if row.get("created") else None,
-            hidden_reader=readers.get(name),
+            hidden_reader=readers.get(name) or _unlogged_reader(row),
             spelling=_spelling(row),
         )
         for name, row in named.items()
@@ -48,3 +48,7 @@ def assemble(
 
 def _spelling(row: Row) -> tuple[str, str, str]:
     return row["table_catalog"], row["table_schema"], row["table_name"]
+
+
+def _unlogged_reader(row: Row) -> str | None:
+    return unlogged_reader(is_iceberg=row.get("is_iceberg") == "YES", is_hybrid=row.get("is_hybrid") == "YES")

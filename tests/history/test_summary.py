@@ -64,3 +64,10 @@ def test_sampled_days_job_types_and_prices():
     costs = {shape.job_type: shape.runs[0].cost for shape in history.shapes}
     assert costs == {JobType.LOAD: 12.5, JobType.EXTRACT: 0}
     assert (history.sampled_days, history.cost_is_estimate) == ({LAST_DAY - timedelta(1)}, False)
+
+
+def test_queries_that_used_compute_and_have_no_cost_are_unpriced():
+    priced = {"cost_unit": "credit", "seconds": 60.0}
+    costs = [(1, 2.0), (2, None), (3, None), (4, 0.0), (200, None)]
+    [runs] = summary([ran("select 1", ago, cost=cost, **priced) for ago, cost in costs]).shapes[0].runs
+    assert (runs.queries, runs.unpriced, runs.cost) == (4, 2, 6)

@@ -22,6 +22,8 @@ EMULATOR = Path(__file__).parents[2] / ".venv-emulator" / "bin"
 
 
 class SnowflakeDouble:
+    lookups = 0
+
     def __init__(self, folder):
         self.folder = folder
         script = Path(__file__).with_name("snowflake_server.py")
@@ -55,6 +57,10 @@ class SnowflakeDouble:
     @property
     def statements(self):
         return self.control()["statements"]
+
+    @property
+    def rows_sent(self):
+        return self.control()["rows"]
 
     def close(self):
         self.process.communicate()
@@ -99,6 +105,7 @@ class BigQueryDouble:
 
     def load(self, views, place="analytics/us"):
         self.faults, self.requests, self.results = [], [], []
+        self.lookups = 0  # of jobs that are not ours
         for name, table in views.items():
             self.db.register("incoming", table)
             self.db.execute(f'create or replace table "{place}/{name}" as from incoming')
@@ -110,6 +117,10 @@ class BigQueryDouble:
     def statements(self):
         return [request["query"] + json.dumps(request.get("queryParameters")) for request in self.requests]
 
+    @property
+    def rows_sent(self):
+        return sum(map(len, self.results))
+
     def answer(self, path, headers, body):
         url = urlsplit(path)
         if url.path == "/token":
@@ -118,6 +129,7 @@ class BigQueryDouble:
             return _error(401, "authError", "Request had invalid authentication credentials.")
         kind, _, name = url.path.split("/", 5)[5].partition("/")
         if kind == "jobs":
+            self.lookups += not name.isdigit()
             if configuration := {"query": {"query": ""}} if name.isdigit() else self.jobs.get(name):
                 return 200, {
                     "jobReference": _job(name),
@@ -169,10 +181,11 @@ def _for_duckdb(request):
     for parameter in request.get("queryParameters", []):
         value, kind = parameter["parameterValue"], parameter["parameterType"]["type"]
         if kind == "ARRAY":
-            joined = exp.convert(",".join(item["value"] for item in value["arrayValues"]))
+            joined = exp.convert(",".join(item["value"] for item in value.get("arrayValues", [])))
             values[parameter["name"]] = exp.func("string_split", joined, exp.convert(","), dialect="duckdb")
         else:
-            assert kind != "STRING" or re.compile(value["value"]).groups == 0, "BigQuery would return a group"
+            if re.search(rf"regexp_extract\w*\([^@]*@{parameter['name']}\b", request["query"]):
+                assert re.compile(value["value"]).groups == 0, "BigQuery would return a group"
             literal = exp.convert(value["value"])
             values[parameter["name"]] = exp.cast(literal, "timestamptz") if kind == "TIMESTAMP" else literal
 

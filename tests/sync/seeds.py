@@ -10,6 +10,8 @@ from connectors.duck import connect
 TODAY = datetime.now(UTC).date()
 # Coarser than either warehouse's hash: it ignores comments and every literal, LIMIT's too.
 HASH = r"md5(regexp_replace(lower(query_text), '\s|--[^\n]*|(?s:/\*.*?\*/)|''[^'']*''|\b\d+', '', 'g'))"
+# Snowflake documents only that a query's comparisons lose their literals, so other statements keep theirs.
+SNOWFLAKE_HASH = f"if(regexp_matches(query_text, '(?i)\\bselect\\b'), {HASH}, md5(query_text))"
 TABLE = "struct(project_id varchar, dataset_id varchar, table_id varchar)"
 
 
@@ -48,7 +50,8 @@ def varchars(names):
 
 def _log(rows):
     texts = """query_id query_text database_name schema_name user_name user_type role_name query_tag
-        execution_status warehouse_size accessed parent_job_id job_type statement_type reservation_id"""
+        execution_status warehouse_size accessed parent_job_id job_type statement_type reservation_id
+        query_type"""
     return select(
         """select * replace (
             coalesce(query_id, 'q' || lpad((row_number() over ())::varchar, 9, '0')) as query_id,
@@ -94,7 +97,8 @@ def snowflake_views(rows, project=None, **more):
     tables, columns = _catalog(project, str.upper)
     given = {"tables": tables, "columns": columns}
     layouts = {
-        "tables": f"""{NAME}, table_type varchar, is_dynamic varchar, bytes bigint, deleted timestamptz,
+        "tables": f"""{NAME}, table_type varchar, {varchars("is_dynamic is_iceberg is_hybrid")},
+            bytes bigint, deleted timestamptz,
             created timestamptz default '2020-01-01'""",
         "columns": f"{COLUMNS}, deleted timestamptz",
         "views": f"{NAME}, view_definition varchar, deleted timestamptz",
@@ -124,8 +128,8 @@ def snowflake_views(rows, project=None, **more):
         "query_history": select(
             f"""select query_id, query_text, start_time, database_name, schema_name, user_name, user_type,
                 role_name, coalesce(query_tag, '') as query_tag, execution_status, total_elapsed_time,
-                execution_time, warehouse_size,
-                if(execution_status = 'SUCCESS', {HASH}, null) as query_parameterized_hash
+                execution_time, warehouse_size, coalesce(query_type, 'SELECT') as query_type,
+                if(execution_status = 'SUCCESS', {SNOWFLAKE_HASH}, null) as query_parameterized_hash
             from log""",
             log=log,
         ),
@@ -161,7 +165,8 @@ def bigquery_views(rows, project=None, **more):
             coalesce(job_type, 'QUERY') as job_type, query_text as query, 'DONE' as state,
             if(job_type is null, coalesce(statement_type, 'SELECT'), null) as statement_type,
             if(execution_status = 'SUCCESS', null, {{'reason': 'invalidQuery'}}) as error_result,
-            total_elapsed_time * 1048576 as total_bytes_billed, total_elapsed_time * 10 as total_slot_ms,
+            if(job_type is null, total_elapsed_time * 1048576, null) as total_bytes_billed,
+            total_elapsed_time * 10 as total_slot_ms,
             reservation_id, coalesce(labels, []) as labels,
             coalesce(referenced_tables, []) as referenced_tables, destination_table,
             {{'query_hashes': {{'normalized_literals':

@@ -4,25 +4,57 @@ from collections.abc import Callable, Iterable, Iterator
 from importlib.resources import files
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
 from connectors.credentials import HINT, text_without_credentials, without_credentials
 from connectors.log import LOG_SCHEMA
+from connectors.platforms import platform_of
+from usage_advisor.history.chores import is_unsteady_sql, steady_sql
 from usage_advisor.history.fingerprint import numbered, with_shapes
 
 SAMPLES_PER_SHAPE = 3
 
 _CHUNK_BYTES = 64 << 20
+# A job without text has only its type and what it read to tell it from others.
+_SHAPE = """md5_number_lower(concat_ws(
+    chr(0), lower(coalesce(database_name, '')), lower(coalesce(schema_name, '')), coalesce(destination, ''),
+    case when query_text = '' then concat(nullif(job_type, 'query'), access_history::varchar)
+        else text_shape end))"""
 
 
 def fold(db: DuckDBPyConnection, rows: pa.Table, dialect: str) -> None:
     """Leave the rows in the temporary table `folded`, and keep their new shapes and senders."""
     # DuckDB finds `chunk` among the locals. Registered, each would be kept until the commit.
-    chunk = numbered(rows)  # noqa: F841
-    db.execute(script("fold.sql").format(shaped=with_shapes("chunk", dialect), samples=SAMPLES_PER_SHAPE))
+    chunk = numbered(rows)
+    db.execute(script("fold.sql").format(shape=_SHAPE, shaped=with_shapes("chunk", dialect)))
+    chunk = _with_steady_chores(db, chunk, dialect)
+    db.execute(script("novelties.sql").format(samples=SAMPLES_PER_SHAPE))
     _mask(db, "new_samples", "query_text", lambda text: without_credentials(text, dialect))
     _mask(db, "new_senders", "client_tags", text_without_credentials)
     db.execute("insert into senders from new_senders; insert into samples from new_samples")
+
+
+def _with_steady_chores(db: DuckDBPyConnection, chunk: pa.Table, dialect: str) -> pa.Table:
+    """Rewrite what differs on every run, and give those rows their new shapes. Only new shapes are tried."""
+    refresh = platform_of(dialect).refresh
+    chores = db.sql(f"""
+        with tried as (
+            select shape, min(number) as number from folded anti join samples using (shape) group by shape),
+        found as (select shape from tried join chunk using (number) where {is_unsteady_sql(refresh)})
+        select number from folded semi join found using (shape)""").to_arrow_table()
+    if not chores.num_rows:
+        return chunk
+    is_chore = pc.is_in(chunk["number"], chores["number"].combine_chunks())
+    unsteady = chunk.filter(is_chore)  # noqa: F841
+    steady = db.sql(steady_sql("unsteady", refresh)).to_arrow_table().cast(chunk.schema)
+    db.execute(f"""
+        update folded set shape = anew.shape, text_hash = anew.text_hash
+        from (
+            select number, {_SHAPE} as shape, hash(query_text) as text_hash
+            from ({with_shapes("steady", dialect)})) as anew
+        where folded.number = anew.number""")
+    return pa.concat_tables([chunk.filter(pc.invert(is_chore)), steady])
 
 
 def _mask(db: DuckDBPyConnection, table: str, column: str, without: Callable[[str], str]) -> None:

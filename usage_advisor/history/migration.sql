@@ -21,7 +21,8 @@ select day, new_shape as shape, new_sender as sender, succeeded, false as is_sam
     not succeeded as is_running,  -- or failed, in which case it is replaced by its like
     if(is_first and part = 1, queries, 0) as queries,
     if(is_first and part = 1, seconds, 0) as seconds,
-    if(is_first, costs[part].amount, 0) as cost,
+    -- It did not tell free from unknown. What took under a second is taken to be free.
+    if(is_first, coalesce(costs[part].amount, if(seconds < queries, 0, null)), 0) as cost,
     costs[part].unit as cost_unit, costs[part].is_estimate as cost_is_estimate,
     case when is_first and source is null then query end as format_1_key
 from split join shapes using (shape) join new_senders using (sender)

@@ -10,6 +10,7 @@ with definitions as (
         sum(queries)::bigint as queries,
         sum(coalesce(seconds, 0)) as seconds,
         sum(coalesce(cost * price, 0)) as cost,
+        sum(if(cost * price is null and seconds > 0, queries, 0))::bigint as unpriced,
         bool_or(cost_is_estimate and cost * price > 0) as is_estimate
     from runs join actors using (sender) left join prices using (cost_unit)
     where day >= '{first_day}' or (succeeded and shape in (from definitions))
@@ -37,6 +38,7 @@ with definitions as (
 ), totals as (
     select shape, lane, succeeded, min(day) as first, max(last_at) as last_at, min(actor) as actor,
         sum(queries * in_window::int)::bigint as queries,
+        sum(unpriced * in_window::int)::bigint as unpriced,
         round(sum(cost * in_window::int), 9) as cost,
         round(sum(seconds * in_window::int), 6) as seconds,
         bool_or(is_estimate and in_window) as is_estimate

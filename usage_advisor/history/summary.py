@@ -55,6 +55,7 @@ class Runs:
     days: list[int]  # since the window's start
     daily_asks: list[int]
     day_bits: int = 0  # bit n is set if it ran n days after `History.first_day`
+    unpriced: int = 0  # of `queries`: they used compute, and `cost` has nothing for them
 
     @property
     def last(self) -> date:
@@ -184,7 +185,7 @@ def _register_actors(db: DuckDBPyConnection, identify: Identify) -> list[Actor]:
 
 
 def _register_prices(db: DuckDBPyConnection, prices: Prices) -> None:
-    by_unit = prices.model_dump(exclude={"currency"})
+    by_unit = prices.model_dump(exclude={"currency", "storage"})
     db.register("prices", pa.table({"cost_unit": list(by_unit), "price": list(by_unit.values())}))
 
 
@@ -217,6 +218,7 @@ def _runs(row: Any, actors: list[Actor]) -> Runs:
         days=row.days or [],
         daily_asks=row.daily_asks or [],
         day_bits=sum(map(lshift, row.words or (), row.shifts or ())),
+        unpriced=row.unpriced,
     )
 
 

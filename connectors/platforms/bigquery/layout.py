@@ -4,6 +4,7 @@ from connectors.platforms.layout import Layout, Scripts
 
 BYTES_PER_TIB = 1 << 40
 MILLISECONDS_PER_HOUR = 3_600_000
+FREE_POOL = "default-pipeline"  # the `reservation_id` of loads and extracts that cost nothing
 
 _ITS_ALONE = ("parent_job_id", "referenced_tables", "total_bytes_billed", "total_slot_ms")
 _COMMON_NAMES = (
@@ -46,7 +47,9 @@ create macro holds_a_value(x) as coalesce(regexp_matches(as_text(x), '^[^{]|:\s*
 """
 
 _PROJECT = "coalesce(as_text(database_name), as_text(project_id))"
-_IS_RESERVED = "as_text(reservation_id) is not null"
+_IS_RESERVED = f"coalesce(as_text(reservation_id), '{FREE_POOL}') <> '{FREE_POOL}'"
+_BILLED = """coalesce(as_whole(total_bytes_billed, 'total_bytes_billed'),
+    if(lower(as_text(job_type)) in ('load', 'extract', 'copy'), 0, null))"""
 
 
 def _recognises(columns: frozenset[str]) -> bool:
@@ -72,7 +75,7 @@ LAYOUT = Layout(
         "seconds": "(epoch_ms(as_moment(end_time)) - epoch_ms(as_moment(start_time))) / 1000",
         "cost": f"""case when {_IS_RESERVED}
             then as_whole(total_slot_ms, 'total_slot_ms') / {MILLISECONDS_PER_HOUR}
-            else as_whole(total_bytes_billed, 'total_bytes_billed') / {BYTES_PER_TIB} end""",
+            else {_BILLED} / {BYTES_PER_TIB} end""",
         "cost_unit": f"if({_IS_RESERVED}, 'slot_hour', 'tib_billed')",
         "cost_is_estimate": _IS_RESERVED,  # a reservation is paid for whether it is used or not
         "destination": """bigquery_destination(

@@ -10,13 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from connectors.catalog import Table
-from connectors.client_tags import LEADING_COMMENTS, TRAILING_COMMENTS, for_re2
+from connectors.client_tags import TRAILING_COMMENTS, for_re2
 from connectors.errors import InputError, ServiceError
 from connectors.log import Log
 from connectors.platforms.bigquery import sql
 from connectors.platforms.bigquery.session import Session
 from connectors.platforms.faults import optional, problem_with
-from connectors.platforms.grouping import CONSTANT_TESTS, VALUES, GroupedLog
+from connectors.platforms.grouping import GroupedLog
 from connectors.platforms.log_source import TAG, UNTIL_AGAIN, Access, Notice, Patterns
 from connectors.platforms.routines import routines
 from connectors.platforms.tables import assemble, name_of, rows
@@ -51,6 +51,7 @@ class BigQuery:
         self._sources_of = partial(session.sources_of, project, region)
         self._patterns, self._grouped = patterns, grouped
         self.source = f"bigquery/{project}/{region}"
+        self._built: list[str] = []
         self.notices: list[Notice] = []
 
     def log(self, first: date, last: date) -> Log:
@@ -58,13 +59,12 @@ class BigQuery:
             "since": datetime.combine(first, time(), UTC),
             "until": datetime.combine(last + timedelta(days=1), time(), UTC),
             "verbatim": for_re2(self._patterns.verbatim),
-            "literals": for_re2(VALUES),
-            "constant_tests": CONSTANT_TESTS,
+            "built": self._built,
+            **sql.KEY_PATTERNS,
         }
         marking = {
             "tag": TAG,
             "client_tags": for_re2(self._patterns.client_tags),
-            "leading": for_re2(LEADING_COMMENTS),
             "trailing": for_re2(TRAILING_COMMENTS),
         }
         for ids in self._grouped.start(self._select(sql.GROUPS, keying | marking)):
@@ -78,6 +78,7 @@ class BigQuery:
         return Log(self._grouped.batches(), "bigquery")
 
     def catalog(self, described: Collection[str]) -> list[Table]:
+        self._built = sorted(described)
         tables = {name_of(row): row for row in rows(self._select(sql.TABLES))}
         with optional(self.notices, _NO_SIZES):
             for row in rows(self._select(sql.SIZES)):

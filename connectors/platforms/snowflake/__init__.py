@@ -2,7 +2,7 @@
 
 from connectors.platforms.ddl import Ddl
 from connectors.platforms.platform import Platform
-from connectors.platforms.snowflake.layout import LAYOUT
+from connectors.platforms.snowflake.layout import LAYOUT, REFRESH
 from connectors.platforms.snowflake.syntax import SYNTAX
 
 PLATFORM = Platform(
@@ -11,6 +11,7 @@ PLATFORM = Platform(
     layout=LAYOUT,
     syntax=SYNTAX,
     ddl=Ddl(copy_table="CREATE TABLE {copy} CLONE {table};", incomplete_types=("number",)),
+    refresh=REFRESH,
     blind_spots=("The log does not show who reads a replica in another account.",),
     has_hidden_readers=True,
 )

@@ -15,7 +15,11 @@ CREDITS_PER_HOUR = {
 }
 
 
-def estimated_credits_sql(size: str, milliseconds: str) -> str:
-    """SQL, for Snowflake or DuckDB, for a query's credits had it run alone. Null for an unknown size."""
+def estimated_credits_sql(size: str, run_time: str, elapsed: str) -> str:
+    """SQL, for Snowflake or DuckDB, for a query's credits had it run alone. Times are in milliseconds.
+
+    A quick one that needed no warehouse is free. For any other without a known size, it is null.
+    """
     rates = " ".join(f"when '{name}' then {rate}" for name, rate in CREDITS_PER_HOUR.items())
-    return f"{milliseconds} / 3600000 * case replace(upper({size}), '-', '') {rates} end"
+    return f"""case when {size} is null and coalesce({run_time}, {elapsed}) < 1000 then 0
+        else {run_time} / 3600000 * case replace(upper({size}), '-', '') {rates} end end"""

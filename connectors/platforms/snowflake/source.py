@@ -5,11 +5,10 @@ from datetime import date, timedelta
 from functools import cached_property, partial
 
 from connectors.catalog import Table
-from connectors.client_tags import LEADING_COMMENTS, TRAILING_COMMENTS
 from connectors.log import Log
 from connectors.names import table_name
 from connectors.platforms.faults import optional, problem_with
-from connectors.platforms.grouping import CONSTANT_TESTS, VALUES, GroupedLog
+from connectors.platforms.grouping import GroupedLog
 from connectors.platforms.log_source import TAG, UNTIL_AGAIN, Access, Notice, Patterns
 from connectors.platforms.routines import routines
 from connectors.platforms.snowflake import sql
@@ -59,12 +58,9 @@ class Snowflake:
             "since": f"{first}T00:00:00+00:00",
             "until": f"{last + timedelta(days=1)}T00:00:00+00:00",
             "tag": TAG,
-            "verbatim": self._patterns.verbatim,
+            "verbatim": self._patterns.verbatim.replace(r"\$", "[$]"),  # so that none looks like a variable
             "client_tags": self._patterns.client_tags,
-            "values": VALUES,
-            "constant_tests": CONSTANT_TESTS,
-            "leading": LEADING_COMMENTS,
-            "trailing": TRAILING_COMMENTS,
+            **sql.PATTERNS,
         }
         portions = None
         with optional(self.notices, _NO_COSTS):
@@ -74,8 +70,9 @@ class Snowflake:
         for ids in portions:
             grouped.add_texts(select(sql.TEXTS, {**parameters, "ids": ids}))
         with optional(self.notices, _NO_ACCESS_HISTORY):
-            for ids in portions or [[""]]:
-                grouped.add_access_history(select(sql.ACCESS_HISTORY, {**parameters, "ids": ids}))
+            grouped.add_access_history(select(sql.READS_OF_EXACT_TEXTS, parameters))
+            for ids in portions:
+                grouped.add_samples_reads(select(sql.READS_OF_SAMPLES, {**parameters, "ids": ids}))
         return Log(grouped.batches(), "snowflake")
 
     def catalog(self, described: Collection[str]) -> list[Table]:

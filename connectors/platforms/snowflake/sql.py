@@ -1,5 +1,10 @@
 """Every statement that is sent to Snowflake. Parameters are bound as `%(name)s`."""
 
+from collections.abc import Iterable
+
+from connectors.client_tags import LEADING_COMMENTS, TRAILING_COMMENTS
+from connectors.platforms import chores, grouping
+from connectors.platforms.snowflake.layout import PARENT_TYPES, REFRESH
 from connectors.platforms.snowflake.sizes import estimated_credits_sql
 
 # Each view that is read, with the database role in SNOWFLAKE that opens it.
@@ -23,29 +28,49 @@ ROLES = {
 }
 
 
+_REWRITES = (REFRESH, *chores.NAMES, *chores.VALUES)
+PATTERNS = {
+    "values": grouping.VALUES,
+    "constant_tests": grouping.CONSTANT_TESTS,
+    "leading": LEADING_COMMENTS,
+    "trailing": TRAILING_COMMENTS,
+    "chore": "|".join([REFRESH.pattern, chores.HAS_RUN_NAME, chores.IS_CHORE]),
+    **chores.parameters(_REWRITES),
+}
+
+
+def _rewritten(text: str, rewrites: Iterable[chores.Rewrite]) -> str:
+    for number in map(_REWRITES.index, rewrites):
+        text = f"regexp_replace({text}, %(pattern_{number})s, %(replacement_{number})s)"
+    return text
+
+
 def _in_period(time: str) -> str:
     return f"{time} >= cast(%(since)s as timestamp_tz) and {time} < cast(%(until)s as timestamp_tz)"
 
 
 # The session is part of the key because it decides which tables a text reads. A text near 100,000
-# characters may have been cut, and stands for no other.
+# characters may have been cut, and stands for no other. The view may list a query twice.
 _KEYED = f"""
 history as (
     select query_id, start_time, coalesce(query_text, '') as sql_text, query_tag, query_parameterized_hash,
-        database_name, schema_name, user_name, role_name, user_type, execution_status,
+        database_name, schema_name, user_name, role_name, user_type, query_type, execution_status,
         total_elapsed_time, execution_time, warehouse_size
     from snowflake.account_usage.query_history
-    where {_in_period("start_time")} and coalesce(query_tag, '') <> %(tag)s),
+    where {_in_period("start_time")} and coalesce(query_tag, '') <> %(tag)s
+    qualify row_number() over (partition by query_id order by total_elapsed_time desc nulls last) = 1),
 judged as (
-    select history.*,
-        coalesce(query_parameterized_hash, '') = '' or length(sql_text) >= 99990
-            or regexp_count(lower(sql_text), %(verbatim)s) > 0 as is_exact
+    select history.*, case
+        when length(sql_text) >= 99990 then sql_text
+        when regexp_count(lower(sql_text), %(chore)s) > 0
+            then {_rewritten("regexp_replace(lower(sql_text), %(leading)s, '')", _REWRITES)}
+        when coalesce(query_parameterized_hash, '') = '' or regexp_count(lower(sql_text), %(verbatim)s) > 0
+            then sql_text end as exact_text
     from history),
 keyed as (
     select judged.*, md5(coalesce(database_name, '') || chr(10) || coalesce(schema_name, '') || chr(10) ||
-        case when is_exact then sql_text
-            else query_parameterized_hash || regexp_replace(lower(sql_text), %(values)s, '') ||
-                array_to_string(regexp_substr_all(sql_text, %(constant_tests)s), ',') end) as text_key
+        coalesce(exact_text, query_parameterized_hash || regexp_replace(lower(sql_text), %(values)s, '') ||
+            array_to_string(regexp_substr_all(sql_text, %(constant_tests)s), ','))) as text_key
     from judged)"""
 
 _COSTS = f"""
@@ -53,7 +78,7 @@ _COSTS = f"""
     from snowflake.account_usage.query_attribution_history
     where {_in_period("start_time")}
     group by query_id"""
-_ESTIMATE = estimated_credits_sql("warehouse_size", "cast(execution_time as double)")
+_ESTIMATE = estimated_credits_sql("warehouse_size", "cast(execution_time as double)", "total_elapsed_time")
 _NO_COSTS = "select '' as query_id, cast(null as double) as attributed"
 
 
@@ -62,9 +87,11 @@ def groups(with_costs: bool) -> str:
 with {_KEYED},
 costs as ({_COSTS if with_costs else _NO_COSTS}),
 marked as (
-    select keyed.*, costs.attributed, costs.attributed is null as cost_is_estimate,
+    select keyed.*, costs.attributed is null as cost_is_estimate,
         convert_timezone('UTC', start_time) as utc_time,
         coalesce(upper(execution_status), '') = 'SUCCESS' as succeeded,
+        succeeded and coalesce(query_type, '') in {PARENT_TYPES} as is_parent,
+        coalesce(costs.attributed, iff(is_parent, 0, {_ESTIMATE})) as credits,
         array_to_string(regexp_substr_all(
             coalesce(regexp_substr(sql_text, %(leading)s), '') || chr(10) ||
             coalesce(regexp_substr(sql_text, %(trailing)s), '') || chr(10) || coalesce(query_tag, ''),
@@ -72,11 +99,12 @@ marked as (
     from keyed left join costs on costs.query_id = keyed.query_id)
 select text_key, min(query_id) as sample_id, min_by(left(md5(sql_text), 8), query_id) as text_hash,
     min(utc_time) as start_time, database_name, schema_name, user_name, role_name, user_type, client_tags,
-    succeeded, count(*) as queries, cast(sum(total_elapsed_time) as double) / 1000 as seconds,
-    sum(coalesce(attributed, {_ESTIMATE})) as cost, 'credit' as cost_unit, cost_is_estimate
+    succeeded, cast(sum(iff(is_parent, 0, 1)) as bigint) as queries,
+    cast(sum(iff(is_parent, 0, total_elapsed_time)) as double) / 1000 as seconds,
+    sum(credits) as cost, 'credit' as cost_unit, cost_is_estimate
 from marked
 group by text_key, cast(utc_time as date), database_name, schema_name, user_name, role_name, user_type,
-    client_tags, succeeded, cost_is_estimate"""
+    client_tags, succeeded, cost_is_estimate, credits is null"""
 
 
 TEXTS = f"""
@@ -84,19 +112,17 @@ select query_id as sample_id, query_text
 from snowflake.account_usage.query_history
 where {_in_period("start_time")} and query_id in (%(ids)s)"""
 
-# Samples speak for their key. Equal texts may read different tables (`identifier($name)`), so of
-# those every run is asked. A list of columns that was cut short stands for the whole table.
-ACCESS_HISTORY = f"""
-with {_KEYED},
-asked as (
-    select keyed.text_key, a.direct_objects_accessed, a.base_objects_accessed
-    from keyed join snowflake.account_usage.access_history a on a.query_id = keyed.query_id
-    where {_in_period("a.query_start_time")} and (keyed.is_exact or keyed.query_id in (%(ids)s))),
+
+def _reads(asked: str, key: str) -> str:
+    """What the rows of the CTE `asked` read. A list of columns that was cut short stands for the table."""
+    table = _rewritten("""lower(replace(o.value:"objectName"::varchar, '"', ''))""", chores.NAMES)
+    return f"""
+with {asked},
 accessed as (
-    select text_key, direct_objects_accessed as entries from asked
+    select {key}, direct_objects_accessed as entries from asked
     union all
-    select text_key, base_objects_accessed from asked)
-select distinct text_key, replace(o.value:"objectName"::varchar, '"', '') as table_name,
+    select {key}, base_objects_accessed from asked)
+select distinct {key}, {table} as table_name,
     nullif(c.value:"columnName"::varchar, 'TRUNCATED') as column_name
 from accessed, lateral flatten(input => accessed.entries) o,
     lateral flatten(input =>
@@ -104,9 +130,28 @@ from accessed, lateral flatten(input => accessed.entries) o,
 where upper(o.value:"objectDomain"::varchar) not in ('FUNCTION', 'PROCEDURE', 'STAGE')
     and o.value:"objectName"::varchar <> 'TRUNCATED'"""
 
+
+# Samples speak for their key.
+READS_OF_SAMPLES = _reads(
+    f"""asked as (
+    select query_id as sample_id, direct_objects_accessed, base_objects_accessed
+    from snowflake.account_usage.access_history
+    where {_in_period("query_start_time")} and query_id in (%(ids)s))""",
+    "sample_id",
+)
+# Equal texts may read different tables (`identifier($name)`), so of those every run is asked.
+READS_OF_EXACT_TEXTS = _reads(
+    f"""{_KEYED},
+asked as (
+    select keyed.text_key, a.direct_objects_accessed, a.base_objects_accessed
+    from keyed join snowflake.account_usage.access_history a on a.query_id = keyed.query_id
+    where {_in_period("a.query_start_time")} and keyed.exact_text is not null)""",
+    "text_key",
+)
+
 TABLES = """
 select table_catalog, table_schema, table_name, bytes as size_bytes,
-    iff(is_dynamic = 'YES', 'DYNAMIC TABLE', table_type) as table_type,
+    iff(is_dynamic = 'YES', 'DYNAMIC TABLE', table_type) as table_type, is_iceberg, is_hybrid,
     convert_timezone('UTC', created) as created
 from snowflake.account_usage.tables
 where deleted is null and table_type <> 'TEMPORARY TABLE'
