@@ -28,7 +28,8 @@ from reports.document.advice import (
     Window,
 )
 from reports.document.check import Check, Removal, Unasked
-from reports.document.report import Adoption, BusCell, Report, Resolved, SinceLastWeek, Week
+from reports.document.follow import Adoption, Resolved, SinceLastWeek
+from reports.document.report import BusCell, Report, Week
 from reports.document.usage import ColumnUsage, JoinUsage, ModelUsage, Usage
 
 __all__ = [

@@ -13,6 +13,7 @@ class Growth(BaseModel):
     unit: Literal["monthly_asks", "monthly_savings", "columns"]
     before: float
     after: float
+    detail: str  # a sentence with both
 
 
 class Closed(BaseModel):
@@ -21,7 +22,7 @@ class Closed(BaseModel):
     id: str  # a group's, if all of its members met the same fate
     title: str  # of the part, if the rest is still advised or met another fate
     fate: Fate
-    reason: str = ""  # a sentence: why it was withdrawn or dismissed
+    detail: str = ""  # a sentence: why it was withdrawn or dismissed
     owners: list[str] = []
 
 
@@ -39,6 +40,7 @@ class Adoption(BaseModel):
     asks_on_target: int
     moved: list[str] = []  # people, dashboards and jobs that read `model`, and now read `target` instead
     not_moved: list[str] = []  # those that still went to `model` in the last seven days
+    detail: str = ""  # a sentence: who has moved, and who has not
     owners: list[str] = []
 
 
@@ -52,7 +54,7 @@ class Saving(BaseModel):
     promised_storage: float = 0  # the part of that which is storage, and which no log can measure
     measured: float | None = None  # negative if the cost rose
     days: int = 0  # since the cut, that `measured` rests on
-    note: str = ""  # a sentence: why it cannot be measured, or what makes the two figures differ
+    detail: str = ""  # the two figures in words, or why the saving cannot be measured
     owners: list[str] = []
 
 
@@ -79,5 +81,5 @@ class Deprecation(BaseModel):
     # read: since it was deprecated. blocked: unread, but the cut is not advised, or the log has a gap.
     state: Literal["ready", "read", "blocked", "waiting"]
     readers: list[str] = []  # since it was deprecated
-    reason: str  # a sentence that explains the state, with the readers and the dates
+    detail: str  # a sentence that explains the state, with the readers and the dates
     owners: list[str] = []

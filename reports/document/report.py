@@ -5,6 +5,7 @@ from datetime import date
 from pydantic import BaseModel
 
 from reports.document.advice import Advice, Layer
+from reports.document.follow import Deprecation, SinceLastWeek
 from reports.document.usage import JoinUsage, ModelUsage
 
 
@@ -21,29 +22,6 @@ class BusCell(BaseModel):
     is_gap: bool  # the dimension is not a mart
 
 
-class Adoption(BaseModel):
-    """A promotion that was carried out, and whether people moved: asks in the last seven days."""
-
-    model: str
-    target: str
-    asks_on_model: int
-    asks_on_target: int
-
-
-class Resolved(BaseModel):
-    id: str
-    title: str
-
-
-class SinceLastWeek(BaseModel):
-    previous_end: date
-    previous_coverage: float | None
-    new: list[str] = []  # ids
-    growing: list[str] = []  # ids
-    resolved: list[Resolved] = []
-    adoption: list[Adoption] = []
-
-
 class Report(BaseModel):
     """What the HTML report and the Slack post show."""
 
@@ -53,3 +31,4 @@ class Report(BaseModel):
     joins: list[JoinUsage] = []  # by asks
     bus_matrix: list[BusCell] = []
     since_last_week: SinceLastWeek | None = None  # None until a week has been remembered
+    deprecations: list[Deprecation] = []  # those that are ready come first
