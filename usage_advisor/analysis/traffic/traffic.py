@@ -51,6 +51,7 @@ class Traffic:
         self.references: list[SqlReference] = []
         self.builds: dict[Model, Builds] = defaultdict(Builds)
         self.machinery: Counter[Machine] = Counter()  # their queries in the window
+        self.monitoring: list[tuple[Reads, Runs]] = []  # which keeps nothing, but would notice a cut
         self.definitions = Definitions()
         self.last_written: dict[str, date] = {}
         self.write_days: Counter[str] = Counter()  # roughly, on how many days each table was written
@@ -93,6 +94,8 @@ class Traffic:
             return
         if runs.queries and role in (Role.BUILD, Role.MONITOR, Role.LOADER):
             self.machinery[Machine(runs.actor.name, role, runs.actor.tool)] += runs.queries
+        if role is Role.MONITOR and reads.tables:
+            self.monitoring.append((reads, runs))
         if role is Role.BUILD and (model := self._builders.built_by(shape, reads)):
             self.builds[model].add(shape, reads, runs)
 
