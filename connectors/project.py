@@ -19,6 +19,31 @@ class NodeKind(StrEnum):
     TABLE = auto()  # of the warehouse, where there is no dbt project
 
 
+class Influence(Enum):
+    """What, besides the project's files, may decide the SQL that a source compiles to."""
+
+    TARGET = auto()  # or the environment
+    WAREHOUSE = auto()  # the tables that exist as it compiles
+    MOMENT = auto()  # the clock, or whether the build is incremental
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    """What a node is made from, besides its source. It is the same whichever target it was compiled for."""
+
+    macros: str = ""  # a digest of those that it calls, however indirectly
+    influences: frozenset[Influence] = frozenset()
+    settings: dict[str, Any] | None = None  # with their Jinja unrendered, if the manifest has that
+
+
+@dataclass(frozen=True, slots=True)
+class DataTest:
+    name: str
+    sql: str  # compiled, if it was
+    node: str | None  # the id of the one that a generic test is attached to
+    column: str  # likewise, lower-cased
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Node:
     """A model, snapshot, seed or source."""
@@ -53,6 +78,7 @@ class Node:
     meta: dict[str, Any] = field(default_factory=dict)
     config: dict[str, Any] = field(default_factory=dict)
     columns: dict[str, dict[str, Any]] = field(default_factory=dict)  # its YAML's, by lower-cased name
+    recipe: Recipe = Recipe()
 
 
 class ReferenceKind(Enum):
@@ -124,7 +150,10 @@ class Project:
     root: Path | None = None  # the folder with dbt_project.yml, if the sources are at hand
     generated_at: datetime | None = None
     nodes: dict[str, Node] = field(default_factory=dict)
+    disabled: dict[str, Node] = field(default_factory=dict)
     tests: frozenset[str] = frozenset()  # ids
+    data_tests: tuple[DataTest, ...] = ()
+    naming_macros: dict[str, str] = field(default_factory=dict)  # a digest of its own, by what each names
     references: tuple[ProjectReference, ...] = ()
     unknown_refs: tuple[UnknownRef, ...] = ()
     exposures: dict[str, str] = field(default_factory=dict)  # node id to the name of one that it backs

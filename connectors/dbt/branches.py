@@ -111,7 +111,7 @@ class Branches(Sketch):
     def __init__(self, tokens: list[Token], unplaced: Iterable[str], is_balanced: bool) -> None:
         super().__init__(tokens)
         self.needs: dict[str, Need] = defaultdict(Need)
-        self._sought: set[tuple[_Input, str]] = set()
+        self._sought: set[tuple[_Input, str, bool]] = set()
         self._ctes: dict[str, list[_Select]] = defaultdict(list)
         self._named = cache(self._items_by_name)
         self._whole: set[_Input] = set()
@@ -241,17 +241,19 @@ class Branches(Sketch):
             found.append(select := select.outer)
         return found
 
-    def _seek(self, source: _Input, name: str) -> None:
+    def _seek(self, source: _Input, name: str, is_skipped: bool = True) -> None:
+        """Where skipped SQL spells the name, cutting the model's own column would take it away too."""
         pending = [(source, name)]
         while pending:
-            if (wanted := pending.pop()) in self._sought:
+            source, name = pending.pop()
+            if (source, name, is_skipped) in self._sought:
                 continue
-            self._sought.add(wanted)
-            source, name = wanted
+            self._sought.add((source, name, is_skipped))
             if isinstance(source, str):
                 self.needs[source].names.add(name)
             else:
-                self.needs[THIS].names.add(name)  # cutting the model's column would take it from here
+                if is_skipped:
+                    self.needs[THIS].names.add(name)
                 pending += [(source, word) for word in self._behind(source, name)]
                 pending += [(other, name) for other in source.inputs]
                 if source.is_renamed and self._passes_on(source):
@@ -279,7 +281,7 @@ class Branches(Sketch):
         for reader in readers:
             for place in reader.places:
                 for name in self.names(place):
-                    self._seek(source, name)
+                    self._seek(source, name, is_skipped=False)
             if self._passes_on(reader):
                 if reader is self._root or any(self._compares(reader, p) for p in reader.places):
                     self._need_whole(source)

@@ -10,7 +10,7 @@ from jinja2 import nodes
 from connectors.dbt.entries import Entry, compiled_sql, depends_on, texts
 from connectors.dbt.jinja.syntax import Unreadable, braced, parse
 from connectors.dbt.templates import Templates, all_names
-from connectors.project import ProjectReference, ReferenceKind
+from connectors.project import DataTest, ProjectReference, ReferenceKind
 
 Key = tuple[str, ...]
 
@@ -57,6 +57,12 @@ def _declared_keys(entry: Entry) -> Iterator[Key]:
 
 def _unique_constraints(holder: Entry) -> list[Entry]:
     return [each for each in holder.get("constraints") or () if each.get("type") in ("primary_key", "unique")]
+
+
+def data_test(entry: Entry) -> DataTest:
+    column = str(_arguments(entry).get("column_name") or entry.get("column_name") or "")
+    node = _tested_node(entry) if entry.get("test_metadata") else None
+    return DataTest(str(entry.get("name")), compiled_sql(entry), node, column.strip('"`').lower())
 
 
 def generic_test_references(entry: Entry, templates: Templates) -> Iterator[ProjectReference]:

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from connectors.catalog import CatalogColumn, Table, kind_of
 from connectors.dbt.entries import Entry, compiled_sql, depends_on, raw_sql
-from connectors.dbt.generic_tests import Key, find_keys
+from connectors.dbt.generic_tests import Key, data_test, find_keys
 from connectors.dbt.jinja.macros import Macros
 from connectors.dbt.jinja.reader import Context
 from connectors.dbt.jinja.targets import Targets
+from connectors.dbt.recipes import Recipes
 from connectors.dbt.references import References
 from connectors.dbt.templates import Source, Templates
 from connectors.dbt.variables import read_variables
@@ -35,7 +36,8 @@ def make_project(manifest: Entry, catalog: Entry, root: Path | None) -> Project:
     templates = Templates(_context(manifest, built, name, root), built, columns)
     sources = {id: templates.source(e, [p for p in depends_on(e) if p in built]) for id, e in built.items()}
     keys = find_keys(entries)
-    nodes = {id: _node(id, entry, name, keys.get(id, ())) for id, entry in built.items()}
+    recipes = Recipes(manifest)
+    nodes = {id: _node(id, entry, name, keys.get(id, ()), recipes) for id, entry in built.items()}
     nodes = _named_apart({id: _linked(node, built, sources[id]) for id, node in nodes.items()}, name)
     nodes = _with_group_owners(nodes, manifest.get("groups") or {})
     references = References(manifest, nodes, sources, templates)
@@ -47,6 +49,9 @@ def make_project(manifest: Entry, catalog: Entry, root: Path | None) -> Project:
         root=root,
         generated_at=_in_utc(metadata.get("generated_at")),
         nodes=nodes,
+        disabled={id: _node(id, entry, name, (), recipes) for id, entry in _disabled(manifest).items()},
+        data_tests=tuple(data_test(entries[id]) for id in tests),
+        naming_macros=recipes.naming_macros(name),
         tests=frozenset([*tests, *(manifest.get("unit_tests") or ())]),
         references=tuple(references.found),
         unknown_refs=tuple(references.unknown),
@@ -54,6 +59,11 @@ def make_project(manifest: Entry, catalog: Entry, root: Path | None) -> Project:
         semantic_layer={id: entry for part in _SEMANTIC for id, entry in (manifest.get(part) or {}).items()},
         tables={table.name: table for table in tables if table.name and table.columns},
     )
+
+
+def _disabled(manifest: Entry) -> dict[str, Entry]:
+    listed = (manifest.get("disabled") or {}).items()
+    return {id: entry for id, entries in listed for entry in entries if entry.get("resource_type") in _BUILT}
 
 
 def _context(manifest: Entry, built: dict[str, Entry], name: str, root: Path | None) -> Context:
@@ -94,7 +104,7 @@ def _path(text: str | None) -> str:
     return (text or "").replace("\\", "/")
 
 
-def _node(id: str, entry: Entry, project: str, keys: tuple[Key, ...]) -> Node:
+def _node(id: str, entry: Entry, project: str, keys: tuple[Key, ...], recipes: Recipes) -> Node:
     config, kind, package = (
         entry.get("config") or {},
         NodeKind(entry["resource_type"]),
@@ -131,6 +141,7 @@ def _node(id: str, entry: Entry, project: str, keys: tuple[Key, ...]) -> Node:
         meta={**(entry.get("meta") or {}), **(config.get("meta") or {})},
         config=config,
         columns=_columns(entry),
+        recipe=recipes.of(entry),
     )
 
 

@@ -93,7 +93,14 @@ class Tag:
 
 
 def tags(source: str) -> Iterator[Tag]:
-    """Of a source that parses. The tree has line numbers only, so an edit takes its places from here."""
+    """The tree has line numbers only, so an edit takes its places from here."""
+    try:
+        yield from _tags(source)
+    except (TemplateSyntaxError, ValueError) as error:
+        raise Unreadable(str(error)) from error
+
+
+def _tags(source: str) -> Iterator[Tag]:
     start = position = 0
     inside: list[Lexeme] = []
     for _, kind, value in _JINJA.lex(source):
