@@ -111,6 +111,19 @@ def test_a_column_that_takes_a_join_along_is_worth_more(shop):
     assert join > 3 * plain > 0
 
 
+def test_a_dynamic_tables_refreshes_are_its_builds(shop):
+    shop.model("fct_idle", "select plan from {stg_users}", config={"materialized": "dynamic_table"})
+    refresh = "alter dynamic table /* DB.MARTS.FCT_IDLE = */ identifier(77) refresh at 1780000000000;"
+    shop.ran(refresh, by="system", times=4, seconds=900)
+    assert shop.advice().of("retire-model:fct_idle")["impact"]["monthly_savings"] == 360
+
+
+def test_an_unknown_price_is_not_zero(shop):
+    shop.built("stg_users", seconds=10)
+    shop.built("dim_users", seconds=600, warehouse_size="ADAPTIVE")
+    assert "no price for builds of `dim_users`" in shop.advice()["trust"]["warnings"][0]
+
+
 def test_stale_columns_are_found_in_a_model_that_has_a_child(shop):
     shop.model("fct_child", "select user_id from {dim_users}")
     shop.ran("select user_id from {fct_child}")

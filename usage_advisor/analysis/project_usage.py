@@ -212,6 +212,11 @@ class ProjectUsage:
         builds = self.traffic.builds.get(model)
         return self.monthly(builds.cost) if builds else 0.0
 
+    def is_priced(self, model: Model) -> bool:
+        """The log shows its builds, and what they cost. Otherwise `build_cost` is too low."""
+        builds = self.traffic.builds.get(model)
+        return self.history.has_cost and builds is not None and not builds.unpriced
+
     def build_count(self, model: Model) -> int:
         """In the window."""
         builds = self.traffic.builds.get(model)

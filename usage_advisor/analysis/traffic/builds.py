@@ -34,10 +34,12 @@ class Builds:
 
     count: int = 0  # in the window
     cost: float = 0.0
+    unpriced: int = 0  # statements in the window whose cost the log does not give
     versions: list[Build] = field(default_factory=list)  # in the whole history
 
     def add(self, shape: Shape, reads: Reads, runs: Runs) -> None:
         self.cost += runs.cost
+        self.unpriced += runs.unpriced
         if has_models_sql(shape, reads):
             self.count += runs.queries
             self.versions.append(Build(runs, reads, shape.access_history))
