@@ -334,7 +334,7 @@ def test_an_aggregate_over_a_join_is_described_for_each_table():
     customers, orders = found.joined_aggregation
     assert found.aggregation is None
     assert (customers.groups, customers.measures) == ({("city", "")}, set())
-    assert (orders.filters, orders.measures) == ({"status"}, {("sum", "total")})
+    assert (orders.filters, orders.measures) == ({("status", "")}, {("sum", "total")})
 
 
 def test_bindings_lead_to_nodes():

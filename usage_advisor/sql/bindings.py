@@ -7,7 +7,7 @@ from sqlglot.dialects.dialect import Dialect
 
 from usage_advisor.sql.binding.queries import resolve_query
 from usage_advisor.sql.binding.scope import Binding, Scope
-from usage_advisor.sql.binding.trace import Nodes
+from usage_advisor.sql.binding.trace import Nodes, Trace
 from usage_advisor.sql.catalog import Catalog
 from usage_advisor.sql.problems import NotUnderstood, Problem
 from usage_advisor.sql.quiet import quiet_sqlglot
@@ -23,8 +23,9 @@ class Bound(NamedTuple):
 class Bindings:
     """It knows nodes by their ids, so it holds only for the very tree that was bound."""
 
-    def __init__(self, nodes: Nodes):
+    def __init__(self, nodes: Nodes, trace: Trace):
         self._nodes = nodes
+        self.trace = trace  # for `describing`
 
     def column(self, node: exp.Expr) -> list[Bound]:
         """Every candidate."""
@@ -49,12 +50,12 @@ def bind(tree: exp.Expr, statement: Statement, catalog: Catalog, dialect: Dialec
     trace = new_trace(statement, catalog, dialect)
     nodes = trace.nodes = Nodes()
     try:
-        resolve_query(tree, Scope(trace))
+        trace.deliver(resolve_query(tree, Scope(trace)))
     except NotUnderstood:
         raise
     except Exception as error:  # sqlglot's trees take forms that no list foresees
         raise NotUnderstood(Problem.UNRESOLVED) from error
-    return Bindings(nodes)
+    return Bindings(nodes, trace)
 
 
 def _bound(binding: Binding) -> list[Bound]:

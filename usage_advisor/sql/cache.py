@@ -17,6 +17,7 @@ from connectors import platforms
 from connectors.atomic_write import write_atomically
 from connectors.credentials import without_credentials
 from connectors.errors import InputError
+from usage_advisor.sql.blocks import Blocks
 from usage_advisor.sql.catalog import Catalog
 from usage_advisor.sql.problems import Problem
 from usage_advisor.sql.reads import Reads, Statement
@@ -91,7 +92,7 @@ class _Unpickler(pickle.Unpickler):
     """Builds our own records and nothing else, so that a planted file runs no code."""
 
     def find_class(self, module: str, name: str) -> type:
-        is_ours = module in (Reads.__module__, Problem.__module__)
+        is_ours = module in (Reads.__module__, Blocks.__module__, Problem.__module__)
         record = vars(sys.modules[module]).get(name) if is_ours else None
         if not (isinstance(record, type) and record.__module__ == module):
             raise pickle.UnpicklingError(name)

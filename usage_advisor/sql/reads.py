@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from usage_advisor.sql.blocks import Blocks
 from usage_advisor.sql.problems import Problem
 
 Column = tuple[str, str]  # lower-cased: the table's full name, and the column's
@@ -74,7 +75,7 @@ class Calculation(Struct, frozen=True, array_like=True, gc=False):
 
 class Group(NamedTuple):
     column: str
-    date_part: str  # that it is cut to, or ""
+    date_part: str  # the longest to which it could be cut with no change to the answer, or ""
 
 
 class Measure(NamedTuple):
@@ -87,7 +88,7 @@ class Aggregation(Struct, frozen=True, array_like=True, gc=False):
 
     table: str
     groups: frozenset[Group]
-    filters: frozenset[str]
+    filters: frozenset[Group]
     measures: frozenset[Measure]
 
 
@@ -160,6 +161,7 @@ class Reads(Struct, frozen=True, array_like=True, gc=False):
     pinned: Columns = NO_COLUMNS  # the others that a star must keep in place
     uses: dict[Use, Columns] = {}
     join_graphs: tuple[JoinGraph, ...] = ()
+    blocks: Blocks = Blocks()
     joins: frozenset[Join] = frozenset()  # every key of those graphs
     row_joins: frozenset[Join] = frozenset()  # of tables' own rows: no semi-join, nothing aggregated
     flags: frozenset[Flag] = frozenset()  # filters such as (is_test, "false")

@@ -13,6 +13,7 @@ from usage_advisor.sql.binding.trace import Trace
 from usage_advisor.sql.catalog import Catalog
 from usage_advisor.sql.describing import join_graphs
 from usage_advisor.sql.describing.aggregations import aggregations
+from usage_advisor.sql.describing.blocks.reader import BlockReader
 from usage_advisor.sql.describing.calculations import find_calculations
 from usage_advisor.sql.describing.flags import flag_filters
 from usage_advisor.sql.describing.purpose import weightiest
@@ -94,6 +95,7 @@ def _with_columns(reads: Reads, script: Script, statement: Statement) -> Reads:
         pinned=frozenset(trace.pinned - trace.reached - named),
         uses={use: frozenset(columns) for use, columns in trace.uses.items() if columns},
         join_graphs=graphs,
+        blocks=BlockReader(trace, with_values=statement.is_model).blocks(),
         joins=join_graphs.joins(graphs),
         row_joins=join_graphs.row_joins(graphs),
         flags=flag_filters(trace),

@@ -17,6 +17,7 @@ import loky
 import msgspec
 from loky.process_executor import BrokenProcessPool
 
+from usage_advisor.sql.blocks import Block
 from usage_advisor.sql.catalog import Catalog
 from usage_advisor.sql.problems import Problem
 from usage_advisor.sql.reads import Reads, Statement
@@ -89,8 +90,17 @@ def _sharing(known: dict[Any, Any], reads: Reads) -> Reads:
     sets = {field: shared(getattr(reads, field)) for field in _SETS}
     uses = {use: shared(columns) for use, columns in reads.uses.items()}
     graphs = tuple(map(known.setdefault, reads.join_graphs, reads.join_graphs))
+    blocks = tuple(_shared_block(known, block) for block in reads.blocks.blocks)
+    reads = msgspec.structs.replace(reads, blocks=msgspec.structs.replace(reads.blocks, blocks=blocks))
     lookups = tuple(map(sys.intern, reads.lookups))
     return msgspec.structs.replace(reads, **sets, uses=uses, join_graphs=graphs, lookups=lookups)
+
+
+def _shared_block(known: dict[Any, Any], block: Block) -> Block:
+    joins = known.setdefault(block.joins, block.joins)
+    columns = tuple(map(known.setdefault, block.columns, block.columns))
+    filters = known.setdefault(block.filters, block.filters)
+    return Block(joins, columns, filters, block.readers, block.is_branch, block.result)
 
 
 def _resolve_alone(statement: Statement, setting: Path) -> Reads:

@@ -67,8 +67,10 @@ def _dimensions(asked: Aggregation, fact: Model, usage: ProjectUsage) -> Dimensi
     dimensions: Dimensions = {}
     for column, part in sorted(asked.groups):
         dimensions = _finer(dimensions, {column: part})
-    for column in asked.filters:
-        dimensions = _finer(dimensions, {column: "day" if is_time(column) else ""})
+    for column, part in sorted(asked.filters):
+        if is_time(column) and not part and (usage.data_type(fact, column) or "").lower() != "date":
+            return None  # it may cut inside a day
+        dimensions = _finer(dimensions, {column: (part or "day") if is_time(column) else ""})
     sums_balance = any(function == "sum" and _BALANCE.search(column) for function, column in asked.measures)
     keeps_time = any(is_time(column) and not part for column, part in asked.groups)
     whole = [column for column, part in dimensions.items() if not part]

@@ -13,6 +13,7 @@ from usage_advisor.sql.binding.joins import EQUALITIES, note_matches
 from usage_advisor.sql.binding.relations import Field, Relation, sources_of
 from usage_advisor.sql.binding.scope import Aliases, Binding, Scope
 from usage_advisor.sql.binding.tables import spelled_name
+from usage_advisor.sql.binding.trace import Star
 from usage_advisor.sql.reads import ANY, Column
 
 _LEAVES = frozenset({exp.Literal, exp.Identifier, exp.DataType, exp.Var, exp.Null, exp.Boolean})
@@ -70,6 +71,7 @@ def expand_star(node: exp.Expr, scope: Scope) -> list[Field]:
         star, sources, fields = node, scope.sources, scope.star()
     if any(star.args.values()):
         fields = _modified(fields, star, scope)
+    scope.trace.stars.append(Star(node, sources, fields))
     if nodes := scope.trace.nodes:
         owners = {f: source for source in reversed(sources) for f in source.relation.fields}
         nodes.stars[id(node)] = [(owners.get(f), f) for f in fields]
@@ -119,6 +121,7 @@ def _walk(root: exp.Expr, scope: Scope, aliases: Aliases, value: Value) -> None:
 def _bind(node: exp.Expr, parts: list[exp.Expr], scope: Scope, aliases: Aliases, value: Value) -> None:
     trace, last = scope.trace, parts[-1].name.lower()
     binding = scope.bind(parts, aliases)
+    trace.bound.append((node, binding))
     if trace.nodes:
         trace.nodes.columns[id(node)] = binding
     for _, f in binding:
@@ -196,6 +199,7 @@ def _position(node: exp.Expr, scope: Scope, aliases: Aliases, value: Value) -> b
     for source in scope.sources_called([table]) if table else scope.sources:
         fields = source.relation.fields
         scope.trace.pin(fields)
+        scope.trace.stars.append(Star(node, [source], fields))
         if is_parameter and not source.relation.named(ANY):
             fields = fields[int(node.name) - 1 : int(node.name)]
             scope.trace.name(fields)

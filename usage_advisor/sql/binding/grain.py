@@ -107,7 +107,7 @@ def _filters(node: exp.Select, own_table: str | None) -> bool:
     return (
         any(map(node.args.get, _FILTERS))
         or any(not join.side for join in node.args.get("joins") or ())
-        or any(_drops_rows(test, own_table) for test in conjuncts(node))
+        or any(drops_rows(test, own_table) for test in conjuncts(node))
     )
 
 
@@ -127,7 +127,7 @@ def _key(parts: list[list[Field]]) -> tuple[Field, ...]:
     return ()
 
 
-def _drops_rows(test: exp.Expr, own_table: str | None) -> bool:
+def drops_rows(test: exp.Expr, own_table: str | None) -> bool:
     """An incremental model's watermark only leaves out the rows that it has already."""
     if isinstance(test, exp.Boolean):
         return not test.this

@@ -14,6 +14,7 @@ from usage_advisor.sql.binding.scope import Scope, Source
 from usage_advisor.sql.binding.search import nodes_of
 from usage_advisor.sql.binding.set_operations import branches_of, combined
 from usage_advisor.sql.binding.sources import add_join, add_source, match_rows, with_column_names
+from usage_advisor.sql.binding.trace import Resolved
 from usage_advisor.sql.parsing.pipes import STEP
 from usage_advisor.sql.reads import ANY, Column
 
@@ -49,7 +50,9 @@ def define_ctes(node: exp.Expr, scope: Scope) -> None:
         relation = with_column_names(trace.query(cte.this, scope), columns, trace)
         if name.name.lower().startswith(_EPHEMERAL_MODEL):
             # Its select items stand in another model's file, so no cut of this one removes them.
-            relation = replace(relation, fields=[replace(f, items=()) for f in relation.fields], key=())
+            query = relation
+            relation = replace(query, fields=[replace(f, items=()) for f in query.fields], key=())
+            trace.inlined[relation] = query
         scope.ctes[spelling] = relation
         if trace.nodes:
             trace.nodes.ctes[relation] = cte
@@ -93,6 +96,7 @@ def _select(node: exp.Select, scope: Scope) -> Relation:
     result.row_determining = frozenset(row_determining | read_clauses(node, selection, scope))
     result.joined = scope.sources[0].relation.joined if len(scope.sources) == 1 else scope.sources
     describe_rows(node, selection, scope)
+    trace.resolved.append(Resolved(node, scope.sources, selection.items, result))
     if node.args.get("kind") == "VALUE":  # its columns are the fields of a struct
         trace.pin(result.fields)
         return replace(result, fields=[Field(ANY, sources_of(result.fields))], key=())
@@ -150,6 +154,8 @@ def _ordered(node: exp.Expr, relation: Relation, scope: Scope) -> Relation:
     """Apply the ORDER BY and LIMIT that follow a set operation or a bracketed query."""
     scope.sources.append(Source(relation))
     row_determining = read_clauses(node, Selection(relation), scope)
+    if not row_determining and not any(map(node.args.get, ("limit", "offset", "sample", "where"))):
+        return relation
     is_filtered = relation.is_filtered or bool(node.args.get("limit"))
     return replace(
         relation, row_determining=relation.row_determining | row_determining, is_filtered=is_filtered

@@ -32,12 +32,15 @@ def combined(node: exp.SetOperation, scope: Scope) -> Relation:
     if compares_rows:
         trace.pin(_fields(branches))
         row_determining |= sources_of(fields)
-    return Relation(
+    result = Relation(
         fields,
         row_determining,
         from_stars=fields if any(b.from_stars for b in branches) else (),
         is_regrained=True,
     )
+    if not compares_rows and not node.args.get("by_name"):
+        trace.stacks[result] = branches
+    return result
 
 
 def _fields(branches: list[Relation]) -> list[Field]:

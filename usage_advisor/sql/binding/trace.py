@@ -1,9 +1,9 @@
 """The notes that are taken while one script is walked."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 from unicodedata import normalize
 
 from sqlglot import exp
@@ -16,6 +16,7 @@ from usage_advisor.sql.catalog import Catalog
 from usage_advisor.sql.reads import ANY, Column, Copy, Lineage, Output, Use, Write
 
 if TYPE_CHECKING:
+    from usage_advisor.sql.binding.expressions import Value
     from usage_advisor.sql.binding.joins import Match
     from usage_advisor.sql.binding.scope import Binding, Scope, Source
 
@@ -28,6 +29,23 @@ class Nodes:
     stars: dict[int, "Binding"] = field(default_factory=dict)
     sources: dict[int, "Source"] = field(default_factory=dict)
     ctes: dict[Relation, exp.CTE] = field(default_factory=dict)
+
+
+class Resolved(NamedTuple):
+    """A SELECT."""
+
+    node: exp.Select
+    sources: list["Source"]
+    items: dict[Field, tuple[exp.Expr, "Value"]]  # stars aside
+    result: Relation
+
+
+class Star(NamedTuple):
+    """Also whatever else takes columns without naming them."""
+
+    node: exp.Expr
+    sources: Sequence["Source"]
+    fields: list[Field]
 
 
 @dataclass(slots=True, eq=False)
@@ -66,6 +84,14 @@ class Trace:
     join_count: int = 0
     aggregates: bool = False
     selects: list[exp.Select] = field(default_factory=list)
+
+    # Blocks
+    resolved: list[Resolved] = field(default_factory=list)  # each after those that it reads
+    bound: list[tuple[exp.Expr, "Binding"]] = field(default_factory=list)
+    stars: list[Star] = field(default_factory=list)
+    stacks: dict[Relation, list[Relation]] = field(default_factory=dict)  # each UNION ALL's branches
+    inlined: dict[Relation, Relation] = field(default_factory=dict)  # an ephemeral model's CTE, and its query
+    result: Relation | None = None  # whose lineage `built` is
 
     def spelling(self, identifier: exp.Expr) -> str:
         """The name as the warehouse compares it: `"a"` may not be `a`."""
@@ -130,6 +156,7 @@ class Trace:
         )
 
     def lineage(self, result: Relation) -> Lineage:
+        self.result = self.result or result
         outputs = []
         removable: set[Item] = set()
         for f in result.fields:

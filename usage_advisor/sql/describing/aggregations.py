@@ -1,12 +1,12 @@
 """Queries that only group rows and add up columns, which a rollup could answer."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from sqlglot import exp
 
 from usage_advisor.sql.binding.trace import Trace
+from usage_advisor.sql.describing.date_parts import date_part_of
 from usage_advisor.sql.reads import ANY, Aggregation, Column, Group, Measure
 
 _MEASURES: dict[type, tuple[str, ...]] = {
@@ -16,18 +16,13 @@ _MEASURES: dict[type, tuple[str, ...]] = {
     exp.Max: ("max",),
     exp.Avg: ("sum", "count"),
 }
-_TRUNCATIONS = (exp.DateTrunc, exp.TimestampTrunc, exp.DatetimeTrunc)
-_NOTED = (exp.Column, exp.DynamicIdentifier, exp.AggFunc, *_TRUNCATIONS)
-_TIME_OF_DAY = re.compile(
-    r"\d[ T](?!00:00(:00)?(?![:\d])|23:59)\d\d:\d\d|^(\d+ )?(hour|minute|second)s?$", re.IGNORECASE
-)
-_DATE_PARTS = ("day", "week", "month", "quarter", "year")
+_NOTED = (exp.Column, exp.DynamicIdentifier, exp.AggFunc)
 
 
 @dataclass
 class _Asked:
     groups: set[Group] = field(default_factory=set)
-    filters: set[str] = field(default_factory=set)
+    filters: set[Group] = field(default_factory=set)
     measures: set[Measure] = field(default_factory=set)
 
 
@@ -51,7 +46,7 @@ def aggregations(select: exp.Select, trace: Trace) -> tuple[Aggregation, ...]:
 
 
 def _noted(clause: exp.Expr) -> Iterator[exp.Expr]:
-    """Its aggregates and truncations, and the columns outside them."""
+    """Its aggregates, and the columns outside them."""
     stack = [clause]
     for node in stack:
         if isinstance(node, _NOTED):
@@ -64,18 +59,9 @@ def _note(node: exp.Expr, is_filter: bool, asked: dict[str, _Asked], trace: Trac
     """Says whether a rollup could still answer."""
     if isinstance(node, exp.AggFunc):
         return _note_measure(node, trace.origins.get(id(node.this)), asked)
-    if isinstance(node, _TRUNCATIONS):
-        column, part = trace.origins.get(id(node.this)), node.text("unit").lower()
-        if not column or part not in _DATE_PARTS:
-            return not node.find(exp.Column)
+    if column := trace.origins.get(id(node)):
         table, name = column
-        asked[table].groups.add(Group(name, part))
-    elif column := trace.origins.get(id(node)):
-        table, name = column
-        if is_filter:
-            asked[table].filters.add(name)
-            return not _splits_days(node.find_ancestor(exp.Predicate) or node)
-        asked[table].groups.add(Group(name, ""))
+        (asked[table].filters if is_filter else asked[table].groups).add(Group(name, date_part_of(node)))
     return True
 
 
@@ -89,10 +75,3 @@ def _note_measure(node: exp.Expr, column: Column | None, asked: dict[str, _Asked
     for each in asked.values():
         each.measures.add(Measure("count", ANY))
     return isinstance(node, exp.Count) and isinstance(node.this, exp.Star | exp.Literal)
-
-
-def _splits_days(test: exp.Expr) -> bool:
-    """It goes by the time of day, which no daily rollup keeps."""
-    return bool(test.find(exp.Hour, exp.Minute)) or any(
-        _TIME_OF_DAY.search(part.name) for part in test.find_all(exp.Literal, exp.Var)
-    )

@@ -1,0 +1,175 @@
+"""One block, with the nodes that it was read from."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from usage_advisor.sql.binding.conditions import conjuncts, operands
+from usage_advisor.sql.binding.relations import Field
+from usage_advisor.sql.binding.scope import Source
+from usage_advisor.sql.binding.trace import Resolved
+from usage_advisor.sql.describing.blocks.views import View
+
+_PLAIN_JOIN = {"this", "on", "using", "side", "kind", "pivots"}
+_OTHER_ROWS = ("match", "connect", "laterals", "pivots", "sample", "locks", "prewhere")
+_TEXT_TYPES = (exp.DType.TEXT, exp.DType.VARCHAR)
+
+
+class Use(NamedTuple):
+    node: exp.Expr  # a column; for a name in USING, its identifier
+    field: Field
+
+
+@dataclass(slots=True, eq=False)
+class Entry:
+    """The nodes of a `Role`."""
+
+    source: Source
+    uses: list[Use] = field(default_factory=list)
+    starred: list[Field] = field(default_factory=list)  # that a star passes on to something
+    is_fixed: bool = False
+    place: int = 0
+    join: exp.Join | None = None
+    view: View | None = None  # if it stands for a table
+    first_row_test: exp.Expr | None = None  # that makes its rows the latest ones
+
+    @property
+    def is_optional(self) -> bool:
+        return bool(self.join and self.join.side == "LEFT")
+
+    def column(self, meant: Field) -> str:
+        return (self.view.column(meant) if self.view else meant.name) or ""
+
+
+class Side(NamedTuple):
+    entry: Entry
+    use: Use
+    cast: str
+
+
+class Comparison(NamedTuple):
+    """The nodes of an `Equality`."""
+
+    nodes: list[exp.Expr]  # one for each arm of an OR; for USING, the name
+    one: Side
+    other: Side
+    on: Entry | None
+
+    @property
+    def meaning(self) -> frozenset[tuple[Entry, str, str]]:
+        return frozenset((side.entry, side.use.field.name, side.cast) for side in (self.one, self.other))
+
+
+@dataclass(slots=True, eq=False)
+class Layout:
+    select: Resolved
+    entries: list[Entry]
+    is_plain: bool = True
+    comparisons: list[Comparison] = field(default_factory=list)
+    others: list[tuple[exp.Expr, Entry | None]] = field(default_factory=list)  # conditions, with their `on`
+
+
+def lay_out(select: Resolved, entries: list[Entry], sides: dict[int, Side]) -> Layout:
+    """`sides` is by the id of each column that is certainly bound."""
+    node, layout = select.node, Layout(select, entries)
+    joins: list[exp.Join] = node.args.get("joins") or []
+    is_flat = len(entries) == len(joins) + 1 and not any(map(node.args.get, _OTHER_ROWS))
+    for place, entry in enumerate(entries):
+        entry.place = place
+        entry.join = joins[place - 1] if is_flat and place else None
+        entry.is_fixed |= not is_flat or _is_merged_unclearly(entry, joins)
+    layout.is_plain = is_flat and all(map(_is_plain, joins))
+    if not layout.is_plain:
+        for entry in entries:
+            entry.is_fixed |= any(join.args.get("using") or join.method for join in joins)
+        return layout
+    for test, on in _conditions(node, entries):
+        found = _required(test, on, entries, sides) if joins else []
+        layout.comparisons += found
+        if not (found and isinstance(test, exp.EQ)):
+            layout.others.append((test, on))
+    for entry in entries:
+        layout.comparisons += _using(entry, entries)
+    return layout
+
+
+def is_lossless(cast: str) -> bool:
+    """Whether different values stay different."""
+    return cast in ("", *(data_type.name.lower() for data_type in _TEXT_TYPES))
+
+
+def _is_plain(join: exp.Join) -> bool:
+    if not {key for key, value in join.args.items() if value} <= _PLAIN_JOIN:
+        return False
+    if join.side == "LEFT" and (on := join.args.get("on")) and on.find(exp.Query, exp.Rand):
+        return False
+    return join.side in ("", "LEFT") and join.kind in ("", "INNER", "OUTER", "CROSS")
+
+
+def _is_merged_unclearly(entry: Entry, joins: list[exp.Join]) -> bool:
+    """Warehouses differ on where a star puts the columns of USING."""
+    return bool(entry.starred) and any(join.args.get("using") for join in joins)
+
+
+def _conditions(node: exp.Select, entries: list[Entry]) -> Iterator[tuple[exp.Expr, Entry | None]]:
+    """The ON of an inner join is as good as WHERE."""
+    for entry in entries:
+        if entry.join and (on := entry.join.args.get("on")):
+            yield from ((test, entry if entry.is_optional else None) for test in operands(on, exp.And))
+    yield from ((test, None) for test in conjuncts(node))
+
+
+def _required(
+    test: exp.Expr, on: Entry | None, entries: list[Entry], sides: dict[int, Side]
+) -> list[Comparison]:
+    """The equalities that hold wherever the test does."""
+    if isinstance(test, exp.EQ):
+        one, other = _side(test.left, sides), _side(test.right, sides)
+        if one and other and one.entry is not other.entry and one.entry in entries and other.entry in entries:
+            return [Comparison([test], one, other, on)]
+    if not isinstance(test, exp.Or):
+        return []
+    common: dict[frozenset[tuple[Entry, str, str]], Comparison] | None = None
+    for arm in operands(test, exp.Or):
+        found = {c.meaning: c for part in operands(arm, exp.And) for c in _required(part, on, entries, sides)}
+        if common is not None:
+            found = {
+                meaning: comparison._replace(nodes=[*common[meaning].nodes, *comparison.nodes])
+                for meaning, comparison in found.items()
+                if meaning in common
+            }
+        if not found:
+            return []
+        common = found
+    return list(common.values()) if common else []
+
+
+def _side(node: exp.Expr, sides: dict[int, Side]) -> Side | None:
+    node = node.unnest()
+    if type(node) is exp.Cast and not node.args.get("format"):
+        cast = node.to.sql().lower()
+    elif isinstance(node, exp.Date | exp.TsOrDsToDate) and sum(map(bool, node.args.values())) == 1:
+        cast = "date"
+    else:
+        return sides.get(id(node))
+    side = sides.get(id(node.this))
+    return side._replace(cast=cast) if side else None
+
+
+def _using(entry: Entry, entries: list[Entry]) -> Iterator[Comparison]:
+    for identifier in (entry.join.args.get("using") or ()) if entry.join else ():
+        name = identifier.name.lower()
+        earlier = [e for e in entries[: entry.place] if name not in e.source.merged]
+        lefts = [(e, f) for e in earlier for f in e.source.relation.maybe_named(name)]
+        rights = entry.source.relation.maybe_named(name)
+        if len(lefts) != 1 or len(rights) != 1:
+            for each in entries:
+                each.is_fixed = True
+            return
+        [(left, meant)] = lefts
+        one, other = Side(left, Use(identifier, meant), ""), Side(entry, Use(identifier, rights[0]), "")
+        left.uses.append(one.use)
+        entry.uses.append(other.use)
+        yield Comparison([identifier], one, other, entry if entry.is_optional else None)
