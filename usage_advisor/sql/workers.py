@@ -9,9 +9,10 @@ import tempfile
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
+from types import GenericAlias
+from typing import Any, TypeVar
 
 import loky
 import msgspec
@@ -27,7 +28,8 @@ SECONDS_ALLOWED = 10.0  # for one statement, and as much again for each 250,000 
 _CHUNK_CHARACTERS = 100_000
 _MAX_WORKERS = 8
 _SETS = ("tables", "columns", "star_columns", "pinned", "joins", "row_joins", "flags")
-_decode = msgspec.msgpack.Decoder(list[Reads]).decode
+
+Result = TypeVar("Result", bound=msgspec.Struct)
 
 
 def start_workers() -> Executor:
@@ -46,38 +48,50 @@ def warm_up() -> None:
 def resolve_all(
     statements: Sequence[Statement], catalog: Catalog, dialect: str, on_done: Callable[[int], None]
 ) -> list[Reads]:
+    known: dict[Any, Any] = {}
+    results = run_all(partial(_resolver, catalog, dialect), statements, Reads(Problem.TOO_HARD), on_done)
+    return [_sharing(known, reads) for reads in results]
+
+
+def run_all(
+    make_job: Callable[[], Callable[[Statement], Result]],
+    statements: Sequence[Statement],
+    too_hard: Result,
+    on_done: Callable[[int], None] = lambda count: None,
+) -> Iterator[Result]:
+    """Each worker calls `make_job` once. `too_hard` is the result of a statement that ends its worker."""
     if not statements:
-        return []
+        return
     with tempfile.TemporaryDirectory(prefix="advisor-") as folder:
-        setting = Path(folder, "catalog")  # a file, so that each worker loads it once
-        setting.write_bytes(pickle.dumps((catalog, dialect)))
+        setting = Path(folder, "job")  # a file, so that each worker loads it once
+        setting.write_bytes(pickle.dumps(make_job))
         try:
-            return _resolve_chunks(list(_chunks(statements)), setting, on_done)
+            for results in _run_chunks(list(_chunks(statements)), setting, too_hard):
+                on_done(len(results))
+                yield from results
         except KeyboardInterrupt:
             loky.get_reusable_executor(reuse=True).shutdown(wait=False, kill_workers=True)
             raise
 
 
-def _resolve_chunks(
-    chunks: list[list[Statement]], setting: Path, on_done: Callable[[int], None]
-) -> list[Reads]:
-    results: list[Reads] = []
-    known: dict[Any, Any] = {}
+def _run_chunks(chunks: list[list[Statement]], setting: Path, too_hard: Result) -> Iterator[list[Result]]:
     done = 0
     while done < len(chunks):
         try:
             pool = start_workers()
             futures = deque(pool.submit(_work, chunk, setting, SECONDS_ALLOWED) for chunk in chunks[done:])
             while futures:
-                results += [_sharing(known, reads) for reads in _decode(futures.popleft().result())]
-                on_done(len(chunks[done]))
+                yield _decoded(futures.popleft().result(), type(too_hard))
                 done += 1
         except BrokenProcessPool:
             # The culprit is in this chunk, or in one that ran beside it and will be met again.
-            results += [_resolve_alone(statement, setting) for statement in chunks[done]]
-            on_done(len(chunks[done]))
+            yield [_run_alone(statement, setting, too_hard) for statement in chunks[done]]
             done += 1
-    return results
+
+
+def _decoded(results: bytes, kind: type[Result]) -> list[Result]:
+    decoded: list[Result] = msgspec.msgpack.decode(results, type=GenericAlias(list, kind))
+    return decoded
 
 
 def _sharing(known: dict[Any, Any], reads: Reads) -> Reads:
@@ -103,12 +117,13 @@ def _shared_block(known: dict[Any, Any], block: Block) -> Block:
     return Block(joins, columns, filters, block.readers, block.is_branch, block.result)
 
 
-def _resolve_alone(statement: Statement, setting: Path) -> Reads:
+def _run_alone(statement: Statement, setting: Path, too_hard: Result) -> Result:
     start_workers().submit(int).result()  # workers that cannot even start are not this statement's fault
     try:
-        return _decode(start_workers().submit(_work, [statement], setting, SECONDS_ALLOWED).result())[0]
+        future = start_workers().submit(_work, [statement], setting, SECONDS_ALLOWED)
+        return _decoded(future.result(), type(too_hard))[0]
     except BrokenProcessPool:
-        return Reads(problem=Problem.TOO_HARD)
+        return too_hard
 
 
 def _chunks(statements: Sequence[Statement]) -> Iterator[list[Statement]]:
@@ -135,23 +150,27 @@ def _prepare() -> None:
     gc.set_threshold(5000)
 
 
-@lru_cache(maxsize=1)
-def _load(setting: Path) -> Callable[[Statement], Reads]:
+def _resolver(catalog: Catalog, name: str) -> Callable[[Statement], Reads]:
     from sqlglot.dialects.dialect import Dialect
 
     from usage_advisor.sql.resolver import resolve
 
-    catalog, name = pickle.loads(setting.read_bytes())
     dialect = Dialect.get_or_raise(name)
     return lambda statement: resolve(statement, catalog, dialect)
 
 
+@lru_cache(maxsize=1)
+def _load(setting: Path) -> Callable[[Statement], object]:
+    job: Callable[[Statement], object] = pickle.loads(setting.read_bytes())()
+    return job
+
+
 def _work(statements: list[Statement], setting: Path, seconds: float) -> bytes:
-    resolve = _load(setting)
+    job = _load(setting)
     # Compiled sqlglot heeds no signal, but this watchdog is a C thread that ends the process.
     size = sum(len(statement.text) for statement in statements)
     faulthandler.dump_traceback_later(seconds * (1 + size / 250_000), exit=True, file=2)
     try:
-        return msgspec.msgpack.encode([resolve(statement) for statement in statements])
+        return msgspec.msgpack.encode([job(statement) for statement in statements])
     finally:
         faulthandler.cancel_dump_traceback_later()
