@@ -40,6 +40,7 @@ class Summary(BaseModel):
     asks: int  # that read the project
     people: int
     models: int
+    joins: int = 0  # that consumers wrote, each counted once for every ask
     monthly_savings: float | None = None  # of the recommendations that are listed, none counted twice
     currency: str = "USD"
     cost_is_estimate: bool = False
@@ -68,6 +69,27 @@ class Evidence(BaseModel):
 class Impact(BaseModel):
     mart_coverage_after: float | None = None  # with this change, and what it requires, alone
     monthly_savings: float | None = None  # net of new build costs
+    joins_removed: int = 0  # of `Summary.joins`, with this change alone
+
+
+class MartJoin(BaseModel):
+    """A many-to-one left join."""
+
+    role: str  # its alias in the mart's SQL: `ship_date`
+    model: str
+    parent: str | None = None  # the role that it is joined to, which comes before it; None for the base
+    on: list[tuple[str, str]]  # the parent's columns, each with the model's
+    columns: list[str]  # that it gives, by their names in the mart
+
+
+class MartDesign(BaseModel):
+    """A designed mart, as data for a diagram."""
+
+    name: str
+    bases: list[str]  # the model that gives its rows or, for a union, the models
+    columns: list[str]  # from the bases
+    joins: list[MartJoin] = []
+    sql: str  # of the dbt model, in a plain style; `diff` has the team's own
     monthly_storage_savings: float | None = None  # the part of those that is storage
 
 
@@ -80,6 +102,7 @@ class Recommendation(BaseModel):
     columns: list[str] = []
     related: list[str] = []
     requires: list[str] = []
+    alternatives: list[str] = []  # ids that serve the same demand another way: take only one
     confidence: Confidence
     is_provisional: bool = False  # a cut with open doubts, which `advisor apply` takes only with --force
     doubts: list[str] = []  # their ids
@@ -94,6 +117,7 @@ class Recommendation(BaseModel):
     impact: Impact = Impact()
     sample_query: str | None = None  # with placeholders for its values, and no comments
     statement: str | None = None  # SQL for a person to run: an ALTER TABLE, a DROP
+    mart: MartDesign | None = None
     can_apply: bool = False  # whether `advisor apply` takes it
     diff: str | None = None  # in a report: what `advisor apply` would write
     rewritten_query: str | None = None  # in a report: the sample query, on the new mart
@@ -135,6 +159,7 @@ class PlanStep(BaseModel):
     id: str  # of a recommendation
     title: str
     mart_coverage_after: float  # with this step and all before it
+    joins_removed: int = 0  # of `Summary.joins`, beyond those that the steps before it remove
 
 
 class Gap(BaseModel):

@@ -37,6 +37,7 @@ class Convention:
     served: frozenset[str] | None = None
     names: dict[Layer, str] = field(default_factory=dict)  # what it calls its layers
     mart_prefix: str | None = None  # of a new model that consumers may read
+    keeps_facts_apart: bool = False  # from dimensions, so a joined mart is built on top of them
 
 
 CONVENTIONS = {
@@ -60,7 +61,8 @@ CONVENTIONS = {
             "intermediate-is-view",
             "intermediate-is-shared",
             "team-mart-reads-facts",
-        )
+        ),
+        keeps_facts_apart=True,
     ),
     "domains": Convention(
         (
@@ -74,6 +76,7 @@ CONVENTIONS = {
         ),
         served=frozenset({"datamarts", "reports"}),
         names={"staging": "preprocess"},
+        keeps_facts_apart=True,
     ),
     "exposure": Convention(
         (
