@@ -13,6 +13,10 @@ _TABLES_SHOWN = 10
 
 
 def outside_dbt(usage: ProjectUsage) -> DemandShare:
+    return _share([query for query in usage.traffic.queries if query.reads.tables], demand_outside_dbt(usage))
+
+
+def demand_outside_dbt(usage: ProjectUsage) -> dict[str, Demand]:
     """A view over a model is the model's demand."""
     definitions = usage.traffic.definitions
 
@@ -24,25 +28,28 @@ def outside_dbt(usage: ProjectUsage) -> DemandShare:
         tables, _ = definitions.read_through(query.reads.tables, frozenset())
         return filter(is_outside, tables)
 
-    return _share([query for query in usage.traffic.queries if query.reads.tables], tables_of)
+    return _by_table(usage.traffic.queries, tables_of)
 
 
 def marts_by_default(usage: ProjectUsage) -> DemandShare:
     def tables_of(query: Query) -> Iterable[str]:
         return (model.name for model in query.columns_by_model if model.layer == "mart" and not model.labels)
 
-    return _share(usage.project_queries, tables_of)
+    return _share(usage.project_queries, _by_table(usage.project_queries, tables_of))
 
 
-def _share(queries: list[Query], tables_of: Callable[[Query], Iterable[str]]) -> DemandShare:
+def _by_table(queries: list[Query], tables_of: Callable[[Query], Iterable[str]]) -> dict[str, Demand]:
+    """The most read first."""
     demand: dict[str, Demand] = defaultdict(Demand)
-    asks = 0
     for query in queries:
-        tables = list(tables_of(query))
-        asks += query.asks if tables else 0
-        for table in tables:
+        for table in tables_of(query):
             demand[table].queries.append(query)
-    most_read = sorted(demand, key=lambda table: (-demand[table].asks, table))[:_TABLES_SHOWN]
+    return {table: demand[table] for table in sorted(demand, key=lambda table: (-demand[table].asks, table))}
+
+
+def _share(queries: list[Query], demand: dict[str, Demand]) -> DemandShare:
+    asks = Demand({query for each in demand.values() for query in each.queries}).asks
+    most_read = list(demand)[:_TABLES_SHOWN]
     return DemandShare(
         asks=asks,
         share=round(asks / Demand(queries).asks, 4) if asks else 0,
