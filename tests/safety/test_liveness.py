@@ -508,7 +508,8 @@ def test_an_ephemeral_models_columns_are_live_where_a_child_reads_them(shop):
     inner = "select user_id, plan, is_test from {stg_users}"
     shop.model("int_plans", inner, config={"materialized": "ephemeral"})
     sql = f"with __dbt__cte__int_plans as ({inner}) select user_id, plan from __dbt__cte__int_plans"
-    shop.model("dim_plans", sql, raw_code="select user_id, plan from {{ ref('int_plans') }}")
+    source = "select user_id, plan from {{ ref('int_plans') }}"
+    shop.model("dim_plans", sql, raw_code=source, depends_on={"nodes": ["model.shop.int_plans"]})
     shop.ran("select user_id, plan from {dim_plans}")
     (model,) = shop.run("usage", "int_plans", "--format", "json").json["models"]
     assert [column["name"] for column in model["columns"] if column["status"] == "live"] == [
