@@ -1,7 +1,7 @@
 """How a platform's SQL departs from what sqlglot's dialect already says."""
 
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import Enum, IntEnum, auto
 
 
 class RowValues(Enum):
@@ -10,6 +10,15 @@ class RowValues(Enum):
     NEVER = auto()
     UNLESS_A_COLUMN = auto()  # has that name
     ALWAYS = auto()
+
+
+class Coercion(IntEnum):
+    """How far a value is cast, unasked, to the type that its use needs. Each takes in those before it."""
+
+    DATES = auto()  # only a string literal, and only to a date or a time
+    LITERALS = auto()  # a string literal to any type, and a date to a timestamp
+    COMPARISONS = auto()  # any text that is compared, and booleans to and from numbers
+    ARGUMENTS = auto()  # a function's arguments, to and from text
 
 
 @dataclass(frozen=True)
@@ -39,6 +48,9 @@ class Syntax:
     has_column_numbers: bool = False  # `$1` is the first column, and no parameter
     has_array_paths: bool = False  # `FROM t, t.items` unnests a column
     aliases_hide_columns: bool = False  # in GROUP BY, HAVING and ORDER BY
+
+    coercion: Coercion = Coercion.COMPARISONS
+    views_fix_their_width: bool = False  # a view fails once its `*` gives more columns than it did
 
     # Sessions
     has_settings: bool = False  # `SET name = ...` changes a setting, unless the name has a dot

@@ -1,6 +1,6 @@
 """BigQuery's SQL."""
 
-from connectors.platforms.syntax import RowValues, Syntax
+from connectors.platforms.syntax import Coercion, RowValues, Syntax
 
 SYNTAX = Syntax(
     unquoted_names=(r"\w(?:-\w+)+",),  # project-1
@@ -14,6 +14,7 @@ SYNTAX = Syntax(
     database_setting="@@dataset_project_id",
     routines_need_schema=True,
     functions_run_statements=False,
+    coercion=Coercion.DATES,
     value_functions=(
         r"(safe\.)?(aead|deterministic|hll_count|keys|kll_quantiles|net|obj)\.\w+",
         r"safe\.\w+",

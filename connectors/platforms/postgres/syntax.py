@@ -1,6 +1,6 @@
 """PostgreSQL's SQL."""
 
-from connectors.platforms.syntax import Syntax
+from connectors.platforms.syntax import Coercion, Syntax
 
 _VALUE_FUNCTIONS = r"""
     (_?pg|array|bit|bool|enum|gen_random|inet|jsonb?|justify|lo|range|regexp|regr|st|txid|uuid)_\w+
@@ -33,6 +33,7 @@ SYNTAX = Syntax(
     pseudo_columns="ctid|xmin|xmax|cmin|cmax|tableoid",
     has_settings=True,
     search_path_setting="search_path",
+    coercion=Coercion.LITERALS,
     value_functions=tuple(_VALUE_FUNCTIONS.split()),
     query_functions=(
         r"(\w+\.)?((table|query)_to_xml\w*|ts_stat|ts_rewrite)",

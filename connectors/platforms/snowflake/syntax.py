@@ -1,6 +1,6 @@
 """Snowflake's SQL."""
 
-from connectors.platforms.syntax import RowValues, Syntax
+from connectors.platforms.syntax import Coercion, RowValues, Syntax
 
 _VALUE_FUNCTIONS = r"""
     (approx|approximate|array|arrays|base64|bitmap|boolxor|h3|hll|minhash|object|regexp|regr|st)_\w+
@@ -45,6 +45,8 @@ SYNTAX = Syntax(
     row_values=RowValues.NEVER,
     has_column_numbers=True,
     functions_run_statements=False,
+    coercion=Coercion.ARGUMENTS,
+    views_fix_their_width=True,
     value_functions=tuple(_VALUE_FUNCTIONS.split()),
     reading_functions=(r"system\$\w+", r"snowflake\.\w+\.\w+", r"ai_\w+"),
     query_functions=("to_query", r"system\$query_reference"),
