@@ -16,9 +16,11 @@ with definitions as (
     where day >= '{first_day}' or (succeeded and shape in (from definitions))
     group by all
 ), by_actor as (
-    select shape, lane, succeeded, list(actor) as actors, list(days) as history_days, list(asks) as asks
+    select shape, lane, succeeded, list(actor) as actors, list(days) as history_days, list(asks) as asks,
+        list(last_day) as last_days
     from (
-        select shape, lane, succeeded, actor, count(*)::int as days, count_if(in_window and queries > 0)::int as asks
+        select shape, lane, succeeded, actor, count(*)::int as days, count_if(in_window and queries > 0)::int as asks,
+            (max(day) - date '{start}')::int as last_day
         from asks group by all
     )
     group by all

@@ -52,6 +52,7 @@ class Runs:
     actors: list[Actor]
     history_days: list[int]
     asks: list[int]
+    last_days: list[int]  # on which each last ran it, since the window's start; negative if before it
     days: list[int]  # since the window's start
     daily_asks: list[int]
     day_bits: int = 0  # bit n is set if it ran n days after `History.first_day`
@@ -215,6 +216,7 @@ def _runs(row: Any, actors: list[Actor]) -> Runs:
         actors=[actors[id] for id in row.actors],
         history_days=row.history_days,
         asks=row.asks,
+        last_days=row.last_days,
         days=row.days or [],
         daily_asks=row.daily_asks or [],
         day_bits=sum(map(lshift, row.words or (), row.shifts or ())),
