@@ -7,12 +7,15 @@ from pydantic import BaseModel
 from reports.document.advice import Evidence
 
 
-class Removal(BaseModel):
+class Change(BaseModel):
     id: str
+    code: str
     model: str
     column: str | None
     title: str
     why: str
+    remedy: str | None = None
+    dependents: list[str] = []  # all who are hurt: models, tests, views, people, dashboards
     evidence: Evidence
 
 
@@ -22,10 +25,19 @@ class Unasked(BaseModel):
 
 
 class Check(BaseModel):
-    """The JSON of `advisor check`, which fails if there is any removal."""
+    """The JSON of `advisor check`."""
 
     schema_version: Literal[1] = 1
-    removals: list[Removal]
+    removals: list[Change]  # every change that breaks something
+    cannot_tell: list[Change] = []
+    may_change: list[Change] = []
     dismissed: int = 0
     unasked: list[Unasked] = []  # new mart columns that nobody has asked for
     warnings: list[str] = []
+
+    @property
+    def fails(self) -> bool:
+        return bool(self.removals or self.cannot_tell)
+
+
+Removal = Change

@@ -1,0 +1,30 @@
+"""The commands for a pull request's CI."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Unpack
+
+from connectors.errors import InputError
+from usage_advisor.api.advising import analysed, inputs_of
+from usage_advisor.options import Keywords, PathLike
+
+if TYPE_CHECKING:
+    from reports.document.check import Check
+
+
+def check(base: PathLike, **options: Unpack[Keywords]) -> Check:
+    """What the project would break, and whom. `base` holds production's artifacts."""
+    from connectors.dbt.artifacts import read_project
+    from usage_advisor.check import check
+    from usage_advisor.inputs import Inputs
+    from usage_advisor.rules import phrases
+
+    inputs = inputs_of(options)
+    project = inputs.local_project  # the pull request's, never dbt Cloud's
+    if not project.nodes:
+        raise InputError("There is no dbt project here to check. Run `dbt compile` in it, or pass --dbt.")
+    if stale := sorted(inputs.edited_since_compiling()):
+        raise InputError(f"The manifest predates changes to {phrases.names(stale)}. Run `dbt compile` first.")
+    production = analysed(Inputs(inputs.options, read_project(Path(base))))
+    return check(production, Inputs(inputs.options, project).project)

@@ -1,0 +1,9 @@
+"""One answer to "what would break?". In reading order:
+
+1. `effects`: what comes out.
+2. `engine`: the ways in, and the whole job on one page.
+3. `proposal`: the project as it would be. `pull_request` makes one from a manifest, with `placement`.
+4. `propagation` follows a proposal down the graph, from the `tables` as they are to how they would be.
+5. `dependents`: all that needs a table, and `judging`: what the `differences` do to them.
+6. `sql/` binds one statement under both projects, in the workers.
+"""

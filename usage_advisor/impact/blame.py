@@ -1,0 +1,84 @@
+"""From a fault in a statement to the change that brought it about."""
+
+from collections.abc import Iterator
+
+from usage_advisor.analysis.references import Reference
+from usage_advisor.impact.differences import Difference
+from usage_advisor.impact.effects import Code, Effect, Fate, Severity
+from usage_advisor.impact.propagation import Propagation
+from usage_advisor.impact.proposal import Draft, Proposal, table_of
+from usage_advisor.impact.sql.faults import Fault, FaultKind
+from usage_advisor.impact.tables import Production
+from usage_advisor.sql.reads import ANY
+
+
+class Blame:
+    def __init__(self, production: Production, proposal: Proposal, changes: Propagation):
+        self._models, self._differences = production.models, changes.differences
+        self._gone = {table_of(model): departure for model, departure in proposal.gone.items()}
+        self._names = {draft.table: draft.name for draft in proposal.drafts}
+
+    def name(self, table: str) -> str:
+        """As production has it, so that an id does not change with the pull request."""
+        return self._models[table].name if table in self._models else self._names.get(table, table)
+
+    def effects(self, fault: Fault, hurt: list[Reference], draft: Draft | None = None) -> list[Effect]:
+        """`draft` is the model in whose SQL the fault is."""
+        if found := list(self._explained(fault, hurt)):
+            return found
+        tables = sorted({table for table, _ in fault.inputs} & self._differences.keys() or self._differences)
+        name = draft.name if draft else self.name(next(iter(tables), fault.name))
+        return [Effect(Code.BROKEN_MODEL, Severity.BREAKS, name, None, hurt, {"fault": fault})]
+
+    def removed_model(self, table: str, hurt: list[Reference]) -> Effect:
+        facts = {"fate": self._gone[table].fate, "new_name": self._gone[table].new_name}
+        return Effect(Code.REMOVED_MODEL, Severity.BREAKS, self.name(table), None, hurt, dict(facts))
+
+    def removed_column(self, table: str, column: str, hurt: list[Reference]) -> Effect:
+        difference = self._differences[table]
+        if kept := difference.after.named(column):
+            fate, new_name = Fate.REQUOTED, kept.spelling
+        else:
+            new_name = difference.new_name(column)
+            fate = Fate.RENAMED if new_name else Fate.REMOVED
+        facts: dict[str, object] = {"fate": fate, "new_name": new_name}
+        return Effect(Code.REMOVED_COLUMN, Severity.BREAKS, self.name(table), column, hurt, facts)
+
+    def shifted(self, table: str, hurt: list[Reference]) -> Effect:
+        difference = self._differences[table]
+        facts: dict[str, object] = {"added": difference.added, "lost": difference.lost}
+        return Effect(Code.SHIFTED_COLUMNS, Severity.BREAKS, self.name(table), None, hurt, facts)
+
+    def _explained(self, fault: Fault, hurt: list[Reference]) -> Iterator[Effect]:
+        if fault.kind is FaultKind.NO_TABLE and fault.name in self._gone:
+            yield self.removed_model(fault.name, hurt)
+        elif fault.kind is FaultKind.OTHER_TABLE:
+            yield Effect(Code.SHADOWED_TABLE, Severity.BREAKS, self.name(fault.name), None, hurt)
+        elif fault.kind in (FaultKind.WIDTH, FaultKind.ORDER):
+            tables = sorted({table for table, _ in fault.inputs} & self._differences.keys())
+            yield from (self.shifted(t, list(hurt)) for t in tables if self._differences[t].is_rearranged)
+        else:
+            for table, column in sorted(fault.inputs):
+                if table in self._differences:
+                    name = fault.name if column == ANY else column
+                    yield from self._of_column(fault, table, name, self._differences[table], list(hurt))
+
+    def _of_column(
+        self, fault: Fault, table: str, column: str, difference: Difference, hurt: list[Reference]
+    ) -> Iterator[Effect]:
+        if fault.kind is FaultKind.NO_FIELD:
+            lost = (path for path in difference.lost_fields if path.startswith(f"{column}."))
+            path = next((path for path in lost if path.endswith(f".{fault.name}")), f"{column}.{fault.name}")
+            yield from [self.removed_column(table, path, hurt)] if column in difference.retyped else ()
+        elif fault.kind is FaultKind.TYPE:
+            old, new = (side.maybe_named(column).type for side in (difference.before, difference.after))
+            effect = Effect(
+                Code.CHANGED_TYPE, Severity.BREAKS, self.name(table), column, hurt, {"old": old, "new": new}
+            )
+            yield from [effect] if column in difference.retyped else ()
+        elif difference.loses(column) or (
+            fault.kind is FaultKind.OTHER_CASE and column in difference.respelled
+        ):
+            yield self.removed_column(table, column, hurt)
+        elif column in difference.added:
+            yield Effect(Code.AMBIGUOUS_COLUMN, Severity.BREAKS, self.name(table), column, hurt)
