@@ -129,6 +129,14 @@ class ProjectReference:
 
 
 @dataclass(frozen=True, slots=True)
+class Exposure:
+    name: str  # its label, if it has one
+    nodes: tuple[str, ...]  # the ids of those that back it
+    owner: str | None = None
+    url: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class UnknownRef:
     """A `ref` or `source` whose target cannot be worked out."""
 
@@ -156,7 +164,7 @@ class Project:
     naming_macros: dict[str, str] = field(default_factory=dict)  # a digest of its own, by what each names
     references: tuple[ProjectReference, ...] = ()
     unknown_refs: tuple[UnknownRef, ...] = ()
-    exposures: dict[str, str] = field(default_factory=dict)  # node id to the name of one that it backs
+    exposures: tuple[Exposure, ...] = ()
     # The manifest's `semantic_models`, `metrics` and `saved_queries`, by unique id.
     semantic_layer: dict[str, dict[str, Any]] = field(default_factory=dict)
     tables: dict[str, Table] = field(default_factory=dict)  # from catalog.json

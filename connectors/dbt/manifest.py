@@ -17,7 +17,7 @@ from connectors.dbt.references import References
 from connectors.dbt.templates import Source, Templates
 from connectors.dbt.variables import read_variables
 from connectors.names import table_name
-from connectors.project import Node, NodeKind, Project
+from connectors.project import Exposure, Node, NodeKind, Project
 
 _BUILT = (NodeKind.MODEL, NodeKind.SNAPSHOT, NodeKind.SEED, NodeKind.SOURCE)
 _SEMANTIC = ("semantic_models", "metrics", "saved_queries")
@@ -55,7 +55,7 @@ def make_project(manifest: Entry, catalog: Entry, root: Path | None) -> Project:
         tests=frozenset([*tests, *(manifest.get("unit_tests") or ())]),
         references=tuple(references.found),
         unknown_refs=tuple(references.unknown),
-        exposures=_exposures(manifest.get("exposures") or {}),
+        exposures=tuple(_exposure(id, entry) for id, entry in (manifest.get("exposures") or {}).items()),
         semantic_layer={id: entry for part in _SEMANTIC for id, entry in (manifest.get(part) or {}).items()},
         tables={table.name: table for table in tables if table.name and table.columns},
     )
@@ -77,12 +77,11 @@ def _in_utc(text: str | None) -> datetime | None:
     return moment.astimezone(UTC).replace(tzinfo=None) if moment and moment.tzinfo else moment
 
 
-def _exposures(exposures: dict[str, Entry]) -> dict[str, str]:
-    return {
-        id: exposure.get("label") or exposure.get("name") or exposure_id
-        for exposure_id, exposure in exposures.items()
-        for id in depends_on(exposure)
-    }
+def _exposure(id: str, entry: Entry) -> Exposure:
+    name, owner = entry.get("label") or entry.get("name") or id, entry.get("owner") or {}
+    email = owner.get("email")  # one address, or several
+    contact = owner.get("name") or (", ".join(email) if isinstance(email, list) else email)
+    return Exposure(name, tuple(depends_on(entry)), contact or None, entry.get("url"))
 
 
 def _project_name(metadata: Entry, built: Entry) -> str:

@@ -37,7 +37,7 @@ def _with(whole: Project, other: Project) -> Project:
         tests=whole.tests | other.tests,
         references=whole.references + other.references,
         unknown_refs=whole.unknown_refs + other.unknown_refs,
-        exposures=other.exposures | whole.exposures,
+        exposures=whole.exposures + other.exposures,
         tables=other.tables | whole.tables,
     )
 
@@ -64,7 +64,7 @@ def _apart_from(whole: Project, other: Project) -> Project:
             replace(ref, owner=owner(ref.owner), candidates=tuple(ids[id] for id in ref.candidates))
             for ref in other.unknown_refs
         ),
-        exposures={ids.get(id, id): name for id, name in other.exposures.items()},
+        exposures=tuple(replace(e, nodes=tuple(ids.get(id, id) for id in e.nodes)) for e in other.exposures),
     )
 
 

@@ -22,15 +22,15 @@ _RELATIONS = ("table", "view", "incremental", "ephemeral", "materialized_view", 
 
 
 def promise_doubts(usage: ProjectUsage) -> Iterator[Doubt]:
+    exposed = {id: exposure for exposure in usage.project.exposures for id in exposure.nodes}
     for model in usage.models:
+        for id in exposed.keys() & model.ids:
+            yield Doubt.about(model, Cause.EXPOSURE, exposure=exposed[id].name)
         yield from _promises_of(model, usage)
 
 
 def _promises_of(model: Model, usage: ProjectUsage) -> Iterator[Doubt]:
-    node, exposures = model.node, usage.project.exposures
-    table = usage.tables.get(model.table or "")
-    for id in exposures.keys() & model.ids:
-        yield Doubt.about(model, Cause.EXPOSURE, exposure=exposures[id])
+    node, table = model.node, usage.tables.get(model.table or "")
     if node.has_contract:
         yield Doubt.about(model, Cause.CONTRACT)
     if node.is_public:
