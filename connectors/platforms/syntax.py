@@ -47,6 +47,7 @@ class Syntax:
     row_values: RowValues = RowValues.UNLESS_A_COLUMN
     has_column_numbers: bool = False  # `$1` is the first column, and no parameter
     has_array_paths: bool = False  # `FROM t, t.items` unnests a column
+    names_outputs_by_text: bool = True  # a select item without an alias is called by its own SQL
     aliases_hide_columns: bool = False  # in GROUP BY, HAVING and ORDER BY
 
     coercion: Coercion = Coercion.COMPARISONS

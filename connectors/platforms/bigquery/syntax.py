@@ -3,6 +3,7 @@
 from connectors.platforms.syntax import Coercion, RowValues, Syntax
 
 SYNTAX = Syntax(
+    names_outputs_by_text=False,
     unquoted_names=(r"\w(?:-\w+)+",),  # project-1
     temporary_schema="_session",
     system_tables=r"(.*\.)?(information_schema\..*|__tables(_summary)?__)",

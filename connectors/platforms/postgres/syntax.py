@@ -23,6 +23,7 @@ _VALUE_FUNCTIONS = r"""
 """
 
 SYNTAX = Syntax(
+    names_outputs_by_text=False,
     borrows_reserved_words="duckdb",
     name_bytes=63,
     logs_database=True,
