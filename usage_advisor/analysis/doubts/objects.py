@@ -70,7 +70,7 @@ class _Objects:
 
     def _knows(self, name: str) -> bool:
         if name not in self._is_known:
-            originals = self._usage.copies.originals_of(name)
+            originals = self._usage.copies.with_originals([name])
             self._is_known[name] = any(map(self._is_defined, originals)) or self._is_harmless(name)
         return self._is_known[name]
 

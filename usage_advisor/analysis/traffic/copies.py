@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from connectors.names import TableName, last_name, table_name
 from connectors.project import NodeKind
-from usage_advisor.analysis.models import Model, by_table
+from usage_advisor.analysis.models import Model, by_table, reachable
 from usage_advisor.sql.reads import Column, Reads
 
 
@@ -28,22 +28,25 @@ class Copies:
                 if plain not in self.owners and plain not in viewed:
                     self._add_plain_name(plain, model, model.table)
 
+        # A table that is swapped daily leads to thousands, so the search from each of those stops at it.
+        for table in sorted(self._originals, key=lambda name: -len(self._originals[name])):
+            self.models_of(table)
+
     def models_of(self, table: str) -> list[Model]:
         """The table's model, and any of which it is a copy."""
         if table not in self._models_of:
-            originals = self.originals_of(table)
-            self._models_of[table] = [self.owners[name] for name in originals if name in self.owners]
+            known = self._models_of
+            names = reachable([table], lambda name: () if name in known else self._made_from(name))
+            found = (known[name] if name in known else [self.owners.get(name)] for name in names)
+            known[table] = list(dict.fromkeys(model for models in found for model in models if model))
         return self._models_of[table]
 
     def is_copy(self, table: str) -> bool:
         return any(model.table != table for model in self.models_of(table))
 
-    def originals_of(self, table: str) -> list[str]:
-        """The table itself, and all that it was made from."""
-        names = [table]
-        for name in names:
-            names += [original for original in self._made_from(name) if original not in names]
-        return names
+    def with_originals(self, tables: Iterable[str]) -> Iterator[str]:
+        """The tables, and then all that they were made from."""
+        return reachable(tables, self._made_from)
 
     def parts(self, tables: Iterable[str], columns: Iterable[Column]) -> dict[Model, list[str]]:
         """The models behind these tables and columns."""

@@ -69,7 +69,7 @@ def _used_tables(usage: ProjectUsage) -> set[str]:
     for reference in usage.traffic.references:
         used.update(reference.reads.tables, (access.table for access in reference.recorded))
         used.update(write.table for write in reference.reads.writes if write.kind is WriteKind.ROWS)
-    return {original for table in used for original in usage.copies.originals_of(table)}
+    return set(usage.copies.with_originals(used))
 
 
 def _unexplained_text(usage: ProjectUsage) -> Text:
