@@ -7,27 +7,43 @@ import shutil
 import sys
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
-from benchmarks import generate
 from benchmarks.measure import measure
+from benchmarks.workload import TUNED, UNSEEN
+from benchmarks.workload.log import LAST_DAY, write_log
+from benchmarks.workload.project import PLANTED, Project, make_project, write_project
 from connectors.duck import connect
+from usage_advisor.rules import all_rules
 
 DATA = Path(".bench").resolve()
 ADVISOR = Path(sys.executable).with_name("advisor")
 PEER = Path(".venv-datahub/bin/python").absolute()
+LIBRARIES = "import duckdb, pyarrow, pydantic.main, rich.console, sqlglot, typer"
+MIXES = {mix.name: mix for mix in (TUNED, UNSEEN)}
+
+
+class Written(NamedTuple):
+    record: Project
+    folder: Path
+
+
+class Logged(NamedTuple):
+    path: Path
+    read: set[str]  # each `model.column`
 
 
 @cache
 def project(models=500):
-    generate.write_project(DATA / f"project-{models}", models)
-    return DATA / f"project-{models}"
+    made, folder = make_project(models), DATA / f"project-{models}"
+    write_project(made, folder, LAST_DAY)
+    return Written(made, folder)
 
 
 @cache
-def log(queries, shapes, models=500):
-    """The file, and the columns that it reads."""
-    path = DATA / f"log-{queries}-{shapes}-{models}.parquet"
-    return path, generate.write_log(path, models, queries, shapes)
+def log(queries, shapes, models=500, mix=TUNED.name):
+    path = DATA / f"log-{mix}-{queries}-{shapes}-{models}.parquet"
+    return Logged(path, write_log(path, project(models).record, MIXES[mix], queries, shapes))
 
 
 def show(work, measured, **bases):
@@ -45,27 +61,33 @@ def show(work, measured, **bases):
 
 
 @cache
-def recommend(queries, shapes, models=500):
+def recommend(queries, shapes, models=500, mix=TUNED.name):
     """A cold run, checked against what the generator knows."""
-    path, read = log(queries, shapes, models)
-    measured = measure(ADVISOR, "recommend", "--log", path, "--dbt", project(models), "--format", "json")
-    advice, marts = json.loads(measured.output), generate.marts_of(models)
-    cuts = [r for r in advice["recommendations"] if r["rule"] == "prune-columns" and r["model"] in marts]
-    read_marts = {column.partition(".")[0] for column in read}
-    dead = {f"{mart}.{name}" for mart in read_marts for name in generate.NAMES[1:]} - read
-    assert {f"{cut['model']}.{column}" for cut in cuts for column in cut["columns"]} == dead
-    assert (advice["summary"]["queries"], advice["summary"]["understood_share"]) == (queries, 1)
+    logged, written = log(queries, shapes, models, mix), project(models)
+    measured = measure(
+        ADVISOR, "recommend", "--log", logged.path, "--dbt", written.folder, "--format", "json"
+    )
+    advice = json.loads(measured.output)
+    pruned = [item for item in advice["recommendations"] if item["rule"] == "prune-columns"]
+    cuts = {f"{item['model']}.{column}" for item in pruned for column in item["columns"]}
+    marts = {column.partition(".")[0] for column in logged.read}.intersection(written.record.marts)
+    assert cuts.isdisjoint(logged.read)
+    assert cuts >= {f"{mart}.{column}" for mart in marts for column in PLANTED}
+    assert not advice["trust"]["failed_rules"]
     return measured
 
 
-def against_others(queries, shapes):
-    path, _ = log(queries, shapes)
+def against_others(queries, shapes, mix=TUNED.name):
+    path = log(queries, shapes, mix=mix).path
     others = {"the_floor": show("the floor", measure(sys.executable, "-m", "benchmarks.floor", path))}
     if not options.no_peer:
-        others["DataHub"] = show(
-            "DataHub", measure(PEER, Path(__file__).with_name("peer.py"), path, project())
-        )
-    show(f"{queries:,} queries of {shapes:,} shapes", recommend(queries, shapes), **others)
+        peer = measure(PEER, Path(__file__).with_name("peer.py"), path, project().folder / "target")
+        others["DataHub"] = show("DataHub", peer)
+    measured = show(
+        f"{queries:,} queries of {shapes:,} shapes, {mix}", recommend(queries, shapes, mix=mix), **others
+    )
+    silent = all_rules().keys() - {item["rule"] for item in json.loads(measured.output)["recommendations"]}
+    print(f"| rules that did not fire: {', '.join(sorted(silent)) or 'none'} | | | |")
 
 
 def small():
@@ -81,6 +103,10 @@ def small():
 
 def cold():
     against_others(1_000_000, 20_000)
+
+
+def unseen():
+    against_others(1_000_000, 20_000, UNSEEN.name)
 
 
 def distinct():
@@ -103,36 +129,42 @@ def models():
 def store():
     path, base = DATA / "store.duckdb", recommend(1_000_000, 20_000)
     for old in DATA.glob("store*"):
-        old.unlink()
-    where = ("--store", path, "--dbt", project())
-    show("`import` of the 1M", measure(ADVISOR, "import", log(1_000_000, 20_000)[0], *where))
+        shutil.rmtree(old) if old.is_dir() else old.unlink()
+    folder, mart = project().folder, project().record.marts[0]
+    where = ("--store", path, "--dbt", folder)
+    show("`import` of the 1M", measure(ADVISOR, "import", log(1_000_000, 20_000).path, *where))
     show("first `recommend` on the store", measure(ADVISOR, "recommend", *where), cold=base)
+    starting = show("starting Python with our libraries", measure(sys.executable, "-c", LIBRARIES))
     for command in (
         ["recommend"],
-        ["usage"],
+        ["usage", mart],
+        ["usage", f"{mart}.id"],
+        ["usage", "--reader", "analyst_7"],
+    ):
+        show(f"`{' '.join(command)}`, nothing changed", measure(ADVISOR, *command, *where), starting=starting)
+    for command in (
         ["report", "--out", DATA / "report.html"],
-        ["check", "--base", project()],
+        ["check", "--base", folder],
+        ["apply", f"prune-columns:{mart}", "--diff", "--force"],
     ):
         show(f"`{command[0]}` on the store", measure(ADVISOR, *command, *where), cold=base)
-    frames = (
-        f"import usage_advisor as u; u.analyze(store={str(path)!r}, dbt={str(project())!r}).column_usage()"
-    )
-    show("Python API on the store", measure(sys.executable, "-c", frames), cold=base)
-    generate.write_log(day := DATA / "day.parquet", 500, 11_000, 20_000, days=range(-1, 0))
-    alone = measure(ADVISOR, "import", day, "--store", DATA / "store-empty.duckdb", "--dbt", project())
+    write_log(day := DATA / "day.parquet", project().record, TUNED, 11_000, 20_000, days=range(-1, 0))
+    alone = measure(ADVISOR, "import", day, "--store", DATA / "store-empty.duckdb", "--dbt", folder)
     show("`import` of one more day", measure(ADVISOR, "import", day, *where), into_an_empty_store=alone)
     show("`recommend` after that", measure(ADVISOR, "recommend", *where), cold=base)
 
 
 def formats():
-    path, base = log(1_000_000, 20_000)[0], recommend(1_000_000, 20_000)
+    path, base = log(1_000_000, 20_000).path, recommend(1_000_000, 20_000)
     for suffix in ("csv", "jsonl"):
         connect().execute(f"copy (from '{path}') to '{path.with_suffix(f'.{suffix}')}' (format {suffix[:4]})")
-        measured = measure(ADVISOR, "recommend", "--log", path.with_suffix(f".{suffix}"), "--dbt", project())
+        measured = measure(
+            ADVISOR, "recommend", "--log", path.with_suffix(f".{suffix}"), "--dbt", project().folder
+        )
         show(f"the 1M as {suffix}", measured, Parquet=base)
     show(
         "`explain` of 100,000 queries",
-        measure(ADVISOR, "explain", "--log", log(100_000, 2000)[0], "--dbt", project()),
+        measure(ADVISOR, "explain", "--log", log(100_000, 2000).path, "--dbt", project().folder),
     )
 
 
@@ -157,7 +189,9 @@ def awkward():
         show(f"`explain` of {work}", measured)
 
 
-SCENARIOS = {run.__name__: run for run in (small, cold, distinct, store, models, formats, awkward, large)}
+SCENARIOS = {
+    run.__name__: run for run in (small, cold, unseen, distinct, store, models, formats, awkward, large)
+}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("scenarios", nargs="*", metavar="|".join(SCENARIOS))

@@ -2,6 +2,7 @@
 
 import sys
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from multiprocessing import get_context
 
 import sqlglot
@@ -11,7 +12,8 @@ MASK = r"--[^\n]*|'[^']*'(?:, '[^']*')*|\b\d+\b"
 
 
 def parse(text):
-    sqlglot.parse_one(text, read="snowflake")
+    with suppress(sqlglot.errors.SqlglotError):
+        sqlglot.parse(text, read="snowflake")
 
 
 if __name__ == "__main__":

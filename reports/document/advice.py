@@ -105,7 +105,7 @@ class Recommendation(BaseModel):
     alternatives: list[str] = []  # ids that serve the same demand another way: take only one
     confidence: Confidence
     is_provisional: bool = False  # a cut with open doubts, which `advisor apply` takes only with --force
-    doubts: list[str] = []  # their ids
+    doubts: list[str] = []  # their ids, up to 20
     group: str | None = None  # the id of the `Group` with which it is one piece of work
     rank_reason: str = ""  # why it, or its group, stands where it does
     is_trivial: bool = False  # worth so little that renderings for people only sum it up
@@ -151,7 +151,7 @@ class Doubt(BaseModel):
     reason: str  # a sentence
     remedy: str  # the one step that would settle it, in a sentence; doubts of one code may share it
     is_promise: bool = False  # such as an exposure: meant to be kept, and so the last thing to settle
-    models: list[str] = []  # whose cuts it reaches
+    models: list[str] = []  # whose cuts it reaches; none if it leaves every cut provisional
     frees: int = 0  # how many of those cuts nothing else stands in the way of
 
 

@@ -59,15 +59,17 @@ def _holding(liveness: Liveness) -> Iterator[document.Doubt]:
 
 def _vague(outcome: Outcome) -> Iterator[document.Doubt]:
     by_id = grouped(doubt for doubt in outcome.liveness.doubts if not doubt.holds)
-    models: dict[str, set[str]] = defaultdict(set)
-    freed: Counter[str] = Counter()
+    remedies = {doubts[0]: doubt_words.remedy(doubts[0]) for doubts in by_id.values()}
+    models: dict[Doubt, set[str]] = defaultdict(set)
+    freed: Counter[Doubt] = Counter()
     for cut in outcome.findings:
-        is_one_step = len({doubt_words.remedy(doubt) for doubt in cut.doubts}) == 1
+        if len({remedies[doubt] for doubt in cut.doubts}) == 1:
+            freed.update(cut.doubts)
         for doubt in cut.doubts:
-            models[doubt.id].add(cut.model)
-            freed[doubt.id] += is_one_step
-    for id in models:
-        yield _entry(by_id[id], models[id], freed[id])
+            models[doubt].add(cut.model)
+    for doubt in models:
+        reaches_all = any(each.reach is None for each in by_id[doubt.id])
+        yield _entry(by_id[doubt.id], set() if reaches_all else models[doubt], freed[doubt])
 
 
 def _entry(doubts: list[Doubt], models: set[str], frees: int) -> document.Doubt:

@@ -20,6 +20,7 @@ from usage_advisor.rules.rule import Cuts
 from usage_advisor.sql.masking import masked
 
 READERS_SHOWN = 20
+DOUBTS_SHOWN = 20
 
 
 def advice(outcome: Outcome, rules: Collection[str], is_shown: Callable[[str], bool]) -> Advice:
@@ -48,7 +49,9 @@ def advice(outcome: Outcome, rules: Collection[str], is_shown: Callable[[str], b
         ],
         groups=[_group(place.item) for place in places if place.item.is_group],
         held=[cut for cut in held if (not rules or cut.rule in rules) and is_shown(cut.model)],
-        doubts=[doubt for doubt in open_doubts(outcome) if any(map(is_shown, doubt.models))],
+        doubts=[
+            doubt for doubt in open_doubts(outcome) if not doubt.models or any(map(is_shown, doubt.models))
+        ],
         hidden=len(outcome.findings) - len(chosen),
         trust=trust(usage, outcome),
     )
@@ -134,7 +137,7 @@ def _recommendation(finding: Finding, place: Ranked, usage: ProjectUsage, replay
         requires=finding.requires,
         confidence=finding.confidence,
         is_provisional=bool(finding.doubts),
-        doubts=[doubt.id for doubt in finding.doubts],
+        doubts=[doubt.id for doubt in finding.doubts[:DOUBTS_SHOWN]],
         group=place.item.id if place.item.is_group else None,
         rank_reason=place.reason,
         is_trivial=place.is_trivial,

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
+from functools import cache
 
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.project_usage import ProjectUsage
@@ -79,5 +80,6 @@ def _bytes(columns: Iterable[Column], usage: ProjectUsage) -> float:
     return sum(_width(usage.catalog.data_type(table, column)) for table, column in columns) or 1
 
 
+@cache
 def _width(data_type: str) -> int:
     return next((width for kind, width in _WIDTHS.items() if kind.search(data_type)), _PLAIN_WIDTH)
