@@ -101,7 +101,8 @@ class Consumers:
         forms = [
             f"select {a}, {b} from {first} where {c} in (<list>)",
             f"select d.{a}, sum(f.{b}) {joined}\nwhere f.{c} > <number> group by 1",
-            f"select e.{a}, d.{b}, count(*) {joined}\njoin {third} e on e.id = d.parent_id "
+            f"select e.{a}, d.{b}, count(*) {joined}\n"
+            f"join {third} e on e.id = d.parent_id "
             f"where f.{c} > <number> group by 1, 2",
             f"select {a}, count(*) from (select {a}, {b} from {first} "
             f"union all select {a}, {b} from {second})\n"

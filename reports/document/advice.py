@@ -69,6 +69,7 @@ class Evidence(BaseModel):
 class Impact(BaseModel):
     mart_coverage_after: float | None = None  # with this change, and what it requires, alone
     monthly_savings: float | None = None  # net of new build costs
+    monthly_storage_savings: float | None = None  # the part of those that is storage
     joins_removed: int = 0  # of `Summary.joins`, with this change alone
 
 
@@ -90,7 +91,6 @@ class MartDesign(BaseModel):
     columns: list[str]  # from the bases
     joins: list[MartJoin] = []
     sql: str  # of the dbt model, in a plain style; `diff` has the team's own
-    monthly_storage_savings: float | None = None  # the part of those that is storage
 
 
 class Recommendation(BaseModel):
