@@ -15,6 +15,7 @@ from connectors.settings import Count, Section
 from reports.document import Layer
 
 FILE_NAME = "advisor.toml"
+DISMISSALS = "advisor-dismissed.toml"
 
 DeclaredKind = Literal["person", "bi", "job", "loader", "monitor"]
 

@@ -110,10 +110,14 @@ class Inputs:
         """With any others on the warehouse. An empty one, if there is none."""
         return merged(self._first_project(), self.other_projects)
 
+    @property
+    def other_project_paths(self) -> list[Path]:
+        listed = [self.folder / path.expanduser() for path in self.config.other_projects]
+        return list(self.options.other_projects or listed)
+
     @cached_property
     def other_projects(self) -> list[Project]:
-        listed = [self.folder / path.expanduser() for path in self.config.other_projects]
-        return [read_project(path) for path in self.options.other_projects or listed]
+        return [read_project(path) for path in self.other_project_paths]
 
     def _first_project(self) -> Project:
         if self._given_project is not None:

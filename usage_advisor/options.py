@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 from typing import TypedDict
@@ -51,7 +51,7 @@ class Options:
     days: int = 90
     as_of: date | None = None
     pseudonyms: bool = False
-    progress: Progress = no_progress
+    progress: Progress = field(default=no_progress, repr=False)
 
     @classmethod
     def of(cls, given: Keywords) -> "Options":

@@ -15,6 +15,7 @@ from usage_advisor.analysis.analyse import analyse
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.selectors import is_selected
+from usage_advisor.config import DISMISSALS
 from usage_advisor.demo import is_demo_log
 from usage_advisor.history import store as stores
 from usage_advisor.history.actors import Directory
@@ -79,7 +80,7 @@ class Analysis:
 
     @cached_property
     def dismissals(self) -> dict[str, dismissals.Dismissal]:
-        return dismissals.read_dismissals(self.inputs.locate(dismissals.FILE_NAME))
+        return dismissals.read_dismissals(self.inputs.locate(DISMISSALS))
 
     @cached_property
     def outcome(self) -> Outcome:

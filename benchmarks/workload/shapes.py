@@ -132,7 +132,7 @@ class Consumers:
         return Shape(self._random.choice(forms), ANYONE)
 
     def real(self):
-        """Queries that people wrote, on tables outside the project; an analysis where the corpus is missing."""
+        """Queries that people wrote, on tables outside the project. Without the corpus, an analysis."""
         if not self._real:
             return self.analysis()
         query = self._random.choice(self._real).strip().rstrip(";")

@@ -11,13 +11,12 @@ from connectors.dbt.artifacts import find_manifest
 from connectors.errors import InputError
 from connectors.settings import Section
 from usage_advisor.analysis.doubts.doubt import DECISIONS, Cause
-from usage_advisor.config import read_toml
+from usage_advisor.config import DISMISSALS, read_toml
 from usage_advisor.inputs import STORE, Inputs
 from usage_advisor.rules import rule_named
 from usage_advisor.rules.finding import GROUP_MARK
 from usage_advisor.rules.rule import Cuts
 
-FILE_NAME = "advisor-dismissed.toml"
 CHECK_RULES = ("removed-model", "removed-column")
 
 
@@ -42,7 +41,7 @@ def dismiss(inputs: Inputs, id: str, reason: str, until: date | None) -> Path:
     _validate(id, inputs)
     if not reason.strip():
         raise InputError("--reason is empty. Say why, for whoever reads the file.")
-    path, dismissal = inputs.locate(FILE_NAME), Dismissal(id=id, reason=reason, until=until)
+    path, dismissal = inputs.locate(DISMISSALS), Dismissal(id=id, reason=reason, until=until)
     with FileLock(own_folder(path.parent / STORE.parent) / "dismiss.lock"):
         if read_dismissals(path).get(id) != dismissal:
             before = path.read_text("utf-8-sig").rstrip() + "\n\n" if path.exists() else ""

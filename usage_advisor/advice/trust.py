@@ -60,7 +60,7 @@ def warnings(usage: ProjectUsage, doubts: list[Doubt]) -> Iterator[str]:
     yield from _of_the_queries(usage)
     unpriced = sorted(model.name for model, builds in usage.traffic.builds.items() if builds.unpriced)
     if unpriced and usage.history.has_cost:
-        yield f"The log gives no price for builds of {phrases.names(unpriced, 2)}, so savings leave those out."
+        yield f"The log gives no price for builds of {phrases.names(unpriced, 2)}, so savings omit them."
 
 
 def _is_fault_of_input(doubt: Doubt) -> bool:

@@ -1,22 +1,18 @@
 """Who answers for a model: by its `meta` and its dbt group or, failing those, by CODEOWNERS."""
 
-import re
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from codeowners import CodeOwners
-
-from connectors.errors import InputError
+from connectors.codeowners import FileOwners
 from connectors.project import Node, Project
 
-_CODEOWNERS = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS")
 _META_KEYS = ("owner", "owners")
 
 
 class Maintainers:
     def __init__(self, project: Project):
         self._projects = project.members
-        self._codeowners: dict[Path, tuple[CodeOwners, Path] | None] = {}
+        self._file_owners: dict[Path, FileOwners] = {}
 
     def of(self, node: Node) -> list[str]:
         declared = [name for key in _META_KEYS for name in _names(node.meta.get(key))]
@@ -28,12 +24,9 @@ class Maintainers:
         project = self._projects.get(node.project)
         if not (project and project.root and node.path and node.package == project.name):
             return []
-        if project.root not in self._codeowners:
-            self._codeowners[project.root] = _find_codeowners(project.root)
-        if not (found := self._codeowners[project.root]):
-            return []
-        rules, repository = found
-        return [name for _, name in rules.of((project.root / node.path).relative_to(repository).as_posix())]
+        if project.root not in self._file_owners:
+            self._file_owners[project.root] = FileOwners(project.root)
+        return self._file_owners[project.root].of(project.root / node.path)
 
 
 def is_named(owner: str, pattern: str) -> bool:
@@ -49,16 +42,3 @@ def _names(value: object) -> list[str]:
     if isinstance(value, list):
         return [name for each in value for name in _names(each)]
     return [value.strip()] if isinstance(value, str) and value.strip() else []
-
-
-def _find_codeowners(root: Path) -> tuple[CodeOwners, Path] | None:
-    """The file of the repository that holds the project, and that repository's folder."""
-    folders = [root, *root.parents]
-    top = next((index for index, folder in enumerate(folders) if (folder / ".git").exists()), 0)
-    for path in (folders[top] / name for name in _CODEOWNERS):
-        if path.is_file():
-            try:
-                return CodeOwners(path.read_text("utf-8-sig", "replace")), folders[top]
-            except (ValueError, re.error) as error:
-                raise InputError(f"{path} has a pattern that cannot be read: {error}. Correct it.") from None
-    return None

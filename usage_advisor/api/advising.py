@@ -30,7 +30,10 @@ def recommend(*, rule: str | Sequence[str] = (), **options: Unpack[Keywords]) ->
     """Rank what to promote, cut and guard."""
     inputs = inputs_of(options)
     names = [manual.name for name in listed(rule) for manual in rules(name)]  # a typo is refused at once
-    return analysed(inputs).advice(names)
+    from reports.document import Advice
+    from usage_advisor.kept import kept
+
+    return kept(inputs, f"recommend {sorted(names)}", Advice, lambda: analysed(inputs).advice(names))
 
 
 def usage(name: str | None = None, **options: Unpack[Keywords]) -> Usage:

@@ -37,8 +37,10 @@ class Copies:
         if table not in self._models_of:
             known = self._models_of
             names = reachable([table], lambda name: () if name in known else self._made_from(name))
-            found = (known[name] if name in known else [self.owners.get(name)] for name in names)
-            known[table] = list(dict.fromkeys(model for models in found for model in models if model))
+            found: list[Model] = []
+            for name in names:
+                found += known.get(name) or filter(None, [self.owners.get(name)])
+            known[table] = list(dict.fromkeys(found))
         return self._models_of[table]
 
     def is_copy(self, table: str) -> bool:
