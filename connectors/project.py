@@ -68,7 +68,8 @@ class Node:
     is_python: bool = False
     is_foreign: bool = False  # another project's public model, of which the manifest has only the name
     lacks_source: bool = False  # its Jinja is not at hand, or cannot be read, so it may hide any branch
-    keys: tuple[tuple[str, ...], ...] = ()  # lower-cased columns that tests or `unique_key` call unique
+    keys: tuple[tuple[str, ...], ...] = ()  # lower-cased; a test that warns or is filtered gives none
+    not_null: frozenset[str] = frozenset()  # likewise, the columns that are tested for it
     tags: tuple[str, ...] = ()
     group: str | None = None
     group_owners: tuple[str, ...] = ()  # the name, or else the e-mail, of its group's owner

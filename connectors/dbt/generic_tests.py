@@ -19,6 +19,7 @@ _OF_ALL_COLUMNS = re.compile(r"equality|table_column")
 _OF_THE_TESTED = ("model", "column_name", "arguments")
 _PLAIN_COLUMN = re.compile(r'\w*|["`][^"`]+["`]')
 _STRING = re.compile(r"'[^']*'")
+_ANY_FAILURE = ("!=0", "<>0", ">0", ">=1")
 _KEY_TESTS = {
     "unique": "column_name",
     "expect_column_values_to_be_unique": "column_name",
@@ -31,16 +32,41 @@ _SUBTRACTS_ROWS = re.compile(
 )
 
 
-def find_keys(entries: dict[str, Entry]) -> dict[str, tuple[Key, ...]]:
-    keys: dict[str, set[Key]] = defaultdict(set)
+@dataclass
+class Guarantees:
+    """What a build would fail without."""
+
+    keys: set[Key] = field(default_factory=set)
+    not_null: set[str] = field(default_factory=set)
+
+
+def find_guarantees(entries: dict[str, Entry]) -> dict[str, Guarantees]:
+    """A key whose only test warns or is filtered is known to repeat, whatever else declares it."""
+    found: dict[str, Guarantees] = defaultdict(Guarantees)
+    doubted: dict[str, set[Key]] = defaultdict(set)
+    for test in entries.values():
+        name = (test.get("test_metadata") or {}).get("name") or ""
+        if name in _KEY_TESTS and (owner := _tested_node(test)):
+            key = _names(_arguments(test).get(_KEY_TESTS[name]) or test.get("column_name"))
+            (found[owner].keys if _is_strict(test) else doubted[owner]).add(key)
+        elif name == "not_null" and _is_strict(test) and (owner := _tested_node(test)):
+            found[owner].not_null.add(data_test(test).column)
     for id, entry in entries.items():
-        keys[id].update(_declared_keys(entry))
-        argument = _KEY_TESTS.get((entry.get("test_metadata") or {}).get("name") or "")
-        if argument and not (entry.get("config") or {}).get("where") and (owner := _tested_node(entry)):
-            keys[owner].add(_names(_arguments(entry).get(argument) or entry.get("column_name")))
-    return {
-        id: tuple(sorted(filter(None, found), key=lambda key: (len(key), key))) for id, found in keys.items()
-    }
+        found[id].keys.update(set(_declared_keys(entry)) - doubted[id])
+        found[id].keys.discard(())
+    return found
+
+
+def _is_strict(test: Entry) -> bool:
+    """Whether one bad row anywhere in the table fails the build."""
+    config, arguments = test.get("config") or {}, _arguments(test)
+    is_filtered = config.get("where") or arguments.get("row_condition") or arguments.get("ignore_row_if")
+    return (
+        not is_filtered
+        and config.get("enabled") is not False
+        and str(config.get("severity") or "error").lower() == "error"
+        and str(config.get("error_if") or "!=0").replace(" ", "") in _ANY_FAILURE
+    )
 
 
 def _declared_keys(entry: Entry) -> Iterator[Key]:

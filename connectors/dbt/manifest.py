@@ -8,7 +8,7 @@ from pathlib import Path
 
 from connectors.catalog import CatalogColumn, Table, kind_of
 from connectors.dbt.entries import Entry, compiled_sql, depends_on, raw_sql
-from connectors.dbt.generic_tests import Key, data_test, find_keys
+from connectors.dbt.generic_tests import Guarantees, data_test, find_guarantees
 from connectors.dbt.jinja.macros import Macros
 from connectors.dbt.jinja.reader import Context
 from connectors.dbt.jinja.targets import Targets
@@ -35,9 +35,9 @@ def make_project(manifest: Entry, catalog: Entry, root: Path | None) -> Project:
     columns = {id: entry.get("columns") or {} for id, entry in listed.items()}
     templates = Templates(_context(manifest, built, name, root), built, columns)
     sources = {id: templates.source(e, [p for p in depends_on(e) if p in built]) for id, e in built.items()}
-    keys = find_keys(entries)
+    guarantees = find_guarantees(entries)
     recipes = Recipes(manifest)
-    nodes = {id: _node(id, entry, name, keys.get(id, ()), recipes) for id, entry in built.items()}
+    nodes = {id: _node(id, entry, name, guarantees[id], recipes) for id, entry in built.items()}
     nodes = _named_apart({id: _linked(node, built, sources[id]) for id, node in nodes.items()}, name)
     nodes = _with_group_owners(nodes, manifest.get("groups") or {})
     references = References(manifest, nodes, sources, templates)
@@ -49,7 +49,9 @@ def make_project(manifest: Entry, catalog: Entry, root: Path | None) -> Project:
         root=root,
         generated_at=_in_utc(metadata.get("generated_at")),
         nodes=nodes,
-        disabled={id: _node(id, entry, name, (), recipes) for id, entry in _disabled(manifest).items()},
+        disabled={
+            id: _node(id, entry, name, Guarantees(), recipes) for id, entry in _disabled(manifest).items()
+        },
         data_tests=tuple(data_test(entries[id]) for id in tests),
         naming_macros=recipes.naming_macros(name),
         tests=frozenset([*tests, *(manifest.get("unit_tests") or ())]),
@@ -103,7 +105,7 @@ def _path(text: str | None) -> str:
     return (text or "").replace("\\", "/")
 
 
-def _node(id: str, entry: Entry, project: str, keys: tuple[Key, ...], recipes: Recipes) -> Node:
+def _node(id: str, entry: Entry, project: str, guarantees: Guarantees, recipes: Recipes) -> Node:
     config, kind, package = (
         entry.get("config") or {},
         NodeKind(entry["resource_type"]),
@@ -131,7 +133,8 @@ def _node(id: str, entry: Entry, project: str, keys: tuple[Key, ...], recipes: R
         is_latest_version=version is not None and str(version) == str(entry.get("latest_version")),
         is_python=is_python,
         is_foreign=is_foreign,
-        keys=keys,
+        keys=tuple(sorted(guarantees.keys, key=lambda key: (len(key), key))),
+        not_null=frozenset(guarantees.not_null),
         tags=tuple(entry.get("tags") or ()),
         group=entry.get("group") or config.get("group"),
         is_public="public" in (entry.get("access"), config.get("access")),

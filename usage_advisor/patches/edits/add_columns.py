@@ -8,8 +8,8 @@ from sqlglot import exp
 from connectors.project import Node
 from usage_advisor.analysis.name_search import Text
 from usage_advisor.changes import AddCalculation, AddColumns
-from usage_advisor.patches.edits import add_sql, widening
-from usage_advisor.patches.edits.documentation import column_entry
+from usage_advisor.patches.edits import access, add_sql, widening
+from usage_advisor.patches.edits.documentation import column_entry, typed
 from usage_advisor.patches.edits.select_list import select_sql
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.source import template
@@ -23,6 +23,7 @@ def add_columns(models: Models, change: AddColumns) -> None:
     node, source = models.named(change.model), models.named(change.source)
     if not (wanted := _lacking(models, node, change.columns)):
         return
+    access.check_no_wider(models, source, node)
     columns = models.stored(source, wanted)
     try:
         models.edit(node, lambda outputs: add_sql.carry(models, outputs, source, change.on, columns))
@@ -52,8 +53,6 @@ def add_calculation(models: Models, change: AddCalculation) -> None:
 def _lacking(models: Models, node: Node, columns: Collection[str]) -> list[str]:
     """A column that an earlier change has added is not added again."""
     models.editable(node)
-    if node.has_contract:
-        raise Declined("it has an enforced contract")
     present = {column.name for column in models.columns(node)}
     if None in present:
         raise Declined("its columns are not known; run `dbt docs generate`")
@@ -104,8 +103,10 @@ def _unused_name(models: Models, node: Node, stem: str) -> str:
 
 
 def _document(models: Models, node: Node, columns: list[dict[str, Any]]) -> None:
-    entry = entry_of(models.workspace, node)
+    entry, columns = entry_of(models.workspace, node), typed(columns, node.has_contract)
     if is_versioned(node) or not entry:
+        if node.has_contract:
+            raise Declined("it has an enforced contract, and no YAML entry of its own")
         if any(column.keys() - {"name", "quote", "description"} for column in columns):
             raise Declined(
                 "the new column has labels to carry over, and the model has no YAML entry of its own"

@@ -2,7 +2,9 @@
 
 from typing import Any
 
+from connectors.platforms import platform_of
 from connectors.project import Node, NodeKind
+from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.source import template
 from usage_advisor.patches.source.models import Models
 from usage_advisor.patches.source.properties import entry_of
@@ -12,9 +14,13 @@ _LABELS = ("meta", "tags", "policy_tags")
 
 
 def column_entry(
-    models: Models, stored: str, *origins: tuple[Node, str], text: str | None = None
+    models: Models,
+    stored: str,
+    *origins: tuple[Node, str],
+    text: str | None = None,
+    data_type: str | None = None,
 ) -> dict[str, Any]:
-    """A copy keeps its description; a column that is derived has `text`, and its origins' labels."""
+    """A copy keeps its description and type; a column that is derived has `text`, and its origins' labels."""
     entry: dict[str, Any] = {
         "name": template.escaped(stored if _is_quoted(models, stored) else stored.lower())
     }
@@ -23,6 +29,8 @@ def column_entry(
     documented = [_documented(models, node, name) for node, name in origins]
     if description := template.escaped(text) if text else documented and documented[0].get("description"):
         entry["description"] = str(description).strip()
+    if data_type := data_type or (_data_type(models, *origins[0]) if origins and not text else None):
+        entry["data_type"] = data_type
     for known in documented:
         _merge_labels(entry, known)
         if config := _merge_labels(entry.get("config", {}), known.get("config")):
@@ -30,6 +38,27 @@ def column_entry(
     if "policy_tags" in entry:  # BigQuery takes one for a column
         entry["policy_tags"] = entry["policy_tags"][:1]
     return entry
+
+
+def typed(columns: list[dict[str, Any]], has_contract: bool) -> list[dict[str, Any]]:
+    """A contract needs each column's type. Without one, a type is only something more to keep up."""
+    if not has_contract:
+        return [{key: value for key, value in column.items() if key != "data_type"} for column in columns]
+    for column in columns:
+        if "data_type" not in column:
+            raise Declined(
+                f"a contract is enforced on it, and the full type of `{column['name']}` is not known"
+            )
+    return columns
+
+
+def _data_type(models: Models, node: Node, name: str) -> str | None:
+    """dbt makes the table with a contract's types, so one without its scale would round the values."""
+    table = models.project.tables.get(node.table or "")
+    listed = table.columns[name].data_type if table and name in table.columns else None
+    declared = node.columns.get(name, {}).get("data_type") if node.has_contract else None
+    is_whole = listed and listed.lower() not in platform_of(models.dialect).ddl.incomplete_types
+    return declared or (listed.lower() if listed and is_whole and '"' not in listed else None)
 
 
 def as_text(value: Any) -> Any:

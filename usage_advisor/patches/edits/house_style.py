@@ -6,14 +6,17 @@ from collections.abc import Collection
 from pathlib import PurePosixPath
 from typing import Any
 
-from connectors.dbt.jinja.calls import Call
 from connectors.names import TableName
 from connectors.project import Node
+from usage_advisor.patches.edits.access import grants_for_new_model
+from usage_advisor.patches.edits.documentation import typed
+from usage_advisor.patches.edits.sql_style import SqlStyle
 from usage_advisor.patches.errors import Declined
-from usage_advisor.patches.source import template
+from usage_advisor.patches.source import settings
 from usage_advisor.patches.source.models import Models
 from usage_advisor.patches.source.properties import entry_of, files_naming, folders, paths, yaml_paths
-from usage_advisor.patches.source.yaml_file import YamlFile, dump
+from usage_advisor.patches.source.yaml_file import YamlFile
+from usage_advisor.patches.source.yaml_style import dump
 
 
 def siblings(marts: Collection[Node], source: Node) -> list[Node]:
@@ -31,12 +34,14 @@ def siblings(marts: Collection[Node], source: Node) -> list[Node]:
 
 
 class HouseStyle:
-    """`marts` are the models to take after."""
+    """`marts` are the models to take after. The new one has the grain of `source`, and reads `others` too."""
 
-    def __init__(self, models: Models, marts: Collection[Node], source: Node) -> None:
-        self._models, self._workspace, self._source = models, models.workspace, source
+    def __init__(self, models: Models, marts: Collection[Node], source: Node, *others: Node) -> None:
+        self._models, self._workspace, self._sources = models, models.workspace, (source, *others)
         self._siblings = siblings(marts, source)
         self.folder = next(map(_folder_of, self._siblings), f"{folders(self._workspace, 'model')[0]}/marts")
+        self.sql = SqlStyle.of(node.raw_sql for node in self._siblings or self._sources)
+        self._inherited = settings.of_folder(self._workspace, models.project.name, self.folder)
         self._yaml = [self._workspace.read(path) or "" for path in yaml_paths(self._workspace)]
 
     @property
@@ -51,39 +56,50 @@ class HouseStyle:
         return bool(self._count(re.escape(test)))
 
     def write(self, name: str, sql: str, entry: dict[str, Any]) -> None:
+        """Adds the settings that it needs. Under a contract, each column of `entry` needs its `data_type`."""
         self._check_free(name)
         self._workspace.create(f"{self.folder}/{name}.sql", self._config() + sql)
+        entry = entry | {"columns": typed(entry.get("columns", []), self._has_contract)}
         homes = Counter(e.file.path for node in self._siblings if (e := entry_of(self._workspace, node)))
         stems = {node.name for node in self._siblings}
         shared = [path for path, _ in homes.most_common() if PurePosixPath(path).stem.strip("_") not in stems]
         if shared:
             YamlFile(self._workspace, shared[0]).append(("models",), entry)
         else:
-            self._workspace.create(f"{self.folder}/{name}.yml", "version: 2\n\n" + dump({"models": [entry]}))
+            like = self._workspace.read(next(iter(homes))) if homes else None
+            text = "version: 2\n\n" + dump({"models": [entry]}, like or "")
+            self._workspace.create(f"{self.folder}/{name}.yml", text)
+
+    @property
+    def _has_contract(self) -> bool:
+        contract = self._inherited.get("contract")
+        return isinstance(contract, dict) and bool(contract.get("enforced"))
 
     def _config(self) -> str:
-        """What the folder does not give a model: to be a table, in its siblings' schema."""
-        settings: dict[str, Any] = {}
+        """What the folder does not give it: to be a table, in its siblings' schema, with its readers."""
+        wanted: dict[str, Any] = {}
         if not any(
             node.materialized == "table" and not self._sets(node, "materialized") for node in self._siblings
         ):
-            settings["materialized"] = "table"
-        for key in ("database", "schema"):
-            values = Counter(
-                node.config.get(key) if self._sets(node, key) else None for node in self._siblings
-            )
-            if values and (value := values.most_common(1)[0][0]):
-                settings[key] = value
-        if self._sets(self._source, "persist_docs"):  # without it, policy tags do not reach the warehouse
-            settings["persist_docs"] = self._source.config.get("persist_docs")
-        arguments = ", ".join(f"{key}={value!r}" for key, value in settings.items())
-        return f"{{{{ config({arguments}) }}}}\n\n" if settings else ""
+            wanted["materialized"] = "table"
+        for key in ("database", "schema", "grants"):
+            wanted[key] = self._usual(key)
+        readers = wanted["grants"] or self._inherited.get("grants")
+        wanted["grants"] = grants_for_new_model(self._models, self._sources, readers) or wanted["grants"]
+        for source in self._sources:  # without `persist_docs`, policy tags do not reach the warehouse
+            if self._sets(source, "persist_docs"):
+                wanted["persist_docs"] = source.config.get("persist_docs")
+        arguments = ", ".join(f"{key}={value!r}" for key, value in wanted.items() if value)
+        return f"{{{{ config({arguments}) }}}}\n\n" if arguments else ""
+
+    def _usual(self, key: str) -> Any:
+        """What most siblings set it to themselves, if they do."""
+        values = [node.config.get(key) if self._sets(node, key) else None for node in self._siblings]
+        counts = Counter(map(repr, values))
+        return max(values, key=lambda value: counts[repr(value)], default=None)
 
     def _sets(self, node: Node, key: str) -> bool:
-        """Whether a model has a setting of its own, rather than its folder's."""
-        entry = entry_of(self._workspace, node)
-        in_yaml = entry and entry.file.get(*entry.keys, "config", key)
-        return bool(in_yaml) or (key in node.raw_sql and key in _configured(node.raw_sql))
+        return settings.is_own(self._workspace, node, key)
 
     def _check_free(self, name: str) -> None:
         """Neither a model's name, nor the name of a table in the schema where it would be built."""
@@ -106,16 +122,6 @@ class HouseStyle:
 
     def _count(self, pattern: str) -> int:
         return sum(len(re.findall(pattern, text, re.M)) for text in self._yaml)
-
-
-def _configured(source: str) -> set[str | None]:
-    """The settings in a model's `config()`."""
-    try:
-        pieces = template.every_piece(template.parse(source))
-    except Declined:
-        return set()
-    calls = filter(None, (Call.of(piece.text) for piece in pieces if piece.is_config))
-    return {argument.key for call in calls for argument in call.arguments}
 
 
 def _folder_of(node: Node) -> str:

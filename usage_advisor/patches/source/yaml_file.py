@@ -10,6 +10,7 @@ import yaml
 
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.source.text import Edit, edited, line_end, line_start
+from usage_advisor.patches.source.yaml_style import dump
 from usage_advisor.patches.workspace import Workspace
 
 Keys = tuple[str | int, ...]
@@ -24,14 +25,6 @@ class _Places(yaml.SafeLoader):
         return yaml.ScalarNode("", "", event.start_mark, event.end_mark) if is_alias else node
 
 
-class _Indented(yaml.SafeDumper):
-    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
-        super().increase_indent(flow, False)
-
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
-
-
 @lru_cache(maxsize=256)
 def _load(text: str) -> Any:
     """Shared, and so never changed in place."""
@@ -41,10 +34,6 @@ def _load(text: str) -> Any:
 @lru_cache(maxsize=1)
 def _compose(text: str) -> Any:
     return yaml.compose(text, _Places)
-
-
-def dump(data: Any) -> str:
-    return yaml.dump(data, Dumper=_Indented, sort_keys=False, allow_unicode=True, width=1000)
 
 
 class YamlFile:
@@ -91,12 +80,12 @@ class YamlFile:
         if items := self.get(*keys):
             _, node = self._find(keys)
             last = line_start(self.text, node.value[-1].start_mark.index) if node.value else 0
-            lines = "\n" * self.text[:last].endswith("\n\n") + dump([item])
+            lines = "\n" * self.text[:last].endswith("\n\n") + dump([item], self.text)
         else:
             if keys[-1] in self.get(*keys[:-1]):  # an empty one
                 self.remove([keys])
             _, node = self._find(keys[:-1])
-            lines = dump({keys[-1]: [item]})
+            lines = dump({keys[-1]: [item]}, self.text)
         margin = re.match(r"[ -]*", self.text[line_start(self.text, node.start_mark.index) :])
         width = len(margin[0]) if margin else 0
         if items:
