@@ -20,6 +20,7 @@ from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.name_search import NameIndex, Text
 from usage_advisor.analysis.references import Reference, SqlReference, project_references
 from usage_advisor.analysis.scanning import ScannedFile, file_references, scanned_files
+from usage_advisor.analysis.storing import Storing
 from usage_advisor.analysis.traffic.calendar import Period, days_of, gaps
 from usage_advisor.analysis.traffic.copies import Copies
 from usage_advisor.analysis.traffic.demand import Demand, Query
@@ -73,6 +74,10 @@ class ProjectUsage:
     @cached_property
     def grain(self) -> Grain:
         return Grain(self.models, self.owners)
+
+    @cached_property
+    def storing(self) -> Storing:
+        return Storing(self.models, self.owners, self.tables, self.dialect)
 
     @cached_property
     def maintainers(self) -> Maintainers:
