@@ -28,3 +28,16 @@ def check(base: PathLike, **options: Unpack[Keywords]) -> Check:
         raise InputError(f"The manifest predates changes to {phrases.names(stale)}. Run `dbt compile` first.")
     production = analysed(Inputs(inputs.options, read_project(Path(base))))
     return check(production, Inputs(inputs.options, project).project)
+
+
+def digest(*, out: PathLike, **options: Unpack[Keywords]) -> Path:
+    """Write the file that `digest=` reads in place of the store. It has no value from any query."""
+    from usage_advisor.digest.file import write_digest
+    from usage_advisor.digest.making import make_digest
+
+    inputs, path = inputs_of(options), Path(out)
+    if path.resolve() in {Path(each).resolve() for each in (inputs.store_path, *inputs.options.log)}:
+        raise InputError(f"--out {path} would overwrite the history itself. Give another file.")
+    analysis = analysed(inputs)
+    write_digest(make_digest(analysis.project_usage, analysis.live_warnings), path)
+    return path

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from usage_advisor import api
-from usage_advisor.cli.shared import Format, FormatOption, analysing, with_progress
+from usage_advisor.cli.shared import Format, FormatOption, analysing, say, with_progress
 from usage_advisor.options import Keywords
 
 
@@ -27,3 +27,16 @@ def check(
 
     print_check(result, format)
     raise Exit(1 if result.fails else 0)
+
+
+@analysing
+def digest(
+    options: Keywords,
+    out: Annotated[Path, Option(metavar="FILE", help="Where to write it. Gzipped, unless it ends in .json.")],
+) -> None:
+    """Write one small file, with no value from any query, that --digest reads in place of the store.
+
+    Example: advisor digest --out usage.digest
+    """
+    path = with_progress(api.digest, out=out, **options)
+    say(f"Wrote {path} ({path.stat().st_size / 1000:,.0f} kB).")

@@ -98,7 +98,7 @@ class Dependents:
 def promises(model: Model, project: Project, ids: set[str], usage: ProjectUsage) -> Needs:
     """To readers whom the log need not show. An exposure binds while `project` still declares it."""
     table = usage.tables.get(model.table or "")
-    names = [f"the exposure `{project.exposures[id]}`" for id in sorted(ids & project.exposures.keys())]
+    names = [f"the exposure `{each.name}`" for each in project.exposures if not ids.isdisjoint(each.nodes)]
     names += ["other projects, to which it is public"] if model.node.is_public else []
     names += ["customers"] if model.is_customer_facing else []
     names += [table.hidden_reader] if table and table.hidden_reader else []
