@@ -25,6 +25,7 @@ class Settings(TypedDict, total=False):
     catalog: PathLike | None
     dialect: str | None
     store: PathLike | None
+    digest: PathLike | None
     select: str | Sequence[str]
     days: int
     as_of: date | str | None
@@ -47,6 +48,7 @@ class Options:
     catalog: Path | None = None
     dialect: str | None = None
     store: Path | None = None
+    digest: Path | None = None
     select: Sequence[str] = ()
     days: int = 90
     as_of: date | None = None
@@ -60,6 +62,8 @@ class Options:
             raise TypeError(f"`{unknown[0]}` is not an option. The options are: {known}.")
         if given.get("days", cls.days) < 1:
             raise InputError("--days must be 1 or more.")
+        if given.get("digest") and given.get("log"):
+            raise InputError("--digest is read in place of a log. Give one or the other.")
         projects = [Path(path) for path in listed(given.get("dbt"))]
         return cls(
             log=listed(given.get("log")),
@@ -68,6 +72,7 @@ class Options:
             catalog=_path(given.get("catalog")),
             dialect=given.get("dialect"),
             store=_path(given.get("store")),
+            digest=_path(given.get("digest")),
             select=listed(given.get("select")),
             days=given.get("days", cls.days),
             as_of=day_of(given.get("as_of"), "as_of"),

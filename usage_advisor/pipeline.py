@@ -1,7 +1,6 @@
 """The stages in order, from the inputs to an `Analysis`, which makes the documents on demand."""
 
 from collections.abc import Callable, Collection, Sequence
-from contextlib import ExitStack
 from difflib import get_close_matches
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -17,6 +16,7 @@ from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.selectors import is_selected
 from usage_advisor.config import DISMISSALS
 from usage_advisor.demo import is_demo_log
+from usage_advisor.digest.file import Digest, read_digest
 from usage_advisor.history import store as stores
 from usage_advisor.history.actors import Directory
 from usage_advisor.history.summary import summarise
@@ -32,34 +32,41 @@ if TYPE_CHECKING:
 
 
 def run(inputs: Inputs) -> "Analysis":
-    options, config, progress = inputs.options, inputs.config, inputs.options.progress
-    with ExitStack() as cleanup:
-        store = cleanup.enter_context(
-            stores.temporary() if options.log else stores.reading(inputs.store_path)
-        )
-        project = inputs.project
-        if options.log:
-            store.add(inputs.log(), lambda rows: progress("Reading the log", rows, None))
-        history = summarise(
-            store, Directory(config, inputs.names()).identify_all, config.prices, options.days, options.as_of
-        )
-        live_tables, notices = store.catalog()
-        dialect = inputs.dialect(store.dialect)
-        store.check_readable_as(dialect)
-    resolver = Resolver(dialect, None if options.log else inputs.store_path.with_suffix(".cache"))
-    tables = inputs.tables(live_tables)
-    total = len(history.shapes)
+    options, config = inputs.options, inputs.config
+    if options.digest:
+        held = read_digest(options.digest, options, pseudonyms=config.actors.pseudonyms)
+    else:
+        held = _summed_up(inputs)
+    is_stored = not (options.log or options.digest)
+    resolver = Resolver(held.dialect, inputs.store_path.with_suffix(".cache") if is_stored else None)
+    total = len(held.history.shapes)
     usage = analyse(
-        project,
-        tables,
-        history,
+        inputs.project,
+        inputs.tables(held.tables),
+        held.history,
         resolver,
         config,
         inputs.folder,
-        lambda n: progress("Resolving shapes", n, total),
+        lambda n: options.progress("Resolving shapes", n, total),
     )
     resolver.save()
-    return Analysis(inputs, usage, [notice.text for notice in notices])
+    return Analysis(inputs, usage, held.warnings)
+
+
+def _summed_up(inputs: Inputs) -> Digest:
+    """The store or the log, as a digest has it but with its values."""
+    options, config = inputs.options, inputs.config
+    with stores.temporary() if options.log else stores.reading(inputs.store_path) as store:
+        _ = inputs.project  # a fault in it is found before a long log is read
+        if options.log:
+            store.add(inputs.log(), lambda rows: options.progress("Reading the log", rows, None))
+        history = summarise(
+            store, Directory(config, inputs.names()).identify_all, config.prices, options.days, options.as_of
+        )
+        tables, notices = store.catalog()
+        dialect = inputs.dialect(store.dialect)
+        store.check_readable_as(dialect)
+    return Digest(dialect, history, tables, [notice.text for notice in notices], config.actors.pseudonyms)
 
 
 class Analysis:
@@ -68,7 +75,7 @@ class Analysis:
     def __init__(self, inputs: Inputs, usage: ProjectUsage, live_warnings: list[str]):
         self.inputs = inputs
         self.project_usage = usage
-        self._live_warnings = live_warnings
+        self.live_warnings = live_warnings
         select = inputs.options.select
         self._selected = [
             model
@@ -100,7 +107,7 @@ class Analysis:
     def advice(self, rules: Collection[str] = ()) -> Advice:
         """The document that `advisor recommend --format json` prints."""
         advice = recommendations.advice(self.outcome, {rule_named(r).name for r in rules}, self.is_shown)
-        advice.trust.blind_spots += self._live_warnings
+        advice.trust.blind_spots += self.live_warnings
         advice.trust.synthetic = is_demo_log(self.inputs.options.log or [self.inputs.store_path])
         return advice
 

@@ -27,7 +27,7 @@ from reports.document.advice import (
     Trust,
     Window,
 )
-from reports.document.check import Check, Removal, Unasked
+from reports.document.check import Check, Unasked
 from reports.document.follow import Adoption, Resolved, SinceLastWeek
 from reports.document.report import BusCell, Report, Week
 from reports.document.usage import ColumnUsage, JoinUsage, ModelUsage, Usage
@@ -54,7 +54,6 @@ __all__ = [
     "PlanStep",
     "Reader",
     "Recommendation",
-    "Removal",
     "Report",
     "Resolved",
     "SinceLastWeek",

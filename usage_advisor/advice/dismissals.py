@@ -12,12 +12,11 @@ from connectors.errors import InputError
 from connectors.settings import Section
 from usage_advisor.analysis.doubts.doubt import DECISIONS, Cause
 from usage_advisor.config import DISMISSALS, read_toml
+from usage_advisor.impact.effects import Code
 from usage_advisor.inputs import STORE, Inputs
 from usage_advisor.rules import rule_named
 from usage_advisor.rules.finding import GROUP_MARK
 from usage_advisor.rules.rule import Cuts
-
-CHECK_RULES = ("removed-model", "removed-column")
 
 
 class Dismissal(Section):
@@ -57,7 +56,7 @@ def _validate(id: str, inputs: Inputs) -> None:
         raise InputError(
             f"`{id}` is not an id. Copy one from `advisor recommend`, such as prune-columns:dim_users."
         )
-    if rule in CHECK_RULES or rule in set(Cause) - DECISIONS or rule_named(rule).cuts is Cuts.TABLES:
+    if rule in set(Code) or rule in set(Cause) - DECISIONS or rule_named(rule).cuts is Cuts.TABLES:
         return  # these may be about what the project does not have
     if subject.startswith(GROUP_MARK):
         return

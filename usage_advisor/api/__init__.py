@@ -9,7 +9,8 @@ from usage_advisor.installation import require_own_packages
 
 require_own_packages()
 
-from usage_advisor.api.advising import analyze, apply, check, explain, recommend, rules, usage
+from usage_advisor.api.advising import analyze, apply, explain, recommend, rules, usage
+from usage_advisor.api.checking import check, digest
 from usage_advisor.api.publishing import report, slack, weekly
 from usage_advisor.api.upkeep import demo, dismiss, doctor, import_logs, init, sync
 
@@ -18,6 +19,7 @@ __all__ = [
     "apply",
     "check",
     "demo",
+    "digest",
     "dismiss",
     "doctor",
     "explain",

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
-from connectors.errors import InputError
 from usage_advisor.api.records import Explanations, RuleManual
 from usage_advisor.options import Keywords, Options, PathLike, Settings, listed
 
 if TYPE_CHECKING:
-    from reports.document import Advice, Check, Usage
+    from reports.document import Advice, Usage
     from usage_advisor.inputs import Inputs
     from usage_advisor.patches.applying import Applied
     from usage_advisor.pipeline import Analysis
@@ -46,22 +44,6 @@ def apply(
 ) -> Applied:
     """Write recommendations into the dbt project, all or none. With `diff`, only make the patch."""
     return analyze(**options).apply(ids, write=not diff, force=force)
-
-
-def check(base: PathLike, **options: Unpack[Keywords]) -> Check:
-    """What the project removes that is in use. `base` holds production's artifacts."""
-    from connectors.dbt.artifacts import read_project
-    from usage_advisor.check import check
-    from usage_advisor.inputs import Inputs
-    from usage_advisor.rules import phrases
-
-    inputs = inputs_of(options)
-    project = inputs.local_project  # the pull request's, never dbt Cloud's
-    if not project.nodes:
-        raise InputError("There is no dbt project here to check. Run `dbt compile` in it, or pass --dbt.")
-    if stale := sorted(inputs.edited_since_compiling()):
-        raise InputError(f"The manifest predates changes to {phrases.names(stale)}. Run `dbt compile` first.")
-    return check(analysed(Inputs(inputs.options, read_project(Path(base)))), project)
 
 
 def explain(**options: Unpack[Keywords]) -> Explanations:

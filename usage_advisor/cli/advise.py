@@ -1,10 +1,9 @@
 """The commands that analyse and print."""
 
 import sys
-from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 from usage_advisor import api
 from usage_advisor.cli.shared import (
@@ -59,22 +58,3 @@ def explain(options: Keywords) -> None:
     Example: advisor explain --log queries.jsonl --catalog columns.csv
     """
     sys.stdout.writelines(api.explain(**options).json_lines)
-
-
-@analysing
-def check(
-    options: Keywords,
-    base: Annotated[
-        Path, Option(metavar="TARGET", help="Production's artifacts: a target folder or a manifest.json.")
-    ],
-    format: FormatOption = Format.table,
-) -> None:
-    """Fail if the project removes something that is in use.
-
-    Example: advisor check --base prod-target --format markdown
-    """
-    result = with_progress(api.check, base, **options)
-    from reports.text import print_check
-
-    print_check(result, format)
-    raise Exit(1 if result.removals else 0)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from usage_advisor.cli import advise, apply, connection, project, publish
+from usage_advisor.cli import advise, apply, checking, connection, project, publish
 
 app = typer.Typer(
     help="Reads your warehouse's query log and dbt project, "
@@ -27,7 +27,8 @@ app.command()(publish.slack)
 app.command()(publish.weekly)
 app.command()(apply.apply)
 app.command()(project.dismiss)
-app.command()(advise.check)
+app.command()(checking.check)
+app.command()(checking.digest)
 app.command()(project.rules)
 
 

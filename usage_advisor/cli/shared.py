@@ -58,6 +58,10 @@ def _options(
     ] = None,
     dialect: DialectOption = None,
     store: StoreOption = None,
+    digest: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Analyse this file of `advisor digest` instead of the store."),
+    ] = None,
     select: Annotated[
         list[str] | None,
         Option(
@@ -78,6 +82,7 @@ def _options(
         catalog=catalog,
         dialect=dialect,
         store=store,
+        digest=digest,
         select=select or (),
         days=days,
         as_of=as_of,

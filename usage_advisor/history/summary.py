@@ -18,7 +18,7 @@ from usage_advisor.config import Prices
 from usage_advisor.history.actors import Actor, ActorKind, Sender
 from usage_advisor.history.folding import script
 from usage_advisor.history.store import Store
-from usage_advisor.sql.reads import Statement
+from usage_advisor.sql.reads import Reads, Statement
 
 HISTORY_DAYS = 400
 
@@ -91,6 +91,7 @@ class Shape:
     runs: list[Runs] = field(default_factory=list)
     access_history: list[Accessed] = field(default_factory=list)
     job_type: JobType = JobType.QUERY
+    reads: Reads | None = None  # in a digest, where the masked text no longer shows them
 
 
 @dataclass(frozen=True)

@@ -160,7 +160,7 @@ class Traffic:
 def as_run(shape: Shape, reads: Reads) -> Reads:
     """A load, an extract or a copy has no text, and hides none."""
     if shape.job_type is JobType.QUERY or shape.statement.text:
-        return reads
+        return shape.reads or reads
     return Reads(purpose=Purpose.EXPORT if shape.job_type is JobType.EXTRACT else Purpose.ROWS)
 
 
