@@ -51,8 +51,8 @@ def kept(inputs: Inputs, question: str, kind: type[Document], answer: Callable[[
 
 
 def _key(inputs: Inputs) -> bytes | None:
-    """None where nothing is kept: --log leaves nothing behind, and a fault is for the analysis to name."""
-    if inputs.options.log or not inputs.store_path.is_file():
+    """None where nothing is kept: --log and --digest leave nothing behind."""
+    if inputs.options.log or inputs.options.digest or not inputs.store_path.is_file():
         return None
     # Dismissals end by the calendar.
     key = hashlib.sha256(f"{date.today()} {[version(name) for name in _LIBRARIES]}".encode())

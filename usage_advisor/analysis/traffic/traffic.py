@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from connectors.log import JobType
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.references import ReferenceKind, SqlReference
-from usage_advisor.analysis.traffic.builds import Builders, Builds
+from usage_advisor.analysis.traffic.builds import Builders, Builds, without_scratch_suffix
 from usage_advisor.analysis.traffic.copies import Copies
 from usage_advisor.analysis.traffic.demand import Query
 from usage_advisor.analysis.traffic.habits import is_casual, suspected_monitors
@@ -54,6 +54,7 @@ class Traffic:
         self.monitoring: list[tuple[Reads, Runs]] = []  # which keeps nothing, but would notice a cut
         self.definitions = Definitions()
         self.last_written: dict[str, date] = {}
+        self.writers: dict[str, list[Runs]] = defaultdict(list)  # of each table, or of dbt's scratch for it
         self.write_days: Counter[str] = Counter()  # roughly, on how many days each table was written
         self.consumer_runs: list[Runs] = []  # that read something, in the whole history
         self._copies, self._builders = copies, builders
@@ -85,6 +86,7 @@ class Traffic:
         written = {shape.destination, *(w.table for w in reads.writes), *(copy for copy, _ in reads.copies)}
         for table in filter(None, written if succeeded else ()):
             self.last_written[table] = _last_day(shape)
+            self.writers[without_scratch_suffix(table)] += succeeded
             self.write_days[table] += sum(runs.day_bits.bit_count() for runs in succeeded)
         if succeeded and (defined := _defined_by(reads)) and defined.table not in self._copies.owners:
             self.definitions[defined.table] = reads
