@@ -113,6 +113,7 @@ class Tile(Struct, frozen=True, kw_only=True):
     place: Place
     dataset: str | None = None  # whose aliases `fields` may use
     fields: tuple[FieldId, ...] = ()  # selected, filtered, sorted or calculated with
+    shown: tuple[FieldId, ...] = ()  # those selected, by which its queries are known in the log
     sql: str | None = None  # a whole query, written by hand
     scope: str | None = None
 
@@ -152,6 +153,7 @@ class Unreadable(Struct, frozen=True, kw_only=True):
     place: Place
     problem: str  # a clause, such as "a `;;` is missing"; never a secret or a filter's value
     text: str = ""  # any model, column or field that it spells may be needed; if empty, anything may
+    is_total: bool = False  # every column of a model that it spells may be needed
     view: str | None = None  # any column of which may be needed; then an empty `text` adds nothing
 
 

@@ -24,7 +24,7 @@ class BiSettings(Section):
     timeout_seconds: Count = 120
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Site:
     settings: BiSettings
     folder: Path  # of advisor.toml, from which paths lead
@@ -56,4 +56,6 @@ class Tool:
     check: Callable[[Site], Iterable[Access]] | None = None
     # Writes nothing itself. Raises `InputError` where it cannot make a clean edit.
     remove: Callable[[Site, Removal, Files], Edits] | None = None
+    # As `remove`, but it only takes them out of the picker. Hiding twice changes nothing.
+    hide: Callable[[Site, Removal, Files], Edits] | None = None
     needs_path: bool = True  # False if the manifest or the API has the model

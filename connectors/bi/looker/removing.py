@@ -1,0 +1,136 @@
+"""Which of LookML's blocks go with a cut, and which items of its lists would be left dangling."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from connectors.bi.files import paths_under
+from connectors.bi.looker import editing
+from connectors.bi.looker.liquid import field_id
+from connectors.bi.looker.project import LookmlProject
+from connectors.bi.looker.reading import Definitions, text_of
+from connectors.bi.looker.syntax import Node
+from connectors.bi.looker.views import FIELD_KEYS
+from connectors.bi.lookup import LinkedField, LinkedView, Lookup
+from connectors.bi.record import Unreadable
+from connectors.bi.tool import Edits, Files, Removal, Site
+from connectors.errors import InputError
+
+_LISTS = ("fields", "drill_fields")
+
+
+def remove(site: Site, removal: Removal, files: Files) -> Edits:
+    lookml = _current(site)
+    cut = _Cut(lookml, removal)
+    gone = {*cut.field_blocks, *cut.view_blocks, *cut.explore_blocks, *cut.dangling_items()}
+    edits = lookml.without(gone, files)
+    # A file with nothing left in it goes, and then so must each `include` that would find nothing.
+    emptied: set[str] = set()
+    while more := {path for path, text in edits.items() if editing.has_only_comments(text)} - emptied:
+        emptied |= more
+        edits = lookml.without(gone.union(lookml.includes_of(emptied)), files)
+    return {path: None if path in emptied else text for path, text in edits.items()}
+
+
+def hide(site: Site, removal: Removal, files: Files) -> Edits:
+    lookml = _current(site)
+    cut = _Cut(lookml, removal)
+    by_path = defaultdict(list)
+    for block in {*cut.field_blocks, *cut.fields_of_views, *cut.explore_blocks}:
+        if block.path not in lookml.project.read_only:
+            by_path[block.path].append(block)
+    texts = {path: lookml.text(path, files) for path in by_path}
+    return {
+        path: editing.spliced(text, (editing.hiding(text, block) for block in by_path[path]))
+        for path, text in texts.items()
+    }
+
+
+class _Lookml:
+    """The project as it is on disk now."""
+
+    def __init__(self, site: Site):
+        self._texts: dict[str, str | Unreadable] = {}
+        self.project = LookmlProject(site, lambda path: self._texts.setdefault(path, text_of(site, path)))
+        self.definitions = Definitions(self.project)
+        self.lookup = Lookup(self.definitions.model)
+
+    def text(self, path: str, files: Files) -> str:
+        if (text := files(path)) != self._texts[path]:
+            raise InputError(f"{path} was edited meanwhile")
+        return text
+
+    def without(self, gone: set[Node], files: Files) -> dict[str, str]:
+        edits = {}
+        for path in sorted({node.path for node in gone}):
+            if path in self.project.read_only:
+                raise InputError(f"{path} lists what would go, and is generated or imported")
+            text, file = self.text(path, files), self.project.files[path]
+            parents = [node for node in (file, *file.walk()) if not gone.isdisjoint(node.children)]
+            edits[path] = editing.spliced(text, (s for p in parents for s in editing.cutting(text, p, gone)))
+        return edits
+
+    def includes_of(self, paths: set[str]) -> Iterator[Node]:
+        """Those that find these files and no other."""
+        for include in self.project.nodes("include", self.project.own):
+            if (found := self.project.included_by(include)) and paths.issuperset(found):
+                yield include
+
+
+class _Cut:
+    def __init__(self, lookml: _Lookml, removal: Removal):
+        self._lookup, self._definitions = lookml.lookup, lookml.definitions
+        views = {(view.name, view.place) for view in removal.views}
+        fields = {(field.name, field.place) for _, field in removal.fields}
+        datasets = {(dataset.name, dataset.place) for dataset in removal.datasets}
+        whole = [each for each in self._definitions.views if (each.node.name, each.node.place) in views]
+        explores = [each for each in self._definitions.explores if (each.node.name, each.node.place) in datasets]
+        nodes = [node for view in self._definitions.views for node in view.node.all(*FIELD_KEYS)]
+        self.view_blocks = [block for view in whole for block in view.own]
+        self.fields_of_views = [node for block in self.view_blocks for node in block.all(*FIELD_KEYS)]
+        self.explore_blocks = [block for explore in explores for block in explore.own]
+        self.field_blocks = [block for n in nodes if (n.name, n.place) in fields for block in n.blocks]
+        self._views = {view for view in self._lookup.views if (view.record.name, view.record.place) in views}
+        self._fields = fields
+
+    def dangling_items(self) -> Iterator[Node]:
+        """An item may be inherited, and so stand for a different field in each view."""
+        verdicts: dict[Node, set[bool]] = defaultdict(set)
+        for merged, view in zip(self._definitions.views, self._lookup.views, strict=True):
+            for item in _items(merged.node) if view not in self._views else ():
+                id = field_id(item.value.lstrip("-"), view.record.name)
+                named = self._lookup.views_called(id.view, view.scopes)
+                verdicts[item].add(self._is_gone(self._lookup.from_view(view, id), named))
+        for merged, dataset in zip(self._definitions.explores, self._definitions.model.datasets, strict=True):
+            owners = [(merged.node, dataset.alias), *((join, join.name) for join in merged.node.all("join"))]
+            for owner, alias in owners:
+                for item in (item for each in owner.all("fields") for item in each.children):
+                    id = field_id(item.value.lstrip("-"), alias)
+                    verdicts[item].add(self._is_gone(self._lookup.from_dataset(dataset, id), ()))
+        for item, found in verdicts.items():
+            if len(found) > 1:
+                raise InputError(f"`{item.value}` at {item.place} stands for a field that stays, too")
+            if True in found:
+                yield item
+
+    def _is_gone(self, fields: list[LinkedField], views: Iterable[LinkedView]) -> bool:
+        """`views` are those that it names, which tell for a set."""
+        if not fields:
+            return bool(views) and self._views.issuperset(views)
+        return all(f.view in self._views or (f.record.name, f.record.place) in self._fields for f in fields)
+
+
+def _items(view: Node) -> Iterator[Node]:
+    return (item for node in view.walk() if node.key in _LISTS for item in node.children)
+
+
+def _current(site: Site) -> _Lookml:
+    """A report previews many cuts, so the project is read once for as long as its files stay the same."""
+    paths = paths_under(site.folder, site.settings.path or site.folder, "*.lkml")
+    stats = [(path, (site.folder / path).stat()) for path in paths if (site.folder / path).exists()]
+    return _read(site, tuple((path, stat.st_mtime_ns, stat.st_size) for path, stat in stats))
+
+
+@lru_cache(maxsize=1)
+def _read(site: Site, state: tuple[object, ...]) -> _Lookml:
+    return _Lookml(site)
