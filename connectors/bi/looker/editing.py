@@ -63,7 +63,12 @@ def _items(text: str, parent: Node, gone: set[Node]) -> list[Splice]:
             splices.append(_whole_lines(text, Splice(item.start, comma.end() if comma else item.end)))
     kept = [item for item in parent.children if item not in gone]
     last = parent.children[-1]
-    if kept and last in gone and not _COMMA.match(text, last.end) and (left := _COMMA.match(text, kept[-1].end)):
+    if (
+        kept
+        and last in gone
+        and not _COMMA.match(text, last.end)
+        and (left := _COMMA.match(text, kept[-1].end))
+    ):
         has_comment = text[left.end()] == "#"
         splices.append(Splice(left.start(), left.end(), " " * has_comment))
     return splices

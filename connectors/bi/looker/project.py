@@ -40,7 +40,9 @@ class LookmlProject:
         self.own = [path for path in self._listed[self._root] if path.endswith(".lkml") and self._load(path)]
         self.dashboards = [path for path in self._listed[self._root] if path.endswith(".dashboard.lookml")]
         manifests = [p for p in self._roots if posixpath.basename(p) == "manifest.lkml" and self._load(p)]
-        self._names = {self.files[p].text("project_name"): self._roots[p] for p in manifests} | {**self._imports}
+        self._names = {self.files[p].text("project_name"): self._roots[p] for p in manifests} | {
+            **self._imports
+        }
         settings = (node for path in manifests for node in self.files[path].walk())  # its own come last
         self._constants = {n.value: n.text("value") for n in settings if n.key.endswith("constant")}
         self.scopes = self._scopes()
@@ -127,7 +129,9 @@ def _parsed(text: str, path: str) -> Node | Unreadable:
     try:
         return parse(text, path)
     except LookmlError as error:
-        return Unreadable(place=Place(path, error.line), problem=error.problem, text=text, is_total="extends" in text)
+        return Unreadable(
+            place=Place(path, error.line), problem=error.problem, text=text, is_total="extends" in text
+        )
 
 
 @lru_cache(maxsize=8192)

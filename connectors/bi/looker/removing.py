@@ -84,7 +84,9 @@ class _Cut:
         fields = {(field.name, field.place) for _, field in removal.fields}
         datasets = {(dataset.name, dataset.place) for dataset in removal.datasets}
         whole = [each for each in self._definitions.views if (each.node.name, each.node.place) in views]
-        explores = [each for each in self._definitions.explores if (each.node.name, each.node.place) in datasets]
+        explores = [
+            each for each in self._definitions.explores if (each.node.name, each.node.place) in datasets
+        ]
         nodes = [node for view in self._definitions.views for node in view.node.all(*FIELD_KEYS)]
         self.view_blocks = [block for view in whole for block in view.own]
         self.fields_of_views = [node for block in self.view_blocks for node in block.all(*FIELD_KEYS)]
