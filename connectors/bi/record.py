@@ -165,6 +165,7 @@ class BiModel(Struct, frozen=True, kw_only=True):
     runs: tuple[Run, ...] = ()
     unreadable: tuple[Unreadable, ...] = ()
     has_all_content: bool = False  # `dashboards` has what people saved, and not just what is in git
+    notes: tuple[str, ...] = ()  # what a pull could not see, which `sync` tells
     fetched_on: date | None = None  # set by `sync`
 
     def __add__(self, other: "BiModel") -> "BiModel":
@@ -176,5 +177,6 @@ class BiModel(Struct, frozen=True, kw_only=True):
             runs=self.runs + other.runs,
             unreadable=self.unreadable + other.unreadable,
             has_all_content=self.has_all_content or other.has_all_content,
+            notes=self.notes + other.notes,
             fetched_on=self.fetched_on or other.fetched_on,
         )

@@ -1,0 +1,73 @@
+"""The BI tools' part of `sync` and `doctor`. It does not depend on where the log comes from."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from connectors.bi import tools
+from connectors.bi.record import BiModel
+from connectors.bi.tool import Site
+from connectors.errors import InputError, ServiceError
+from connectors.platforms.log_source import Access
+from reports.formatting import count
+from usage_advisor.inputs import Inputs
+
+_SHOWN_FAULTS = 5
+
+
+@dataclass
+class Pulled:
+    tools: int = 0  # that were asked
+    warnings: list[str] = field(default_factory=list)
+    failures: list[InputError | ServiceError] = field(default_factory=list)
+
+    def raise_failures(self) -> None:
+        if self.failures:
+            raise type(self.failures[0])("\n".join(map(str, self.failures)))
+
+
+def pull(inputs: Inputs, say: Callable[[str], None]) -> Pulled:
+    """A tool that fails keeps its last copy, and stops neither the other tools nor the log's sync."""
+    pulled = Pulled()
+    for site in (site for site in inputs.bi_sites if site.settings.url):
+        pulled.tools += 1
+        name = site.settings.tool.title()
+        try:
+            model = tools.sync(site, inputs.bi_folder) or BiModel()
+        except (InputError, ServiceError) as error:
+            pulled.failures.append(error)
+            say(f"Could not read {name}, so any earlier copy stays.")
+            continue
+        warnings = [f"{name}: {text}" for text in (*model.notes, *_faults(model))]
+        say("\n".join([f"Read {name}: {_contents(model)}.", *(f"Note: {text}" for text in warnings)]))
+        pulled.warnings += warnings
+    return pulled
+
+
+def check(site: Site, synced: Path) -> Iterator[Access]:
+    """Its files, and the calls of a sync at their smallest."""
+    tool = tools.tool_of(site)
+    try:
+        model = tools.read(site, synced).model
+        if model.views or model.dashboards:
+            yield Access(f"Its model ({_contents(model)})", required=True, problem=None)
+        yield from (Access("Its model", required=False, problem=text) for text in _faults(model))
+        if tool.check and site.settings.url:
+            yield from tool.check(site)
+    except (InputError, ServiceError) as error:
+        yield Access("Its setup", required=True, problem=str(error))
+
+
+def _contents(model: BiModel) -> str:
+    amounts = [
+        count(fields, "field") if (fields := sum(len(view.fields) for view in model.views)) else "",
+        count(len(model.dashboards), "saved item"),
+        count(len(model.people), "person", "people") if model.people else "",
+    ]
+    return ", ".join(filter(None, amounts))
+
+
+def _faults(model: BiModel) -> list[str]:
+    texts = [f"{each.place} cannot be read: {each.problem}." for each in model.unreadable[:_SHOWN_FAULTS]]
+    rest = len(model.unreadable) - len(texts)
+    return [*texts, f"{count(rest, 'more place')} cannot be read."] if rest else texts
