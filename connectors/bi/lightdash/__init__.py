@@ -4,7 +4,7 @@ from functools import partial
 
 from connectors.bi.entries import Faults, text_at
 from connectors.bi.lightdash.content import Content
-from connectors.bi.lightdash.edits import remove
+from connectors.bi.lightdash.edits import hide, remove
 from connectors.bi.lightdash.tables import code_files, tables
 from connectors.bi.lightdash.views import Views
 from connectors.bi.record import BiModel
@@ -24,4 +24,4 @@ def read(site: Site) -> BiModel:
     )
 
 
-TOOL = Tool(read=read, remove=remove, needs_path=False)
+TOOL = Tool(read=read, remove=remove, hide=hide, needs_path=False)

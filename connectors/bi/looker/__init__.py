@@ -5,8 +5,9 @@
 3. `removing` decides which nodes go with a cut, and `editing` takes them out of the text.
 """
 
+from connectors.bi.looker.api import check, fetch
 from connectors.bi.looker.reading import read
 from connectors.bi.looker.removing import hide, remove
 from connectors.bi.tool import Tool
 
-TOOL = Tool(read=read, remove=remove, hide=hide)
+TOOL = Tool(read=read, remove=remove, hide=hide, fetch=fetch, check=check)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from connectors.bi.entries import Faults, text_at
-from connectors.bi.omni.edits import remove
+from connectors.bi.omni.edits import hide, remove
 from connectors.bi.omni.files import models
 from connectors.bi.omni.topics import datasets
 from connectors.bi.omni.views import Views
@@ -28,4 +28,4 @@ def _models(site: Site, faults: Faults) -> Iterator[BiModel]:
         yield BiModel(views=views.finished(), datasets=topics, dashboards=content)
 
 
-TOOL = Tool(read=read, remove=remove)
+TOOL = Tool(read=read, remove=remove, hide=hide)
