@@ -56,7 +56,7 @@ class Server:
             raise_on_status=False,
             status_forcelist=(429, 502, 503, 504),
         )
-        self._session.mount(self.url.partition("//")[0], HTTPAdapter(max_retries=retry))
+        self._session.mount(f"{urlsplit(self.url).scheme}://", HTTPAdapter(max_retries=retry))
 
     def __enter__(self) -> "Server":
         return self

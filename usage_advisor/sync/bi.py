@@ -44,6 +44,13 @@ def pull(inputs: Inputs, say: Callable[[str], None]) -> Pulled:
     return pulled
 
 
+def pull_alone(inputs: Inputs, say: Callable[[str], None]) -> list[str]:
+    """For a log that comes from files. Returns the warnings."""
+    pulled = pull(inputs, say)
+    pulled.raise_failures()
+    return pulled.warnings
+
+
 def check(site: Site, synced: Path) -> Iterator[Access]:
     """Its files, and the calls of a sync at their smallest."""
     tool = tools.tool_of(site)

@@ -28,14 +28,15 @@ def connected(site: Site) -> Iterator[Sdk]:
         settings = SimpleNamespace(base_url=server.url, is_configured=lambda: None, read_config=lambda: keys)
         transport = _Transport(server, looker.rtl.transport)
         session = looker.auth_session.AuthSession(settings, transport, transport.token, "4.0")
+        sdk = looker.methods40.Looker40SDK(
+            session, transport.entry, looker.serialize.serialize40, transport, "4.0"
+        )
         try:
-            yield looker.methods40.Looker40SDK(
-                session, transport.entry, looker.serialize.serialize40, transport, "4.0"
-            )
+            yield sdk
         except UnreadableError as error:
             raise server.misread(error.place.path) from None
         with suppress(ServiceError):  # the token expires by itself
-            session.logout()
+            sdk.logout()
 
 
 class _Transport:
