@@ -9,10 +9,13 @@ import pyarrow as pa
 
 
 class JobType(StrEnum):
-    QUERY = auto()  # any SQL; the others have no text
+    QUERY = auto()  # any SQL
+    READ = auto()  # of a table, by other means than SQL. Its text is a query that would read the same.
+    # These have no text.
     LOAD = auto()
     EXTRACT = auto()
     COPY = auto()
+    TRACE = auto()  # only shows that a job in `database_name`, which the log may lack, read a table
 
 
 # A row stands for `queries` statements: one when it comes from a file, any number when the

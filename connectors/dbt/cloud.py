@@ -14,13 +14,23 @@ from connectors.errors import InputError, ServiceError
 
 TOKEN_VARIABLE = "DBT_CLOUD_API_TOKEN"
 
+_SHARED_HOST = "cloud.getdbt.com"
+_NAME_THE_HOST = (
+    "Set `url` under [dbt_cloud] in advisor.toml to your account's access URL, such as "
+    '"https://ab123.us1.dbt.com". dbt Cloud shows it under Account settings.'
+)
+
 
 class _Artifact(msgspec.Struct):
     nodes: msgspec.Raw
 
 
-def fetch_artifacts(url: str, account_id: int, job_id: int, folder: Path, timeout: int = 120) -> list[str]:
+def fetch_artifacts(
+    url: str | None, account_id: int, job_id: int, folder: Path, timeout: int = 120
+) -> list[str]:
     """Replace manifest.json and catalog.json in the folder, once both have arrived. Returns warnings."""
+    if not url:
+        raise InputError(f"Each dbt Cloud account has a host of its own. {_NAME_THE_HOST}")
     url = url.rstrip("/") if "://" in url else f"https://{url.rstrip('/')}"
     if not url.startswith("https://") and urlsplit(url).hostname not in ("127.0.0.1", "localhost"):
         raise InputError(
@@ -44,11 +54,15 @@ def fetch_artifacts(url: str, account_id: int, job_id: int, folder: Path, timeou
             (folder / name).unlink(missing_ok=True)
         else:
             write_atomically(folder / name, content)
+    warnings = []
+    if urlsplit(url).hostname == _SHARED_HOST:
+        warnings.append(f"dbt's support for {_SHARED_HOST} ends on 2027-02-03. {_NAME_THE_HOST}")
     if artifacts["catalog.json"] is None:
-        return [
-            f'dbt Cloud job {job_id} makes no catalog.json. Turn on "Generate docs on run" in its settings.'
-        ]
-    return []
+        warnings.append(
+            f'dbt Cloud job {job_id} makes no catalog.json. Turn on "Generate docs on run" in its settings '
+            "or, on dbt 2, add --write-catalog to its command."
+        )
+    return warnings
 
 
 def _get(url: str, token: str, timeout: int) -> bytes | None:

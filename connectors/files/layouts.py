@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from connectors.client_tags import client_tags_sql
 from connectors.files.export import Export
 from connectors.platforms import platforms
-from connectors.platforms.layout import PLAIN, TEXT, USER, Layout
+from connectors.platforms.layout import PLAIN, Layout
 from connectors.platforms.platform import Platform
 
 _REMEDY = "Export the log again with it, under a header row."
@@ -15,11 +15,8 @@ _REMEDY = "Export the log again with it, under a header row."
 class LogFile:
     number: int
     export: Export
-    platform: Platform | None  # whose own columns it has
-
-    @property
-    def layout(self) -> Layout:
-        return self.platform.layout if self.platform and self.platform.layout else PLAIN
+    platform: Platform | None  # whose layout it has
+    layout: Layout
 
     @property
     def time_column(self) -> str:
@@ -30,27 +27,34 @@ class LogFile:
         return client_tags_sql(self.layout.values["query_text"], self.layout.tags, pattern)
 
     def require_columns(self, *, text_only: bool) -> None:
-        self.export.require(*TEXT, remedy=_REMEDY)
+        self.export.require(*self.layout.text_columns, remedy=_REMEDY)
         if not text_only:
             self.export.require(*self.layout.time_columns, remedy=_REMEDY)
-            self.export.require(*USER, remedy=_REMEDY)
+            self.export.require(*self.layout.user_columns, remedy=_REMEDY)
 
 
 def layouts() -> list[Layout]:
-    return [PLAIN, *(platform.layout for platform in platforms().values() if platform.layout)]
+    return [PLAIN, *(layout for platform in platforms().values() for layout in platform.layouts)]
 
 
 def every_column() -> list[str]:
     return list(dict.fromkeys(name for layout in layouts() for name in layout.columns))
 
 
-def platform_with(columns: frozenset[str]) -> Platform | None:
-    return next((p for p in platforms().values() if p.layout and p.layout.recognises(columns)), None)
+def recognised(number: int, export: Export, dialect: str | None) -> LogFile:
+    """By its columns, which the platform of `dialect` gets to claim first."""
+    for platform in sorted(platforms().values(), key=lambda platform: platform.dialect != dialect):
+        for layout in platform.layouts:
+            takes_it = layout.takes_plain_files and platform.dialect == dialect
+            if takes_it or layout.recognises(export.columns):
+                return LogFile(number, export, platform, layout)
+    return LogFile(number, export, None, PLAIN)
 
 
 def log_sql(file: LogFile, rows: str, tag_pattern: str) -> str:
     """From the rows of `scripts.with_kin`: the log's columns, and an unreadable time as written."""
     values = file.layout.values
+    rows = file.layout.rows.replace("{rows}", rows)
     return f"""
     select * replace (
             if(is_timely, start_time, null) as start_time,

@@ -12,10 +12,10 @@ from duckdb import DuckDBPyConnection
 
 from connectors.duck import connect, literal
 from connectors.errors import InputError
-from connectors.files import scripts
+from connectors.files import pieces, scripts
 from connectors.files.export import open_export, reading
 from connectors.files.finding import find_files
-from connectors.files.layouts import LogFile, every_column, layouts, log_sql, platform_with
+from connectors.files.layouts import LogFile, every_column, layouts, log_sql, recognised
 from connectors.files.times import bad_time, time_formats
 from connectors.log import Log, log_batch
 
@@ -28,8 +28,17 @@ _SETTINGS = """
 """
 
 
-def read_logs(paths: Sequence[str | Path], tag_pattern: str, *, text_only: bool = False) -> Log:
-    """Stream files, folders and globs in order. With `text_only`, a file needs no time or user."""
+class NoQueriesError(InputError):
+    """The files are logs, of a time when nothing ran."""
+
+
+def read_logs(
+    paths: Sequence[str | Path], tag_pattern: str, *, text_only: bool = False, dialect: str | None = None
+) -> Log:
+    """Stream files, folders and globs in order. With `text_only`, a file needs no time or user.
+
+    `dialect` is the one that they will be read in, if that is known already.
+    """
     with ExitStack() as cleanup:
         spill = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="advisor-"))
         db = cleanup.enter_context(connect())
@@ -39,10 +48,10 @@ def read_logs(paths: Sequence[str | Path], tag_pattern: str, *, text_only: bool 
         files = []
         for number, path in enumerate(find_files(paths)):
             export = open_export(db, path, every_column(), cleanup)
-            files.append(LogFile(number, export, platform_with(export.columns)))
+            files.append(recognised(number, export, dialect))
             files[-1].require_columns(text_only=text_only)
-        dialect = _dialect(files)
-        return Log(_batches(db, files, tag_pattern, text_only, cleanup.pop_all()), dialect)
+        implied = _dialect(files)
+        return Log(_batches(db, files, tag_pattern, text_only, cleanup.pop_all()), implied)
 
 
 def _dialect(files: list[LogFile]) -> str | None:
@@ -62,12 +71,13 @@ def _batches(
     with cleanup:
         has_queries = False
         scripts.index_jobs(db, files, tag_pattern)
+        pieces.join_pieces(db, files)
         for file in files:
             for batch in _read(db, file, tag_pattern, text_only):
                 has_queries = has_queries or _says_anything(batch)
                 yield batch
         if not has_queries:
-            raise InputError(
+            raise NoQueriesError(
                 f"{files[0].export.path} holds no queries. Export a period that has some, with their text."
             )
 
@@ -83,7 +93,7 @@ def _read(
     done = 0
     with reading(export.path):
         db.execute(f"create or replace macro as_moment(x) as as_time(x, {time_formats(db, export, time)})")
-        sql = log_sql(file, scripts.with_kin(db, file), tag_pattern)
+        sql = log_sql(file, pieces.with_joined_texts(file, scripts.with_kin(db, file)), tag_pattern)
         for batch in db.sql(sql).to_arrow_reader(_BATCH_ROWS):
             if batch["start_time"].null_count and not text_only:
                 row = batch["start_time"].is_null().index(True).as_py()

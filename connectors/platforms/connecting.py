@@ -13,9 +13,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Generic, TypeVar
 
+from connectors.notices import Notice
 from connectors.platforms import platforms
 from connectors.platforms.grouping import GroupedLog
-from connectors.platforms.log_source import FileSource, LogSource, Notice, Patterns, Warehouse
+from connectors.platforms.log_source import FileSource, LogSource, Patterns, Warehouse
 from connectors.settings import Count, Section
 
 
@@ -41,6 +42,7 @@ class Site:
 
     profile: Mapping[str, Any]  # dbt's target; empty if there is none for this platform
     databases: Sequence[str]  # that hold the project's models in production
+    schemas: Mapping[str, Sequence[str]]  # of its models and sources, by database
     folder: Path  # of advisor.toml
     patterns: Patterns
     cleanup: ExitStack  # closed when the work is done
@@ -58,7 +60,7 @@ class Connection:
     logs: Sequence[LogSource] = ()
     files: FileSource | None = None
     days_per_chunk: int = 30  # of `logs`, pulled and committed at a time
-    blind_spots: Sequence[Notice] = ()  # reads that no grant would reveal
+    flaws: Sequence[Notice] = ()  # of the settings, by which a sync would miss readers
 
 
 OwnSettings = TypeVar("OwnSettings", bound=Settings)

@@ -1,17 +1,23 @@
 """What the warehouses share in turning a client's failures into messages."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
-import pyarrow as pa
-
 from connectors.errors import InputError, ServiceError
-from connectors.platforms.log_source import Notice
+from connectors.notices import Notice
+from connectors.platforms.log_source import Access
 
 _SECRET_WORDS = ("pass", "secret", "token", "private_key", "keyfile_json")
+
+
+class WarehouseError(ServiceError):
+    def __init__(self, message: str, code: str, *, is_refusal: bool) -> None:
+        super().__init__(message)
+        self.code = code  # the warehouse's own, which names nothing of the user's
+        self.is_refusal = is_refusal  # unlike a timeout, it would come again
 
 
 def client_module(name: str, extra: str) -> Any:
@@ -24,9 +30,10 @@ def client_module(name: str, extra: str) -> Any:
 def cause(error: Exception, settings: Mapping[str, Any]) -> str:
     """A client's own words, on one line and without any secret of the connection's settings."""
     text = str(error) or type(error).__name__
-    for key, value in settings.items():
-        if value and any(word in key for word in _SECRET_WORDS) and not key.endswith(("_path", "_uri")):
-            text = text.replace(str(value), "***")
+    for key in settings:
+        if any(word in key for word in _SECRET_WORDS) and not key.endswith(("_path", "_uri")):
+            with suppress(InputError):  # a setting that cannot be rendered was never sent
+                text = text.replace(str(settings[key]), "***") if settings[key] else text
     return " ".join(text.split())[:500].rstrip(".")
 
 
@@ -39,17 +46,20 @@ def try_again(section: str) -> str:
 
 @contextmanager
 def optional(notices: list[Notice], loss: Notice) -> Iterator[None]:
-    """Carry on after a failure, with a notice of what it costs."""
+    """Carry on after a failure, with a notice of what it costs. Only a refusal is worth a loss that lasts."""
     try:
         yield
-    except ServiceError as error:
+    except WarehouseError as error:
+        if loss.lasts and not error.is_refusal:
+            raise
         if all(notice.code != loss.code for notice in notices):
-            notices.append(replace(loss, text=f"{loss.text} {error}"))
+            notices.append(replace(loss, remedy=str(error)))
 
 
-def problem_with(reply: Callable[[], Iterable[pa.Table]]) -> str | None:
+def tried(what: str, *attempts: Callable[[], Iterable[object]], required: bool, place: str = "") -> Access:
     try:
-        list(reply())
-    except ServiceError as error:
-        return str(error)
-    return None
+        for attempt in attempts:
+            list(attempt())
+    except WarehouseError as error:
+        return Access(what, required, str(error), place, error.code)
+    return Access(what, required, None, place)

@@ -43,11 +43,24 @@ class Scripts:
 
 
 @dataclass(frozen=True)
+class Pieces:
+    """For a log that splits long texts. Its rows get `joined_text` and `lacks_a_piece`."""
+
+    id: str
+    number: str  # from 0
+    text: str
+
+
+@dataclass(frozen=True)
 class Layout:
     """Its SQL is DuckDB's, over the export's columns, with the macros of connectors/files/values.sql."""
 
     recognises: Callable[[frozenset[str]], bool] = lambda columns: False  # an export, by its columns
+    takes_plain_files: bool = False  # too, when the dialect is known to be its platform's
     own_columns: tuple[str, ...] = ()
+    text_columns: tuple[str, ...] = TEXT  # an export needs one of these
+    user_columns: tuple[str, ...] = USER
+    rows: str = "{rows}"  # those of the export that count, with any columns that the values share
     time_columns: tuple[str, ...] = ("start_time",)  # the first that the export has is the start
     own_values: Mapping[str, str] = field(default_factory=dict)  # by the column of LOG_SCHEMA
     tags: tuple[str, ...] = (
@@ -55,6 +68,7 @@ class Layout:
     )  # what may say who is behind a query, besides its comments
     macros: str = ""
     scripts: Scripts | None = None
+    pieces: Pieces | None = None
 
     @property
     def columns(self) -> tuple[str, ...]:

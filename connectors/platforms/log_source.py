@@ -10,9 +10,11 @@ from typing import Protocol
 
 from connectors.catalog import Table
 from connectors.log import Log
+from connectors.notices import Notice
 
 TAG = "usage-advisor"  # on our own queries, as a query tag or a label
 UNTIL_AGAIN = "until a `sync --again`"  # in the words of a notice that lasts
+SAMPLE_DAYS = 14
 
 
 @dataclass(frozen=True)
@@ -24,21 +26,24 @@ class Patterns:
 
 
 @dataclass(frozen=True)
-class Notice:
-    """Something that a sync could not see. The store keeps it, and the advice repeats it."""
-
-    code: str  # tells it from others, whatever its words: "no-costs"
-    text: str  # the loss, then its cause and remedy
-    lasts: bool = False  # the stored days lack it too, so it holds until `sync --again` has replaced them
-
-
-@dataclass(frozen=True)
 class Access:
     """The outcome of trying one thing that a sync reads."""
 
-    what: str
+    what: str  # in words that name nothing of the user's
     required: bool
     problem: str | None  # the cause and the remedy
+    place: str = ""
+    code: str = ""  # the warehouse's own for the problem
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """Of a first sync, from the last `SAMPLE_DAYS`."""
+
+    queries: int
+    scanned_bytes: int
+    cost: float | None
+    cost_unit: str
 
 
 class Warehouse(Protocol):
@@ -48,7 +53,7 @@ class Warehouse(Protocol):
         """Every table, view and routine. `described` names those whose SQL the caller has from elsewhere."""
 
     def check(self) -> Iterator[Access]:
-        """Try, cheaply, everything that a sync reads."""
+        """Send the statements of a sync, for no day or few rows."""
 
 
 class LogSource(Protocol):
@@ -60,6 +65,14 @@ class LogSource(Protocol):
     @property
     def source(self) -> str:
         """Names the log in the store, alike however the warehouse was reached."""
+
+    @property
+    def if_unread(self) -> Notice | None:
+        """What is lost without it. None if a sync cannot go on."""
+
+    def check(self) -> Iterator[Access]: ...
+
+    def forecast(self) -> Forecast | None: ...
 
     def log(self, first: date, last: date) -> Log:
         """These whole UTC days, grouped. Read it to its end before asking for more."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
+from connectors.notices import Notice
 from connectors.platforms.chores import Rewrite
 from connectors.platforms.ddl import Ddl
 from connectors.platforms.layout import Layout
@@ -26,10 +27,14 @@ class ServerLogReader(Protocol):
 class Platform:
     dialect: str  # sqlglot's name for it, and its section in advisor.toml
     title: str
-    layout: Layout | None = None  # of its exports, if they have more than the plain columns
+    layouts: tuple[Layout, ...] = ()  # of its exports, if they have more than the plain columns
     server_log: Callable[[], ServerLogReader] | None = None  # a loader, since the reader needs DuckDB
     syntax: Syntax = field(default_factory=Syntax)
     ddl: Ddl = field(default_factory=Ddl)
     refresh: Rewrite | None = None  # of the statement by which it refreshes a table, which is group 1
     blind_spots: tuple[str, ...] = ()  # what its log never shows, for the reader of the advice
     has_hidden_readers: bool = False  # such as shares and streams, which only a sync finds
+    # What an export cannot have seen, if it has no `JobType.READ`, or if all its queries are one user's.
+    without_direct_reads: Notice | None = None
+    with_one_user: Notice | None = None
+    how_to_see_texts: str = "with a role that may see every query's text"

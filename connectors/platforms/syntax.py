@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
 
+CUT_SHORT = "\n<cut short>"  # put at the end of a text of which a log is known to lack a part
+
 
 class RowValues(Enum):
     """When a table's own name stands for its whole row, as in `to_json(t)`."""

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 from dataclasses import dataclass
 
@@ -7,6 +8,7 @@ import pytest
 import yaml
 
 from connectors.duck import connect
+from tests.kit import Advice
 from tests.sync.doubles import EMULATOR, BigQueryDouble, SnowflakeDouble, serving
 from tests.sync.seeds import bigquery_views, snowflake_views
 from usage_advisor.cli import main
@@ -48,7 +50,10 @@ def project(demo, tmp_path, monkeypatch):
     monkeypatch.chdir(folder)
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("COLUMNS", "1000")
-    for name in ("DBT_PROFILES_DIR", "DBT_PROFILE", "DBT_TARGET", "GOOGLE_APPLICATION_CREDENTIALS"):
+    for name in [
+        *(name for name in os.environ if re.match("DBT_(ENGINE|PROFILE|TARGET)", name)),
+        "GOOGLE_APPLICATION_CREDENTIALS",
+    ]:
         monkeypatch.delenv(name, raising=False)
     return folder
 
@@ -87,6 +92,9 @@ class Site:
         views = self.views(rows, self.folder, **more)
         self.double.load(views)
         return views
+
+    def advice(self, advisor, *arguments):
+        return Advice(json.loads(advisor("recommend", "--format", "json", *arguments).out))
 
     def stored(self, sql="select coalesce(sum(queries), 0) from runs"):
         with connect(str(self.folder / ".advisor/usage.duckdb"), read_only=True) as db:

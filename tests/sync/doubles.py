@@ -1,11 +1,13 @@
 """Loopback stand-ins for the two warehouses. Both run the SQL that they are sent, on DuckDB."""
 
 import json
+import operator
 import re
 import subprocess
 import threading
 from contextlib import contextmanager
 from datetime import datetime
+from functools import reduce
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
@@ -17,6 +19,7 @@ import sqlglot
 from sqlglot import exp
 
 from connectors.duck import connect
+from tests.sync.seeds import audit_entry
 
 EMULATOR = Path(__file__).parents[2] / ".venv-emulator" / "bin"
 
@@ -101,6 +104,10 @@ class BigQueryDouble:
     def __init__(self):
         self.db = connect()
         self.jobs = {}
+        self.datasets = {"marts": "US"}
+        self.estimate = 0  # of a scan of JOBS, which counts other projects' jobs too
+        self.audit_log = [audit_entry("staging.stg", "JOB", job_project="analytics")]
+        self.audit_role = "privateLogViewer"
         self.load({})
 
     def load(self, views, place="analytics/us"):
@@ -127,7 +134,11 @@ class BigQueryDouble:
             return 200, {"access_token": "right-horse", "expires_in": 3600}
         if headers["authorization"] != "Bearer right-horse":
             return _error(401, "authError", "Request had invalid authentication credentials.")
+        if url.path == "/v2/entries:list":
+            return self._entries(json.loads(body))
         kind, _, name = url.path.split("/", 5)[5].partition("/")
+        if kind == "datasets":
+            return 200, {"datasets": [_dataset(name, region) for name, region in self.datasets.items()]}
         if kind == "jobs":
             self.lookups += not name.isdigit()
             if configuration := {"query": {"query": ""}} if name.isdigit() else self.jobs.get(name):
@@ -143,8 +154,24 @@ class BigQueryDouble:
         for pattern, fault in self.faults:
             if re.search(pattern, self.statements[-1], re.DOTALL):
                 return _FAULTS[fault]
+        if "JOBS" in request["query"] and self.estimate > int(request.get("maximumBytesBilled", 1 << 62)):
+            return _FAULTS["cap"]
         self.results.append(self.db.sql(_for_duckdb(request)).to_arrow_table())
         return self._page(len(self.results) - 1, 0)
+
+    def _entries(self, request):
+        """Pages of two, after an empty one, as Cloud Logging may send."""
+        if not self.audit_role:
+            return 403, {
+                "error": {"code": 403, "message": "Permission denied", "status": "PERMISSION_DENIED"}
+            }
+        if "pageToken" not in request:
+            return 200, {"nextPageToken": "0"}
+        visible = self.audit_log if self.audit_role == "privateLogViewer" else []
+        found = [entry for entry in visible if _passes(entry, request["filter"])]
+        start = int(request["pageToken"])
+        more = {"nextPageToken": str(start + 2)} if start + 2 < len(found) else {}
+        return 200, {"entries": found[start : start + 2], **more}
 
     def _page(self, number, start):
         table, end = self.results[number], start + self.page_rows
@@ -156,6 +183,23 @@ class BigQueryDouble:
             "rows": [{"f": [_cell(value) for value in row.values()]} for row in table[start:end].to_pylist()],
             **({"pageToken": str(end)} if end < len(table) else {}),
         }
+
+
+def _dataset(name, region):
+    return {"datasetReference": {"projectId": "analytics", "datasetId": name}, "location": region}
+
+
+def _passes(entry, filter):
+    """Of Cloud Logging's query language: terms that are joined by AND."""
+    tests = {"=": operator.eq, ":": operator.contains, ">=": operator.ge, "<": operator.lt}
+    log, *terms = filter.split(" AND ")
+    assert log == 'log_id("cloudaudit.googleapis.com/data_access")'
+    for term in terms:
+        negated, path, test, values = re.fullmatch(r"(NOT )?([\w.]+)(>=|[=:<])(.+)", term).groups()
+        found = reduce(lambda part, key: part.get(key, {}), path.split("."), entry) or ""
+        if any(tests[test](found, value) for value in re.findall(r'"([^"]*)"', values)) == bool(negated):
+            return False
+    return True
 
 
 def _error(status, reason, message):

@@ -11,6 +11,8 @@ import tests.conftest  # noqa: F401  (keeps the client on loopback)
 from connectors.platforms.grouping import GroupedLog
 from connectors.platforms.log_source import Patterns
 from connectors.platforms.snowflake import source as snowflake
+from connectors.platforms.snowflake.session import Session
+from connectors.platforms.snowflake.sign_in import arguments_from_dbt
 from tests.sync.doubles import SnowflakeDouble
 from tests.sync.seeds import TODAY, ago, select, snowflake_views
 from usage_advisor.config import Config
@@ -44,13 +46,13 @@ def measure(name, log, folder):
     print(f"{name}, plain pull: {len(plain):,} rows, {plain.nbytes / 1e6:,.1f} MB")
     double.load(views)
     double.control(page_rows=50_000)
-    session = snowflake.Session(snowflake.arguments_from_dbt(double.target), 900)
+    session = Session(arguments_from_dbt(double.target), 900)
     warehouse = snowflake.Snowflake(session, Patterns(tag_pattern(Config()), VERBATIM), GroupedLog(folder))
     groups = counted = 0
     for back in range(1, 150, 30):
         for batch in warehouse.log(TODAY - timedelta(back + 29), TODAY - timedelta(back)).batches:
             groups, counted = groups + len(batch), counted + sum(batch["queries"].to_pylist())
-    assert (counted, warehouse.warnings) == (len(log), [])
+    assert (counted, warehouse.notices) == (len(log), [])
     sent = double.control()
     print(f"{name}, sync: {groups:,} groups, {sent['rows'] - groups:,} texts, {sent['bytes'] / 1e6:,.1f} MB")
     session.close()

@@ -2,6 +2,7 @@
 
 import json
 from datetime import UTC, datetime, time, timedelta
+from itertools import count
 
 import pyarrow as pa
 
@@ -14,6 +15,8 @@ HASH = r"md5(regexp_replace(lower(query_text), '\s|--[^\n]*|(?s:/\*.*?\*/)|''[^'
 SNOWFLAKE_HASH = f"if(regexp_matches(query_text, '(?i)\\bselect\\b'), {HASH}, md5(query_text))"
 TABLE = "struct(project_id varchar, dataset_id varchar, table_id varchar)"
 
+_ids = count()
+
 
 def ago(days, hour=0):
     return datetime.combine(TODAY - timedelta(days), time(hour), UTC)
@@ -21,6 +24,24 @@ def ago(days, hour=0):
 
 def query(text, days_ago=10, user="ANA", **more):
     return {"query_text": text, "start_time": ago(days_ago), "user_name": user, **more}
+
+
+def audit_entry(table, reason="CREATE_READ_SESSION", days_ago=1, job_project=None, user="spark", **read):
+    """A read of `analytics.DATASET.TABLE`, as Cloud Logging's API gives it."""
+    dataset, name = table.split(".")
+    if job_project:
+        read["jobName"] = f"projects/{job_project}/jobs/j1"
+    return {
+        "insertId": f"i{next(_ids)}",
+        "timestamp": ago(days_ago, 2).strftime("%Y-%m-%dT%H:%M:%S.123456789Z"),
+        "resource": {"type": "bigquery_dataset", "labels": {"dataset_id": dataset}},
+        "protoPayload": {
+            "serviceName": "bigquery.googleapis.com",
+            "resourceName": f"projects/analytics/datasets/{dataset}/tables/{name}",
+            "authenticationInfo": {"principalEmail": f"{user}@analytics.iam.gserviceaccount.com"},
+            "metadata": {"tableDataRead": {"reason": reason, **read}},
+        },
+    }
 
 
 def view(columns, rows=()):
@@ -95,7 +116,8 @@ def routine(kind):
 def snowflake_views(rows, project=None, **more):
     log = _log(rows)
     tables, columns = _catalog(project, str.upper)
-    given = {"tables": tables, "columns": columns}
+    warehouses = [{"name": "SMALL", "size": "Small", "is_current": "Y"}]
+    given = {"tables": tables, "columns": columns, "shown_warehouses": warehouses}
     layouts = {
         "tables": f"""{NAME}, table_type varchar, {varchars("is_dynamic is_iceberg is_hybrid")},
             bytes bigint, deleted timestamptz,
@@ -120,6 +142,7 @@ def snowflake_views(rows, project=None, **more):
             f"{kind}_policies": varchars("policy_catalog policy_schema policy_name policy_body deleted")
             for kind in ("masking", "row_access", "projection", "aggregation")
         },
+        "shown_warehouses": varchars("name size is_current"),
         "shown_alerts": varchars("database_name schema_name name condition action"),
         "shown_streams": varchars("database_name schema_name name table_name"),
         "streams": varchars("stream_catalog stream_schema stream_name table_name deleted"),

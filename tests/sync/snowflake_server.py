@@ -15,9 +15,11 @@ import threading
 import warnings
 from importlib import import_module
 from pathlib import Path
+from urllib.parse import parse_qs
 
 import duckdb
 import pyarrow as pa
+import pyarrow.compute as pc
 import uvicorn
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -31,7 +33,7 @@ server = import_module("fakesnow.server")  # only now, so that its DuckDB downlo
 to_ipc = server.to_ipc
 
 state = {"faults": [], "statements": [], "logins": [], "page_rows": 2000, "rows": 0, "bytes": 0}
-state["locator"] = "AB123"
+state.update(locator="AB123", is_admin=False)
 pages = []
 
 
@@ -69,17 +71,22 @@ async def login(request, body):
 async def query(request, body):
     sql = body["sqlText"]
     state["statements"].append(sql)
-    for pattern, fault in state["faults"]:
+    # The documented grants do not open STREAMS.
+    for pattern, fault in [*state["faults"], *([] if state["is_admin"] else [(r"\.streams\b", "deny")])]:
         if re.search(pattern, sql, re.DOTALL):
             if fault == "deny":
                 return refusal("002003", "SQL compilation error: Object does not exist or not authorized.")
+            if fault == "timeout":
+                return refusal(
+                    "000630", "Statement reached its statement or warehouse timeout of 900 second(s)."
+                )
             if fault == "no warehouse":
                 return refusal("000606", "No active warehouse selected in the current session.")
             if fault == "hang":
                 await asyncio.sleep(20)
             return Response(b"{", headers={"content-length": "100"})  # the server then drops the connection
     body["sqlText"] = re.sub(
-        r"show (.*) in account",
+        r"^show (.*?)(?: in account)?$",
         lambda m: f"select * from snowflake.account_usage.shown_{m[1].replace(' ', '_')}",
         sql.replace("current_account()", repr(state["locator"])).replace(
             "current_region()", "'AWS_US_WEST_2'"
@@ -90,6 +97,7 @@ async def query(request, body):
         return refusal("001003", reply["message"])
     if rowset := reply["data"].get("rowsetBase64"):
         table = pa.ipc.open_stream(base64.b64decode(rowset)).read_all()
+        table = pa.table(list(map(spoiled, table.columns)), schema=table.schema)
         state["rows"] += len(table)
         state["bytes"] += table.nbytes
         first, *rest = (table.slice(i, state["page_rows"]) for i in range(0, len(table), state["page_rows"]))
@@ -97,6 +105,22 @@ async def query(request, body):
         if rest:
             reply["data"].update(chunks=[page(request, part) for part in rest], chunkHeaders={"x-page": "1"})
     return JSONResponse(reply)
+
+
+def spoiled(column):
+    """Snowflake sends what it was given, which may not be UTF-8. Here `<FF>` stands for such a byte."""
+    if not pa.types.is_string(column.type):
+        return column
+    column = pc.replace_substring(column, b"<FF>".hex().upper(), "FF")
+    return pc.replace_substring(column.cast(pa.binary()), b"<FF>", b"\xff").combine_chunks().view(pa.string())
+
+
+async def token(request):
+    form = parse_qs((await request.body()).decode())
+    is_right = request.headers["authorization"] == "Basic " + base64.b64encode(b"app:app-horse").decode()
+    if is_right and form == {"grant_type": ["refresh_token"], "refresh_token": ["refresh-horse"]}:
+        return JSONResponse({"access_token": "access-horse", "expires_in": 600})
+    return JSONResponse({"error": "invalid_grant"}, 400)
 
 
 def page(request, part):
@@ -110,7 +134,7 @@ async def control(request, body):
     if folder := body.pop("load", None):
         load(folder)
         pages.clear()
-        state["locator"] = "AB123"
+        state.update(locator="AB123", is_admin=False)
     state.update(body)
     return JSONResponse(state)
 
@@ -124,6 +148,8 @@ async def app(scope, receive, send):
         body = await request.body()
         is_packed = request.headers.get("content-encoding") == "gzip"
         reply = await route(request, json.loads(gzip.decompress(body) if is_packed else body))
+    elif scope["path"] == "/oauth/token-request":
+        reply = await token(Request(scope, receive))
     elif scope["path"].startswith("/pages/"):
         content = gzip.compress(pages[int(scope["path"].rpartition("/")[2])], 1)
         reply = Response(content, headers={"content-encoding": "gzip"})

@@ -5,6 +5,8 @@ import pytest
 from cryptography.hazmat.primitives import serialization as keys
 from cryptography.hazmat.primitives.asymmetric import rsa
 
+from connectors.platforms.bigquery import sql
+from connectors.platforms.bigquery.sign_in import credentials_of
 from tests.sync.seeds import ago, bigquery_views, query
 
 ACCOUNTS = "select account_name from analytics.marts.dim_accounts"
@@ -24,10 +26,10 @@ def test_a_script_is_counted_once_and_tags_its_children_past_midnight(bigquery, 
     bigquery.load([{**script, "start_time": ago(1) - timedelta(seconds=1)}, *children])
     advisor("sync")
 
-    sql = """select count(*), sum(queries), sum(cost) * 2 ** 20,
+    totals = """select count(*), sum(queries), sum(cost) * 2 ** 20,
             bool_and(client_tags like '%dim_users%')
         from runs join senders using (sender)"""
-    assert bigquery.stored(sql) == [(3, 2, 2000, True)]
+    assert bigquery.stored(totals) == [(3, 2, 2000, True)]
 
 
 def test_equal_hashes_never_merge_different_tables(bigquery, advisor):
@@ -135,3 +137,46 @@ def test_a_service_account_signs_in_and_is_told_the_remedy(
     bigquery.profile(method=method, token=None, keyfile="key.json", keyfile_json=key)
     bigquery.double.fail((".", fault))
     assert remedy in advisor("sync", status=3).err
+
+
+def test_a_federated_identity_gets_its_token_from_the_profiles_endpoint(bigquery):
+    endpoint = {
+        "type": "entra",
+        "request_url": f"{bigquery.target['api_endpoint']}/token",
+        "request_data": "a=b",
+    }
+    pool = "//iam.googleapis.com/projects/1/locations/global/workloadIdentityPools/p/providers/entra"
+    profile = {
+        "method": "external-oauth-wif",
+        "workload_pool_provider_path": pool,
+        "token_endpoint": endpoint,
+    }
+    assert credentials_of(profile).retrieve_subject_token(None) == "right-horse"
+
+
+def test_an_estimate_that_counts_other_projects_does_not_stop_a_sync(bigquery, advisor):
+    bigquery.load([query(ACCOUNTS)])
+    bigquery.double.estimate = 500 << 30
+    bigquery.configure(max_gib_billed=100)
+    assert "Raise `max_gib_billed`" in advisor("sync", "--days", 11, status=3).err
+    bigquery.configure()
+    advisor("sync", "--days", 11)
+    assert bigquery.stored() == 1
+
+
+def test_a_log_that_is_truly_over_the_cap_is_refused(bigquery, advisor, monkeypatch):
+    bigquery.load([query(ACCOUNTS)])
+    bigquery.double.estimate = 500 << 30
+    monkeypatch.setattr(sql, "VOLUME", sql.VOLUME.replace("1000 *", "1e13 *"))
+    assert "Raise `max_gib_billed`" in advisor("sync", "--days", 11, status=3).err
+
+
+def test_the_region_is_where_the_models_are_and_a_wrong_one_is_found(bigquery, advisor):
+    bigquery.load([])
+    bigquery.double.load(bigquery_views([query(ACCOUNTS)]), "analytics/europe-west2")
+    bigquery.double.datasets = {"Marts": "europe-west2", "unrelated": "asia-east1"}
+    advisor("sync", "--days", 11)
+    assert bigquery.stored("select source from runs") == "bigquery/analytics/europe-west2"
+
+    bigquery.profile(location="US")
+    assert 'Add "europe-west2" to `regions`' in advisor("doctor", status=1).out

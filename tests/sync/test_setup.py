@@ -8,8 +8,6 @@ import tomllib
 import pytest
 from pydantic import BaseModel
 
-from connectors.dbt.profile import load_target
-from connectors.errors import InputError
 from tests.sync.doubles import serving
 from tests.sync.seeds import query
 from usage_advisor.config import Config, load_config
@@ -61,11 +59,40 @@ def test_a_bad_setting_is_named(text, named, project, advisor):
 
 
 def test_doctor_passes_a_new_project_that_can_connect(site, advisor):
-    site.load([])
+    site.load([query("select 1", days_ago=n) for n in range(14)])
     out = advisor("doctor").out
+    assert not re.search("(?m)^(warning|fault)", out)
+    assert re.search(
+        r"about (365|180) queries and scan 0.00 GiB, for about [\d.]+ USD", " ".join(out.split())
+    )
+    assert any("group by text_key" in statement for statement in site.double.statements)
     assert "can be read" in out
     assert "Run `advisor sync`" in out
     assert not (site.folder / ".advisor").exists()
+
+
+def test_doctor_asks_about_an_empty_log(site, advisor):
+    site.load([])
+    assert "right account or region" in advisor("doctor").out
+
+
+def test_a_bundle_has_codes_and_counts_and_names_nothing(site, advisor):
+    site.load(
+        [query("select region from analytics.marts.dim_accounts where tier = 'gold'"), query("selec x")]
+    )
+    advisor("sync", "--days", 11)
+    site.double.fail(("grants_to_shares|SCHEMATA_LINKS", "deny"))
+    site.configure(target="prod")
+    advisor("doctor", "--bundle", "bundle.json")
+
+    text = (site.folder / "bundle.json").read_text()
+    bundle = json.loads(text)
+    assert any(re.search("(SHARES|LINKS) .*(2003|accessDenied)", check["code"]) for check in bundle["checks"])
+    assert all(check["code"] for check in bundle["checks"])
+    assert bundle["settings"] == {site.kind: {"days_per_chunk": "set", "target": "set"}}
+    assert (bundle["analysis"]["queries"], bundle["analysis"]["not_understood"]) == (2, {"unparsed": 1})
+    names = r"\bana\b|analytics|dim_|region|gold|horse|prod|acme|auditor|quillbeam|127\.0|ab123|/tmp"
+    assert not re.search(names, text.lower())
 
 
 def test_doctor_with_files_only(project, small_log, advisor):
@@ -109,34 +136,6 @@ def test_a_project_that_was_never_compiled_can_be_synced(bigquery, advisor):
     shutil.rmtree(bigquery.folder / "target")
     advisor("sync")
     assert bigquery.stored() == 1
-
-
-def test_the_profile_is_found_and_rendered_as_dbt_does(project, tmp_path, monkeypatch):
-    (project / "profiles.yml").unlink()
-    assert load_target(project) is None
-    (tmp_path / ".dbt").mkdir()
-    (tmp_path / ".dbt/profiles.yml").write_text("""
-        quillbeam:
-          target: "{{ env_var('WHERE', 'dev') }}"
-          outputs:
-            dev: &dev {user: ana, port: "{{ env_var('PORT', '443') | as_number }}"}
-            prod: {<<: *dev, password: "{{ env_var('UNSET_SECRET') }}"}""")
-    assert load_target(project) == {"user": "ana", "port": "443"}
-    with pytest.raises(InputError, match="UNSET_SECRET"):
-        load_target(project, "prod")
-    with pytest.raises(InputError, match="no target `ci`"):
-        load_target(project, "ci")
-
-    monkeypatch.setenv("DBT_PROFILES_DIR", str(tmp_path))
-    (tmp_path / "profiles.yml").write_text("quillbeam:\n  password: horse: [")
-    with pytest.raises(InputError, match="not valid YAML at line 2") as error:
-        load_target(project)
-    assert "horse" not in str(error.value)
-    for value in ("!!int horse", "2024-13-45", '"{{ 1 / 0 }}"'):
-        (tmp_path / "profiles.yml").write_text(f"quillbeam:\n outputs:\n  default:\n   password: {value}")
-        with pytest.raises(InputError, match=r"profiles\.yml") as error:
-            load_target(project)
-        assert "horse" not in str(error.value)
 
 
 @pytest.fixture
@@ -193,3 +192,5 @@ def test_dbt_clouds_token(cloud, project, advisor, monkeypatch):
         '[dbt_cloud]\nurl = "http://dbt.invalid"\naccount_id = 1\njob_id = 2'
     )
     assert "must start with https" in advisor("sync", status=2).err
+    (project / "advisor.toml").write_text("[dbt_cloud]\naccount_id = 1\njob_id = 2")
+    assert "Set `url` under [dbt_cloud]" in advisor("sync", status=2).err

@@ -9,10 +9,13 @@ from cryptography.hazmat.primitives import serialization as keys
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from connectors.platforms import grouping
+from connectors.platforms.snowflake.session import Session
+from connectors.platforms.snowflake.sign_in import arguments_from_dbt
 from tests.sync.doubles import EMULATOR
 from tests.sync.seeds import ago, query
 
 ACCOUNTS = "select account_name from analytics.marts.dim_accounts"
+APP = {"oauth_client_id": "app", "oauth_client_secret": "app-horse"}
 PARTS = ("database", "schema", "object_name")
 ACCESSED = "select distinct #2, #3 from access_history order by all"
 
@@ -93,6 +96,73 @@ def test_a_key_pair_from_the_profile(form, snowflake, advisor, tmp_path, monkeyp
     monkeypatch.setenv("PHRASE", "locked-horse")
     advisor("doctor")
     assert snowflake.double.control()["logins"][0]["AUTHENTICATOR"] == "SNOWFLAKE_JWT"
+
+
+@pytest.mark.parametrize(
+    ("profile", "sent"),
+    [
+        ({"method": "warehouse"}, {"PASSWORD": "right-horse"}),
+        ({"method": "warehouse_mfa"}, {"AUTHENTICATOR": "USERNAME_PASSWORD_MFA"}),
+        (
+            {"method": "programmatic_access_token", "token": "pat-horse"},
+            {"AUTHENTICATOR": "PROGRAMMATIC_ACCESS_TOKEN", "TOKEN": "pat-horse"},
+        ),
+        (
+            {"method": "snowflake_oauth_jwt", "jwt_token": "jwt-horse"},
+            {"AUTHENTICATOR": "OAUTH", "TOKEN": "jwt-horse"},
+        ),
+        ({"authenticator": "jwt", "token": "jwt-horse"}, {"AUTHENTICATOR": "OAUTH", "TOKEN": "jwt-horse"}),
+        ({"method": "snowflake_oauth", "refresh_token": "refresh-horse", **APP}, {"TOKEN": "access-horse"}),
+        ({"authenticator": "oauth", "token": "refresh-horse", **APP}, {"TOKEN": "access-horse"}),
+    ],
+)
+def test_dbts_ways_to_sign_in(profile, sent, snowflake):
+    snowflake.load([])
+    Session(arguments_from_dbt(snowflake.target | profile), 10).close()
+    assert sent.items() <= snowflake.double.control()["logins"][0].items()
+
+
+def test_ways_to_sign_in_that_need_a_browser_or_a_cloud():
+    def arguments(**profile):
+        return arguments_from_dbt({"account": "acme", **profile})
+
+    assert arguments(method="sso")["authenticator"] == "externalbrowser"
+    federated = {"workload_identity_provider": "AWS"}
+    assert arguments(method="workload_identity", **federated) == {
+        "account": "acme",
+        "authenticator": "workload_identity",
+        **federated,
+    }
+
+
+def test_an_expired_refresh_token_and_an_unknown_method_are_explained(snowflake, advisor):
+    snowflake.profile(authenticator="oauth", token="old-horse", **APP)
+    assert "may have expired" in advisor("sync", status=3).err
+    snowflake.profile(method="telepathy")
+    assert "`telepathy` is not known" in advisor("sync", status=2).err
+
+
+def test_a_text_that_is_not_utf_8_blocks_nothing(snowflake, advisor):
+    view = {"table_catalog": "A", "table_schema": "B", "table_name": "V", "view_definition": "select '<FF>'"}
+    snowflake.load([query(f"{ACCOUNTS} where region = '<FF>'", user="A<FF>")], views=[view])
+    advisor("sync", "--days", 11)
+    assert snowflake.stored("select query_text from samples") == f"{ACCOUNTS} where region = '\ufffd'"
+
+
+def test_a_timeout_is_no_lost_access_and_a_refusal_is_asked_once(snowflake, advisor):
+    def costed():
+        return sum("query_attribution" in statement for statement in snowflake.double.statements)
+
+    snowflake.load([query(ACCOUNTS)])
+    snowflake.double.fail(("query_attribution", "timeout"))
+    said = advisor("sync", "--days", 11, status=3).err
+    assert "raise `timeout_seconds`" in said
+    assert "Costs are estimates" not in said
+    assert sum("group by text_key" in statement for statement in snowflake.double.statements) == costed() == 1
+
+    snowflake.double.fail(("query_attribution", "deny"))
+    advisor("sync", "--days", 11)
+    assert costed() == 2
 
 
 def test_costs_and_access_history_and_what_their_failure_costs(snowflake, advisor):
@@ -196,9 +266,10 @@ def test_readers_that_leave_no_query_hold_their_tables(snowflake, advisor):
             outside("ADS", view_definition="create view ads as select network from marts.fct_ad_attribution;")
         ],
     )
+    snowflake.double.control(is_admin=True)
     advisor("sync")
     snowflake.double.fail((r"grants_to_shares|\.streams", "deny"))  # a later failure forgets no reader
-    assert "Streams on which the role has no privilege" in advisor("sync").err
+    assert "through shares" in advisor("sync").err
     advice = json.loads(advisor("recommend", "--format", "json").out)
 
     held = " ".join(f"{each['model']}: {each['reason']}" for each in advice["held"])

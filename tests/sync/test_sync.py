@@ -81,7 +81,7 @@ def test_a_text_is_fetched_once_in_a_sync(site, advisor):
     advisor("sync", "--days", 35)
 
     assert site.stored() == 30
-    (asked,) = (statement for statement in site.double.statements if "_id as sample_id" in statement)
+    (asked,) = (statement for statement in site.double.statements if "as sample_id, query" in statement)
     assert len(re.findall(r"q\d{9}", asked)) == 3
 
 

@@ -8,7 +8,7 @@ from duckdb import DuckDBPyConnection
 
 from connectors.catalog import CatalogColumn, ObjectKind, Table
 from connectors.log import log_batch
-from connectors.platforms.log_source import Notice
+from connectors.notices import Notice
 from usage_advisor.history.folding import chunks, fold, script
 
 # Format 1 kept its notices as sentences. These are the codes of those that outlast a sync, by their start.

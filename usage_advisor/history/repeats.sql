@@ -66,5 +66,7 @@ update runs set {uncounted}, by_id = null, by_content = null where rowid in (sel
 delete from arrivals where row in (select row from repeats where is_new and not differs);
 update arrivals set {uncounted}, by_id = null, by_content = null where row in (select row from repeats where is_new);
 
-update arrivals set {uncounted} where day in (select day from runs where source is not null);
+update arrivals set {uncounted}
+where day in (select day from runs where source is not null)
+    and {part_of_day} in (select {part_of_day} from runs where source is not null);
 insert into runs by name select {run_columns}, start_time, is_running, by_id, by_content from arrivals;

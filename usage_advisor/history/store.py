@@ -19,7 +19,7 @@ from connectors.credentials import without_credentials
 from connectors.duck import connect, literal
 from connectors.errors import InputError
 from connectors.log import Log
-from connectors.platforms.log_source import Notice
+from connectors.notices import Notice
 from usage_advisor.history import migration
 from usage_advisor.history.folding import chunks, fold, script
 
@@ -32,6 +32,8 @@ _RUN_COLUMNS = (
 )
 # An import of a synced day counts for nothing, but may have seen a reader that the sync cannot.
 _UNCOUNTED = "queries = 0, seconds = 0, cost = 0"
+# Reads that are no queries are logged apart from those, so neither kind stands in for the other.
+_PART_OF_DAY = "(day, shape in (select shape from samples where job_type in ('read', 'trace')))"
 _MEMORY_LIMIT = "1GB"  # past it, DuckDB spills to disk
 
 
@@ -50,7 +52,11 @@ class Store:
         with self._transaction():
             before = self._queries("runs")
             self._stage(log, on_rows)
-            self.db.execute(script("repeats.sql").format(uncounted=_UNCOUNTED, run_columns=_RUN_COLUMNS))
+            self.db.execute(
+                script("repeats.sql").format(
+                    uncounted=_UNCOUNTED, run_columns=_RUN_COLUMNS, part_of_day=_PART_OF_DAY
+                )
+            )
             return max(0, self._queries("runs") - before)
 
     def replace_days(self, source: str, days: Sequence[date], log: Log, *, is_partial: bool = False) -> int:
@@ -66,9 +72,11 @@ class Store:
             )
             execute("delete from staged where day not in (from asked)")
             # A day that the warehouse has already forgotten leaves what we have alone.
-            sent = "day in (select day from staged)"
-            execute(f"delete from runs where {sent} and source = ?", [source])
-            execute(f"update runs set {_UNCOUNTED} where {sent} and source is null")
+            execute("delete from runs where day in (select day from staged) and source = ?", [source])
+            execute(
+                f"update runs set {_UNCOUNTED} "
+                f"where source is null and {_PART_OF_DAY} in (select {_PART_OF_DAY} from staged)"
+            )
             columns = f"{_RUN_COLUMNS}, if(queries = 1, start_time, null) as start_time"
             execute(f"insert into runs by name select {columns}, ? as source from staged", [source])
             execute("delete from synced_days where day in (from asked) and source = ?", [source])
@@ -94,7 +102,10 @@ class Store:
 
     def catalog(self) -> tuple[dict[str, Table], list[Notice]]:
         """The live catalog of the last sync, and what that sync could not see."""
-        return self.document("catalog", dict[str, Table]) or {}, self.document("notices", list[Notice]) or []
+        return self.document("catalog", dict[str, Table]) or {}, self.notices()
+
+    def notices(self) -> list[Notice]:
+        return self.document("notices", list[Notice]) or []
 
     def save_documents(self, **documents: object) -> None:
         """Keep records as JSON, by name: whatever is to be stored that is not a query."""

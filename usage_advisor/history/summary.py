@@ -14,6 +14,7 @@ from duckdb import DuckDBPyConnection
 
 from connectors.errors import InputError
 from connectors.log import JobType
+from connectors.notices import Notice
 from usage_advisor.config import Prices
 from usage_advisor.history.actors import Actor, ActorKind, Sender
 from usage_advisor.history.folding import script
@@ -104,6 +105,9 @@ class History:
     has_cost: bool
     cost_is_estimate: bool
     sampled_days: frozenset[date] = frozenset()  # on which a log held only slow or sampled statements
+    traces: Sequence[Shape] = ()  # see `JobType.TRACE`; they are not among the shapes
+    notices: Sequence[Notice] = ()  # what the last sync could not see
+    user_count: int = 0  # of the warehouse's accounts
 
     @property
     def first_day(self) -> date:
@@ -149,7 +153,10 @@ def summarise(
         start=start,
         end=end,
         days=history_days,
-        shapes=[shape for shape in shapes.values() if shape.runs],
+        shapes=[shape for shape in shapes.values() if shape.runs and shape.job_type is not JobType.TRACE],
+        notices=store.notices(),
+        user_count=_user_count(db),
+        traces=[shape for shape in shapes.values() if shape.runs and shape.job_type is JobType.TRACE],
         actors=actors,
         has_cost=has_cost,
         cost_is_estimate=cost_is_estimate,
@@ -184,6 +191,11 @@ def _register_actors(db: DuckDBPyConnection, identify: Identify) -> list[Actor]:
     }
     db.register("actors", pa.table(columns))
     return list(ids)
+
+
+def _user_count(db: DuckDBPyConnection) -> int:
+    [(users,)] = db.execute("select count(distinct user_name) from senders").fetchall()
+    return int(users)
 
 
 def _register_prices(db: DuckDBPyConnection, prices: Prices) -> None:

@@ -1,9 +1,11 @@
 """Which warehouse to read, and how to reach it: from what the user already has."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+from connectors.dbt.environment import dbt_environment
 from connectors.dbt.profile import load_target
 from connectors.errors import InputError
 from connectors.names import TableName
@@ -29,14 +31,29 @@ def connected(inputs: Inputs, project: Project) -> Iterator[Connection]:
     profile = _profile(inputs, named)
     dialect = _first_to_sync(named, profile.get("type"), project.adapter, config.dialect)
     with ExitStack() as cleanup:
+        cleanup.enter_context(_as_dbt_sees_it(inputs))
         site = Site(
             profile=profile if profile.get("type") == dialect else {},
             databases=_databases(project, config),
+            schemas=_schemas(project, config),
             folder=inputs.folder,
             patterns=Patterns(client_tags=tag_pattern(config), verbatim=VERBATIM),
             cleanup=cleanup,
         )
         yield connectors()[dialect].open(config.of_platform(dialect), site)
+
+
+@contextmanager
+def _as_dbt_sees_it(inputs: Inputs) -> Iterator[None]:
+    """`.env` may set variables that the clients read, such as GOOGLE_APPLICATION_CREDENTIALS."""
+    environment = dbt_environment(inputs.project_root or inputs.folder)
+    added = {name: value for name, value in environment.items() if name not in os.environ}
+    os.environ.update(added)
+    try:
+        yield
+    finally:
+        for name in added:
+            os.environ.pop(name, None)
 
 
 def _named_in_settings(config: Config) -> str | None:
@@ -45,7 +62,7 @@ def _named_in_settings(config: Config) -> str | None:
     return min(named, key=lambda dialect: config.of_platform(dialect).needs_profile, default=None)
 
 
-def _profile(inputs: Inputs, named: str | None) -> dict[str, Any]:
+def _profile(inputs: Inputs, named: str | None) -> Mapping[str, Any]:
     sections = [inputs.config.of_platform(dialect) for dialect in ([named] if named else connectors())]
     if not all(section.needs_profile for section in sections):
         return {}
@@ -69,3 +86,12 @@ def _databases(project: Project, config: Config) -> list[str]:
     tables = (node.table for node in project.nodes.values() if node.table and node.kind is NodeKind.MODEL)
     names = (TableName.of(in_production(table, config.production)) for table in tables)
     return sorted({name.database for name in names if name.database})
+
+
+def _schemas(project: Project, config: Config) -> dict[str, list[str]]:
+    tables = (in_production(node.table, config.production) for node in project.nodes.values() if node.table)
+    found: dict[str, set[str]] = {}
+    for name in map(TableName.of, tables):
+        if name.database and name.schema:
+            found.setdefault(name.database, set()).add(name.schema)
+    return {database: sorted(schemas) for database, schemas in found.items()}

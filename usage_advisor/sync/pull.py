@@ -10,8 +10,10 @@ import pyarrow.compute as pc
 from connectors.catalog import ObjectKind, Table
 from connectors.dbt.cloud import fetch_artifacts
 from connectors.log import Log
+from connectors.notices import Notice
 from connectors.platforms.connecting import Connection
-from connectors.platforms.log_source import FileSource, Notice
+from connectors.platforms.faults import optional
+from connectors.platforms.log_source import FileSource
 from connectors.project import Project
 from reports.formatting import count
 from usage_advisor.analysis.models import make_models
@@ -24,7 +26,10 @@ from usage_advisor.sync.periods import Period, periods_to_pull
 Say = Callable[[str], None]
 
 _UNFINISHED = Notice(
-    "unfinished", "The last sync did not finish, so some reads may be missing. Run `advisor sync` again."
+    "unfinished",
+    "The last sync did not finish, so some reads may be missing.",
+    "Run `advisor sync` again.",
+    hides_readers=True,
 )
 
 
@@ -82,6 +87,7 @@ class _Pull:
         store.adopt(connection.dialect)
         self._tables, earlier = store.catalog()
         self._lasting = [notice for notice in earlier if notice.lasts]
+        self._unread: list[Notice] = []  # of logs that a sync can do without
 
     def catalog(self, built: Collection[str]) -> int:
         warehouses = self._connection.warehouses
@@ -99,7 +105,7 @@ class _Pull:
         periods = periods_to_pull(
             connection.logs, self._store, days=days, again=again, longest=connection.days_per_chunk
         )
-        queries = sum(map(self._replace, periods))
+        queries = sum(map(self._try_to_replace, periods))
         if connection.files:
             queries += self._add(connection.files, days)
         if again and days is None:
@@ -110,17 +116,30 @@ class _Pull:
         notices = self._notices() + [
             Notice("no-queries", f"{log.source} has no queries. Is it the right account or region?")
             for log in self._connection.logs
-            if not self._store.has_queries_of(log.source)
+            if not log.if_unread and not self._store.has_queries_of(log.source)
         ]
         self._store.save_catalog(self._tables, notices)
         for notice in notices:
             self._say(f"Note: {notice.text}")
         return notices
 
+    def _try_to_replace(self, period: Period) -> int:
+        """Days that could not be read are not marked as synced, so the next sync asks for them again."""
+        loss = period.log.if_unread
+        if not loss:
+            return self._replace(period)
+        if all(notice.code != loss.code for notice in self._unread):
+            with optional(self._unread, loss):
+                return self._replace(period)
+        return 0
+
     def _replace(self, period: Period) -> int:
         source, log = period.log.source, period.log.log(period.first, period.last)
         queries = self._store.replace_days(source, period.days, log, is_partial=period.is_partial)
-        self._say(f"Stored {source}, {period.first} to {period.last}: {count(queries, 'query', 'queries')}.")
+        if queries or not period.log.if_unread:
+            self._say(
+                f"Stored {source}, {period.first} to {period.last}: {count(queries, 'query', 'queries')}."
+            )
         return queries
 
     def _add(self, files: FileSource, days: int | None) -> int:
@@ -136,7 +155,7 @@ class _Pull:
             unseen += connection.files.notices
         codes = {notice.code for notice in unseen}
         earlier = [notice for notice in self._lasting if notice.code not in codes]
-        return list(dict.fromkeys([*unseen, *earlier, *connection.blind_spots]))
+        return list(dict.fromkeys([*unseen, *earlier, *self._unread, *connection.flaws]))
 
 
 def _with_unseen(tables: dict[str, Table], earlier: dict[str, Table]) -> dict[str, Table]:

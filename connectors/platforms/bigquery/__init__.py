@@ -1,5 +1,6 @@
 """BigQuery."""
 
+from connectors.platforms.bigquery.audit_layout import AUDIT_LAYOUT
 from connectors.platforms.bigquery.layout import LAYOUT
 from connectors.platforms.bigquery.syntax import SYNTAX
 from connectors.platforms.ddl import Ddl
@@ -8,7 +9,7 @@ from connectors.platforms.platform import Platform
 PLATFORM = Platform(
     dialect="bigquery",
     title="BigQuery",
-    layout=LAYOUT,
+    layouts=(LAYOUT, AUDIT_LAYOUT),
     syntax=SYNTAX,
     ddl=Ddl(
         truncate_date="date_trunc({column}, {part})",  # it takes timestamps too
@@ -16,6 +17,7 @@ PLATFORM = Platform(
         longest_name=1024,
     ),
     blind_spots=(
-        "The log does not show jobs run in projects or regions that it leaves out, nor the Storage Read API.",
+        "Reads through the Storage Read API, and jobs in other projects, show only in the audit log, "
+        "which BigQuery keeps for 30 days.",
     ),
 )

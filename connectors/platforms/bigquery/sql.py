@@ -133,7 +133,19 @@ where not deleted"""
 
 SHARES = "select distinct schema_name from {views}.SCHEMATA_LINKS"
 
-PROBE = "select 1 as found from {views}.%s limit 1"
-JOBS_PROBE = """
-select 1 as found from {views}.JOBS
-where creation_time >= timestamp_sub(current_timestamp(), interval 7 day) limit 1"""
+# Besides its text, the columns that we read of a job take some 1,000 bytes.
+VOLUME = """
+select count(*) as queries, coalesce(sum(byte_length(query)), 0) + 1000 * count(*) as job_bytes
+from {views}.JOBS
+where creation_time >= @since
+    and not exists (select 1 from unnest(labels) as label where label.value = @tag)"""
+
+# The statements that `advisor doctor` sends.
+BY_VIEW = {
+    "JOBS": (GROUPS, TEXTS),
+    "TABLES": (TABLES,),
+    "COLUMNS": (COLUMNS,),
+    "ROUTINES": (ROUTINES,),
+    "TABLE_STORAGE": (SIZES,),
+    "SCHEMATA_LINKS": (SHARES,),
+}

@@ -18,8 +18,9 @@ class Session:
         """`profile` is a dbt-postgres target. Its `role` is not needed: any role can read pg_catalog."""
         self._psycopg = client_module("psycopg", "postgres")
         self._timeout = timeout
-        given = {_DBT_ALIASES.get(key, key): value for key, value in profile.items()}
-        self._arguments = {key: str(given[key]) for key in _SAME_IN_DBT if given.get(key)}
+        keys = {_DBT_ALIASES.get(key, key): key for key in profile}
+        given = {name: profile[keys[name]] for name in _SAME_IN_DBT if name in keys}
+        self._arguments = {name: str(value) for name, value in given.items() if value}
         if missing := [key for key in ("host", "dbname") if key not in self._arguments]:
             raise InputError(f"The dbt profile has no `{missing[0]}`. Add it to the target in profiles.yml.")
         try:

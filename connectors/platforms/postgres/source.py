@@ -11,7 +11,8 @@ from connectors.errors import InputError
 from connectors.log import Log
 from connectors.logs import read_logs
 from connectors.names import routine_name
-from connectors.platforms.log_source import Access, Notice
+from connectors.notices import Notice
+from connectors.platforms.log_source import Access
 from connectors.platforms.postgres import sql
 from connectors.platforms.postgres.log import NoStatementsError
 from connectors.platforms.postgres.logging_settings import flaws
@@ -65,9 +66,10 @@ class LogFiles:
             return
         try:
             next(iter(self._read().batches), None)
-            yield Access(self.source, required=True, problem=None)
+            yield Access("The server's log", required=True, problem=None, place=self.source)
         except InputError as error:
-            yield Access(self.source, required=not isinstance(error, NoStatementsError), problem=str(error))
+            is_required = not isinstance(error, NoStatementsError)
+            yield Access("The server's log", is_required, str(error), place=self.source)
 
     def _read(self) -> Log:
         return read_logs(self._paths, self._tag_pattern)

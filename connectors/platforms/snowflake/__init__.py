@@ -8,7 +8,7 @@ from connectors.platforms.snowflake.syntax import SYNTAX
 PLATFORM = Platform(
     dialect="snowflake",
     title="Snowflake",
-    layout=LAYOUT,
+    layouts=(LAYOUT,),
     syntax=SYNTAX,
     ddl=Ddl(copy_table="CREATE TABLE {copy} CLONE {table};", incomplete_types=("number",)),
     refresh=REFRESH,

@@ -3,7 +3,8 @@
 from contextlib import closing
 
 from connectors.platforms.connecting import Connection, Connector, Settings, Site
-from connectors.platforms.snowflake.session import Session, arguments_from_dbt, arguments_from_file
+from connectors.platforms.snowflake.session import Session
+from connectors.platforms.snowflake.sign_in import arguments_from_dbt, arguments_from_file
 from connectors.platforms.snowflake.source import Snowflake
 from connectors.settings import Count
 

@@ -15,6 +15,10 @@ CREDITS_PER_HOUR = {
 }
 
 
+def credits_per_hour(size: str | None) -> int | None:
+    return CREDITS_PER_HOUR.get((size or "").upper().replace("-", ""))
+
+
 def estimated_credits_sql(size: str, run_time: str, elapsed: str) -> str:
     """SQL, for Snowflake or DuckDB, for a query's credits had it run alone. Times are in milliseconds.
 

@@ -216,6 +216,25 @@ where deleted is null and table_name is not null"""
 SHOW_ALERTS = "show alerts in account"
 SHOW_STREAMS = "show streams in account"
 SHOW_DYNAMIC_TABLES = "show dynamic tables in account"
+SHOW_WAREHOUSES = "show warehouses"
 
 # An account has several names to connect by, and one locator in its region.
 ACCOUNT = "select current_account() as locator, current_region() as region"
+
+VOLUME = f"""
+select count(*) as queries, coalesce(sum(length(query_text)), 0) as text_bytes
+from snowflake.account_usage.query_history
+where {_in_period("start_time")} and coalesce(query_tag, '') <> %(tag)s"""
+
+# The statements that `advisor doctor` sends, by the view that each is the first to need.
+BY_VIEW = {
+    "query_history": (groups(with_costs=False), TEXTS),
+    "query_attribution_history": (groups(with_costs=True),),
+    "access_history": (READS_OF_SAMPLES, READS_OF_EXACT_TEXTS),
+    "tables": (TABLES,),
+    "columns": (COLUMNS,),
+    "views": (VIEWS,),
+    **{view: (statement,) for view, statement in ROUTINES.items()},
+    "object_dependencies": (DEPENDENCIES,),
+    "grants_to_shares": (SHARES,),
+}
