@@ -25,8 +25,12 @@ with definitions as (
     )
     group by all
 ), by_day as (
-    select shape, lane, succeeded, list((day - date '{start}')::int) as days, list(asks) as daily_asks
-    from (select shape, lane, succeeded, day, count(*)::int as asks from asks where in_window and queries > 0 group by all)
+    select shape, lane, succeeded, list((day - date '{start}')::int) as days, list(asks) as daily_asks,
+        if(sum(cost) > 0, list(round(cost, 9)), null) as daily_costs
+    from (
+        select shape, lane, succeeded, day, count(*)::int as asks, sum(cost) as cost
+        from asks where in_window and queries > 0 group by all
+    )
     group by all
 ), by_word as (
     -- The bits of its days, in words of 64.

@@ -57,6 +57,7 @@ class Runs:
     days: list[int]  # since the window's start
     daily_asks: list[int]
     day_bits: int = 0  # bit n is set if it ran n days after `History.first_day`
+    daily_costs: Sequence[float] = ()  # beside `days`; empty if it cost nothing
     unpriced: int = 0  # of `queries`: they used compute, and `cost` has nothing for them
 
     @property
@@ -232,6 +233,7 @@ def _runs(row: Any, actors: list[Actor]) -> Runs:
         last_days=row.last_days,
         days=row.days or [],
         daily_asks=row.daily_asks or [],
+        daily_costs=row.daily_costs or (),
         day_bits=sum(map(lshift, row.words or (), row.shifts or ())),
         unpriced=row.unpriced,
     )

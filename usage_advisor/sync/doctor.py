@@ -21,10 +21,11 @@ from usage_advisor.config import Config
 from usage_advisor.history import store as stores
 from usage_advisor.inputs import Inputs
 from usage_advisor.rules.phrases import listed
+from usage_advisor.sync import bi
 from usage_advisor.sync.bundle import write_bundle
 from usage_advisor.sync.connect import NoWarehouseError, connected
 from usage_advisor.sync.pull import fetch_from_cloud, uses_cloud
-from usage_advisor.sync.reaching import try_connection
+from usage_advisor.sync.reaching import of_access, try_connection
 from usage_advisor.sync.result import Result
 
 _STALE_DAYS = 7
@@ -36,6 +37,7 @@ def diagnose(inputs: Inputs, bundle: Path | None = None) -> list[Result]:
     inputs = Inputs(inputs.options, project)
     if not inputs.options.log:
         results += _connection(inputs)
+    results += _bi_tools(inputs)
     analysis = None
     if inputs.options.log or inputs.store_path.is_file():
         try:
@@ -135,6 +137,12 @@ def _connection(inputs: Inputs) -> Iterator[Result]:
             str(error),
             f"sign-in {type(error).__name__}",
         )
+
+
+def _bi_tools(inputs: Inputs) -> Iterator[Result]:
+    for site in inputs.bi_sites:
+        for access in bi.check(site, inputs.bi_folder):
+            yield replace(of_access(access), subject=site.settings.tool, code="bi")  # its `what` has names
 
 
 def _log(analysis: pipeline.Analysis) -> Iterator[Result]:

@@ -20,6 +20,7 @@ from usage_advisor.analysis.models import make_models
 from usage_advisor.config import Config
 from usage_advisor.history.store import Store, writing
 from usage_advisor.inputs import Inputs
+from usage_advisor.sync import bi
 from usage_advisor.sync.connect import NoWarehouseError, connected
 from usage_advisor.sync.periods import Period, periods_to_pull
 
@@ -46,6 +47,13 @@ def sync(
 ) -> Synced:
     """Pull the last `days`, or all that the warehouse keeps. Call it before `inputs.project` is read."""
     cloud_warnings = _refresh_artifacts(inputs, say) if uses_cloud(inputs) else []
+    pulled = bi.pull(inputs, say)
+    synced = _sync_warehouse(inputs, say, days, again, is_optional=uses_cloud(inputs) or pulled.tools > 0)
+    pulled.raise_failures()
+    return replace(synced, warnings=[*cloud_warnings, *pulled.warnings, *synced.warnings])
+
+
+def _sync_warehouse(inputs: Inputs, say: Say, days: int | None, again: bool, *, is_optional: bool) -> Synced:
     project = inputs.project if inputs.is_compiled else Project()
     built = {model.table for model in make_models(project, inputs.config) if model.table and model.has_sql}
     try:
@@ -56,11 +64,11 @@ def sync(
             queries = pull.logs(days, again)
             notices = pull.finish()
     except NoWarehouseError as error:
-        if not uses_cloud(inputs):
+        if not is_optional:
             raise
         say(str(error))
-        return Synced(inputs.store_path, tables=0, queries=0, warnings=[*cloud_warnings, str(error)])
-    return Synced(inputs.store_path, tables, queries, [*cloud_warnings, *(notice.text for notice in notices)])
+        return Synced(inputs.store_path, tables=0, queries=0, warnings=[str(error)])
+    return Synced(inputs.store_path, tables, queries, [notice.text for notice in notices])
 
 
 def uses_cloud(inputs: Inputs) -> bool:

@@ -17,14 +17,14 @@ def try_connection(connection: Connection, prices: Prices, *, is_first_sync: boo
         connection.files,
     ]
     accesses = [access for part in dict.fromkeys(parts) if part for access in part.check()]
-    yield from map(_of_access, accesses)
+    yield from map(of_access, accesses)
     yield from (Result("fault", "warehouse", flaw.text, "settings-miss-readers") for flaw in connection.flaws)
     if is_first_sync and not any(access.required and access.problem for access in accesses):
         for log in connection.logs:
             yield from _first_sync(log, prices)
 
 
-def _of_access(access: Access) -> Result:
+def of_access(access: Access) -> Result:
     what = f"{access.what} ({access.place})" if access.place else access.what
     code = f"{access.what} {access.code}".strip()
     if not access.problem:
