@@ -7,7 +7,7 @@ from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
 
 from connectors.platforms import platform_of
-from connectors.platforms.syntax import Syntax
+from connectors.platforms.syntax import CUT_SHORT, Syntax
 from usage_advisor.sql.binding.session import Session
 from usage_advisor.sql.binding.trace import Trace
 from usage_advisor.sql.catalog import Catalog
@@ -58,7 +58,7 @@ def _lost_text(text: str, syntax: Syntax) -> Problem | None:
         return Problem.HIDDEN
     sizes = len(text), len(text.encode())
     is_cut = any(size in limit for size in sizes for limit in (*CELL_LIMITS, *syntax.log_limits))
-    return Problem.TRUNCATED if is_cut else None
+    return Problem.TRUNCATED if is_cut or text.endswith(CUT_SHORT) else None
 
 
 def _run(text: str, trace: Trace) -> Script:
