@@ -129,8 +129,12 @@ class Faults:
     def __iter__(self) -> Iterator[Unreadable]:
         return iter(self._found)
 
-    def add(self, place: Place, problem: str, text: str = "", view: str | None = None) -> None:
-        self._found[Unreadable(place=place, problem=problem, text=text, view=view)] = None
+    def add(self, place: Place, problem: str, text: str = "") -> None:
+        self._found[Unreadable(place=place, problem=problem, text=text)] = None
+
+    def add_template(self, place: Place, problem: str, sql: str, view: str | None) -> None:
+        """It may name any column of its view, or of a table in its SQL."""
+        self._found[Unreadable(place=place, problem=problem, text=sql, is_total=True, view=view)] = None
 
     @contextmanager
     def caught(self, text: str = "") -> Iterator[None]:

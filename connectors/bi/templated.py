@@ -49,20 +49,19 @@ def plain_texts(sql: str, place: Place, faults: Faults, view: str | None = None)
         faults.add(place, "its template brings in SQL from elsewhere")
         return ()
     if sum(tag in ("if", "elif", "elsif") for tag in tags) > MAX_CHOICES:
-        faults.add(place, f"its template has over {MAX_CHOICES} branches", sql, view)
+        faults.add_template(place, f"its template has over {MAX_CHOICES} branches", sql, view)
         return ()
     if not _HARMLESS_TAGS.issuperset(tags):
-        faults.add(place, "its template computes part of its SQL", sql, view)
+        faults.add_template(place, "its template computes part of its SQL", sql, view)
 
     def value(found: re.Match[str]) -> str:
         if not found["hole"]:
             return re.sub(_HOLE, "", found[0])
         before = found.string[max(0, found.start() - 200) : found.start()]
-        if not _BEFORE_A_VALUE.search(before):
-            is_table = _BEFORE_A_TABLE.search(before)
-            faults.add(
-                place, "its template may write a name", "" if is_table else sql, None if is_table else view
-            )
+        if _BEFORE_A_TABLE.search(before):
+            faults.add(place, "its template writes a table's name")
+        elif not _BEFORE_A_VALUE.search(before):
+            faults.add_template(place, "its template may write a column's name", sql, view)
         return "(NULL)" if re.search(r"(?i)\bin\s*\Z", before) else "NULL"
 
     # Without its templated schema, a table is still known by its own name.

@@ -56,7 +56,10 @@ class Table:
         if not self.node:
             return holder[key]
         current, older = holder["config"]["meta"], holder["meta"]
-        return current[key] if key in current or (current and not older) else older[key]
+        if key in current or key in older:
+            return (current if key in current else older)[key]
+        is_current = current or (not older and self.written and self.written["config"]["meta"])
+        return (current if is_current else older)[key]
 
     def lists(self, holder: Entry) -> Iterator[tuple[str, Entry]]:
         """The items of its lists of fields, each with the table or alias of a bare name there."""
