@@ -15,6 +15,7 @@ _STRING_OR_HOLE = re.compile(rf"(?s)--[^\n]*|'(?:{_HOLE}|[^'])*+'|(?P<hole>{_HOL
 _BEFORE_A_VALUE = re.compile(
     r"(?i)(?:[=<>+*/|-]|\b(?:in|like|between|and|or|when|then|else|case|limit|interval|where|cast))[\s(]*\Z"
 )
+_LIST_OF_VALUES = re.compile(r"\{\{[-\s]*filter_values\([^()]*\)[-\s]*\}\}")  # Superset writes it quoted
 _BEFORE_A_TABLE = re.compile(r"(?i)\b(?:from|join)[\s(]+[\w.\"`]*\Z")
 _OTHER_TEXT = re.compile(r"\{%[-+]?\s*(?:include|import|from)\b|\{\{[-\s]*(?:dataset|metric)\s*\(")
 _HARMLESS_TAGS = {"if", "elif", "elsif", "else", "endif", "raw", "endraw", None}
@@ -60,7 +61,7 @@ def plain_texts(sql: str, place: Place, faults: Faults, view: str | None = None)
         before = found.string[max(0, found.start() - 200) : found.start()]
         if _BEFORE_A_TABLE.search(before):
             faults.add(place, "its template writes a table's name")
-        elif not _BEFORE_A_VALUE.search(before):
+        elif not (_BEFORE_A_VALUE.search(before) or _LIST_OF_VALUES.fullmatch(found[0])):
             faults.add_template(place, "its template may write a column's name", sql, view)
         return "(NULL)" if re.search(r"(?i)\bin\s*\Z", before) else "NULL"
 

@@ -1,5 +1,6 @@
 """Taking fields out of Omni's files, with every list's mention of them, or hiding them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -28,8 +29,10 @@ def hide(site: Site, removal: Removal, files: Files) -> Edits:
 def _cuts(site: Site, removal: Removal, files: Files) -> list["_Cut"]:
     faults = Faults()
     cuts = [_Cut(model, removal) for model in models(site, files, faults)]
+    names = {field.name for _, field in removal.fields} | {view.name for view in removal.views}
     for fault in faults:
-        raise InputError(f"{fault.place} cannot be edited: {fault.problem}. Correct it first.")
+        if not fault.text or names.intersection(re.findall(r"\w+", fault.text.lower())):
+            raise InputError(f"{fault.place} cannot be edited: {fault.problem}. Correct it first.")
     return cuts
 
 

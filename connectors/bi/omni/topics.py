@@ -24,7 +24,14 @@ def datasets(files: ModelFiles, views: Views, faults: Faults) -> Iterator[Datase
             yield topic
     for (start, end), joins in shared.items():
         if rest := tuple(join for join in joins if join not in offered):
-            yield Dataset(name=f"{start} to {end}", place=rest[0].place, view=start, alias=start, joins=rest)
+            yield Dataset(
+                name=f"{start} to {end}",
+                place=rest[0].place,
+                view=start,
+                alias=start,
+                joins=rest,
+                is_editable=rest[0].view != start,  # a view that joins itself would leave this behind
+            )
 
 
 def _joins(relationships: list[Entry], views: Views, faults: Faults) -> Joins:

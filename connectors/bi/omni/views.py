@@ -168,12 +168,6 @@ class Views:
         entry = stated[0]
         parameters = {each.key: each for part in reversed(stated) for each in part.children()}
         sql = self._value(parameters, view.name, entry)
-        needs = [
-            need
-            for each in parameters.values()
-            if each.key not in UNBINDING
-            for need in self.needs(each, view.name)
-        ]
         filters = self.needs(parameters["filters"], view.name) if "filters" in parameters else ()
         known = {FieldId(view.name, key.lower()), *filters, *marked_fields(sql)}
         return Field(
@@ -182,11 +176,15 @@ class Views:
             sql=sql,
             restated_at=tuple(part.place for part in stated[1:]),
             filters=filters,
-            needs=tuple(need for need in dict.fromkeys(needs) if need not in known),
+            needs=tuple(need for need in self._needs_of(parameters, view.name) if need not in known),
             is_measure=entry.keys[-2] == "measures",
             is_key=bool(parameters.get("primary_key")),
             is_rendering=any(each in parameters for each in ("bin_boundaries", "groups", "duration")),
         )
+
+    def _needs_of(self, parameters: Parameters, view: str) -> Iterable[FieldId]:
+        binding = (each for key, each in parameters.items() if key not in UNBINDING)
+        return dict.fromkeys(need for each in binding for need in self.needs(each, view))
 
     def _value(self, parameters: Parameters, view: str, entry: Entry) -> tuple[str, ...]:
         if parameters.get("ignored"):
