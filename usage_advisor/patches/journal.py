@@ -5,8 +5,9 @@ ignores them, and moved into place. Undoing takes only renames, so it works on a
 """
 
 import json
+import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
@@ -28,21 +29,21 @@ class FileChange(NamedTuple):
     after: bytes | None
 
 
-def inside(root: Path, path: str) -> Path:
-    """The file at a path, if it is safe to write: in the project, and not reached through a link."""
-    file = root / path
-    if file.resolve() != file or not file.is_relative_to(root):
+def inside(root: Path, path: str, others: Sequence[Path] = ()) -> Path:
+    """The file at a path, if it is safe to write: in the project or `others`, and not behind a link."""
+    file = Path(os.path.normpath(root / path))
+    if file.resolve() != file or not any(map(file.is_relative_to, (root, *others))):
         raise Declined(f"{path} is outside the dbt project, or behind a symbolic link")
     return file
 
 
 @contextmanager
-def locked(root: Path) -> Iterator[None]:
+def locked(root: Path, others: Sequence[Path] = ()) -> Iterator[None]:
     """Keeps other runs out, and first undoes one that was cut short."""
     try:
         own_folder(inside(root, LOCK).parent)
         with FileLock(root / LOCK, timeout=LOCK_WAIT_SECONDS):
-            _settle(root)
+            _settle(root, others)
             yield
     except Timeout as error:
         raise InputError("Another `advisor apply` is writing to this project. Wait for it to end.") from error
@@ -57,14 +58,14 @@ def was_interrupted(root: Path) -> bool:
     return (root / PENDING).exists()
 
 
-def write(root: Path, changes: list[FileChange]) -> None:
+def write(root: Path, changes: list[FileChange], others: Sequence[Path] = ()) -> None:
     """To be called while `locked`."""
     journal = inside(root, PENDING)
     try:
         entries = {change.path: _digest(change.after) for change in changes}
         _stage(journal, json.dumps(entries).encode()).replace(journal)
         for path, before, after in changes:
-            file = inside(root, path)
+            file = inside(root, path, others)
             if _content(file) != before:
                 raise InputError(f"{path} was edited meanwhile. Run `advisor apply` again.")
             if after is not None:
@@ -78,15 +79,15 @@ def write(root: Path, changes: list[FileChange]) -> None:
                 _beside(root / path, "new").replace(root / path)
         journal.replace(inside(root, DONE))
     finally:
-        _settle(root)
+        _settle(root, others)
 
 
-def _settle(root: Path) -> None:
+def _settle(root: Path, others: Sequence[Path]) -> None:
     """Undo what is pending, except in files that were edited since, and clear away what was staged."""
     for name in (PENDING, DONE):
         journal = inside(root, name)
         for path, digest in _entries(journal).items():
-            file = inside(root, path)
+            file = inside(root, path, others)
             new, old = _beside(file, "new"), _beside(file, "old")
             if name == PENDING and _digest(_content(file)) == digest:
                 if old.exists():

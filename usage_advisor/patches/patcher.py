@@ -1,6 +1,7 @@
 """From changes to a patch, or to files on disk."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
 
 from connectors.errors import InputError
 from connectors.project import Node, Project
@@ -30,27 +31,33 @@ from usage_advisor.patches.source.models import Models
 from usage_advisor.patches.workspace import Patch, Workspace
 from usage_advisor.sql.quiet import quiet_sqlglot
 
+Edit = Callable[[Workspace], None]
+
 
 class Patcher:
-    """`marts` are the models whose folder and style a new one takes after."""
+    """`marts` are the models whose folder and style a new one takes after. `others` are BI tools' folders."""
 
-    def __init__(self, project: Project, dialect: str, marts: Collection[Node]) -> None:
+    def __init__(
+        self, project: Project, dialect: str, marts: Collection[Node], others: Sequence[Path] = ()
+    ) -> None:
         if project.root is None:
             raise InputError(
                 "The dbt project's files are needed, and only its artifacts were found. "
                 "Give --dbt the folder with dbt_project.yml."
             )
         self._project, self._dialect, self._marts = project, dialect, marts
-        self._root = project.root.resolve()
+        self._root, self._others = project.root.resolve(), others
         self._models = self._read()
 
     @quiet_sqlglot()
-    def preview(self, changes: Sequence[Change]) -> Patch:
+    def preview(self, changes: Sequence[Change], first: Edit | None = None) -> Patch:
         """Writes nothing. Raises `Declined` unless every change can be made."""
         if journal.was_interrupted(self._root):
             raise InputError("An `advisor apply` is running or was cut short. Run it again to finish it.")
         workspace = self._models.workspace
         workspace.discard()
+        if first:
+            first(workspace)
         for change in changes:
             try:
                 self._carry_out(change)
@@ -59,17 +66,17 @@ class Patcher:
                 raise Declined(by_hand(self._models, change, reason)) from error
         return workspace.patch()
 
-    def write(self, changes: Sequence[Change]) -> Patch:
+    def write(self, changes: Sequence[Change], first: Edit | None = None) -> Patch:
         """All of the changes, or none."""
-        with journal.locked(self._root):
+        with journal.locked(self._root, self._others):
             self._models = self._read()
-            patch = self.preview(changes)
-            journal.write(self._root, patch.files)
+            patch = self.preview(changes, first)
+            journal.write(self._root, patch.files, self._others)
         self._models = self._read()
         return patch
 
     def _read(self) -> Models:
-        return Models(self._project, self._dialect, Workspace(self._root))
+        return Models(self._project, self._dialect, Workspace(self._root, self._others))
 
     def _carry_out(self, change: Change) -> None:
         models = self._models

@@ -3,7 +3,7 @@
 import codecs
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher, unified_diff
 from pathlib import Path
@@ -27,8 +27,9 @@ class Patch:
 class Workspace:
     """Paths run from the project's root. Editors see text without a BOM, its lines ending in LF."""
 
-    def __init__(self, root: Path) -> None:
-        self.root = root.resolve()
+    def __init__(self, root: Path, others: Sequence[Path] = ()) -> None:
+        """`others` are the folders outside it that may be edited too."""
+        self.root, self._others = root.resolve(), others
         self._found: dict[str, bytes | None] = {}
         self._edited: dict[str, str | None] = {}
         self._listed: dict[str, set[str]] = {}
@@ -43,7 +44,7 @@ class Workspace:
     def write(self, path: str, text: str | None) -> None:
         """Replace a file's text, or remove the file."""
         if text != self.read(path):
-            journal.inside(self.root, path)
+            journal.inside(self.root, path, self._others)
             self._edited[path] = text
 
     def create(self, path: str, text: str) -> None:
