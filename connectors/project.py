@@ -1,7 +1,7 @@
 """A dbt project, whichever version of dbt described it."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 from enum import Enum, StrEnum, auto
 from pathlib import Path
 from typing import Any
@@ -75,6 +75,7 @@ class Node:
     group_owners: tuple[str, ...] = ()  # the name, or else the e-mail, of its group's owner
     is_public: bool = False
     has_contract: bool = False
+    deprecation_date: date | None = None
     description: str = ""
     meta: dict[str, Any] = field(default_factory=dict)
     config: dict[str, Any] = field(default_factory=dict)

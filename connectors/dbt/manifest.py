@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from pathlib import Path
 
 from connectors.catalog import CatalogColumn, Table, kind_of
@@ -86,6 +86,11 @@ def _exposure(id: str, entry: Entry) -> Exposure:
     return Exposure(name, tuple(depends_on(entry)), contact or None, entry.get("url"))
 
 
+def _day(text: str | None) -> date | None:
+    """As the YAML has it: dbt adds the zone of whoever parsed it."""
+    return date.fromisoformat(text[:10]) if text else None
+
+
 def _project_name(metadata: Entry, built: Entry) -> str:
     """Before dbt 1.6 the manifest has only the name's MD5."""
     packages = Counter(entry.get("package_name") or "" for entry in built.values())
@@ -139,6 +144,7 @@ def _node(id: str, entry: Entry, project: str, guarantees: Guarantees, recipes: 
         group=entry.get("group") or config.get("group"),
         is_public="public" in (entry.get("access"), config.get("access")),
         has_contract=any((holder.get("contract") or {}).get("enforced") for holder in (entry, config)),
+        deprecation_date=_day(entry.get("deprecation_date")),
         description=entry.get("description") or "",
         meta={**(entry.get("meta") or {}), **(config.get("meta") or {})},
         config=config,

@@ -52,9 +52,8 @@ def apply(
     write: bool,
     force: bool,
 ) -> Applied:
-    by_id = {finding.id: finding for finding in findings}
     ids = [member for id in ids for member in _members(id, findings)]
-    chosen = _with_requirements(ids, by_id, advice, dismissed)
+    chosen = findings_named(ids, findings, advice, dismissed)
     steps = [_step(finding, usage, force) for finding in chosen]
     for finding, step in zip(chosen, steps, strict=True):
         if not finding.change and (finding.id not in ids or not (step.statement or step.rewritten_query)):
@@ -87,6 +86,14 @@ def illustrate(advice: Advice, usage: ProjectUsage, findings: list[Finding]) -> 
                 item.notes, item.can_apply = [*item.notes, str(error)], False
             except InputError:  # an `apply` is under way
                 patcher = None
+
+
+def findings_named(
+    ids: Sequence[str], findings: list[Finding], advice: Advice, dismissed: Collection[str]
+) -> list[Finding]:
+    """Those of these ids or groups, each after what it requires."""
+    members = [member for id in ids for member in _members(id, findings)]
+    return _with_requirements(members, {finding.id: finding for finding in findings}, advice, dismissed)
 
 
 def _members(id: str, findings: list[Finding]) -> list[str]:

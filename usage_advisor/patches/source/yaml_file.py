@@ -36,6 +36,11 @@ def _compose(text: str) -> Any:
     return yaml.compose(text, _Places)
 
 
+def _inline(value: Any) -> str:
+    listed = yaml.safe_dump([value], default_flow_style=True, sort_keys=False, allow_unicode=True, width=1000)
+    return listed.strip()[1:-1]
+
+
 class YamlFile:
     def __init__(self, workspace: Workspace, path: str) -> None:
         self._workspace, self.path = workspace, path
@@ -98,6 +103,46 @@ class YamlFile:
     def replace(self, keys: Keys, word: str) -> None:
         _, node = self._find(keys)
         self._apply([Edit(node.start_mark.index, node.end_mark.index, word)], keys, word)
+
+    def put(self, keys: Keys, value: Any) -> None:
+        """Sets a key, and starts the mappings above it that are missing."""
+        above, key = keys[:-1], keys[-1]
+        holder = self.get(*above)
+        if not isinstance(holder, dict):
+            self.put(above, {key: value})
+        elif key not in holder:
+            self._apply([self._insertion(above, {key: value})], keys, value)
+        elif holder[key] != value:
+            _, node = self._find(keys)
+            start, end = node.start_mark.index, node.end_mark.index
+            self._apply([Edit(start, end, " " * (start == end) + _inline(value))], keys, value)
+
+    def begin_with(self, keys: Keys, words: str, instead_of: str = "") -> None:
+        """Puts plain words before a text, in whatever style that is written."""
+        _, node = self._find(keys)
+        style, start = getattr(node, "style", None), node.start_mark.index
+        meant = words + self.get(*keys).removeprefix(instead_of)
+        if style in ("|", ">"):
+            start = len(self.text) - len(self.text[line_end(self.text, start) :].lstrip())
+        elif style:
+            start += 1
+        if self.text.startswith("*", node.start_mark.index):  # an alias, which others share
+            self.put(keys, meant)
+        else:
+            self._apply([Edit(start, start + len(instead_of), words)], keys, meant)
+
+    def _insertion(self, keys: Keys, pairs: dict[str | int, Any]) -> Edit:
+        """At the end of a mapping, but before a model's long lists."""
+        _, node = self._find(keys)
+        if not isinstance(node, yaml.MappingNode):
+            raise self._declined()
+        if node.flow_style:
+            end = node.value[-1][1].end_mark.index if node.value else node.start_mark.index + 1
+            return Edit(end, end, ", " * bool(node.value) + _inline(pairs)[1:-1])
+        plain = [value for key, value in node.value if key.value not in ("columns", "versions")]
+        end = self._end(plain[-1] if plain else node)
+        lines = textwrap.indent(dump(pairs), " " * node.value[0][0].start_mark.column)
+        return Edit(end, end, "\n" + lines.rstrip("\n"))
 
     def _deletions(self, entries: Sequence[Keys]) -> list[Edit]:
         """Of whole lines. Neighbours go as one, with a blank line if two would be left."""
