@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from functools import partial
 
 from connectors.errors import InputError
 from reports.document import Advice
@@ -13,10 +12,9 @@ from usage_advisor.advice.ranking import after_their_requirements
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.references import SqlReference
 from usage_advisor.changes import Change, DropColumns
-from usage_advisor.patches import bi
 from usage_advisor.patches.clashes import clashes, is_unattended
 from usage_advisor.patches.errors import Declined
-from usage_advisor.patches.patcher import Edit, Patcher
+from usage_advisor.patches.patcher import Patcher
 from usage_advisor.patches.rewriting.findings import example, style_guides
 from usage_advisor.patches.workspace import Patch
 from usage_advisor.rules import phrases
@@ -63,7 +61,7 @@ def apply(
     if not (changes := _changes(chosen)):
         return Applied(steps, Patch([]))
     patcher = _patcher(usage)
-    return Applied(steps, (patcher.write if write else patcher.preview)(changes, _bi_half(chosen, usage)))
+    return Applied(steps, (patcher.write if write else patcher.preview)(changes))
 
 
 def illustrate(advice: Advice, usage: ProjectUsage, findings: list[Finding]) -> None:
@@ -80,7 +78,7 @@ def illustrate(advice: Advice, usage: ProjectUsage, findings: list[Finding]) -> 
             try:
                 chosen = _with_requirements([item.id], by_id, advice, ())
                 hidden = {value for finding in chosen for value in finding.hidden_values}
-                patch = patcher.preview(_changes(chosen), _bi_half(chosen, usage))
+                patch = patcher.preview(_changes(chosen))
                 item.diff = without_values(patch.diff, hidden) or None
             except Declined as error:
                 item.notes, item.can_apply = [*item.notes, str(error)], False
@@ -124,10 +122,6 @@ def _refusal(id: str, known: Collection[str], advice: Advice, dismissed: Collect
 
 def _changes(findings: list[Finding]) -> list[Change]:
     return [finding.change for finding in findings if finding.change]
-
-
-def _bi_half(findings: list[Finding], usage: ProjectUsage) -> Edit:
-    return partial(bi.remove, usage, [finding.removes for finding in findings if finding.change])
 
 
 def _step(finding: Finding, usage: ProjectUsage, force: bool) -> Step:
@@ -178,4 +172,4 @@ def _patcher(usage: ProjectUsage) -> Patcher:
         for model in usage.models
     }
     marts = [nodes[model.node.id] for model in style_guides(usage)]
-    return Patcher(replace(usage.project, nodes=nodes), usage.dialect, marts, bi.folders(usage))
+    return Patcher(replace(usage.project, nodes=nodes), usage.dialect, marts)
