@@ -13,7 +13,9 @@ from connectors.log import Log
 from connectors.platforms import platforms
 
 
-def read_logs(paths: Sequence[str | Path], tag_pattern: str, *, text_only: bool = False) -> Log:
+def read_logs(
+    paths: Sequence[str | Path], tag_pattern: str, *, text_only: bool = False, dialect: str | None = None
+) -> Log:
     """Stream files, folders and globs. With `text_only`, an export needs no time or user."""
     files = find_files(paths)
     for platform in platforms().values():
@@ -31,7 +33,7 @@ def read_logs(paths: Sequence[str | Path], tag_pattern: str, *, text_only: bool 
                     f"{platforms()[exported.dialect].title}. Analyse one warehouse at a time."
                 )
             return Log(chain(log.batches, exported.batches), log.dialect)
-    return exports.read_logs(files, tag_pattern, text_only=text_only)
+    return exports.read_logs(files, tag_pattern, text_only=text_only, dialect=dialect)
 
 
 def _is_empty(file: Path) -> bool:

@@ -82,7 +82,7 @@ class Prices(Section):
 
 
 class DbtCloud(Section):
-    url: str = "https://cloud.getdbt.com"
+    url: str | None = None  # the account's access URL, which fetching needs
     account_id: Count | None = None
     job_id: Count | None = None
 

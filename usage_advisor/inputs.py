@@ -187,7 +187,9 @@ class Inputs:
 
     def log(self, *, text_only: bool = False, stored: str | None = None) -> Log:
         """The files of --log, in the dialect to read them in. `stored` is that of the store they join."""
-        log = read_logs(self.options.log, tag_pattern(self.config), text_only=text_only)
+        known = self.options.dialect or self.config.dialect or self._adapter() or stored
+        pattern = tag_pattern(self.config)
+        log = read_logs(self.options.log, pattern, text_only=text_only, dialect=known and known.lower())
         return replace(log, dialect=self.dialect(log.dialect or stored))
 
     def _adapter(self) -> str | None:
@@ -200,6 +202,7 @@ def _amended(known: Table, exported: Table) -> Table:
         columns=_all_columns(exported, known),
         kind=known.kind if exported.kind is ObjectKind.UNKNOWN else exported.kind,
         definition=exported.definition or known.definition,
+        hidden_reader=known.hidden_reader or exported.hidden_reader,
     )
 
 

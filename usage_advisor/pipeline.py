@@ -66,7 +66,13 @@ def _summed_up(inputs: Inputs) -> Digest:
         tables, notices = store.catalog()
         dialect = inputs.dialect(store.dialect)
         store.check_readable_as(dialect)
-    return Digest(dialect, history, tables, [notice.text for notice in notices], config.actors.pseudonyms)
+    return Digest(
+        dialect,
+        history,
+        tables,
+        [notice.text for notice in notices if not notice.hides_readers],
+        config.actors.pseudonyms,
+    )
 
 
 class Analysis:

@@ -7,13 +7,15 @@ import zlib
 from pathlib import Path
 from typing import Any
 
+from connectors.dbt.environment import dbt_environment, dbt_flag
 from connectors.dbt.manifest import make_project
 from connectors.dbt.variables import project_settings
 from connectors.errors import InputError
 from connectors.project import Node, NodeKind, Project
 
 _HOW_TO_MAKE = (
-    "Run `dbt docs generate` against production, and give the project, its target folder or the file."
+    "Run `dbt docs generate` (on dbt 2, `dbt compile --write-catalog`) against production, "
+    "and give the project, its target folder or the file."
 )
 
 
@@ -21,7 +23,8 @@ def find_manifest(path: Path) -> Path | None:
     """The manifest of a project, of a target folder, or the file itself."""
     if path.is_file():
         return path
-    folders = (path, path / str(project_settings(path).get("target-path") or "target"))
+    target = dbt_flag("TARGET_PATH", dbt_environment(path)) or project_settings(path).get("target-path")
+    folders = (path, path / str(target or "target"))
     return next(filter(None, (_existing(folder / "manifest.json") for folder in folders)), None)
 
 

@@ -30,6 +30,10 @@ _ACCESS_HISTORY = (
 )
 _WAIT = "Wait until it has been in production for {days} days."
 _ASK_READERS = "If its readers need nothing that would be cut, run `{dismiss}`."
+_ADD_PROJECT = (
+    "Add it to `projects` in advisor.toml and sync, or export its jobs too. "
+    "If they need nothing that would be cut, run `{dismiss}`."
+)
 _CHECK_BY_HAND = "Check by hand what it reads, and run `{dismiss}`."
 
 _WORDS = {
@@ -127,8 +131,7 @@ _WORDS = {
     Cause.OPAQUE_QUERY: _Words("{source} may read any table ({problem})", _ACCESS_HISTORY),
     Cause.HIDDEN_TEXT: _Words(
         "the log hides the text of queries by {reader}",
-        "Export or sync the log with a role that may see every query's text or, if they read no model, "
-        "run `{dismiss}`.",
+        "Export or sync the log {how} or, if they read no model, run `{dismiss}`.",
     ),
     Cause.IN_PROJECT: _Words("{reader} refers to {it}", "Remove that reference."),
     Cause.IN_FILE: _Words(
@@ -152,6 +155,17 @@ _WORDS = {
     Cause.UNKNOWN_EXPORT: _Words(
         "the log does not say what the extract or copy jobs by {reader} read",
         "Run `advisor sync`, which looks such jobs up.",
+    ),
+    Cause.UNSEEN: _Words("{loss}", "{remedy} If no model is read in that way, run `{dismiss}`."),
+    Cause.READ_ELSEWHERE: _Words(
+        "jobs in the project `{subject}`, which the log lacks, read {it}", _ADD_PROJECT
+    ),
+    Cause.JOBS_ELSEWHERE: _Words(
+        "jobs in the project `{subject}` read models, and the log lacks them", _ADD_PROJECT
+    ),
+    Cause.SCRATCH_NAME: _Words(
+        "{it} has a name or a column like a loader's scratch table, whose numbers the history leaves out",
+        "Rename it, or check its readers by hand and run `{dismiss}`.",
     ),
     Cause.ADVISED_INPUT: _Words("the advice for `{subject}` needs {it}"),
     Cause.ADVISED_HOME: _Words("the readers of `{subject}` are advised to move to {it}"),

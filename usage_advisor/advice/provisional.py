@@ -11,7 +11,7 @@ from usage_advisor.rules import all_rules
 from usage_advisor.rules.finding import Finding
 
 # Something is known to read what we cannot tell.
-_GRAVE = (Cause.UNKNOWN_EXPORT, Cause.HIDDEN_TEXT, Cause.OPAQUE_QUERY)
+_GRAVE = (Cause.UNKNOWN_EXPORT, Cause.HIDDEN_TEXT, Cause.OPAQUE_QUERY, Cause.JOBS_ELSEWHERE)
 
 
 def mark_provisional(findings: list[Finding], liveness: Liveness) -> None:

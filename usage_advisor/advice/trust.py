@@ -23,7 +23,7 @@ from usage_advisor.sql.problems import Problem
 _MACHINERY_SHOWN = 50
 _STALE_MANIFEST = timedelta(7)
 _MANY = 0.1  # of consumers' queries
-_FAULTS_OF_THE_LOG = (Cause.LAGGING_LOG, Cause.UNKNOWN_EXPORT)
+_FAULTS_OF_THE_LOG = (Cause.LAGGING_LOG, Cause.UNKNOWN_EXPORT, Cause.UNSEEN, Cause.JOBS_ELSEWHERE)
 
 
 def trust(usage: ProjectUsage, outcome: Outcome) -> Trust:
@@ -97,7 +97,7 @@ def _of_the_queries(usage: ProjectUsage) -> Iterator[str]:
     if runs[Problem.HIDDEN] > many:
         yield (
             f"The log hides the text of {runs[Problem.HIDDEN]:,} consumer queries: it is blank or redacted. "
-            "Export or sync it with a role that may see every query's text."
+            f"Export or sync it {usage.platform.how_to_see_texts}."
         )
     if (unparsed := runs[Problem.UNPARSED] + runs[Problem.UNRESOLVED]) > many:
         yield f"{unparsed:,} consumer queries were not understood. Is `{usage.dialect}` the right --dialect?"

@@ -15,8 +15,8 @@ from usage_advisor.options import Keywords, Options, PathLike, Progress, day_of,
 
 if TYPE_CHECKING:
     from usage_advisor.inputs import Inputs
-    from usage_advisor.sync.doctor import Result
     from usage_advisor.sync.pull import Synced
+    from usage_advisor.sync.result import Result
 
 
 def silent(message: str) -> None:
@@ -44,12 +44,15 @@ def init(*, dbt: PathLike | Sequence[PathLike] | None = None) -> Path:
     return init(_located({"dbt": dbt}))
 
 
-def doctor(**options: Unpack[Keywords]) -> list[Result]:
-    """Check the connection, grants, artifacts and log. A fault is a result, and raises nothing."""
+def doctor(*, bundle: PathLike | None = None, **options: Unpack[Keywords]) -> list[Result]:
+    """Check the connection, grants, artifacts and log. A fault is a result, and raises nothing.
+
+    `bundle` is a file to write for a bug report, with no name, query or secret.
+    """
     inputs = inputs_of(options)
     from usage_advisor.sync.doctor import diagnose
 
-    return list(diagnose(inputs))
+    return diagnose(inputs, Path(bundle) if bundle else None)
 
 
 def sync(

@@ -1,6 +1,7 @@
 """The commands that set a project up, and pull its log from the warehouse."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 from typer import Exit, Option
@@ -42,12 +43,18 @@ def sync(
 
 
 @analysing
-def doctor(options: Keywords) -> None:
+def doctor(
+    options: Keywords,
+    bundle: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Also write what a bug report needs, with no name, query or secret."),
+    ] = None,
+) -> None:
     """Check the connection, grants, artifacts and log.
 
     Says how to fix each fault. Example: advisor doctor --log query_history.csv
     """
-    results = with_progress(api.doctor, **options)
+    results = with_progress(api.doctor, bundle=bundle, **options)
     from reports.formatting import one_line
 
     for result in results:

@@ -135,6 +135,12 @@ _BI = (
         dashboard=_value("Query ID|query_id", "[0-9]+"),
         scheduled=r"(Username|user_id): Scheduled|[Ss]cheduled: True",
     ),
+    Tool(
+        name="databricks",
+        kind="bi",
+        mark=r"databricks_dashboard=\w+",
+        dashboard=r"databricks_dashboard=(\w+)",
+    ),
     Tool(name="superset", kind="bi", account=f"superset|{_word('preset')}"),
     Tool(name="omni", kind="bi", account=_word("omni")),
     Tool(name="explo", kind="bi", account=_word("explo")),
@@ -151,6 +157,7 @@ _BI = (
 # Reverse ETL is real use. It comes before the loaders, since some vendors sell both.
 _JOBS = (
     Tool(name="scheduled query", kind="job", mark=r"(job_id|data_source_id)=scheduled_query"),
+    Tool(name="databricks job", kind="job", mark=r"databricks_job="),
     Tool(name="hightouch", kind="job", account=r"hightouch"),
     Tool(name="census", kind="job", account=_word("census")),
     Tool(name="rudderstack", kind="job", account=r"^rudder(_role)?$"),

@@ -60,6 +60,11 @@ class Cause(StrEnum):
     RECORDED_READ = "recorded-read"
     LIKELY_EXPORTED = "likely-exported"
     UNKNOWN_EXPORT = "unknown-export"
+    # unseen
+    UNSEEN = "unseen"
+    READ_ELSEWHERE = "read-elsewhere"
+    JOBS_ELSEWHERE = "jobs-elsewhere"
+    SCRATCH_NAME = "scratch-name"
     # what the advice itself decides
     ADVISED_INPUT = "advised-input"
     ADVISED_HOME = "advised-home"
@@ -79,6 +84,8 @@ _VAGUE = {
     Cause.UNKNOWN_RELATION,
     Cause.UNKNOWN_ROUTINE,
     Cause.UNKNOWN_EXPORT,
+    Cause.UNSEEN,
+    Cause.JOBS_ELSEWHERE,
 }
 # No evidence bears on these, so there is nothing to settle or dismiss.
 DECISIONS = {Cause.ADVISED_INPUT, Cause.ADVISED_HOME, Cause.DECLINED, Cause.NO_COLUMN_LEFT}

@@ -11,6 +11,7 @@ from usage_advisor.analysis.doubts.mismatch import mismatch_doubts
 from usage_advisor.analysis.doubts.model_sql import model_sql_doubts
 from usage_advisor.analysis.doubts.objects import object_doubts
 from usage_advisor.analysis.doubts.promises import promise_doubts
+from usage_advisor.analysis.doubts.unseen import unseen_doubts
 from usage_advisor.analysis.doubts.words import word_doubts
 from usage_advisor.analysis.project_usage import ProjectUsage
 
@@ -21,6 +22,7 @@ _FAMILIES = (
     promise_doubts,
     build_doubts,
     job_doubts,
+    unseen_doubts,
     age_doubts,
     word_doubts,
     object_doubts,

@@ -43,7 +43,8 @@ def statement_doubts(reference: SqlReference, usage: ProjectUsage) -> Iterator[D
     is_blind = reference.succeeded and not reference.recorded
     if problem is Problem.HIDDEN:
         if is_blind:
-            yield Doubt(Cause.HIDDEN_TEXT, reference.name, reference=reference)
+            how = {"how": usage.platform.how_to_see_texts}
+            yield Doubt(Cause.HIDDEN_TEXT, reference.name, reference=reference, facts=how)
         return
 
     subject, facts = _subject(reference), {"problem": problem}

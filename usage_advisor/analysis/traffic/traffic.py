@@ -138,7 +138,8 @@ class Traffic:
         )
 
     def _add_demand(self, shape: Shape, reads: Reads, runs: Runs) -> None:
-        if reads.tables or reads.routines or shape.access_history:
+        is_job = shape.job_type is not JobType.READ  # a day with other reads alone may lack its queries
+        if is_job and (reads.tables or reads.routines or shape.access_history):
             self.consumer_runs.append(runs)
         if runs.queries:
             days = sum([1 << day for day in runs.days])

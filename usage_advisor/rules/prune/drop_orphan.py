@@ -3,6 +3,7 @@ from datetime import date, timedelta
 
 from connectors.catalog import ObjectKind, Table
 from connectors.names import TableName, last_name
+from connectors.platforms.chores import is_run_name
 from connectors.project import NodeKind
 from usage_advisor.analysis.doubts.mismatch import MISMATCHES
 from usage_advisor.analysis.name_search import Text
@@ -60,7 +61,7 @@ def _left_behind(usage: ProjectUsage) -> list[Table]:
         table
         for name, table in sorted(usage.tables.items())
         if TableName.of(name).container in schemas and without_scratch_suffix(name) not in usage.owners
-        if is_old(table) and not table.hidden_reader
+        if is_old(table) and not table.hidden_reader and not is_run_name(name)
     ]
 
 
