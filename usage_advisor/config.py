@@ -116,6 +116,7 @@ class Config(PlatformSections):
     customer_facing: list[str] = []  # selectors
     scan: list[Path] = []  # folders of application code, or of a BI tool that `bi` cannot read
     bi: list[BiSettings] = []
+    released_exposures: list[str] = []  # globs: exposures that hold nothing
     disabled_rules: list[str] = []
     layers: dict[Layer, list[str]] = {}  # selectors
     production: dict[str, str] = {}  # the manifest's database or database.schema, to production's

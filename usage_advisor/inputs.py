@@ -159,7 +159,7 @@ class Inputs:
 
     @property
     def bi_sites(self) -> list[Site]:
-        return [Site(settings, self.folder, self.project) for settings in self.config.bi]
+        return bi_tools.sites(self.config.bi, self.folder, self.project)
 
     @cached_property
     def bi(self) -> list[bi_tools.Source]:

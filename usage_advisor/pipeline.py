@@ -47,6 +47,7 @@ def run(inputs: Inputs) -> "Analysis":
         resolver,
         config,
         inputs.folder,
+        inputs.bi,
         lambda n: options.progress("Resolving shapes", n, total),
     )
     resolver.save()

@@ -167,6 +167,34 @@ _WORDS = {
         "{it} has a name or a column like a loader's scratch table, whose numbers the history leaves out",
         "Rename it, or check its readers by hand and run `{dismiss}`.",
     ),
+    Cause.BI_UNREADABLE: _Words(
+        "{place} may need {it}, and could not be read ({problem})",
+        "Correct it, or check by hand what it needs and run `{dismiss}`.",
+    ),
+    Cause.BI_INCOMPLETE: _Words(
+        "{place} may need any model, and could not be read ({problem})",
+        "Correct that, or check by hand what it needs and run `{dismiss}`.",
+    ),
+    Cause.BI_READ_ONLY: _Words(
+        "nothing uses {thing}, but it needs {it}, and cannot be edited from here",
+        "Remove that where it is made or, to cut first, run `{dismiss}`.",
+    ),
+    Cause.BI_SHARED: _Words(
+        "nothing uses {thing}, which needs {it}, but it goes with a definition that other views share",
+        "Move that definition to the views that use it.",
+    ),
+    Cause.BI_MISSING_MODEL: _Words(
+        "{tool} reads {it}, and its model is not at hand, so a cut may break its fields",
+        'Add to advisor.toml a `[[bi]]` with `tool = "{subject}"` and the `path` to its files (docs/bi.md).',
+    ),
+    Cause.BI_PARTIAL_MODEL: _Words(
+        "{tool} reads {it}, for which the `[[bi]]` in advisor.toml has no view",
+        "Add a `[[bi]]` for its other project or, if those queries were written by hand, run `{dismiss}`.",
+    ),
+    Cause.BI_ABSENT: _Words(
+        "the log has no query by {tool}, so it cannot show which of its fields are in use",
+        "Sync or import its queries or, if they are there under another name, run `{dismiss}`.",
+    ),
     Cause.ADVISED_INPUT: _Words("the advice for `{subject}` needs {it}"),
     Cause.ADVISED_HOME: _Words("the readers of `{subject}` are advised to move to {it}"),
     Cause.DECLINED: _Words("dismissed: {reason}"),

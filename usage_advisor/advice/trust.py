@@ -58,6 +58,8 @@ def warnings(usage: ProjectUsage, doubts: list[Doubt]) -> Iterator[str]:
         )
     yield from _of_the_project(usage)
     yield from _of_the_queries(usage)
+    if spots := [f"{spot.record.place} ({spot.record.problem})" for spot in usage.bi.spots]:
+        yield f"In BI models, {phrases.listed(spots)} could not be read, so cuts nearby are in doubt."
     unpriced = sorted(model.name for model, builds in usage.traffic.builds.items() if builds.unpriced)
     if unpriced and usage.history.has_cost:
         yield f"The log gives no price for builds of {phrases.names(unpriced, 2)}, so savings omit them."

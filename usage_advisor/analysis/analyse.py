@@ -1,13 +1,17 @@
 """The steps from a project, a catalog and a history to a `ProjectUsage`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from connectors.bi.tools import Source
 from connectors.catalog import ObjectKind, Table
 from connectors.platforms import platform_of
 from connectors.project import NodeKind, Project
+from usage_advisor.analysis.bi.columns import Binder
+from usage_advisor.analysis.bi.layer import BiLayer
+from usage_advisor.analysis.bi.sightings import name_dashboards
 from usage_advisor.analysis.lineage import compiled_sql, defining, trace_models
 from usage_advisor.analysis.models import Model, make_models, models_without_dbt
 from usage_advisor.analysis.project_usage import ProjectUsage
@@ -31,6 +35,7 @@ def analyse(
     resolver: Resolver,
     config: Config,
     folder: Path,
+    bi_sources: Sequence[Source],
     on_shapes: Callable[[int], None],
 ) -> ProjectUsage:
     routines = {name: found for name, found in objects.items() if found.kind is ObjectKind.ROUTINE}
@@ -51,12 +56,16 @@ def analyse(
         catalog = trace_models(models, compiled_sql(models) | recovered, objects, resolver)
         resolved = _resolve(history, resolver, catalog, lambda count: None)
 
+    for source in bi_sources:
+        name_dashboards(history, source)
     copies = Copies(models, (reads for _, reads in resolved))
     traffic = Traffic(
         copies, builders, resolved, _definitions_outside_dbt(objects, models, resolver, catalog)
     )
+    binder = Binder(models, copies, resolver, catalog)
+    bi = BiLayer(bi_sources, binder, traffic.references, history.days[-1], config)
     return ProjectUsage(
-        config, folder, resolver.dialect, project, tables, routines, history, models, copies, traffic
+        config, folder, resolver.dialect, project, tables, routines, history, models, copies, traffic, bi
     )
 
 

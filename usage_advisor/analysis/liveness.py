@@ -45,7 +45,7 @@ class Liveness:
         self.doubts: list[Doubt] = []  # in force
 
         # What is owned is kept when its owner is, and what a file happens to spell is only a doubt.
-        free = [r for r in references if not r.owner and r.kind is not ReferenceKind.FILE]
+        free = [r for r in references if r.keeps and not r.owner and r.kind is not ReferenceKind.FILE]
         self._spread([*_named_by(free), *self._read_in_copies()], self._live)
         self._spread(self._needed_by_unread_models(), self._live)
         self._spread(_starred_by(free), self._live)

@@ -8,6 +8,12 @@ from typing import Generic, TypeVar
 
 _WORD = re.compile(r"\w+")
 _WILDCARD = re.compile(r"\.(\w+)\*")
+_STAR = (
+    r"(select|distinct|all|struct|top \d+|[,.{/]|(?<!count)\()\s*\*(?!/)|\n\s*\*\s*(,|\n|from|except|exclude)"
+)
+_TAKES_ROWS = r"\b(natural|pivot|to_json\w*|row_to_json|array_agg|farm_fingerprint|clone|stream)\b"
+_TABLE_ARGUMENT = r"\btable\s+[\w`\"]+[\w.`\"-]*\s*[,)]"
+_WHOLE_ROWS = re.compile("|".join([_STAR, _TAKES_ROWS, _TABLE_ARGUMENT, r"\|>", r"\$\d"]))
 
 Thing = TypeVar("Thing")
 
@@ -21,6 +27,11 @@ class Text:
     @cached_property
     def words(self) -> set[str]:
         return set(_WORD.findall(self.content))
+
+    @property
+    def may_take_whole_rows(self) -> bool:
+        """As SQL, it may read columns that it does not spell."""
+        return bool(_WHOLE_ROWS.search(self.content))
 
     def spells(self, name: str) -> bool:
         """A name with spaces or punctuation is looked for as it stands."""

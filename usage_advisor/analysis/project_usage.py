@@ -13,6 +13,8 @@ from connectors.catalog import Table
 from connectors.platforms import platform_of
 from connectors.platforms.platform import Platform
 from connectors.project import Project
+from usage_advisor.analysis.bi.layer import BiLayer
+from usage_advisor.analysis.bi.references import bi_references
 from usage_advisor.analysis.grain import Grain, Pairs
 from usage_advisor.analysis.lineage import catalog_of
 from usage_advisor.analysis.maintainers import Maintainers
@@ -47,6 +49,7 @@ class ProjectUsage:
     models: list[Model]
     copies: Copies
     traffic: Traffic
+    bi: BiLayer
 
     # The project
 
@@ -105,7 +108,9 @@ class ProjectUsage:
     def other_references(self) -> list[Reference]:
         """Those that are not SQL from the log or the catalog."""
         in_files = [reference for file in self.scanned for reference in file_references(file, self.names)]
-        return [*project_references(self.project, self.models), *in_files]
+        has_lightdash = any(source.tool == "lightdash" for source in self.bi.sources)
+        in_project = project_references(self.project, self.models, with_bi_fields=not has_lightdash)
+        return [*in_project, *bi_references(self.bi), *in_files]
 
     @cached_property
     def scanned(self) -> list[ScannedFile]:

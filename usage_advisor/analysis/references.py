@@ -7,6 +7,7 @@ from typing import Any
 
 from connectors.log import JobType
 from connectors.project import Project, ProjectReference
+from connectors.project import ReferenceKind as ProjectReferenceKind
 from usage_advisor.analysis.models import Model, by_id, inlined_parents
 from usage_advisor.analysis.name_search import Text
 from usage_advisor.history.summary import Accessed, Runs
@@ -23,6 +24,9 @@ class ReferenceKind(StrEnum):
     PROJECT = auto()  # a test, hook, setting, metric or branch of Jinja
     KEEP = auto()  # `meta: {advisor: {keep: true}}`
     FILE = auto()  # a line of a scanned file, which may only happen to spell it
+    BI_FIELD = auto()
+    BI_MODEL = auto()  # a BI tool's view, join or filter
+    BI_CONTENT = auto()  # a dashboard, or whatever else is saved
 
 
 @dataclass(slots=True, eq=False, kw_only=True)
@@ -32,6 +36,7 @@ class Reference:
     named: Parts  # what it needs by name
     starred: Parts = field(default_factory=dict)  # what it needs through a `*`
     owner: Model | None = None  # with whose removal it would go
+    keeps: bool = True  # False for a dead BI field or dormant content, which a cut takes with it
 
 
 @dataclass(slots=True, eq=False, kw_only=True)
@@ -56,11 +61,15 @@ class SqlReference(Reference):
         return self.runs is None or self.runs.succeeded
 
 
-def project_references(project: Project, models: list[Model]) -> Iterator[Reference]:
+def project_references(
+    project: Project, models: list[Model], *, with_bi_fields: bool = True
+) -> Iterator[Reference]:
     """What the project relies on besides its models' compiled SQL."""
     yield from _kept_by_meta(models)
     known = by_id(models)
     for found in project.references:
+        if found.kind is ProjectReferenceKind.BI_FIELD and not with_bi_fields:
+            continue  # the BI layer has it
         if found.node in known and (found.owner is None or found.owner in known):
             yield Reference(
                 kind=ReferenceKind.PROJECT,

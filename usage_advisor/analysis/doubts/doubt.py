@@ -65,6 +65,14 @@ class Cause(StrEnum):
     READ_ELSEWHERE = "read-elsewhere"
     JOBS_ELSEWHERE = "jobs-elsewhere"
     SCRATCH_NAME = "scratch-name"
+    # bi
+    BI_UNREADABLE = "bi-unreadable"
+    BI_INCOMPLETE = "bi-incomplete"
+    BI_READ_ONLY = "bi-read-only"
+    BI_SHARED = "bi-shared"
+    BI_MISSING_MODEL = "bi-missing-model"
+    BI_PARTIAL_MODEL = "bi-partial-model"
+    BI_ABSENT = "bi-absent"
     # what the advice itself decides
     ADVISED_INPUT = "advised-input"
     ADVISED_HOME = "advised-home"
@@ -86,6 +94,10 @@ _VAGUE = {
     Cause.UNKNOWN_EXPORT,
     Cause.UNSEEN,
     Cause.JOBS_ELSEWHERE,
+    Cause.BI_INCOMPLETE,
+    Cause.BI_MISSING_MODEL,
+    Cause.BI_PARTIAL_MODEL,
+    Cause.BI_ABSENT,
 }
 # No evidence bears on these, so there is nothing to settle or dismiss.
 DECISIONS = {Cause.ADVISED_INPUT, Cause.ADVISED_HOME, Cause.DECLINED, Cause.NO_COLUMN_LEFT}

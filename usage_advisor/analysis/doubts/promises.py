@@ -22,7 +22,8 @@ _RELATIONS = ("table", "view", "incremental", "ephemeral", "materialized_view", 
 
 
 def promise_doubts(usage: ProjectUsage) -> Iterator[Doubt]:
-    exposed = {id: exposure for exposure in usage.project.exposures for id in exposure.nodes}
+    unseen = [exposure for exposure in usage.project.exposures if not usage.bi.accounts_for(exposure)]
+    exposed = {id: exposure for exposure in unseen for id in exposure.nodes}
     for model in usage.models:
         for id in exposed.keys() & model.ids:
             yield Doubt.about(model, Cause.EXPOSURE, exposure=exposed[id].name)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from usage_advisor.analysis.doubts.ages import age_doubts
+from usage_advisor.analysis.doubts.bi import bi_doubts
 from usage_advisor.analysis.doubts.builds import build_doubts
 from usage_advisor.analysis.doubts.days import day_doubts
 from usage_advisor.analysis.doubts.doubt import Doubt
@@ -24,6 +25,7 @@ _FAMILIES = (
     job_doubts,
     unseen_doubts,
     age_doubts,
+    bi_doubts,
     word_doubts,
     object_doubts,
     model_sql_doubts,

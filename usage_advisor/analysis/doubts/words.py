@@ -13,12 +13,6 @@ from usage_advisor.analysis.references import Parts, ReferenceKind, SqlReference
 from usage_advisor.sql.problems import Problem
 from usage_advisor.sql.reads import ANY
 
-_STAR = (
-    r"(select|distinct|all|struct|top \d+|[,.{/]|(?<!count)\()\s*\*(?!/)|\n\s*\*\s*(,|\n|from|except|exclude)"
-)
-_TAKES_ROWS = r"\b(natural|pivot|to_json\w*|row_to_json|array_agg|farm_fingerprint|clone|stream)\b"
-_TABLE_ARGUMENT = r"\btable\s+[\w`\"]+[\w.`\"-]*\s*[,)]"
-_WHOLE_ROWS = re.compile("|".join([_STAR, _TAKES_ROWS, _TABLE_ARGUMENT, r"\|>", r"\$\d"]))
 _WHOLE_SCHEMA = re.compile(r'\ball\s[\w\s]{1,30}\sin\s+(?:schema|database)\s+([\w.$"]+)')
 
 _HIDES_COLUMNS = (Problem.TRUNCATED, Problem.SHARED, Problem.UNEXPLAINED_NAME)
@@ -70,7 +64,7 @@ def _subject(reference: SqlReference) -> str:
 
 def _mentioned(text: Text, problem: Problem | None, usage: ProjectUsage) -> Parts:
     """The models that it names, with the columns that it spells, or all if it may take them unspelled."""
-    takes_all = problem in _HIDES_COLUMNS or "select" not in text.words or _WHOLE_ROWS.search(text.content)
+    takes_all = problem in _HIDES_COLUMNS or "select" not in text.words or text.may_take_whole_rows
     models = sorted(usage.names.named_in(text).union(_in_named_schemas(text, usage)))
     return {m: [ANY] if takes_all or not m.columns else text.spelled(m.known_columns) for m in models}
 

@@ -10,6 +10,7 @@ from usage_advisor.changes import DropColumns, RemoveModels
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import Batch, Finding
+from usage_advisor.rules.prune.bi_notes import bi_notes
 from usage_advisor.rules.prune.chains import batched, chains, dead_folders
 from usage_advisor.rules.prune.order import CutOrder
 from usage_advisor.rules.prune.statements import blocking_views, dropping_columns, dropping_models
@@ -52,7 +53,7 @@ def _pruning(model: Model, columns: list[str], context: Context) -> Finding:
         columns=columns,
         related=[id.partition(":")[2] for id in requires],
         requires=requires,
-        notes=list(_notes_on_pruning(model, columns, usage)),
+        notes=[*_notes_on_pruning(model, columns, usage), *bi_notes({model: columns}, usage)],
         removes={model: columns},
         change=DropColumns(model.name, tuple(columns)) if model.node.kind is NodeKind.MODEL else None,
         statement=dropping_columns(model, table, columns, usage) if table else None,
@@ -120,7 +121,7 @@ def _retiring(model: Model, group: list[Model], context: Context) -> Finding:
         score=upkeep(models=len(group)),
         related=feeders,
         requires=requires,
-        notes=list(_notes_on_retiring(model, group, usage)),
+        notes=[*_notes_on_retiring(model, group, usage), *bi_notes(dict.fromkeys(group, ()), usage)],
         removes=dict.fromkeys(group, ()),
         change=RemoveModels(tuple(m.name for m in group)) if model.node.kind is NodeKind.MODEL else None,
         statement=dropping_models(group, usage),

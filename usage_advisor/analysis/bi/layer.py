@@ -1,0 +1,116 @@
+"""`ProjectUsage.bi`: every tool's fields, datasets and dashboards, by the models and columns they need."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import date
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import TypeVar
+
+from connectors.bi.record import Origin
+from connectors.bi.tools import Source
+from connectors.project import Exposure
+from usage_advisor.analysis.bi import exposures, use
+from usage_advisor.analysis.bi.columns import Binder
+from usage_advisor.analysis.bi.linking import Linked
+from usage_advisor.analysis.bi.logic import find_logic
+from usage_advisor.analysis.bi.spots import find_spots
+from usage_advisor.analysis.bi.things import BiDashboard, BiField, models_in, parts_of
+from usage_advisor.analysis.models import Model
+from usage_advisor.analysis.name_search import NameIndex
+from usage_advisor.analysis.references import Part, Reference
+from usage_advisor.config import Config
+from usage_advisor.sql.reads import ANY
+
+Thing = TypeVar("Thing", BiField, BiDashboard)
+
+
+class BiLayer:
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        binder: Binder,
+        log: Sequence[Reference],
+        last_day: date,
+        config: Config,
+    ):
+        """`log` is all the SQL that consumers ran."""
+        self.sources = sources
+        self._config = config
+        linked = [Linked(source, binder, names_owners=not config.actors.pseudonyms) for source in sources]
+        names = NameIndex(binder.copies.names() if sources else ())
+        self.views = [view for each in linked for view in each.views.values()]
+        self.fields = [field for each in linked for field in each.fields.values()]
+        self.datasets = [dataset for each in linked for dataset in each.datasets.values()]
+        self.dashboards = [dashboard for each in linked for dashboard in each.dashboards]
+        self.spots = [spot for each in linked for spot in find_spots(each, names)]
+        for each in linked:
+            find_logic(each)
+            self._find_dormant(each, last_day)
+
+        self.queried = use.may_have_run(self.fields, use.parts_read(log if sources else ()))
+        self.queried.update(
+            f for each in linked for run in each.source.model.runs for f in each.fields_of_run(run)
+        )
+        defined = (field for each in linked for field in use.needed_by_definitions(each))
+        saved = (field for dashboard in self.dashboards if dashboard.is_live for field in dashboard.fields)
+        self.in_use = use.with_needs([*self.queried, *defined, *saved])
+        # No cut can take these out: they are in use or fixed, or share a block with a field that is.
+        self.lasting = use.with_needs_and_twins([*self.in_use, *filter(use.is_fixed, self.fields)])
+
+    def fields_of(self, model: Model, column: str | None = None) -> list[BiField]:
+        """That need it, less those that a tool makes for every column."""
+        return _needing(self._fields, model, column)
+
+    def dashboards_of(self, model: Model, column: str | None = None) -> list[BiDashboard]:
+        """That need it, live or dormant."""
+        return _needing(self._dashboards, model, column)
+
+    def offers_join(self, one: Model, other: Model) -> bool:
+        """Whether a dataset has them both, already joined."""
+        return any(other in models for models in self._joined.get(one, ()))
+
+    def accounts_for(self, exposure: Exposure) -> bool:
+        """We see what its dashboards use, or advisor.toml releases it."""
+        released = self._config.released_exposures
+        is_released = any(fnmatchcase(exposure.name.lower(), glob.lower()) for glob in released)
+        return is_released or bool(exposures.dashboards_of(exposure, self.dashboards))
+
+    def _find_dormant(self, linked: Linked, last_day: date) -> None:
+        run = {run.dashboard for run in linked.source.model.runs}
+        promised = linked.source.site.project.exposures
+        exposed = {
+            each for exposure in promised for each in exposures.dashboards_of(exposure, linked.dashboards)
+        }
+        for each in linked.dashboards:
+            is_old = use.is_dormant(each, last_day, self._config.thresholds.confident_history_days)
+            each.is_live = not is_old or each in exposed or each.record.id in run
+
+    @cached_property
+    def _fields(self) -> dict[Part, list[BiField]]:
+        return _by_part(field for field in self.fields if field.record.origin is not Origin.GENERATED)
+
+    @cached_property
+    def _dashboards(self) -> dict[Part, list[BiDashboard]]:
+        return _by_part(self.dashboards)
+
+    @cached_property
+    def _joined(self) -> dict[Model, list[set[Model]]]:
+        found = defaultdict(list)
+        for dataset in self.datasets:
+            models = set(models_in(parts_of(view for view in dataset.all_views if not view.is_derived)))
+            for model in models:
+                found[model].append(models)
+        return found
+
+
+def _by_part(things: Iterable[Thing]) -> dict[Part, list[Thing]]:
+    found = defaultdict(list)
+    for thing in things:
+        for part in thing.parts.union((model, None) for model, _ in thing.parts):
+            found[part].append(thing)
+    return found
+
+
+def _needing(index: dict[Part, list[Thing]], model: Model, column: str | None) -> list[Thing]:
+    return list(dict.fromkeys([*index.get((model, column), ()), *index.get((model, ANY), ())]))

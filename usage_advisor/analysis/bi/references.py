@@ -1,0 +1,56 @@
+"""The BI layer as references. What is in use keeps; the rest would break, but may go with a cut."""
+
+from collections.abc import Iterable, Iterator
+
+from connectors.bi.record import Origin
+from usage_advisor.analysis.bi.layer import BiLayer
+from usage_advisor.analysis.bi.things import BiDataset, BiField, BiView, by_model, parts_of
+from usage_advisor.analysis.models import Model
+from usage_advisor.analysis.references import Part, Reference, ReferenceKind
+
+
+def bi_references(layer: BiLayer) -> Iterator[Reference]:
+    """The most telling first."""
+    return (reference for reference in _all(layer) if reference.named)
+
+
+def _all(layer: BiLayer) -> Iterator[Reference]:
+    for each in layer.dashboards:
+        yield _reference(ReferenceKind.BI_CONTENT, each.label, each.parts, keeps=each.is_live)
+    for dataset in layer.datasets:
+        yield from _of_dataset(dataset)
+    for view in layer.views:
+        yield _reference(ReferenceKind.BI_MODEL, view.label, view.parts, keeps=view.is_derived)
+    for field in layer.fields:
+        if field.parts:
+            yield from _of_field(field, is_queried=field in layer.queried)
+
+
+def _of_dataset(dataset: BiDataset) -> Iterator[Reference]:
+    kind, label = ReferenceKind.BI_MODEL, dataset.label
+    yield _reference(kind, f"an access filter of {label}", parts_of(dataset.access_filters))
+    for join in dataset.joins:
+        parts = join.parts | parts_of([*join.views, *dataset.views])
+        yield _reference(kind, f"the join `{join.record.alias}` of {label}", parts)
+    owner = None if dataset.joins else _sole_model(dataset.views)
+    yield _reference(kind, f"a filter of {label}", dataset.parts, owner=owner)
+
+
+def _of_field(field: BiField, *, is_queried: bool) -> Iterator[Reference]:
+    kind = ReferenceKind.BI_FIELD
+    if field.record.is_key and not is_queried:
+        yield _reference(kind, f"{field.label}, a key", field.parts, owner=_sole_model([field.view]))
+    elif is_queried or field.record.origin is not Origin.GENERATED:
+        yield _reference(kind, field.label, field.parts, keeps=is_queried)
+
+
+def _sole_model(views: list[BiView]) -> Model | None:
+    """With which the views would be removed."""
+    models = {model for view in views for model in view.models}
+    return models.pop() if len(models) == 1 else None
+
+
+def _reference(
+    kind: ReferenceKind, name: str, parts: Iterable[Part], *, keeps: bool = True, owner: Model | None = None
+) -> Reference:
+    return Reference(kind=kind, name=name, named=by_model(parts), owner=owner, keeps=keeps)

@@ -1,0 +1,118 @@
+"""Modeling that was done in a BI tool, and belongs in dbt."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from reports.formatting import count
+from usage_advisor.analysis.bi.things import BiDataset, BiField, tool_title
+from usage_advisor.analysis.models import Model
+from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.analysis.traffic.demand import Demand, Query
+from usage_advisor.rules import phrases
+from usage_advisor.rules.context import Context
+from usage_advisor.rules.finding import Finding
+from usage_advisor.rules.guard.layer_bypass import PROMOTIONS
+from usage_advisor.rules.rule import rule
+
+_FIELDS_SHOWN = 10
+
+
+@rule()
+def staging_in_dataset(context: Context) -> Iterator[Finding]:
+    """Take a staging or intermediate model out of a BI tool's pre-joined datasets.
+
+    Fires when a dataset under `[[bi]]`, such as a Looker explore or an Omni topic, offers such a model.
+    Everyone who explores it takes it for a mart, though it has no mart's tests or promises. The most
+    used come first.
+
+    Ignore it for datasets that watch the loads themselves.
+    """
+    usage = context.usage
+    offered: dict[Model, dict[BiDataset, None]] = defaultdict(dict)
+    for dataset in usage.bi.datasets:
+        for model in (model for view in dataset.all_views for model in view.models):
+            if model.layer in ("staging", "intermediate") and not context.liveness.is_retired(model):
+                offered[model][dataset] = None
+    for model, datasets in sorted(offered.items()):
+        tools = {dataset.source.tool for dataset in datasets}
+        demand = Demand(query for query in usage.demand(model).queries if _is_from(query, tools))
+        names = list(dict.fromkeys(dataset.record.name for dataset in datasets))
+        marts = [
+            m.name for m in usage.grain.marts_at(model) if m.is_served and not context.liveness.is_retired(m)
+        ]
+        yield Finding(
+            model=model.name,
+            title=f"Replace `{model.name}` with {f'`{marts[0]}`' if marts else 'a mart'} "
+            f"in the dataset{'s' * (len(names) > 1)} {phrases.names(names, 2)}",
+            why=f"This {model.layer} model is offered by {phrases.listed((d.label for d in datasets), 3)}"
+            + (f"; {phrases.crowd(demand)} read it there {phrases.how_often(demand)}." if demand else "."),
+            score=5 + demand.breadth / 2 if demand else 1,
+            confidence="high" if demand else "medium",
+            demand=demand,
+            target=marts[0] if marts else None,
+            merged_into=PROMOTIONS,
+        )
+
+
+@rule()
+def logic_in_bi(context: Context) -> Iterator[Finding]:
+    """Move business logic from a BI tool's fields and saved calculations into dbt.
+
+    Fires for a CASE or arithmetic over one model's columns that is defined under `[[bi]]`, and that the
+    tool's queries compute or live content uses. There it is untested, and no other tool can read it.
+    Yes/no fields, tiers, timeframes, filtered aggregates and ratios of measures are not business logic.
+    The most used come first.
+
+    Ignore it if the BI tool is your semantic layer.
+    """
+    usage = context.usage
+    saved = {field for dashboard in usage.bi.dashboards if dashboard.is_live for field in dashboard.fields}
+    found: dict[Model, dict[BiField, Demand]] = defaultdict(dict)
+    for field in usage.bi.fields:
+        model = usage.owners.get(field.calculation.table) if field.calculation else None
+        if model and model.has_sql and field.tool != "dbt":
+            demand = Demand(_computing(field, model, usage))
+            if demand or field in saved:
+                found[model][field] = demand
+    for model, fields in sorted(found.items()):
+        yield _moving(model, dict(sorted(fields.items(), key=lambda each: -each[1].breadth)))
+
+
+def _moving(model: Model, fields: dict[BiField, Demand]) -> Finding:
+    demand = Demand(dict.fromkeys(query for each in fields.values() for query in each.queries))
+    tools = phrases.listed(tool_title(field.tool) for field in fields)
+    names = list(dict.fromkeys(field.name for field in fields))
+    return Finding(
+        model=model.name,
+        title=f"Move {phrases.names(names, 2)} from {tools} into `{model.name}`",
+        why=f"{tools} defines {count(len(names), 'calculation')} over its columns, which "
+        + (
+            f"{phrases.crowd(demand)} computed {phrases.how_often(demand)}."
+            if demand
+            else "live content uses."
+        ),
+        score=2 + demand.breadth / 2,
+        confidence="high" if demand else "medium",
+        demand=demand,
+        target=model.name,
+        columns=sorted({name for field in fields if field.calculation for name in field.calculation.columns}),
+        notes=[f"Make a column of {field.label}, and point the field at it." for field in fields][
+            :_FIELDS_SHOWN
+        ],
+        merged_into=("promote-calculation",),
+    )
+
+
+def _computing(field: BiField, model: Model, usage: ProjectUsage) -> Iterator[Query]:
+    """The tool's queries that have its calculation, or that read its columns and spell its name."""
+    calculation = field.calculation
+    for query in usage.demand(model).queries:
+        if calculation and set(calculation.columns).issubset(query.columns_by_model[model]):
+            is_computed = any(each.sql == calculation.sql for each in query.reads.calculations)
+            is_named = field.name in query.shape.statement.text.lower()
+            if (is_computed or is_named) and _is_from(query, {field.tool}):
+                yield query
+
+
+def _is_from(query: Query, tools: set[str]) -> bool:
+    return any(actor.tool in tools for actor, _ in query.runs.actor_asks)
