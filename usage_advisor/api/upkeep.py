@@ -61,14 +61,21 @@ def sync(
     store: PathLike | None = None,
     days: int | None = None,
     again: bool = False,
+    bi_only: bool = False,
     say: Callable[[str], None] = silent,
 ) -> Synced:
     """Pull what is new in the warehouse's log into the store. `say` hears of each step as it ends."""
-    from usage_advisor.sync.pull import sync
+    from usage_advisor.sync.bi import pull_alone
+    from usage_advisor.sync.pull import Synced, sync
 
     if days is not None and days < 1:
         raise InputError("--days must be 1 or more.")
-    return sync(_located({"dbt": dbt, "store": store}), say=say, days=days, again=again)
+    inputs = _located({"dbt": dbt, "store": store})
+    if bi_only:
+        if not any(entry.url for entry in inputs.config.bi):
+            raise InputError("--bi-only needs a `[[bi]]` with a `url` in advisor.toml.")
+        return Synced(inputs.store_path, tables=0, queries=0, warnings=pull_alone(inputs, say))
+    return sync(inputs, say=say, days=days, again=again)
 
 
 def import_logs(

@@ -34,12 +34,13 @@ def sync(
         Option(min=1, metavar="N", help="How far back to go. [default: all that the warehouse keeps]"),
     ] = None,
     again: Annotated[bool, Option("--again", help="Also pull the days that are stored already.")] = False,
+    bi_only: Annotated[bool, Option("--bi-only", help="Read only the BI tools' APIs.")] = False,
 ) -> None:
     """Pull what is new in the warehouse's log into the store.
 
     Example: advisor sync --days 120
     """
-    api.sync(dbt=dbt, store=store, days=days, again=again, say=say)
+    api.sync(dbt=dbt, store=store, days=days, again=again, bi_only=bi_only, say=say)
 
 
 @analysing
