@@ -95,6 +95,7 @@ class DbtCloud(Section):
 
 class Slack(Section):
     channel: str | None = None  # for SLACK_BOT_TOKEN
+    owners: dict[str, str] = {}  # a channel for each, which gets only their items
     report_url: str | None = None  # {date} stands for the window's last day
 
 
