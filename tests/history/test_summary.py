@@ -71,3 +71,20 @@ def test_queries_that_used_compute_and_have_no_cost_are_unpriced():
     costs = [(1, 2.0), (2, None), (3, None), (4, 0.0), (200, None)]
     [runs] = summary([ran("select 1", ago, cost=cost, **priced) for ago, cost in costs]).shapes[0].runs
     assert (runs.queries, runs.unpriced, runs.cost) == (4, 2, 6)
+
+
+@pytest.mark.parametrize(
+    ("template", "shapes"),
+    [
+        ("select export_of('{}'), 1 from t where a = '{}'", 2),
+        ("select coalesce(export_of(f(a), lower('{}')), 0) from t", 2),
+        ("select export_of($${}$$), 1 from t", 2),
+        ("select export_of('2026-{}'), 1 from t", 1),
+        ("select export_of(a) from t where b = '{}' and c in ('{}')", 1),
+        ("select coalesce(a, '{}'), zeroifnull('{}') from t", 1),
+        ("insert into t (a) values ('{}')", 1),
+    ],
+)
+def test_a_string_that_is_handed_to_an_unknown_function_is_not_masked(template, shapes):
+    texts = [template.format(name, f"other {n}") for n, name in enumerate(["orders", "users", "users"])]
+    assert len(summary([ran(text, 1) for text in texts]).shapes) == shapes

@@ -12,6 +12,7 @@ from connectors.log import LOG_SCHEMA
 from connectors.platforms import platform_of
 from usage_advisor.history.chores import is_unsteady_sql, steady_sql
 from usage_advisor.history.fingerprint import numbered, with_shapes
+from usage_advisor.history.handed_strings import split_by_handed_strings
 
 SAMPLES_PER_SHAPE = 3
 
@@ -21,6 +22,11 @@ _SHAPE = """md5_number_lower(concat_ws(
     chr(0), lower(coalesce(database_name, '')), lower(coalesce(schema_name, '')), coalesce(destination, ''),
     case when query_text = '' then concat(nullif(job_type, 'query'), access_history::varchar)
         else text_shape end))"""
+# What is too dear to ask of every row is asked of one row of each new shape.
+_NEW_SHAPES = """
+    select shape, query_text, destination, access_history
+    from (select shape, min(number) as number from folded anti join samples using (shape) group by shape)
+    join chunk using (number)"""
 
 
 def fold(db: DuckDBPyConnection, rows: pa.Table, dialect: str) -> None:
@@ -28,23 +34,26 @@ def fold(db: DuckDBPyConnection, rows: pa.Table, dialect: str) -> None:
     # DuckDB finds `chunk` among the locals. Registered, each would be kept until the commit.
     chunk = numbered(rows)
     db.execute(script("fold.sql").format(shape=_SHAPE, shaped=with_shapes("chunk", dialect)))
-    chunk = _with_steady_chores(db, chunk, dialect)
+    tried = db.sql(_NEW_SHAPES).to_arrow_table()
+    if steady := _with_steady_chores(db, chunk, tried, dialect):
+        chunk = steady
+        tried = db.sql(_NEW_SHAPES).to_arrow_table()
+    split_by_handed_strings(db, chunk, tried, dialect)
     db.execute(script("novelties.sql").format(samples=SAMPLES_PER_SHAPE))
     _mask(db, "new_samples", "query_text", lambda text: without_credentials(text, dialect))
     _mask(db, "new_senders", "client_tags", text_without_credentials)
     db.execute("insert into senders from new_senders; insert into samples from new_samples")
 
 
-def _with_steady_chores(db: DuckDBPyConnection, chunk: pa.Table, dialect: str) -> pa.Table:
-    """Rewrite what differs on every run, and give those rows their new shapes. Only new shapes are tried."""
+def _with_steady_chores(
+    db: DuckDBPyConnection, chunk: pa.Table, tried: pa.Table, dialect: str
+) -> pa.Table | None:
+    """Rewrite what differs on every run, and give those rows their new shapes. None if there are none."""
     refresh = platform_of(dialect).refresh
-    chores = db.sql(f"""
-        with tried as (
-            select shape, min(number) as number from folded anti join samples using (shape) group by shape),
-        found as (select shape from tried join chunk using (number) where {is_unsteady_sql(refresh)})
-        select number from folded semi join found using (shape)""").to_arrow_table()
+    found = f"select shape from tried where {is_unsteady_sql(refresh)}"
+    chores = db.sql(f"select number from folded where shape in ({found})").to_arrow_table()
     if not chores.num_rows:
-        return chunk
+        return None
     is_chore = pc.is_in(chunk["number"], chores["number"].combine_chunks())
     unsteady = chunk.filter(is_chore)  # noqa: F841
     steady = db.sql(steady_sql("unsteady", refresh)).to_arrow_table().cast(chunk.schema)
