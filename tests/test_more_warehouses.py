@@ -97,7 +97,7 @@ def test_redshifts_pieces_are_joined_before_they_are_unescaped(tmp_path, monkeyp
     history = write(tmp_path / "history.csv", [redshift_row(text), redshift_row(short["query_text"], 2)])
     texts = write(
         tmp_path / "texts.csv",
-        [{"query_id": 1, "user_id": 100, "start_time": "2026-01-05", **p} for p in pieces],
+        [{"query_id": 1, **p} for p in pieces],
     )
     for files in ([joined], [history, texts]):
         assert [each["tables"] for each in explained(*files)] == [

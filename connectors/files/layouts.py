@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from connectors.client_tags import client_tags_sql
 from connectors.files.export import Export
 from connectors.platforms import platforms
-from connectors.platforms.layout import PLAIN, Layout
+from connectors.platforms.layout import PLAIN, TEXT, Layout
 from connectors.platforms.platform import Platform
 
 _REMEDY = "Export the log again with it, under a header row."
@@ -23,12 +23,16 @@ class LogFile:
         names = self.layout.time_columns
         return next((name for name in names if name in self.export.columns), names[0])
 
+    @property
+    def has_pieces_alone(self) -> bool:
+        return bool(self.layout.pieces) and self.export.columns.isdisjoint(TEXT)
+
     def client_tags(self, pattern: str) -> str:
         return client_tags_sql(self.layout.values["query_text"], self.layout.tags, pattern)
 
     def require_columns(self, *, text_only: bool) -> None:
         self.export.require(*self.layout.text_columns, remedy=_REMEDY)
-        if not text_only:
+        if not (text_only or self.has_pieces_alone):
             self.export.require(*self.layout.time_columns, remedy=_REMEDY)
             self.export.require(*self.layout.user_columns, remedy=_REMEDY)
 

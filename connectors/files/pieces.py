@@ -4,11 +4,10 @@ from duckdb import DuckDBPyConnection
 
 from connectors.files.export import reading
 from connectors.files.layouts import LogFile
-from connectors.platforms.layout import TEXT
 
 
 def join_pieces(db: DuckDBPyConnection, files: list[LogFile]) -> None:
-    """Make the table `joined_texts`. A piece may be listed twice."""
+    """Make the table `joined_texts`. A piece may be listed twice, and two clusters may share an id."""
     db.execute("create table pieces (id varchar, number bigint, text varchar)")
     for file in files:
         if pieces := file.layout.pieces:
@@ -20,8 +19,8 @@ def join_pieces(db: DuckDBPyConnection, files: list[LogFile]) -> None:
     db.execute("""
         create table joined_texts as
         select id as joined_id, string_agg(text, '' order by number) as joined_text,
-            count(*) <> max(number) + 1 as lacks_a_piece
-        from (select distinct on (id, number) * from pieces) group by id;
+            count(*) <> max(number) + 1 or count(*) <> count(distinct number) as lacks_a_piece
+        from (select distinct * from pieces) group by id;
         drop table pieces""")
 
 
@@ -30,11 +29,10 @@ def with_joined_texts(file: LogFile, rows: str) -> str:
     pieces = file.layout.pieces
     if not pieces:
         return rows
-    has_queries = not file.export.columns.isdisjoint(TEXT)  # or else pieces alone
     return f"""(
         from (
             select *, {pieces.id} as joined_id from (select *, row_number() over () as row_place from {rows})
-            where {has_queries}
+            where {not file.has_pieces_alone}
             qualify {pieces.number} is null
                 or row_number() over (partition by joined_id order by row_place) = 1)
         left join joined_texts using (joined_id)

@@ -1,7 +1,7 @@
 """The store, summed up for one analysis. All that follows works on shapes, never on queries."""
 
 from collections import defaultdict, namedtuple
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from functools import cached_property
@@ -106,7 +106,7 @@ class History:
     has_cost: bool
     cost_is_estimate: bool
     sampled_days: frozenset[date] = frozenset()  # on which a log held only slow or sampled statements
-    traces: Sequence[Shape] = ()  # see `JobType.TRACE`; they are not among the shapes
+    traced: Mapping[str, Sequence[str]] = field(default_factory=dict)  # see `_traced`
     notices: Sequence[Notice] = ()  # what the last sync could not see
     user_count: int = 0  # of the warehouse's accounts
 
@@ -157,7 +157,7 @@ def summarise(
         shapes=[shape for shape in shapes.values() if shape.runs and shape.job_type is not JobType.TRACE],
         notices=store.notices(),
         user_count=_user_count(db),
-        traces=[shape for shape in shapes.values() if shape.runs and shape.job_type is JobType.TRACE],
+        traced=_traced(shapes.values()),
         actors=actors,
         has_cost=has_cost,
         cost_is_estimate=cost_is_estimate,
@@ -192,6 +192,16 @@ def _register_actors(db: DuckDBPyConnection, identify: Identify) -> list[Actor]:
     }
     db.register("actors", pa.table(columns))
     return list(ids)
+
+
+def _traced(shapes: Iterable[Shape]) -> dict[str, list[str]]:
+    """The tables that traces show to have been read, by the database in which the jobs ran."""
+    tables: dict[str, set[str]] = defaultdict(set)
+    for shape in shapes:
+        if shape.runs and shape.job_type is JobType.TRACE:
+            database = (shape.statement.database or "unnamed").lower()
+            tables[database].update(access.table for access in shape.access_history)
+    return {database: sorted(tables[database]) for database in sorted(tables)}
 
 
 def _user_count(db: DuckDBPyConnection) -> int:

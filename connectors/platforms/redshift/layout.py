@@ -23,6 +23,8 @@ create macro redshift_fills_a_piece(text) as length(text) <= 4000 and not contai
 """
 
 _FIRST_PIECE = "coalesce(nullif(coalesce(query_text::varchar, query::varchar), 'NULL'), '')"
+_HAS_PIECES = f"starts_with(joined_text, left(rtrim({_FIRST_PIECE}), 200))"
+_IS_CUT = f"if({_HAS_PIECES}, lacks_a_piece, redshift_fills_a_piece({_FIRST_PIECE}))"
 _STATUS = "lower(as_text(status))"
 
 LAYOUT = Layout(
@@ -36,8 +38,8 @@ LAYOUT = Layout(
     rows="""(from {rows} where as_text(user_id) is distinct from '1'
         and coalesce(as_text(username), as_text(usename), '') <> 'rdsdb')""",
     own_values={
-        "query_text": f"""redshift_unescaped(coalesce(joined_text, {_FIRST_PIECE}))
-            || if(coalesce(lacks_a_piece, redshift_fills_a_piece({_FIRST_PIECE})), '{CUT_SHORT}', '')""",
+        "query_text": f"""redshift_unescaped(if({_HAS_PIECES}, joined_text, {_FIRST_PIECE}))
+            || if({_IS_CUT}, '{CUT_SHORT}', '')""",
         "user_name": f"coalesce({', '.join(f'as_text({name})' for name in _USERS)})",
         "succeeded": f"coalesce({_STATUS} = 'success', true)",
         "is_running": f"{_STATUS} not in ('success', 'failed', 'canceled')",

@@ -1,6 +1,5 @@
 """Every reader: those whom the log cannot show. Each doubt needs evidence, or an attempt that failed."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 from connectors.catalog import unlogged_reader
@@ -33,15 +32,9 @@ def _limits_of_exports(usage: ProjectUsage) -> Iterator[Notice]:
 
 def _jobs_elsewhere(usage: ProjectUsage) -> Iterator[Doubt]:
     """The traces are a sample: they hold the tables that they name, and hint at others."""
-    if not usage.history.traces:
-        return
-    logged = _logged_databases(usage)
-    tables: dict[str, set[str]] = defaultdict(set)
-    for trace in usage.history.traces:
-        if (database := (trace.statement.database or "unnamed").lower()) not in logged:
-            tables[database].update(access.table for access in trace.access_history)
-    for database, read in sorted(tables.items()):
-        if models := usage.copies.parts(read, ()):
+    logged = _logged_databases(usage) if usage.history.traced else set()
+    for database, tables in usage.history.traced.items():
+        if database not in logged and (models := usage.copies.parts(tables, ())):
             yield Doubt(Cause.READ_ELSEWHERE, database, dict.fromkeys(models, (ANY,)))
             yield Doubt(Cause.JOBS_ELSEWHERE, database)
 
