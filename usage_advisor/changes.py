@@ -4,6 +4,9 @@ Models go by `Node.name`, and columns by their lower-cased names.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
+
+from usage_advisor.sql.blocks import Latest
 
 
 @dataclass(frozen=True)
@@ -14,15 +17,33 @@ class NewMart:
     source: str
     key: tuple[str, ...]  # empty if unknown
     columns: tuple[str, ...]  # the key's included
+    role: str = "base"  # the source's alias
+
+
+class Casts(NamedTuple):
+    """The types under which two columns are compared, if any."""
+
+    ours: str = ""
+    theirs: str = ""
 
 
 @dataclass(frozen=True)
 class Lookup:
-    """A many-to-one join: `on` pairs the fact's columns with a whole key of `model`."""
+    """A many-to-one join: `on` pairs its parent's columns with a whole key of `model`."""
 
     model: str
     on: tuple[tuple[str, str], ...]
     columns: tuple[tuple[str, str], ...]  # each column of `model`, and its name in the new mart
+    role: str = "lookup"  # its alias
+    parent: str = ""  # the role that it is joined to, unless that is the fact
+    flag: str = ""  # the column that says whether it found a row, if one is wanted
+    casts: tuple[Casts, ...] = ()  # for each pair of `on`
+    latest: Latest | None = None  # it reads only these rows of `model`
+
+    @property
+    def names(self) -> list[str]:
+        """Of the columns that it gives the mart."""
+        return [*(name for _, name in self.columns), *filter(None, [self.flag])]
 
 
 @dataclass(frozen=True)
@@ -34,6 +55,29 @@ class NewFlatMart:
     key: tuple[str, ...]
     columns: tuple[str, ...]
     lookups: tuple[Lookup, ...]
+    role: str = "base"  # the fact's alias
+    latest: Latest | None = None  # it has only these rows of the fact
+
+
+class Branch(NamedTuple):
+    model: str
+    role: str  # its alias
+    label: str
+    columns: tuple[str | None, ...]  # the model's, for each of the union's
+
+
+@dataclass(frozen=True)
+class NewUnion:
+    """Like tables, one under another."""
+
+    name: str
+    column: str  # that holds each branch's label
+    columns: tuple[str, ...]
+    branches: tuple[Branch, ...]
+    key: tuple[str, ...]  # within a branch; empty if unknown
+    types: tuple[
+        tuple[str, str], ...
+    ] = ()  # of the columns, where known: a bare null may be taken for a text
 
 
 @dataclass(frozen=True)
@@ -44,6 +88,7 @@ class NewRollup:
     fact: str
     dimensions: tuple[tuple[str, str], ...]  # name, and SQL over the fact's unqualified columns
     measures: tuple[tuple[str, str], ...]  # name, and an aggregate in SQL
+    role: str = "base"  # the fact's alias
 
 
 @dataclass(frozen=True)
@@ -54,6 +99,24 @@ class AddColumns:
     source: str
     columns: tuple[str, ...]
     on: tuple[tuple[str, str], ...]  # the mart's key columns, paired with the source's
+
+
+@dataclass(frozen=True)
+class AddLookups:
+    """Joins for a mart that exists, which is both the name and the fact of `mart`."""
+
+    mart: NewFlatMart
+    first: AddColumns | None  # columns of its own grain that it lacks
+
+    @property
+    def model(self) -> str:
+        return self.mart.name
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """All that are new."""
+        looked_up = (name for lookup in self.mart.lookups for name in lookup.names)
+        return (*(self.first.columns if self.first else ()), *looked_up)
 
 
 @dataclass(frozen=True)
@@ -86,5 +149,14 @@ class Materialize:
 
 
 Change = (
-    NewMart | NewFlatMart | NewRollup | AddColumns | AddCalculation | DropColumns | RemoveModels | Materialize
+    NewMart
+    | NewFlatMart
+    | NewUnion
+    | NewRollup
+    | AddColumns
+    | AddLookups
+    | AddCalculation
+    | DropColumns
+    | RemoveModels
+    | Materialize
 )

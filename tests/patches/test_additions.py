@@ -133,7 +133,7 @@ def test_a_new_mart_takes_after_its_siblings(tmp_path):
     assert shop.read("schema.yml").startswith(TEAM_YAML)
     entry = yaml.safe_load(shop.read("schema.yml"))["models"][-1]
     key, email, name = entry["columns"]
-    assert key == {"name": "user_id", "data_tests": ["unique", "not_null"]}
+    assert key == {"name": "user_id", "data_tests": ["unique"]}
     assert email == {
         "name": "email",
         "description": "{{ doc('email') }}",

@@ -30,7 +30,7 @@ def test_promote_model(shop):
     shop.ran("select fax from {stg_crm__contacts}", by="ana", days=1)
     advice = shop.advice()
     found = advice.of("promote-model:stg_crm__contacts")
-    assert (found["target"], found["related"]) == ("dim_crm_contacts", ["dim_accounts"])
+    assert (found["target"], found["related"]) == ("dim_contacts", ["dim_accounts"])
     assert found["columns"] == ["contact_id", "account_id", "email"]
     assert [found["evidence"][name] for name in ("queries", "asks", "people", "days")] == [201, 201, 5, 40]
     assert advice["summary"]["mart_coverage"] == round(80 / 281, 4)
@@ -53,7 +53,7 @@ def test_few_people_one_afternoon_a_schedule_the_past_peeks_and_failures_are_no_
     assert not shop.advice().rule("promote-model")
 
 
-@pytest.mark.parametrize(("mart", "expected"), [("fct_x", "fct_crm_events"), ("fact_x", "fact_crm_events")])
+@pytest.mark.parametrize(("mart", "expected"), [("fct_x", "fct_events"), ("fact_x", "fact_events")])
 def test_events_become_a_fact_named_as_the_projects_are(shop, mart, expected):
     shop.model("stg_crm__events", "select id as event_id, email from {contacts}", key="event_id")
     for number in range(2):
@@ -102,6 +102,7 @@ def test_a_mart_at_another_grain_is_no_home(shop, sql):
 
 
 def test_the_plan_counts_a_join_of_two_staging_models_only_when_both_are_done(shop):
+    shop.configure('disabled_rules = ["promote-join"]')
     shop.ran("select email, tier from {stg_crm__contacts} join {stg_accounts} using (account_id)", days=80)
     shop.ran("select email from {stg_crm__contacts}", days=10)
     shop.ran("select channel from {stg_orders}", days=6)
@@ -116,7 +117,11 @@ def test_the_plan_counts_a_join_of_two_staging_models_only_when_both_are_done(sh
 
 def test_breadth_beats_volume(shop):
     shop.configure("[thresholds]\ncoverage_target = 0.01")
-    shop.ran(CONTACTS, by=[f"p{number}" for number in range(12)], days=range(0, 60, 2))
+    shop.ran(
+        "select email from {stg_crm__contacts}",
+        by=[f"p{number}" for number in range(12)],
+        days=range(0, 60, 2),
+    )
     shop.ran("select tier from {stg_accounts}", by=TEAM[:3], times=30, days=90)
     assert shop.advice().ids == ["promote-model:stg_crm__contacts", "extend-mart:stg_accounts"]
 
@@ -311,7 +316,7 @@ def test_nobody_is_asked_to_give_up_a_mart_that_others_are_sent_to(shop):
 
 
 def test_an_empty_selection_is_no_clean_bill(shop):
-    shop.ran(CONTACTS)
+    shop.ran("select email from {stg_crm__contacts}")
     assert "leaves out 1 recommendation." in shop.run("recommend", "--rule", "materialize").out
 
 

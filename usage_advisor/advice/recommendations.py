@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 from connectors.project import NodeKind
 from reports.document import Advice, Evidence, Impact, PlanStep, Reader, Recommendation, Summary, Window
 from reports.document.advice import Group
+from usage_advisor.advice.designs import mart_design
 from usage_advisor.advice.doubts import held_cuts, open_doubts
 from usage_advisor.advice.findings import Outcome
 from usage_advisor.advice.items import Item, items_of, merged
@@ -16,6 +17,7 @@ from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.traffic.demand import Demand
 from usage_advisor.rules import all_rules
 from usage_advisor.rules.finding import Finding
+from usage_advisor.rules.promote.shared import forms
 from usage_advisor.rules.rule import Cuts
 from usage_advisor.sql.masking import masked
 
@@ -26,7 +28,7 @@ DOUBTS_SHOWN = 20
 def advice(outcome: Outcome, rules: Collection[str], is_shown: Callable[[str], bool]) -> Advice:
     """With `rules`, only theirs. `is_shown` takes a model's name. Neither changes coverage or the plan."""
     usage = outcome.context.usage
-    replay = Replay(usage.project_queries, outcome.findings)
+    replay = Replay(outcome.context.shared(forms), outcome.findings)
     plan = replay.plan(usage.config.thresholds.coverage_target)
 
     def is_chosen(finding: Finding) -> bool:
@@ -60,7 +62,12 @@ def advice(outcome: Outcome, rules: Collection[str], is_shown: Callable[[str], b
 def _plan(plan: list[str], findings: list[Finding], replay: Replay) -> list[PlanStep]:
     titles = {finding.id: finding.title for finding in findings}
     return [
-        PlanStep(id=id, title=titles[id], mart_coverage_after=_share(replay.coverage(plan[:step])) or 0)
+        PlanStep(
+            id=id,
+            title=titles[id],
+            mart_coverage_after=_share(replay.coverage(plan[:step])) or 0,
+            joins_removed=replay.joins_removed(id, plan[: step - 1]),
+        )
         for step, id in enumerate(plan, 1)
     ]
 
@@ -113,6 +120,7 @@ def _summary(usage: ProjectUsage, savings: float, replay: Replay) -> Summary:
         mart_coverage=_share(replay.coverage()),
         coverage_target=usage.config.thresholds.coverage_target,
         asks=project.asks,
+        joins=replay.joins,
         people=len(project.people),
         models=sum(model.has_sql and model.node.kind is not NodeKind.SNAPSHOT for model in usage.models),
         monthly_savings=round(savings, 2) if history.has_cost or savings else None,
@@ -135,6 +143,7 @@ def _recommendation(finding: Finding, place: Ranked, usage: ProjectUsage, replay
         columns=finding.columns,
         related=finding.related,
         requires=finding.requires,
+        alternatives=replay.alternatives(finding.id),
         confidence=finding.confidence,
         is_provisional=bool(finding.doubts),
         doubts=[doubt.id for doubt in finding.doubts[:DOUBTS_SHOWN]],
@@ -149,10 +158,12 @@ def _recommendation(finding: Finding, place: Ranked, usage: ProjectUsage, replay
         impact=Impact(
             mart_coverage_after=_share(replay.coverage([finding.id])) if finding.serves else None,
             monthly_savings=_money(finding.savings),
+            joins_removed=replay.joins_removed(finding.id),
             monthly_storage_savings=_money(finding.storage_savings),
         ),
         sample_query=masked(sample.shape.statement.text, usage.dialect) if sample else None,
         statement=None if finding.doubts else finding.statement,
+        mart=mart_design(finding.change, usage),
         can_apply=finding.change is not None,
     )
 

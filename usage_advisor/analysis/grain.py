@@ -39,6 +39,9 @@ class Grain:
     def key(self, model: Model) -> Key:
         return next(iter(self._keys[model]), ())
 
+    def keys(self, model: Model) -> list[Key]:
+        return self._keys.get(model, [])
+
     def is_unique(self, model: Model, columns: Iterable[str]) -> bool:
         return any(map(set(columns).issuperset, self._keys.get(model, ())))
 

@@ -187,6 +187,11 @@ class ProjectUsage:
         thresholds = self.config.thresholds
         return len(demand.people) >= thresholds.min_people and demand.days >= thresholds.min_days
 
+    def is_broad(self, demand: Demand) -> bool:
+        """Well beyond the least that is demand."""
+        thresholds = self.config.thresholds
+        return len(demand.people) > thresholds.min_people and demand.days >= 2 * thresholds.min_days
+
     @cached_property
     def joins(self) -> Joins:
         return self._joins(lambda reads: reads.joins)

@@ -12,6 +12,7 @@ require_own_packages()
 from usage_advisor.api.advising import analyze, apply, explain, recommend, rules, usage
 from usage_advisor.api.checking import check, digest
 from usage_advisor.api.publishing import report, slack, weekly
+from usage_advisor.api.rewriting import rewrite
 from usage_advisor.api.upkeep import demo, dismiss, doctor, import_logs, init, sync
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "init",
     "recommend",
     "report",
+    "rewrite",
     "rules",
     "slack",
     "sync",

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from usage_advisor.cli import advise, apply, checking, connection, project, publish
+from usage_advisor.cli import advise, apply, checking, connection, project, publish, rewriting
 
 app = typer.Typer(
     help="Reads your warehouse's query log and dbt project, "
@@ -26,6 +26,7 @@ app.command()(publish.report)
 app.command()(publish.slack)
 app.command()(publish.weekly)
 app.command()(apply.apply)
+app.command()(rewriting.rewrite)
 app.command()(project.dismiss)
 app.command()(checking.check)
 app.command()(checking.digest)

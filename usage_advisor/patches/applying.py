@@ -12,10 +12,12 @@ from usage_advisor.advice.ranking import after_their_requirements
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.references import SqlReference
 from usage_advisor.changes import Change, DropColumns
+from usage_advisor.marts.forms import Forms
 from usage_advisor.patches.clashes import clashes, is_unattended
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.patcher import Patcher
-from usage_advisor.patches.rewriting.findings import example, style_guides
+from usage_advisor.patches.rewriting.destinations import style_guides
+from usage_advisor.patches.rewriting.examples import example
 from usage_advisor.patches.workspace import Patch
 from usage_advisor.rules import phrases
 from usage_advisor.rules.finding import Finding
@@ -52,7 +54,8 @@ def apply(
 ) -> Applied:
     ids = [member for id in ids for member in _members(id, findings)]
     chosen = findings_named(ids, findings, advice, dismissed)
-    steps = [_step(finding, usage, force) for finding in chosen]
+    forms = Forms(usage)
+    steps = [_step(finding, forms, force) for finding in chosen]
     for finding, step in zip(chosen, steps, strict=True):
         if not finding.change and (finding.id not in ids or not (step.statement or step.rewritten_query)):
             raise InputError(
@@ -68,9 +71,10 @@ def illustrate(advice: Advice, usage: ProjectUsage, findings: list[Finding]) -> 
     """Gives the leading recommendations their rewritten queries and, given the files, their diffs."""
     by_id = {finding.id: finding for finding in findings}
     patcher = _patcher(usage) if usage.project.root else None
+    forms = Forms(usage)
     shown = [item for item in advice.recommendations if item.can_apply or item.category == "promote"]
     for item in shown[:MAX_DIFFS_IN_REPORT]:
-        if moved := example(by_id[item.id], usage):
+        if moved := example(by_id[item.id], forms):
             item.sample_query, item.rewritten_query = moved
         if clashing := clashes(by_id[item.id].change, usage):
             item.notes = [*item.notes, _warning(clashing)]
@@ -124,8 +128,8 @@ def _changes(findings: list[Finding]) -> list[Change]:
     return [finding.change for finding in findings if finding.change]
 
 
-def _step(finding: Finding, usage: ProjectUsage, force: bool) -> Step:
-    notes = list(finding.notes)
+def _step(finding: Finding, forms: Forms, force: bool) -> Step:
+    usage, notes = forms.usage, list(finding.notes)
     if finding.doubts:
         notes.append(_accept_doubts(finding, force))
     if clashing := clashes(finding.change, usage):
@@ -134,7 +138,7 @@ def _step(finding: Finding, usage: ProjectUsage, force: bool) -> Step:
                 f"Nothing was changed for `{finding.id}`. {_warning(clashing)} Then pass --force."
             )
         notes.append(_warning(clashing))
-    moved = example(finding, usage)
+    moved = example(finding, forms)
     return Step(finding.id, finding.title, notes, _statement(finding), moved.after if moved else None)
 
 
@@ -168,8 +172,7 @@ def _warning(clashing: list[SqlReference]) -> str:
 def _patcher(usage: ProjectUsage) -> Patcher:
     """The analysis knows more keys than the tests do: those that a model has by construction."""
     nodes = {
-        model.node.id: replace(model.node, keys=(*model.node.keys, usage.grain.key(model)))
-        for model in usage.models
+        model.node.id: replace(model.node, keys=tuple(usage.grain.keys(model))) for model in usage.models
     }
     marts = [nodes[model.node.id] for model in style_guides(usage)]
     return Patcher(replace(usage.project, nodes=nodes), usage.dialect, marts)

@@ -8,7 +8,7 @@ from sqlglot import Dialect
 from usage_advisor.analysis.models import Model, reachable
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.references import SqlReference
-from usage_advisor.changes import AddCalculation, AddColumns, Change
+from usage_advisor.changes import AddCalculation, AddColumns, AddLookups, Change
 from usage_advisor.history.actors import ActorKind
 from usage_advisor.sql.catalog import Catalog
 from usage_advisor.sql.reads import WriteKind
@@ -19,9 +19,9 @@ _STAR = re.compile(r"\*\s*(,|from\b|ex|re)")
 
 def clashes(change: Change | None, usage: ProjectUsage) -> list[SqlReference]:
     """Each is resolved again with the columns in place. It clashes if it then relies on one."""
-    if not isinstance(change, AddColumns | AddCalculation):
+    if not isinstance(change, AddColumns | AddLookups | AddCalculation):
         return []
-    new = change.columns if isinstance(change, AddColumns) else (change.name,)
+    new = change.columns if isinstance(change, AddColumns | AddLookups) else (change.name,)
     widened = {m.table: m for m in reachable([usage.by_name[change.model]], _star_children) if m.table}
     references = dict.fromkeys(w for m in widened.values() for w in usage.readers.get(m, ()))
     if not (suspects := [reference for reference in references if _is_suspect(reference, new)]):

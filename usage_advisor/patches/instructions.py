@@ -6,12 +6,14 @@ from usage_advisor.analysis.name_search import Text
 from usage_advisor.changes import (
     AddCalculation,
     AddColumns,
+    AddLookups,
     Change,
     DropColumns,
     Materialize,
     NewFlatMart,
     NewMart,
     NewRollup,
+    NewUnion,
     RemoveModels,
 )
 from usage_advisor.patches.source.models import Models
@@ -57,6 +59,16 @@ def by_hand(models: Models, change: Change, reason: str) -> str:
                 f", and {_listed(new for _, new in lookup.columns)} from `{lookup.model}`, "
                 f"left-joined on {_listed(own for own, _ in lookup.on)}"
                 for lookup in lookups
+            )
+        case AddLookups():
+            goal = f"add {_listed(change.columns)} to `{change.model}`"
+            joined = _listed(lookup.model for lookup in change.mart.lookups)
+            steps = f"in {_place(models, change.model)}, left-join {joined}, as the advice's SQL does"
+        case NewUnion():
+            goal = f"create `{change.name}`"
+            stacked = _listed(branch.model for branch in change.branches)
+            steps = (
+                f"write a model that selects {_listed(change.columns)} from each of {stacked}, with UNION ALL"
             )
         case NewRollup(name, fact, dimensions, measures):
             goal = f"create `{name}`"

@@ -8,12 +8,14 @@ from connectors.project import Node, Project
 from usage_advisor.changes import (
     AddCalculation,
     AddColumns,
+    AddLookups,
     Change,
     DropColumns,
     Materialize,
     NewFlatMart,
     NewMart,
     NewRollup,
+    NewUnion,
     RemoveModels,
 )
 from usage_advisor.patches import journal
@@ -85,6 +87,10 @@ class Patcher:
                 new_models.new_mart(models, change, self._marts)
             case NewFlatMart():
                 new_models.new_flat_mart(models, change, self._marts)
+            case NewUnion():
+                new_models.new_union(models, change, self._marts)
+            case AddLookups():
+                add_columns.add_lookups(models, change)
             case NewRollup():
                 new_models.new_rollup(models, change, self._marts)
             case AddColumns():

@@ -1,23 +1,17 @@
 """What a rule yields."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from reports.document import Confidence
 from usage_advisor.analysis.doubts.doubt import Doubt
-from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.references import Parts
 from usage_advisor.analysis.traffic.demand import Demand
 from usage_advisor.changes import Change
+from usage_advisor.marts.values import Home
 
 GROUP_MARK = "all/"
-
-
-class Served(NamedTuple):
-    """Columns of a model that is no mart, for which marts would answer after a change."""
-
-    model: Model
-    columns: frozenset[str]
 
 
 class Batch(NamedTuple):
@@ -47,7 +41,8 @@ class Finding:
     savings: float | None = None  # per month
     storage_savings: float = 0.0  # the part of those that is storage
     batch: Batch | None = None
-    serves: Served | None = None
+    serves: Sequence[Home] = ()  # where queries could move to, after the change
+    alternatives: list[str] = field(default_factory=list)  # ids of plainer advice for the same demand
     keeps: list[Doubt] = field(default_factory=list)  # what it relies on, and no other advice may cut
     removes: Parts = field(default_factory=dict)  # what a cut takes; a model without columns goes whole
     hidden_values: frozenset[str] = frozenset()  # from queries, in its change: no shared output shows them

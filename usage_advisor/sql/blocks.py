@@ -23,6 +23,10 @@ class Latest(NamedTuple):
     key: tuple[str, ...]
     order: tuple[Ordering, ...]
 
+    @property
+    def columns(self) -> list[str]:
+        return [*self.key, *(ordering.column for ordering in self.order)]
+
 
 class Role(Struct, frozen=True, array_like=True, gc=False):
     """An entry of FROM. A CTE or subquery that only renames and filters one table stands for that table."""

@@ -86,7 +86,7 @@ def _with_columns(reads: Reads, script: Script, statement: Statement) -> Reads:
     named = frozenset(trace.named(trace.items))
     graphs = join_graphs.join_graphs(trace.matches)
     only = script.trees[0] if len(script.trees) == 1 else None
-    asked = aggregations(only, trace) if isinstance(only, exp.Select) else ()
+    asked = aggregations(trace) if isinstance(only, exp.Select) else ()
     is_joined = bool(only and only.args.get("joins"))
     return replace(
         reads,

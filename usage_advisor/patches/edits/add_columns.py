@@ -7,10 +7,12 @@ from sqlglot import exp
 
 from connectors.project import Node
 from usage_advisor.analysis.name_search import Text
-from usage_advisor.changes import AddCalculation, AddColumns
+from usage_advisor.changes import AddCalculation, AddColumns, AddLookups
 from usage_advisor.patches.edits import access, add_sql, widening
 from usage_advisor.patches.edits.documentation import column_entry, typed
+from usage_advisor.patches.edits.lookups import check_key, check_keys, looked_up_columns, writer
 from usage_advisor.patches.edits.select_list import select_sql
+from usage_advisor.patches.edits.sql_style import SqlStyle
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.source import template
 from usage_advisor.patches.source.models import Models, relation
@@ -32,6 +34,32 @@ def add_columns(models: Models, change: AddColumns) -> None:
     _document(
         models, node, [column_entry(models, stored, (source, name)) for name, stored in columns.items()]
     )
+
+
+def add_lookups(models: Models, change: AddLookups) -> None:
+    if change.first:
+        add_columns(models, change.first)
+    node, columns = models.named(change.model), looked_up_columns(models, change.mart)
+    if len(_lacking(models, node, columns)) < len(columns):
+        raise Declined("an earlier change gave it some of those columns")
+    check_keys(models, change.mart)
+    base, style = _unused_name(models, node, "base"), SqlStyle.of([node.raw_sql])
+    parts = writer(models).extension(change.mart, base)
+    sources = [(models.named(source.model), source) for source in parts.sources[1:]]
+    for other, _ in sources:
+        access.check_no_wider(models, other, node)
+
+    def last_select(as_written: bool) -> str:
+        joins = (
+            style.join(
+                f"{f'{{{{ {other.ref} }}}}' if as_written else relation(other)} as {source.alias}", source.on
+            )
+            for other, source in sources
+        )
+        return style.select(parts.items, base, *joins)
+
+    _wrap(models, node, base, last_select)
+    _document(models, node, list(columns.values()))
 
 
 def add_calculation(models: Models, change: AddCalculation) -> None:
@@ -83,13 +111,6 @@ def _join(models: Models, node: Node, source: Node, change: AddColumns, columns:
         return select_sql(items, base, f"left join {table} as {other}\n    on {template.escaped(condition)}")
 
     _wrap(models, node, base, last_select)
-
-
-def check_key(node: Node, columns: Collection[str]) -> None:
-    if not any(key and set(key) <= set(columns) for key in node.keys):
-        raise Declined(
-            f"no test says that `{', '.join(columns)}` is unique in `{node.name}`, so a join may repeat rows"
-        )
 
 
 def _wrap(models: Models, node: Node, name: str, last_select: Callable[[bool], str]) -> None:

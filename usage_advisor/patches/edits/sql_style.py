@@ -33,6 +33,7 @@ class Read:
     alias: str  # as SQL. It stands for the same model throughout, and may be a CTE's name
     on: str = ""
     join: str = "left join"
+    numbering: str = ""  # a select item that its rows gain first, in a CTE
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,8 @@ class SqlStyle:
         """The text of a new model. Several selects are put together with UNION ALL."""
         refs = {read.alias: read.ref for select in selects for read in select.reads if self.imports}
         ctes = {alias: f"select * from {{{{ {ref} }}}}\n" for alias, ref in refs.items()}
+        for read in (read for select in selects for read in select.reads if read.numbering):
+            ctes[read.alias] = self.select(["*", read.numbering], f"{{{{ {read.ref} }}}}")
         body = "\nunion all\n\n".join(map(self._select, selects))
         if self.final and self.final not in ctes:
             ctes[self.final], body = body, f"select * from {self.final}\n"
@@ -128,7 +131,7 @@ class SqlStyle:
         )
 
     def _table(self, read: Read, is_named: bool = True) -> str:
-        if self.imports:
+        if self.imports or read.numbering:
             return read.alias
         return f"{{{{ {read.ref} }}}}" + (f" as {read.alias}" if is_named else "")
 

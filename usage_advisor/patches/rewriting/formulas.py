@@ -1,21 +1,15 @@
 """From a calculation to its column, and from a fact to its rollup."""
 
-import re
-
 from sqlglot import exp, parse_one
 
 from usage_advisor.changes import AddCalculation, NewRollup
+from usage_advisor.marts.rollups import Rollup, makes_up
 from usage_advisor.patches.errors import Declined
-from usage_advisor.patches.rewriting.query import Query, canonical, qualifier, require_flat
+from usage_advisor.patches.rewriting.query import Query, Target, canonical, qualifier, require_flat
 from usage_advisor.sql import names
-
-_TRUNCATIONS = (exp.DateTrunc, exp.TimestampTrunc, exp.DatetimeTrunc)
-_MADE_OF = {
-    "hour": {"day", "week", "month", "quarter", "year"},
-    "day": {"week", "month", "quarter", "year"},
-    "month": {"quarter", "year"},
-    "quarter": {"year"},
-}
+from usage_advisor.sql.describing.aggregations import aggregations
+from usage_advisor.sql.describing.date_parts import TRUNCATIONS, date_part_of
+from usage_advisor.sql.reads import ANY, Group, Measure
 
 
 def use_calculation(query: Query, change: AddCalculation, table: str | None) -> None:
@@ -52,86 +46,88 @@ def _keys(select: exp.Select) -> list[exp.Expr]:
     ] + keys
 
 
-def roll_up(query: Query, change: NewRollup, table: str | None, target: exp.Table) -> None:
-    instances = query.instances(table)
-    if len(instances) != 1 or instances[0][0].args.get("joins"):
-        raise Declined("it does not read the fact alone")
-    [(select, fact)] = instances
+def roll_up(query: Query, change: NewRollup, table: str | None, target: Target) -> None:
+    select = query.tree
+    if (
+        not isinstance(select, exp.Select)
+        or select.args.get("joins")
+        or select.find(exp.Window, exp.Rand, exp.Anonymous)
+    ):
+        raise Declined("it does more than aggregate one table")
     require_flat(select)
-    aggregates = list(select.find_all(exp.AggFunc))
-    if not aggregates or select.find(exp.Window, exp.Filter, exp.Rand):
-        raise Declined("it does more than aggregate")
-    dimensions, measures = (
-        {
-            canonical(parse_one(sql, dialect=query.dialect)): exp.column(names.new(name, query.dialect))
-            for name, sql in part
-        }
-        for part in (change.dimensions, change.measures)
-    )
+    dimensions, measures = _stored(change, query.dialect)
+    rollup = Rollup({group.column: group.date_part for group in dimensions}, frozenset(measures))
+    asked = aggregations(query.trace)
+    [(_, fact)] = query.instances(table)
     own = [column for column in query.columns(select, fact) if not column.find_ancestor(exp.AggFunc)]
-    keys = {key.name.lower() for key in _keys(select) if isinstance(key, exp.Column) and not key.table}
-    for item in select.expressions:  # an alias that the rollup's column of that name would capture
-        name, meant = item.alias.lower(), dimensions.get(canonical(item.unalias()), exp.null())
-        if name in keys and name in dict(change.dimensions + change.measures) and meant.name.lower() != name:
-            raise Declined(f"`{name}` would change its meaning")
-    for aggregate in aggregates:
-        total = _total(aggregate, measures)
-        if aggregate.find_ancestor(exp.Having, exp.Order):  # where an alias may have the measure's name
-            for column in total.find_all(exp.Column):
-                column.set("table", qualifier(fact))
-        query.replace(aggregate, total)
-    for column in own:
-        query.replace(*_dimension(column, dimensions))
-    query.retarget(fact, target)
-
-
-def _total(aggregate: exp.Expr, measures: dict[exp.Expr, exp.Column]) -> exp.Expr:
-    def stored(wanted: exp.Expr) -> exp.Column:
-        for formula, column in measures.items():
-            if type(formula) is type(wanted) and formula.this == canonical(wanted).this:
-                return column.copy()
-        raise Declined("the rollup lacks one of its measures")
-
-    if isinstance(aggregate, exp.Count):
-        is_of_rows = isinstance(aggregate.this, exp.Literal)
-        count = stored(exp.Count(this=exp.Star()) if is_of_rows else aggregate)
-        group = aggregate.parent_select and aggregate.parent_select.args.get("group")
-        if group and not group.find(exp.Rollup, exp.Cube, exp.GroupingSets):
-            return exp.Sum(this=count)
-        return exp.Coalesce(this=exp.Sum(this=count), expressions=[exp.Literal.number(0)])  # of no rows
-    if isinstance(aggregate, exp.Sum | exp.Min | exp.Max):
-        return type(aggregate)(this=stored(aggregate))
-    if isinstance(aggregate, exp.Avg):
-        total, rows = (
-            exp.Sum(this=stored(part(this=aggregate.this.copy()))) for part in (exp.Sum, exp.Count)
+    if len(asked) != 1 or not rollup.answers(asked[0]):
+        raise Declined(f"`{change.name}` cannot reproduce it exactly")
+    _check_aliases(query, select, {*dimensions.values(), *measures.values()})
+    alias = qualifier(fact)
+    for aggregate in list(select.find_all(exp.AggFunc)):
+        query.replace(
+            aggregate,
+            _total(aggregate, {m: exp.column(target.column(n), alias) for m, n in measures.items()}),
         )
-        return exp.Paren(this=exp.Div(this=total, expression=rows))
-    raise Declined("one of its measures does not add up")
+    by_column = {group.column: (group.date_part, name) for group, name in dimensions.items()}
+    for column in own:
+        part, name = by_column.get(column.name.lower(), (None, ""))
+        if part is None or not makes_up(part, date_part_of(column)):
+            raise Declined(f"`{change.name}` lacks `{column.name}`")
+        query.replace(column, exp.column(target.column(name), alias))
+    moved = query.reference(target.table, fact)
+    moved.set("alias", exp.TableAlias(this=alias))
+    fact.replace(moved)
 
 
-def _dimension(column: exp.Column, dimensions: dict[exp.Expr, exp.Column]) -> tuple[exp.Expr, exp.Column]:
-    """The part of the query that a dimension stands in for."""
-    parent = column.parent
-    for node in (column, parent):
-        if node and canonical(node) in dimensions:
-            same = canonical(node) == canonical(dimensions[canonical(node)])
-            return node, column.copy() if same else dimensions[canonical(node)].copy()
-    for formula, dimension in dimensions.items():
-        if isinstance(formula, _TRUNCATIONS) and formula.this == canonical(column):
-            unit = formula.text("unit").lower()
-            is_coarser = isinstance(parent, _TRUNCATIONS) and parent.text("unit").lower() in _MADE_OF.get(
-                unit, ()
-            )
-            if (is_coarser and parent and not parent.args.get("zone")) or (
-                unit == "day" and _cuts_at_midnight(column)
-            ):
-                return column, dimension.copy()
-    raise Declined(f"the rollup lacks `{column.name}`")
+def _stored(change: NewRollup, dialect: str) -> tuple[dict[Group, str], dict[Measure, str]]:
+    """The names of its dimensions and measures, as far as they are plain ones."""
+    dimensions, measures = {}, {}
+    for name, sql in change.dimensions:
+        formula = parse_one(sql, dialect=dialect)
+        if isinstance(formula, exp.Column):
+            dimensions[Group(formula.name.lower(), "")] = name
+        elif (
+            isinstance(formula, TRUNCATIONS)
+            and isinstance(formula.this, exp.Column)
+            and (part := date_part_of(formula.this))
+        ):
+            dimensions[Group(formula.this.name.lower(), part)] = name
+    for name, sql in change.measures:
+        if measure := _measure(parse_one(sql, dialect=dialect)):
+            measures[measure] = name
+    return dimensions, measures
 
 
-def _cuts_at_midnight(column: exp.Column) -> bool:
-    """As `column >= '2026-01-31'` does, which a whole day passes or fails."""
-    if not isinstance(test := column.parent, exp.GTE | exp.LT) or column.arg_key != "this":
-        return False
-    bound = test.right.this if isinstance(test.right, exp.Cast) else test.right
-    return isinstance(bound, exp.Literal) and re.fullmatch(r"\d{4}-\d\d-\d\d", bound.name) is not None
+def _measure(aggregate: exp.Expr) -> Measure | None:
+    if not isinstance(aggregate, exp.Sum | exp.Count | exp.Min | exp.Max) or aggregate.expressions:
+        return None
+    if isinstance(aggregate.this, exp.Column) and not aggregate.this.is_star:
+        return Measure(aggregate.key, aggregate.this.name.lower())
+    is_of_rows = isinstance(aggregate, exp.Count) and isinstance(aggregate.this, exp.Star | exp.Literal)
+    return Measure("count", ANY) if is_of_rows else None
+
+
+def _check_aliases(query: Query, select: exp.Select, stored: set[str]) -> None:
+    """A column of the rollup would hide an alias of its name, except as a key of ORDER BY."""
+    for column in select.find_all(exp.Column):
+        is_alias = all(source is None for source, _ in query.binding(column))
+        if is_alias and column.name.lower() in stored and not isinstance(column.parent, exp.Ordered):
+            raise Declined(f"`{column.name}` would change its meaning")
+
+
+def _total(aggregate: exp.Expr, measures: dict[Measure, exp.Column]) -> exp.Expr:
+    if isinstance(aggregate, exp.Avg):
+        total, rows = (_total(part(this=aggregate.this.copy()), measures) for part in (exp.Sum, exp.Count))
+        return exp.Paren(
+            this=exp.Div(this=total, expression=exp.Nullif(this=rows, expression=exp.Literal.number(0)))
+        )
+    measure = _measure(aggregate)
+    if measure not in measures or not measure:
+        raise Declined("one of its measures does not add up")
+    if not isinstance(aggregate, exp.Count):
+        return type(aggregate)(this=measures[measure].copy())
+    count = exp.Coalesce(
+        this=exp.Sum(this=measures[measure].copy()), expressions=[exp.Literal.number(0)]
+    )  # of no rows
+    return exp.cast(count, "bigint")  # a sum may be a decimal, which divides differently

@@ -1,33 +1,77 @@
 """A consumer's query, parsed, with its tables and columns looked up."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from sqlglot import Dialect, exp, parse
 from sqlglot.errors import SqlglotError
 
+from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.patches.errors import Declined
+from usage_advisor.sql import names
+from usage_advisor.sql.binding.scope import Binding
+from usage_advisor.sql.binding.trace import Star
 from usage_advisor.sql.bindings import bind
-from usage_advisor.sql.catalog import Catalog
 from usage_advisor.sql.problems import NotUnderstood
 from usage_advisor.sql.reads import Statement
 
 
+class Target(NamedTuple):
+    """A mart's table."""
+
+    table: exp.Table
+    spellings: Mapping[str, str]  # of its columns, where they are known
+    dialect: str
+
+    def column(self, name: str) -> exp.Identifier:
+        return names.identifier(self.spellings.get(name) or names.stored(name, self.dialect), self.dialect)
+
+
 class Query:
-    def __init__(self, statement: Statement, catalog: Catalog, dialect: str) -> None:
-        self.statement, self.catalog, self.dialect = statement, catalog, dialect
+    def __init__(self, statement: Statement, usage: ProjectUsage) -> None:
+        self.statement, self._usage = statement, usage
+        self.dialect = dialect = usage.dialect
         try:
             trees = [tree for tree in parse(statement.text, dialect) if not isinstance(tree, exp.Semicolon)]
         except (SqlglotError, RecursionError) as error:
             raise Declined("it cannot be parsed") from error
-        if len(trees) != 1 or not isinstance(trees[0], exp.Query):
-            raise Declined("it is not one query")
+        if len(trees) != 1 or not isinstance(trees[0], exp.Query) or trees[0].find(exp.Into, exp.DML):
+            raise Declined("it is not a single SELECT")
         self.tree = trees[0]
         try:
-            self._bindings = bind(self.tree, statement, catalog, Dialect.get_or_raise(dialect))
+            self._bindings = bind(self.tree, statement, usage.catalog, Dialect.get_or_raise(dialect))
         except NotUnderstood as error:
             raise Declined("it is not understood") from error
         # Bindings go by a node's id, which an edit must not free for a new node to take.
         self._nodes = list(self.tree.walk())
+        self.trace = self._bindings.trace
+        self._bound = {id(node): binding for node, binding in self.trace.bound}
+        self._read_ctes = self._ctes_in_use()
+
+    def binding(self, column: exp.Expr) -> Binding:
+        return self._bound.get(id(column), [])
+
+    def stars_of(self, select: exp.Select) -> list[Star]:
+        return [star for star in self.trace.stars if star.node.parent is select]
+
+    def new(self, name: str) -> exp.Identifier:
+        return names.new(name, self.dialect)
+
+    def spelled(self, table: str, column: str) -> exp.Identifier:
+        listed = self._usage.tables.get(table)
+        known = listed.columns.get(column) if listed else None
+        return names.identifier(known.spelling, self.dialect) if known else self.new(column)
+
+    def drop_unread_ctes(self) -> None:
+        """Those whose last reader has moved."""
+        while unread := [
+            c for c in self.tree.find_all(exp.CTE) if id(c) in self._read_ctes - self._ctes_in_use()
+        ]:
+            for cte in unread:
+                (cte.parent if cte.parent and len(cte.parent.expressions) == 1 else cte).pop()
+
+    def _ctes_in_use(self) -> set[int]:
+        return {id(cte) for table in self.tree.find_all(exp.Table) if (cte := self._bindings.cte(table))}
 
     def name_of(self, table: exp.Expr) -> str | None:
         """The full name of a plain table."""
@@ -59,29 +103,29 @@ class Query:
 
     def replace(self, node: exp.Expr, new: exp.Expr) -> None:
         """A select item keeps its name."""
-        holder = node.parent
-        if node.arg_key == "expressions" and isinstance(holder, exp.Select) and isinstance(node, exp.Column):
-            if new.output_name.lower() != node.name.lower():
-                new = exp.Alias(this=new, alias=node.this.copy())
-        elif (
-            isinstance(holder, exp.Alias) and isinstance(new, exp.Column) and holder.args["alias"] == new.this
+        is_item = node.arg_key == "expressions" and isinstance(node.parent, exp.Select)
+        if (
+            is_item
+            and isinstance(node, exp.Column)
+            and not (isinstance(new, exp.Column) and self._is_same(new.this, node.this))
         ):
-            node = holder
+            new = exp.Alias(this=new, alias=node.this.copy())
         node.replace(new)
 
-    def retarget(self, table: exp.Table, target: exp.Table) -> None:
-        """Names the other table as fully as the query named this one. Qualifiers keep working."""
-        select, name = table.parent_select, table.name.lower()
-        qualified = [c for c in select.find_all(exp.Column) if c.table.lower() == name] if select else []
-        if qualified and not table.alias:
-            table.set("alias", exp.TableAlias(this=table.this.copy()))
-            for column in qualified:
-                column.set("db", None)
-                column.set("catalog", None)
-        is_at_home = not table.catalog and target.catalog.lower() == (self.statement.database or "").lower()
-        for key in ("this", "db", "catalog"):
-            part = target.args.get(key)
-            table.set(key, part.copy() if part and not (key == "catalog" and is_at_home) else None)
+    def _is_same(self, one: exp.Expr, other: exp.Expr) -> bool:
+        spellings = (
+            names.stored(name.name, self.dialect, quoted=bool(name.args.get("quoted")))
+            for name in (one, other)
+        )
+        return len(set(spellings)) == 1
+
+    def reference(self, target: exp.Table, old: exp.Expr | None) -> exp.Table:
+        """The mart's name, with its database only if the query needs or gave one."""
+        table = target.copy()
+        is_at_home = table.catalog.lower() == (self.statement.database or "").lower()
+        if is_at_home and not (old and old.args.get("catalog")):
+            table.set("catalog", None)
+        return table
 
 
 def qualifier(table: exp.Table) -> exp.Identifier:

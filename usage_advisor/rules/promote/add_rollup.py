@@ -1,19 +1,22 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import reduce
 
 from connectors.project import NodeKind
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.traffic.demand import Demand, Query
 from usage_advisor.changes import NewRollup
+from usage_advisor.marts.column_names import words_of
+from usage_advisor.marts.rollups import Dimensions, as_rollup, finer
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import Finding, LacksData
 from usage_advisor.rules.naming import column_sql, stem, unused_model_name
 from usage_advisor.rules.rule import rule
 from usage_advisor.rules.savings import cost_of_rebuilding, typical_read_cost
-from usage_advisor.sql.reads import ANY, Aggregation
+from usage_advisor.sql.reads import ANY, Aggregation, Measure
 
 MAX_DIMENSIONS = 4
 MAX_ROLLUPS = 2  # for one fact
@@ -22,8 +25,7 @@ _BALANCE = re.compile(
     r"(^|_)(balance|inventory|on_hand|stock|headcount|mrr|arr|outstanding|running|cumulative)(_|$)"
 )
 _TIME = re.compile(r"_(at|on|date|time|timestamp|ts)$|^(date|day)$")
-
-Dimensions = dict[str, str]  # a column, and the date part that it is cut to, or ""
+_DATE = re.compile(r"_(on|date)$|^(date|day)$")
 
 
 @rule()
@@ -33,7 +35,7 @@ def add_rollup(context: Context) -> Iterator[Finding]:
     Fires when two or more shapes, on `min_days` days, aggregate one stored mart by the same few
     columns, and a rollup would save `min_monthly_savings` after its own builds. Measures are
     additive: sums, counts, minima and maxima, and an average as its sum and count. Queries with a
-    distinct count, that sum a balance over time, or that filter by the time of day are left out.
+    distinct count, that sum a balance over time, or whose filters may cut inside a day are left out.
 
     Ignore it if the warehouse's own materialized views or the BI tool's aggregates already do this.
     """
@@ -41,14 +43,7 @@ def add_rollup(context: Context) -> Iterator[Finding]:
     if not usage.history.has_cost:
         raise LacksData("the log has no cost")
     for fact in usage.models:
-        if not (fact.is_served and fact.is_stored):
-            continue
-        grains = {
-            query: dimensions
-            for query in usage.demand(fact).queries
-            if (asked := query.reads.aggregation) and asked.table == fact.table
-            if (dimensions := _dimensions(asked, fact, usage)) is not None
-        }
+        grains = dict(_grains(fact, usage)) if fact.is_served and fact.is_stored else {}
         for number in range(1, MAX_ROLLUPS + 1):
             dimensions, demand = _best_grain(grains)
             for query in demand.queries:
@@ -57,39 +52,48 @@ def add_rollup(context: Context) -> Iterator[Finding]:
                 yield from _finding(fact, dimensions, demand, number, context)
 
 
-def _dimensions(asked: Aggregation, fact: Model, usage: ProjectUsage) -> Dimensions | None:
-    """The coarsest grain that answers the query, if it is coarser than the fact's."""
-
-    def is_time(column: str) -> bool:
-        known = (usage.data_type(fact, column) or "").lower()
-        return "time" in known or "date" in known if known else bool(_TIME.search(column))
-
-    dimensions: Dimensions = {}
-    for column, part in sorted(asked.groups):
-        dimensions = _finer(dimensions, {column: part})
-    for column, part in sorted(asked.filters):
-        if is_time(column) and not part and (usage.data_type(fact, column) or "").lower() != "date":
-            return None  # it may cut inside a day
-        dimensions = _finer(dimensions, {column: (part or "day") if is_time(column) else ""})
-    sums_balance = any(function == "sum" and _BALANCE.search(column) for function, column in asked.measures)
-    keeps_time = any(is_time(column) and not part for column, part in asked.groups)
-    whole = [column for column, part in dimensions.items() if not part]
-    if (sums_balance and not keeps_time) or usage.grain.is_unique(fact, whole):
-        return None
-    if len(dimensions) > MAX_DIMENSIONS or any(
-        column == measured for _, measured in asked.measures for column in whole
-    ):
-        return None
-    return dimensions
+def _grains(fact: Model, usage: ProjectUsage) -> Iterator[tuple[Query, Dimensions]]:
+    """For each query, the coarsest grain that answers it, if a rollup at that grain makes sense."""
+    for query in usage.demand(fact).queries:
+        asked = query.reads.aggregation
+        if asked and asked.table == fact.table:
+            dimensions: Dimensions = {}
+            dimensions = reduce(
+                finer, (dict([group]) for group in sorted(asked.groups | asked.filters)), dimensions
+            )
+            # Only a time can be cut, and a date is a day as it is.
+            dimensions = {c: part if _is_cut(fact, c, part, usage) else "" for c, part in dimensions.items()}
+            if _is_coarser(dimensions, asked, fact, usage) and not _sums_balance(asked, fact, usage):
+                yield query, dimensions
 
 
-def _finer(one: Dimensions, other: Dimensions) -> Dimensions:
-    """Days make up every longer period, but weeks do not make up months."""
-    both = {**one, **other}
-    for column in one.keys() & other.keys():
-        parts = {one[column], other[column]}
-        both[column] = parts.pop() if len(parts) == 1 else "" if "" in parts else "day"
-    return both
+def _is_time(fact: Model, column: str, usage: ProjectUsage) -> bool:
+    known = (usage.data_type(fact, column) or "").lower()
+    return "time" in known or "date" in known if known else bool(_TIME.search(column))
+
+
+def _is_date(fact: Model, column: str, usage: ProjectUsage) -> bool:
+    known = (usage.data_type(fact, column) or "").lower()
+    return known == "date" if known else bool(_DATE.search(column))
+
+
+def _is_cut(fact: Model, column: str, part: str, usage: ProjectUsage) -> bool:
+    return part != "day" or (_is_time(fact, column, usage) and not _is_date(fact, column, usage))
+
+
+def _is_coarser(dimensions: Dimensions, asked: Aggregation, fact: Model, usage: ProjectUsage) -> bool:
+    """A time that is needed whole, as by a filter that cuts inside a day, would keep nearly every row."""
+    whole = {column for column, part in dimensions.items() if not part}
+    if any(_is_time(fact, column, usage) and not _is_date(fact, column, usage) for column in whole):
+        return False
+    is_measured = any(measure.column in whole for measure in asked.measures)
+    return len(dimensions) <= MAX_DIMENSIONS and not (is_measured or usage.grain.is_unique(fact, whole))
+
+
+def _sums_balance(asked: Aggregation, fact: Model, usage: ProjectUsage) -> bool:
+    """Over time, which makes no sense of it."""
+    keeps_time = any(_is_time(fact, column, usage) and not part for column, part in asked.groups)
+    return not keeps_time and any(f == "sum" and _BALANCE.search(column) for f, column in asked.measures)
 
 
 def _best_grain(grains: dict[Query, Dimensions]) -> tuple[Dimensions, Demand]:
@@ -101,7 +105,7 @@ def _best_grain(grains: dict[Query, Dimensions]) -> tuple[Dimensions, Demand]:
     chosen: Dimensions = {}
     answered = []
     for candidate in sorted(queries, key=lambda grain: (-costs[grain], grain)):
-        wider = _finer(chosen, dict(candidate))
+        wider = finer(chosen, dict(candidate))
         is_worth_it = wider == chosen or costs[candidate] >= 0.05 * sum(costs.values())
         if len(wider) <= MAX_DIMENSIONS and is_worth_it:
             chosen = wider
@@ -114,53 +118,51 @@ def _finding(
 ) -> Iterator[Finding]:
     usage = context.usage
     cost = usage.monthly(demand.cost)
-    after = usage.monthly(demand.runs) * typical_read_cost(context, but=fact) + cost_of_rebuilding(
-        fact, demand, usage
-    )
-    if cost - after < usage.config.thresholds.min_monthly_savings:
+    reading = usage.monthly(demand.runs) * typical_read_cost(context, but=fact)
+    savings = cost - reading - cost_of_rebuilding(fact, demand, usage)
+    asked = [query.reads.aggregation for query in demand.queries if query.reads.aggregation]
+    if savings < usage.config.thresholds.min_monthly_savings or _is_built(fact, asked):
         return
-    measures = sorted(
-        {m for query in demand.queries if query.reads.aggregation for m in query.reads.aggregation.measures}
-    )
-    for built in (child.reads.aggregation for child in fact.children if child.is_served and child.reads):
-        if (
-            built
-            and not built.filters
-            and built.groups >= dimensions.items()
-            and built.measures >= {*measures}
-        ):
-            return  # it has been built, and people have yet to move
-    grain = [part or column for column, part in dimensions.items()]
+    measures = sorted({measure for each in asked for measure in each.measures})
+    grain = [part or ("day" if _is_date(fact, c, usage) else c) for c, part in dimensions.items()]
     name = unused_model_name(re.sub(r"\W", "_", f"agg_{stem(fact)}_by_{'_'.join(grain)}"), context)
-    change = NewRollup(
-        name,
-        fact.name,
-        tuple((f"{c}_{part}" if part else c, _cut(fact, c, part, usage)) for c, part in dimensions.items()),
-        tuple(
-            ("row_count", "count(*)")
-            if column == ANY
-            else (f"{function}_{column}", f"{function}({column_sql(fact, column, usage)})")
-            for function, column in measures
-        ),
-    )
-    has_key = bool(usage.grain.key(fact))
-    yield Finding(
+    finding = Finding(
         model=fact.name,
         detail="_".join(grain) if number > 1 else "",
         title=f"Build `{name}`, a rollup of `{fact.name}`",
         why=f"{len(demand.queries)} queries that sum it by {phrases.listed(grain)} ran "
         f"{phrases.how_often(demand)}, at {phrases.a_month(cost, usage)}.",
         score=demand.breadth / 4,
-        confidence="medium" if has_key else "low",
-        notes=[]
-        if has_key
-        else [f"`{fact.name}` has no known key: check that the rollup has far fewer rows."],
+        confidence="medium",
         demand=demand,
         target=name,
         columns=list(dict.fromkeys([*dimensions, *(column for _, column in measures if column != ANY)])),
-        change=change if fact.node.kind is NodeKind.MODEL else None,
-        savings=cost - after,
+        change=_change(name, fact, dimensions, measures, usage) if fact.node.kind is NodeKind.MODEL else None,
+        savings=savings,
     )
+    if not usage.grain.key(fact):
+        finding.confidence = "low"
+        finding.notes.append(f"`{fact.name}` has no known key: check that the rollup has far fewer rows.")
+    yield finding
+
+
+def _is_built(fact: Model, asked: list[Aggregation]) -> bool:
+    """And people have yet to move."""
+    built = (as_rollup(child, fact) for child in fact.children if child.is_served)
+    return any(rollup and all(map(rollup.answers, asked)) for rollup in built)
+
+
+def _change(
+    name: str, fact: Model, dimensions: Dimensions, measures: list[Measure], usage: ProjectUsage
+) -> NewRollup:
+    groups = [(f"{c}_{part}" if part else c, _cut(fact, c, part, usage)) for c, part in dimensions.items()]
+    sums = [
+        ("row_count", "count(*)")
+        if column == ANY
+        else (f"{function}_{column}", f"{function}({column_sql(fact, column, usage)})")
+        for function, column in measures
+    ]
+    return NewRollup(name, fact.name, tuple(groups), tuple(sums), words_of(fact))
 
 
 def _cut(fact: Model, column: str, part: str, usage: ProjectUsage) -> str:

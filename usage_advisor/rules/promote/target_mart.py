@@ -1,14 +1,19 @@
 """For each model that is no mart yet in demand, the mart that could serve its readers, and how well."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from usage_advisor.analysis.models import Model, reachable
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.traffic.demand import Demand
+from usage_advisor.marts.design import is_report, is_wanted
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
-from usage_advisor.sql.reads import ANY, ONE_VALUE
+from usage_advisor.rules.naming import mart_name
+from usage_advisor.rules.promote.shared import forms
+from usage_advisor.sql.reads import ANY, ONE_VALUE, Column, Reads
+
+_OPPOSITES = ({"true", "false"}, {"null", "not null"})
 
 
 @dataclass(frozen=True)
@@ -30,28 +35,59 @@ def unserved(context: Context) -> list[Unserved]:
         demand = usage.demand(model).without_peeks()
         if model.is_served or not usage.is_demand(demand):
             continue
-        columns = _demanded_columns(model, usage)
-        marts = [
-            mart for mart in usage.grain.marts_at(model) if mart.is_served and not mart.is_customer_facing
-        ]
-        options = [
-            Unserved(model, demand, columns, mart, usage.grain.counterparts(model, mart)) for mart in marts
-        ]
-        # A mart of only some of the rows is no home for the rest, unless it is all that readers need.
-        options = [
-            o
-            for o in options
-            if o.mart and not (o.missing and _is_report(o.mart) and _filter_between(model, o.mart))
-            if not _is_one_slice(o.mart, model, demand, usage)
-        ]
-        cases.append(
-            min(
-                options,
-                key=lambda o: _misfit(o, usage),
-                default=Unserved(model, demand, columns, None, {}),
-            )
-        )
+        homeless = Unserved(model, demand, _demanded_columns(model, usage), None, {})
+        options = (case for case in _options(homeless, context) if not _has_other_rows(case, usage))
+        cases.append(min(options, key=lambda case: _misfit(case, usage), default=homeless))
     return cases
+
+
+def names_of_copies(context: Context) -> dict[Model, str]:
+    """For each model that has no mart at its grain, the name of a new one."""
+    homeless = [case.model for case in context.shared(unserved) if not case.mart]
+    names: dict[Model, str] = {}
+    for model in homeless:
+        # One mart for a grain: a source's is its staging model's.
+        if model.layer != "source" or not any(child in homeless for child in model.children):
+            names[model] = mart_name(model, context, set(names.values()))
+    return names
+
+
+def _options(case: Unserved, context: Context) -> Iterator[Unserved]:
+    known, grain = context.shared(forms), context.usage.grain
+    form = known.of(case.model)
+    for mart in sorted({*grain.marts_at(case.model), *known.models_with(form.entity)}):
+        if mart.is_served and not mart.is_customer_facing:
+            columns = grain.counterparts(case.model, mart)
+            if known.of(mart).entity == form.entity:  # its SQL tells its own columns from looked-up ones
+                copies = known.homes(mart)[0].columns
+                columns |= {c: copies[form.value(c)] for c in case.model.columns if form.value(c) in copies}
+            yield replace(case, mart=mart, mart_columns=columns)
+
+
+def _has_other_rows(case: Unserved, usage: ProjectUsage) -> bool:
+    """A mart of only some of the rows is no home for the rest, unless it is all that readers need."""
+    mart = case.mart
+    if not (mart and (filtered := _filter_between(case.model, mart))):
+        return False
+    is_feed = bool(usage.demand(mart).jobs) and not usage.demand(mart).people
+    if case.missing and (is_report(mart) or is_feed):
+        return True
+    kept = dict(_kept_states(case.model, filtered, usage))
+    return usage.is_demand(Demand(query for query in case.demand.queries if _wants_more(query.reads, kept)))
+
+
+def _kept_states(model: Model, filtered: Model, usage: ProjectUsage) -> Iterator[tuple[Column, str]]:
+    """The model's columns that a filter fixes."""
+    for (table, name), state in filtered.reads.flags if filtered.reads else ():
+        for column in model.columns if table in usage.owners else ():
+            if usage.grain.is_copy(model, column, usage.owners[table], name):
+                yield (model.table or "", column), state
+
+
+def _wants_more(reads: Reads, kept: dict[Column, str]) -> bool:
+    """It asks for the rows that the filter drops, or compares the values of which it keeps one."""
+    is_opposed = any({state, kept.get(column)} in _OPPOSITES for column, state in reads.flags)
+    return is_opposed or any(kept.get(column) == ONE_VALUE for column in reads.uses.get("group", ()))
 
 
 def _misfit(case: Unserved, usage: ProjectUsage) -> tuple[object, ...]:
@@ -59,40 +95,19 @@ def _misfit(case: Unserved, usage: ProjectUsage) -> tuple[object, ...]:
     return (
         bool(case.missing),
         bool(_filter_between(case.model, case.mart)),
-        _is_report(case.mart),
+        is_report(case.mart),
         len(case.missing),
         -usage.demand(case.mart).asks,
     )
 
 
-def _is_report(mart: Model) -> bool:
-    return bool(mart.labels & {"rpt_", "agg_", "mart_", "reports"})
-
-
-def _is_one_slice(mart: Model, model: Model, demand: Demand, usage: ProjectUsage) -> bool:
-    """It keeps one value of a column by which the readers group."""
-    filtered, grain, owners = _filter_between(model, mart), usage.grain, usage.owners
-    fixed = {
-        (model.table, column)
-        for (table, name), state in (filtered.reads.flags if filtered and filtered.reads else ())
-        if state == ONE_VALUE and table in owners
-        for column in model.columns
-        if grain.is_copy(model, column, owners[table], name)
-    }
-    return usage.is_demand(Demand(q for q in demand.queries if fixed & q.reads.uses.get("group", set())))
-
-
 def _demanded_columns(model: Model, usage: ProjectUsage) -> list[str]:
     """A `select *` counts only where it is demand in its own right."""
-    thresholds, columns = usage.config.thresholds, []
+    columns = []
     for column, demand in usage.column_demand(model).items():
         named = Demand(q for q in demand.queries if (model.table, column) not in q.reads.star_columns)
-        is_wanted = len(named.people) >= min(2, thresholds.min_people) or named.days >= thresholds.min_days
-        if (
-            column != ANY
-            and (not model.columns or column in model.columns)
-            and (is_wanted or usage.is_demand(demand))
-        ):
+        exists = column != ANY and (not model.columns or column in model.columns)
+        if exists and (is_wanted(named, usage) or usage.is_demand(demand)):
             columns.append(column)
     return columns
 

@@ -5,15 +5,20 @@ from collections.abc import Iterator
 from connectors.project import NodeKind
 from reports.formatting import count
 from usage_advisor.analysis.doubts.doubt import Cause, Doubt
-from usage_advisor.analysis.models import reachable
+from usage_advisor.analysis.models import Model, reachable
 from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.analysis.storing import Variance
 from usage_advisor.changes import AddColumns, NewMart
+from usage_advisor.marts.column_names import words_of
+from usage_advisor.marts.values import Home
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
-from usage_advisor.rules.finding import Finding, Served
-from usage_advisor.rules.naming import column_sql, mart_name, taken_names, unused
+from usage_advisor.rules.finding import Finding
+from usage_advisor.rules.naming import column_sql
 from usage_advisor.rules.promote.incremental import explain_new_columns
-from usage_advisor.rules.promote.target_mart import Unserved, differences, unserved
+from usage_advisor.rules.promote.joined_marts import JoinedMart, joined_marts, kept_for_readers
+from usage_advisor.rules.promote.shared import forms, missing_key_tests
+from usage_advisor.rules.promote.target_mart import Unserved, differences, names_of_copies, unserved
 from usage_advisor.rules.rule import Moves, rule
 
 
@@ -27,24 +32,22 @@ def promote_model(context: Context) -> Iterator[Finding]:
 
     Ignore it if the readers are engineers who are checking the staging model itself.
     """
-    usage = context.usage
-    taken = set(context.shared(taken_names))
-    homeless = {case.model: case for case in context.shared(unserved) if not case.mart}
-    for case in homeless.values():
-        if case.model.layer == "source" and any(child in homeless for child in case.model.children):
-            continue  # one mart for a grain: its staging model's
-        model, key = case.model, usage.grain.key(case.model)
-        taken.add(name := unused(mart_name(model, context), taken))
+    names = context.shared(names_of_copies)
+    for case in context.shared(unserved):
+        if not (name := names.get(case.model)):
+            continue
+        model, key = case.model, context.usage.grain.key(case.model)
         columns = list(dict.fromkeys([*key, *case.columns]))
         finding = _finding(
-            case,
-            usage,
-            name,
-            columns,
-            f"Build `{name}`, with {count(len(columns), 'column')}",
+            case, context, name, columns, f"Build `{name}`, with {count(len(columns), 'column')}"
         )
-        if columns and model.node.kind in (NodeKind.MODEL, NodeKind.SNAPSHOT, NodeKind.SEED):
-            finding.change = NewMart(name, model.name, key, tuple(columns))
+        form = context.shared(forms).of(model)
+        copies = {form.value(column): column for column in columns}
+        finding.serves = [Home(name, form.entity, copies, frozenset(columns))]
+        if variance := context.usage.storing.forbids(model, columns):
+            finding.notes.append(_cannot_store(variance))
+        elif columns and model.node.kind in (NodeKind.MODEL, NodeKind.SNAPSHOT, NodeKind.SEED):
+            finding.change = NewMart(name, model.name, key, tuple(columns), words_of(model))
         if model.layer == "source":
             finding.notes.append("It is a raw source: build the mart on a staging model of it.")
         if not key:
@@ -69,16 +72,14 @@ def extend_mart(context: Context) -> Iterator[Finding]:
     for case in context.shared(unserved):
         if case.mart and case.missing:
             title = f"Add {phrases.names(case.missing, 3)} to `{case.mart.name}`"
-            finding = _finding(case, usage, case.mart.name, case.missing, title)
-            key = usage.grain.key(case.model)
-            is_circular = case.mart in reachable([case.model], lambda model: model.parents)
-            if case.mart.node.kind is NodeKind.MODEL and case.model.layer != "source" and not is_circular:
-                on = (
-                    tuple((case.mart_columns[column], column) for column in key)
-                    if case.mart_columns.keys() >= set(key)
-                    else ()
-                )
-                finding.change = AddColumns(case.mart.name, case.model.name, tuple(case.missing), on)
+            finding = _finding(case, context, case.mart.name, case.missing, title)
+            form = context.shared(forms).of(case.model)
+            added = {form.value(column): column for column in case.missing}
+            finding.serves = context.shared(forms).homes(case.mart, added)
+            if variance := usage.storing.forbids(case.model, case.missing):
+                finding.notes.append(_cannot_store(variance))
+            else:
+                finding.change = _added_columns(case, case.mart, usage)
             types = {
                 column_sql(case.model, c, usage): usage.data_type(case.model, c) or "" for c in case.missing
             }
@@ -95,59 +96,94 @@ def use_mart(context: Context) -> Iterator[Finding]:
     Ignore it if they need rows that the mart filters out; the finding says when it filters any, or
     changes a column's values.
     """
-    usage = context.usage
+    known, named = context.shared(forms), set()
     for case in context.shared(unserved):
+        named.add(case.mart)
         if case.mart and not case.missing:
             title = f"Point the readers of `{case.model.name}` at `{case.mart.name}`"
-            finding = _finding(case, usage, case.mart.name, case.columns, title)
+            finding = _finding(case, context, case.mart.name, case.columns, title)
             finding.notes.insert(0, f"It has every column that they use. Tell {phrases.who(case.demand, 8)}.")
+            finding.serves = known.homes(case.mart)
             yield finding
+    for joined in context.shared(joined_marts):
+        if (mart := joined.built) and mart not in named:
+            yield _use_joined_mart(joined, mart, context)
 
 
-def _finding(case: Unserved, usage: ProjectUsage, target: str, columns: list[str], title: str) -> Finding:
-    model, demand = case.model, case.demand
-    partners = {
+def _use_joined_mart(joined: JoinedMart, mart: Model, context: Context) -> Finding:
+    verb, demand = "join" if joined.wish.hops else "de-duplicate", joined.demand
+    return Finding(
+        model=joined.model.name,
+        detail=mart.name,
+        title=f"Point those who {verb} `{joined.model.name}` at `{mart.name}`",
+        why=f"{phrases.crowd(demand)} did by hand what it does, {phrases.how_often(demand)}.",
+        score=demand.breadth,
+        demand=demand,
+        target=mart.name,
+        notes=[f"`advisor rewrite` moves their queries. Tell {phrases.who(demand, 8)}."],
+        serves=context.shared(forms).homes(mart),
+        keeps=[kept_for_readers(joined, mart, context)],
+    )
+
+
+def _cannot_store(variance: Variance) -> str:
+    return f"What it shows depends on {variance.value}, so no table may hold it. Do this by hand, in a view."
+
+
+def _added_columns(case: Unserved, mart: Model, usage: ProjectUsage) -> AddColumns | None:
+    is_circular = mart in reachable([case.model], lambda model: model.parents)
+    if mart.node.kind is not NodeKind.MODEL or case.model.layer == "source" or is_circular:
+        return None
+    key = usage.grain.key(case.model)
+    has_key = case.mart_columns.keys() >= set(key)
+    on = tuple((case.mart_columns[column], column) for column in key) if has_key else ()
+    return AddColumns(mart.name, case.model.name, tuple(case.missing), on)
+
+
+def _finding(case: Unserved, context: Context, target: str, columns: list[str], title: str) -> Finding:
+    model, demand, usage = case.model, case.demand, context.usage
+    partners = _partners(model, usage)
+    related = sorted(partners, key=lambda other: -partners[other])
+    is_often_joined = related and partners[related[0]] * 4 >= demand.asks
+    joined = f", most often joined to `{related[0].name}`" if is_often_joined else ""
+    finding = Finding(
+        model=model.name,
+        title=title,
+        why=f"{phrases.crowd(demand)} read `{model.name}` {phrases.how_often(demand)}{joined}.",
+        score=demand.breadth,
+        confidence="high" if usage.is_broad(demand) else "medium",
+        demand=demand,
+        target=target,
+        columns=columns,
+        related=[other.name for other in related],
+        notes=list(missing_key_tests(model, context)),
+        keeps=[Doubt(Cause.ADVISED_INPUT, target, {model: columns})],
+    )
+    if case.mart:
+        for joined_mart in context.shared(joined_marts):
+            if joined_mart.built is case.mart:
+                finding.keeps.append(kept_for_readers(joined_mart, case.mart, context))
+        _explain_mart(finding, case, case.mart, usage)
+    return finding
+
+
+def _partners(model: Model, usage: ProjectUsage) -> dict[Model, int]:
+    """The models that people join it to, with their asks."""
+    return {
         other: sum(joined.asks for joined in joins.values())
         for pair, joins in usage.joins.items()
         if model in pair
         for other in pair
         if other is not model
     }
-    related = sorted(partners, key=lambda other: -partners[other])
-    joined = (
-        f", most often joined to `{related[0].name}`"
-        if related and partners[related[0]] * 4 >= demand.asks
-        else ""
-    )
-    is_broad = (
-        len(demand.people) > usage.config.thresholds.min_people
-        and demand.days >= 2 * usage.config.thresholds.min_days
-    )
-    finding = Finding(
-        model=model.name,
-        title=title,
-        why=f"{phrases.crowd(demand)} read `{model.name}` {phrases.how_often(demand)}{joined}.",
-        score=demand.breadth,
-        confidence="high" if is_broad else "medium",
-        demand=demand,
-        target=target,
-        columns=columns,
-        related=[other.name for other in related],
-        serves=Served(model, frozenset([*columns, *case.columns, *case.mart_columns])),
-        keeps=[Doubt(Cause.ADVISED_INPUT, target, {model: columns})],
-    )
-    if case.mart:
-        wanted = [
-            case.mart_columns[column]
-            for column in (*case.columns, *usage.grain.key(model))
-            if column in case.mart_columns
-        ]
-        finding.keeps.append(Doubt(Cause.ADVISED_HOME, model.name, {case.mart: wanted}))
-        if renamed := [
-            f"`{c}` is `{case.mart_columns[c]}`" for c in case.columns if case.mart_columns.get(c, c) != c
-        ]:
-            finding.notes.append(f"In the mart, {phrases.listed(renamed, 8)}.")
-        if doubts := list(differences(case, case.mart, usage)):
-            finding.confidence = "medium"
-            finding.notes += doubts
-    return finding
+
+
+def _explain_mart(finding: Finding, case: Unserved, mart: Model, usage: ProjectUsage) -> None:
+    there = case.mart_columns
+    wanted = [there[column] for column in (*case.columns, *usage.grain.key(case.model)) if column in there]
+    finding.keeps.append(Doubt(Cause.ADVISED_HOME, case.model.name, {mart: wanted}))
+    if renamed := [f"`{c}` is `{there[c]}`" for c in case.columns if there.get(c, c) != c]:
+        finding.notes.append(f"In the mart, {phrases.listed(renamed, 8)}.")
+    if doubts := list(differences(case, mart, usage)):
+        finding.confidence = "medium"
+        finding.notes += doubts

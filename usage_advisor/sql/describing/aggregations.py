@@ -26,13 +26,14 @@ class _Asked:
     measures: set[Measure] = field(default_factory=set)
 
 
-def aggregations(select: exp.Select, trace: Trace) -> tuple[Aggregation, ...]:
+def aggregations(trace: Trace) -> tuple[Aggregation, ...]:
     """What it asks of each of its tables. A count of rows goes to all, and the keys of joins to none."""
-    if not trace.aggregates or len(trace.selects) > 1:
+    doing = [each for each in trace.selects if not _only_passes_on(each)] if trace.is_model else trace.selects
+    if not trace.aggregates or len(doing) != 1 or trace.stacks:
         return ()
     asked = {table: _Asked() for table in sorted(trace.tables)}
-    for clause in select.iter_expressions():
-        if clause.arg_key in ("from_", "joins"):
+    for clause in doing[0].iter_expressions():
+        if clause.arg_key in ("from_", "joins", "with_"):
             continue
         for node in _noted(clause):
             if not _note(node, clause.arg_key == "where", asked, trace):
@@ -43,6 +44,12 @@ def aggregations(select: exp.Select, trace: Trace) -> tuple[Aggregation, ...]:
         Aggregation(table, frozenset(each.groups), frozenset(each.filters), frozenset(each.measures))
         for table, each in asked.items()
     )
+
+
+def _only_passes_on(select: exp.Select) -> bool:
+    """As a model's import CTEs do, and its closing `select * from final`."""
+    clauses = {key for key, value in select.args.items() if value}
+    return clauses <= {"with_", "expressions", "from_"} and select.expressions == [exp.Star()]
 
 
 def _noted(clause: exp.Expr) -> Iterator[exp.Expr]:

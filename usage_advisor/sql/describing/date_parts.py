@@ -5,7 +5,7 @@ import re
 from sqlglot import exp
 
 _PARTS = ("day", "week", "month", "quarter", "year")
-_TRUNCATIONS = (exp.DateTrunc, exp.TimestampTrunc, exp.DatetimeTrunc)
+TRUNCATIONS = (exp.DateTrunc, exp.TimestampTrunc, exp.DatetimeTrunc)
 _OF_A_DAY = (exp.Date, exp.TsOrDsToDate, exp.Year, exp.Quarter, exp.Month, exp.Week, exp.Day, exp.DayOfWeek)
 _SHIFTS = (exp.DateAdd, exp.DateSub, exp.TimestampAdd, exp.TimestampSub, exp.Add, exp.Sub)
 _MIDNIGHT = re.compile(r"\d{4}-\d\d?-\d\d?([ T]00:00(:00(\.0+)?)?)?")
@@ -20,7 +20,7 @@ def date_part_of(column: exp.Expr) -> str:
         return "day" if around.name.lower() in _PARTS else ""
     if column.arg_key != "this":
         return ""
-    if isinstance(around, _TRUNCATIONS):
+    if isinstance(around, TRUNCATIONS):
         return _unit(around)
     if isinstance(around, exp.GTE | exp.LT):  # which a whole day passes or fails, as it does not `<=`
         return "day" if _is_midnight(around.right) else ""
@@ -47,7 +47,7 @@ def _is_midnight(bound: exp.Expr) -> bool:
     if isinstance(bound, _SHIFTS):
         step = bound.expression
         return _is_midnight(bound.this) and bool(_unit(bound) or _unit(step) or _is_days(bound))
-    if isinstance(bound, _TRUNCATIONS):
+    if isinstance(bound, TRUNCATIONS):
         return bool(_unit(bound))
     return bound.is_string and _MIDNIGHT.fullmatch(bound.name) is not None
 

@@ -14,7 +14,6 @@ from usage_advisor.sql.describing.blocks.views import View
 
 _PLAIN_JOIN = {"this", "on", "using", "side", "kind", "pivots"}
 _OTHER_ROWS = ("match", "connect", "laterals", "pivots", "sample", "locks", "prewhere")
-_TEXT_TYPES = (exp.DType.TEXT, exp.DType.VARCHAR)
 
 
 class Use(NamedTuple):
@@ -93,11 +92,6 @@ def lay_out(select: Resolved, entries: list[Entry], sides: dict[int, Side]) -> L
     for entry in entries:
         layout.comparisons += _using(entry, entries)
     return layout
-
-
-def is_lossless(cast: str) -> bool:
-    """Whether different values stay different."""
-    return cast in ("", *(data_type.name.lower() for data_type in _TEXT_TYPES))
 
 
 def _is_plain(join: exp.Join) -> bool:

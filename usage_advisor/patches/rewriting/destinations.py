@@ -1,0 +1,111 @@
+"""Where a recommendation sends its readers, whether or not it has been applied."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from sqlglot import exp, parse_one
+
+from connectors.project import NodeKind
+from usage_advisor.analysis.models import Model
+from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.changes import AddCalculation, NewFlatMart, NewRollup
+from usage_advisor.marts.forms import Forms
+from usage_advisor.marts.rollups import as_rollup
+from usage_advisor.marts.values import Home
+from usage_advisor.patches.edits.house_style import siblings
+from usage_advisor.patches.rewriting.query import Target
+from usage_advisor.rules.finding import Finding
+from usage_advisor.rules.naming import table_sql
+from usage_advisor.sql import names
+from usage_advisor.sql.quiet import quiet_sqlglot
+
+
+@dataclass(frozen=True)
+class Destination:
+    id: str
+    model: Model  # that queries read today
+    homes: Sequence[Home] = ()
+    rollup: NewRollup | None = None
+    calculation: AddCalculation | None = None
+    sources: Sequence[Model] = ()  # from which a new mart's columns take their spelling; its base first
+
+
+def advised(finding: Finding, usage: ProjectUsage) -> Destination | None:
+    change, model = finding.change, usage.by_name.get(finding.model)
+    rollup = change if isinstance(change, NewRollup) else None
+    calculation = change if isinstance(change, AddCalculation) else None
+    if not (model and (finding.serves or rollup or calculation)):
+        return None
+    named = [change.fact if isinstance(change, NewFlatMart) else model.name, *finding.related]
+    sources = [usage.by_name[name] for name in named if name in usage.by_name]
+    return Destination(finding.id, model, finding.serves, rollup, calculation, sources)
+
+
+def built(id: str, model: Model, forms: Forms) -> Iterator[Destination]:
+    """For advice that has been applied, and so is no longer given: the marts that have the model's rows."""
+    usage, entity = forms.usage, forms.of(model).entity
+    marts = [mart for mart in usage.models if mart.is_served and mart.table and mart is not model]
+    homes = [home for mart in marts for home in forms.homes(mart)]
+    own = {h.name for h in homes if h.entity == entity or (h.entity.latest and h.entity.model == model.name)}
+    if own:
+        yield Destination(id, model, [home for home in homes if home.name in own])
+    for mart in marts:
+        if model in mart.parents and (rollup := _as_rollup(mart, model, usage.dialect)):
+            yield Destination(id, model, rollup=rollup)
+
+
+@quiet_sqlglot()
+def _as_rollup(mart: Model, fact: Model, dialect: str) -> NewRollup | None:
+    """If it groups all of the fact's rows, and does no more."""
+    lineage, sql = mart.lineage, mart.node.compiled_sql
+    if not (lineage and sql and as_rollup(mart, fact)):
+        return None
+    [select, *_] = [s for s in parse_one(sql, dialect=dialect).find_all(exp.Select) if not s.is_star] or [
+        exp.Select()
+    ]
+    clauses = {key for key, value in select.args.items() if value} - {"with_", "expressions", "from_"}
+    if clauses != {"group"} or not lineage.key:
+        return None
+    items = {item.output_name.lower(): item.unalias().sql(dialect) for item in select.expressions}
+    dimensions = tuple((name, items.pop(name)) for name in lineage.key if name in items)
+    return NewRollup(mart.name, fact.name, dimensions, tuple(items.items()))
+
+
+def target_of(name: str, destination: Destination, usage: ProjectUsage) -> Target:
+    """A mart that is not built yet would be in the schema of those that it takes after."""
+    mart = usage.by_name.get(name)
+    if mart:
+        table = _table(mart, usage)
+    else:
+        base = destination.sources[0]
+        home = siblings([guide.node for guide in style_guides(usage) if guide.table], base.node)
+        table = _table(usage.by_name[home[0].name] if home else base, usage)
+        table.set("this", names.new(name, usage.dialect))
+    listed = (usage.tables.get(model.table or "") for model in (mart, *destination.sources) if model)
+    spellings = {
+        name: c.spelling for each in reversed(list(listed)) if each for name, c in each.columns.items()
+    }
+    return Target(table, spellings, usage.dialect)
+
+
+def style_guides(usage: ProjectUsage) -> list[Model]:
+    """The marts that a new one takes after."""
+    marts = [
+        model
+        for model in usage.models
+        if model.is_served and not model.is_customer_facing
+        if model.node.kind is NodeKind.MODEL and model.node.package == usage.project.name
+    ]
+    return [model for model in marts if model.labels] or marts
+
+
+def _table(model: Model, usage: ProjectUsage) -> exp.Table:
+    dialect = usage.dialect
+    parts = exp.to_table(table_sql(model.table or "", usage), dialect=dialect).parts
+    stored = (
+        names.stored(part.name, dialect, quoted=bool(part.args.get("quoted"))) for part in reversed(parts)
+    )
+    keys = ("this", "db", "catalog")
+    return exp.Table(
+        **{key: names.identifier(part, dialect) for key, part in zip(keys, stored, strict=False)}
+    )

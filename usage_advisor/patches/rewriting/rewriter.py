@@ -1,0 +1,105 @@
+"""Moves one query onto what some recommendations build."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from usage_advisor.marts.forms import Forms
+from usage_advisor.marts.matching import Matcher, choose
+from usage_advisor.marts.values import Home
+from usage_advisor.patches.errors import Declined
+from usage_advisor.patches.rewriting import formulas
+from usage_advisor.patches.rewriting.destinations import Destination, target_of
+from usage_advisor.patches.rewriting.moves import BlockEditor
+from usage_advisor.patches.rewriting.outputs import OutputNames
+from usage_advisor.patches.rewriting.query import Query
+from usage_advisor.patches.rewriting.unions import merge_slices
+from usage_advisor.sql import names
+from usage_advisor.sql.blocks import Block
+from usage_advisor.sql.describing.blocks.reader import BlockReader
+from usage_advisor.sql.quiet import quiet_sqlglot
+from usage_advisor.sql.reads import Reads, Statement
+
+NOTHING_TO_MOVE = "it reads nothing that these marts replace"
+
+
+class Rewritten(NamedTuple):
+    sql: str  # with the query's real values: mask it before it is shown
+    uses: list[str]  # ids
+
+
+class Rewriter:
+    def __init__(self, forms: Forms, destinations: Sequence[Destination]):
+        self._usage, self._destinations = forms.usage, destinations
+        self._ids: Mapping[Home, str] = {home: each.id for each in destinations for home in each.homes}
+        self._targets = {
+            home.name: target_of(home.name, each, self._usage) for each in destinations for home in each.homes
+        }
+        self._matcher = Matcher(forms, self._ids)
+
+    @quiet_sqlglot()
+    def rewrite(self, statement: Statement) -> Rewritten:
+        """Raises `Declined`, with the reason, unless it is certain."""
+        reasons = []
+        for destination in (*(each for each in self._destinations if each.rollup or each.calculation), None):
+            try:
+                query = Query(statement, self._usage)
+                outputs = OutputNames(query.tree, query.dialect)
+                uses = self._use_formula(query, destination) if destination else self._move(query)
+                outputs.restore()
+                return Rewritten(names.sql(query.tree, query.dialect), uses)
+            except RecursionError:
+                raise Declined("it is nested too deeply") from None
+            except Declined as error:
+                reasons.append(str(error))
+        raise Declined(
+            next((reason for reason in reversed(reasons) if reason != NOTHING_TO_MOVE), reasons[0])
+        )
+
+    def may_move(self, reads: Reads) -> bool:
+        """Spares most queries that cannot a second parse."""
+        tables = {each.model.table for each in self._destinations}
+        return bool(tables & reads.tables) or any(
+            self._matcher.fits(block.joins) for block in reads.blocks.blocks
+        )
+
+    def _use_formula(self, query: Query, destination: Destination) -> list[str]:
+        if not query.instances(destination.model.table):
+            raise Declined(NOTHING_TO_MOVE)
+        if destination.calculation:
+            formulas.use_calculation(query, destination.calculation, destination.model.table)
+        elif rollup := destination.rollup:
+            formulas.roll_up(
+                query, rollup, destination.model.table, target_of(rollup.name, destination, self._usage)
+            )
+        return [destination.id]
+
+    def _move(self, query: Query) -> list[str]:
+        reader = BlockReader(query.trace, with_values=True)
+        blocks = reader.blocks().blocks
+        moves = choose([self._matcher.choices(block) for block in blocks], self._ids).moves
+        if not moves:
+            raise Declined(next(self._obstacles(blocks), NOTHING_TO_MOVE))
+        for place, own in groupby(moves, key=lambda move: move.block):
+            BlockEditor(query, reader.layouts[place], blocks[place], self._targets).apply(list(own))
+        slices = {id(reader.layouts[m.block].select.node): part for m in moves if (part := m.fit.home.slice)}
+        for union in list(query.tree.find_all(exp.Union)) if slices else ():
+            if union.root() is query.tree and (merged := merge_slices(union, slices)):
+                query.tree = merged if union is query.tree else query.tree
+                union.replace(merged)
+        query.drop_unread_ctes()
+        return sorted({self._ids[move.fit.home] for move in moves})
+
+    def _obstacles(self, blocks: Sequence[Block]) -> Iterator[str]:
+        tables = {each.model.table for each in self._destinations if each.homes}
+        for block in blocks:
+            for fit in self._matcher.fits(block.joins):
+                mart = fit.home.name
+                if not fit.has_rows_for(block):
+                    yield f"`{mart}` does not have all the rows that it reads"
+                elif missing := fit.missing_columns(block):
+                    yield f"`{mart}` lacks `{missing[0]}`"
+        if any(role.is_fixed and role.table in tables for block in blocks for role in block.joins.roles):
+            yield "it reads a table by position, as whole rows, as a sample, or by uncertain names"

@@ -1,0 +1,74 @@
+"""One read of a union mart, in place of a UNION ALL of its slices."""
+
+from collections.abc import Mapping, Sequence
+
+from sqlglot import exp
+
+from usage_advisor.marts.values import Slice
+from usage_advisor.sql.binding.conditions import conjuncts
+from usage_advisor.sql.binding.set_operations import branches_of
+
+_PLAIN = {"expressions", "from_", "where"}
+
+
+def merge_slices(union: exp.Union, slices: Mapping[int, Slice]) -> exp.Select | None:
+    """If the branches differ only in their slice, and in strings. `slices` is by the id of each select."""
+    branches = [branch.unnest() for branch in branches_of(union)]
+    selects = [branch for branch in branches if isinstance(branch, exp.Select) and id(branch) in slices]
+    if union.args.get("distinct") or len(selects) < len(branches) or not all(map(_is_plain, selects)):
+        return None
+    labels = [slices[id(select)].label for select in selects]
+    tests = [_slice_test(select, slices[id(select)]) for select in selects]
+    rests = [
+        [t for t in conjuncts(select) if t is not test] for select, test in zip(selects, tests, strict=True)
+    ]
+    if (
+        len(set(labels)) < len(labels)
+        or not _are_same(rests)
+        or not _are_same([s.args["from_"] for s in selects])
+    ):
+        return None
+    column = tests[0].this
+    items = [_merged(same, column, labels) for same in zip(*(s.expressions for s in selects), strict=False)]
+    if not all(items):
+        return None
+    merged = exp.Select(expressions=items, from_=selects[0].args["from_"])
+    merged.where(*rests[0], column.isin(*map(exp.Literal.string, labels)), copy=False)
+    for clause in ("with_", "order", "limit", "offset"):
+        merged.set(clause, union.args.get(clause))
+    return merged
+
+
+def _is_plain(select: exp.Select) -> bool:
+    clauses = {key for key, value in select.args.items() if value}
+    parts = (node for node in select.walk() if node is not select)
+    return clauses <= _PLAIN and not any(
+        isinstance(n, exp.AggFunc | exp.Window | exp.Query | exp.Anonymous) for n in parts
+    )
+
+
+def _slice_test(select: exp.Select, part: Slice) -> exp.Expr:
+    label = exp.Literal.string(part.label)
+    return next(
+        test
+        for test in conjuncts(select)
+        if isinstance(test, exp.EQ) and test.left.name.lower() == part.column and test.right == label
+    )
+
+
+def _are_same(things: Sequence[object]) -> bool:
+    return all(thing == things[0] for thing in things)
+
+
+def _merged(items: Sequence[exp.Expr], column: exp.Column, labels: list[str]) -> exp.Expr | None:
+    values = [item.unalias() for item in items]
+    if _are_same(values):
+        return items[0]
+    if not all(value.is_string for value in values) or not items[0].alias:
+        return None
+    whens = [
+        exp.If(this=exp.Literal.string(label), true=v.copy()) for label, v in zip(labels, values, strict=True)
+    ]
+    is_label = [value.name for value in values] == labels
+    value = column.copy() if is_label else exp.Case(this=column.copy(), ifs=whens)
+    return exp.Alias(this=value, alias=items[0].args["alias"].copy())

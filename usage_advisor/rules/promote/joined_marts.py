@@ -1,0 +1,146 @@
+"""For each grain at which people keep joining models that are no marts, the mart that would do it."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from connectors.project import NodeKind
+from usage_advisor.analysis.conventions import CONVENTIONS
+from usage_advisor.analysis.doubts.doubt import Cause, Doubt
+from usage_advisor.analysis.models import Model, reachable
+from usage_advisor.analysis.traffic.demand import Demand
+from usage_advisor.changes import AddColumns, AddLookups
+from usage_advisor.marts.design import Design, Designer, Wish, hop_demand, is_report, wish
+from usage_advisor.marts.mining import Pattern
+from usage_advisor.marts.values import Entity, Home, Value
+from usage_advisor.rules.context import Context
+from usage_advisor.rules.naming import mart_name
+from usage_advisor.rules.promote.shared import forms, mined
+from usage_advisor.rules.promote.target_mart import Unserved, names_of_copies, unserved
+
+
+@dataclass(frozen=True)
+class JoinedMart:
+    model: Model  # that people read for the rows
+    wish: Wish
+    demand: Demand
+    cases: Sequence[Unserved]  # at the same grain
+    built: Model | None = None  # a mart that has it all, to which people have yet to move
+    design: Design | None = None
+    extension: AddLookups | None = None
+
+
+def joined_marts(context: Context) -> list[JoinedMart]:
+    names = context.shared(names_of_copies)
+    taken, found = set(names.values()), []
+    for mart in sorted(_in_demand(context), key=lambda mart: (-mart.demand.asks, mart.model)):
+        copy = next((names[case.model] for case in mart.cases if case.model in names), None)
+        name = copy or _name(mart, context, taken)
+        if designed := _built(mart, context) or _extended(mart, context) or _new(mart, name, context):
+            found.append(designed)
+            taken.add(name)
+    return found
+
+
+def kept_for_readers(joined: JoinedMart, mart: Model, context: Context) -> Doubt:
+    """The columns of a built mart that people will need once they move."""
+    home = context.shared(forms).homes(mart)[0]
+    wanted = [name for value, name in home.columns.items() if value in joined.wish.values]
+    return Doubt(Cause.ADVISED_HOME, joined.model.name, {mart: [*wanted, *home.flags.values()]})
+
+
+def _name(mart: JoinedMart, context: Context, taken: set[str]) -> str:
+    name = mart_name(mart.model, context, taken)
+    return f"{name}_latest" if mart.wish.entity.latest else name
+
+
+def _in_demand(context: Context) -> Iterator[JoinedMart]:
+    usage, known = context.usage, context.shared(forms)
+    for entity, patterns in context.shared(mined).patterns.items():
+        own = [pattern for pattern in patterns if entity.latest or not pattern.is_of_marts]
+        hops = {hop: demand for hop, demand in hop_demand(own).items() if usage.is_demand(demand)}
+        joining = [p for p in own if entity.latest or any(member.hop in hops for member in p.members)]
+        demand = Demand(dict.fromkeys(query for pattern in joining for query in pattern.queries()))
+        if not usage.is_demand(demand):
+            continue
+        of_marts = [p for p in patterns if p not in own and any(member.hop in hops for member in p.members)]
+        wished = wish([*own, *of_marts], hops, usage)
+        cases = [case for case in context.shared(unserved) if known.of(case.model).entity == entity]
+        for case in cases:  # one mart for a grain: it also serves those who read the table alone
+            for column in case.columns:
+                wished.values.setdefault(known.of(case.model).value(column), 1)
+        yield JoinedMart(_busiest_root(joining), wished, demand, cases)
+
+
+def _busiest_root(patterns: Sequence[Pattern]) -> Model:
+    asks: Counter[Model] = Counter()
+    for pattern in patterns:
+        asks[pattern.root] += Demand(pattern.queries()).asks
+    return min(asks, key=lambda model: (model.is_served, -asks[model], model))
+
+
+def _marts_at(entity: Entity, context: Context) -> list[Model]:
+    """Those with exactly its rows, the busiest first."""
+    marts = [m for m in context.shared(forms).models_with(entity) if m.is_served and not m.is_customer_facing]
+    return sorted(marts, key=lambda mart: (is_report(mart), -context.usage.demand(mart).asks, mart))
+
+
+def _built(mart: JoinedMart, context: Context) -> JoinedMart | None:
+    for model in _marts_at(mart.wish.entity, context):
+        if mart.wish.is_met_by(context.shared(forms).homes(model)[0]):
+            return replace(mart, built=model)
+    return None
+
+
+def _new(mart: JoinedMart, name: str, context: Context) -> JoinedMart | None:
+    designer = Designer(context.shared(forms), mart.wish)
+    design = designer.design(name, base) if (base := designer.base()) else None
+    if design and not (design.change.lookups or design.change.latest):
+        return replace(mart, built=base) if base and base.is_served else replace(mart, design=design)
+    return replace(mart, design=design) if design else None
+
+
+def _extended(mart: JoinedMart, context: Context) -> JoinedMart | None:
+    """The mart that is at the grain already, with the joins added."""
+    usage, known = context.usage, context.shared(forms)
+    target = next(
+        filter(lambda model: _may_extend(model, context), _marts_at(mart.wish.entity, context)), None
+    )
+    if not target or CONVENTIONS[usage.config.convention].keeps_facts_apart:
+        return None
+    downstream = set(reachable([target], lambda model: model.children))
+    home = known.homes(target)[0]
+    added = _lacking(mart, home, context)
+    if added and (mart.model in downstream or mart.model.layer == "source" or home.names & {*added.values()}):
+        return None
+    design = Designer(known, mart.wish, barred=downstream).design(target.name, target, added)
+    joined = {lookup.model for lookup in design.change.lookups}
+    if not joined or any(lookup.latest for lookup in design.change.lookups):
+        return None
+    if len(design.home.columns.keys() & mart.wish.values.keys()) < len(mart.wish.values):
+        return None
+    key = {
+        column: home.columns.get(known.of(mart.model).value(column), "")
+        for column in usage.grain.key(mart.model)
+    }
+    on = tuple((ours, theirs) for theirs, ours in key.items()) if all(key.values()) else ()
+    first = AddColumns(target.name, mart.model.name, tuple(added.values()), on) if added else None
+    return replace(mart, design=design, extension=AddLookups(design.change, first))
+
+
+def _lacking(mart: JoinedMart, home: Home, context: Context) -> dict[Value, str]:
+    """The model's own columns that are in demand, and not in the mart."""
+    form = context.shared(forms).of(mart.model)
+    values = {form.value(column): column for column in mart.model.columns}
+    return {
+        value: name
+        for value, name in values.items()
+        if value in mart.wish.values and value not in home.columns
+    }
+
+
+def _may_extend(mart: Model, context: Context) -> bool:
+    """An incremental mart's stored rows would keep what the lookups held at the time."""
+    node = mart.node
+    is_editable = node.kind is NodeKind.MODEL and context.usage.is_own(mart) and not node.is_python
+    return is_editable and not (mart.keeps_own_rows or node.has_contract or is_report(mart))

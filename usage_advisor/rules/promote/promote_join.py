@@ -1,0 +1,128 @@
+from collections.abc import Iterator
+
+from connectors.project import NodeKind
+from reports.formatting import count
+from usage_advisor.analysis.doubts.doubt import Cause, Doubt
+from usage_advisor.marts.design import Design
+from usage_advisor.rules import phrases
+from usage_advisor.rules.context import Context
+from usage_advisor.rules.finding import Finding
+from usage_advisor.rules.promote.joined_marts import JoinedMart, joined_marts
+from usage_advisor.rules.promote.prejoin import prejoined
+from usage_advisor.rules.promote.shared import inputs_kept, missing_key_tests
+from usage_advisor.rules.rule import Moves, rule
+
+
+@rule(moves=Moves.TO_NEW_COLUMNS)
+def promote_join(context: Context) -> Iterator[Finding]:
+    """Design a mart from the joins that people keep writing over staging, intermediate or source tables.
+
+    Fires when `min_people` people, on `min_days` days, join a table to another on the other's tested
+    key, and either is no mart. The mart has the first table's rows, each once, left-joined along
+    every such key that is in demand, with the columns that two people, or one on `min_days` days,
+    asked for. A mart that has those rows already gains the joins, unless the convention keeps facts
+    and dimensions apart; then the new one is built on top. `advisor rewrite` moves the queries.
+
+    Ignore it if your team prefers a plain star schema; its alternative then gives the table a mart of
+    its own.
+    """
+    marts = context.shared(joined_marts)
+    joins = sum(demand.asks for mart in marts for demand in mart.wish.hops.values())
+    for mart in marts:
+        if mart.design and mart.wish.hops:
+            finding = _finding(mart, mart.design, context)
+            others = phrases.names(finding.related or [mart.design.change.fact], 3)
+            finding.title = (
+                f"Join {others} into `{finding.target}`"
+                if mart.extension
+                else f"Build `{finding.target}`: `{mart.model.name}` joined to {others}"
+            )
+            these = "this join" if len(mart.wish.hops) == 1 else f"these {len(mart.wish.hops)} joins"
+            queries = count(len(mart.demand.queries), "query", "different queries")
+            finding.why = (
+                f"{phrases.crowd(mart.demand)} wrote {these} {phrases.how_often(mart.demand)}, in {queries}."
+            )
+            finding.score *= 1 + sum(demand.asks for demand in mart.wish.hops.values()) / joins
+            yield finding
+
+
+@rule(moves=Moves.TO_NEW_COLUMNS)
+def promote_latest(context: Context) -> Iterator[Finding]:
+    """Build a mart of the latest rows that people keep picking out of a table.
+
+    Fires when `min_people` people, on `min_days` days, keep one row for each key of a table by the
+    same order: with `row_number() = 1`, in QUALIFY or in a subquery, or with DISTINCT ON. One who
+    filters the rows first asks something else, and does not count. Where they also join those rows,
+    `promote-join` does both.
+
+    Ignore it if the de-duplication belongs in the staging model.
+    """
+    for mart in context.shared(joined_marts):
+        if mart.design and not mart.wish.hops and (latest := mart.wish.entity.latest):
+            finding = _finding(mart, mart.design, context)
+            rows = f"the latest row of `{mart.model.name}` for each {phrases.names(latest.key)}"
+            finding.title = f"Build `{finding.target}`: {rows}"
+            finding.why = (
+                f"{phrases.crowd(mart.demand)} picked out those rows {phrases.how_often(mart.demand)}."
+            )
+            yield finding
+
+
+def _finding(mart: JoinedMart, design: Design, context: Context) -> Finding:
+    usage, change = context.usage, design.change
+    has_dbt = usage.by_name[change.fact].node.kind is not NodeKind.TABLE
+    looked_up = [name for lookup in change.lookups for name in lookup.names]
+    finding = Finding(
+        model=mart.model.name,
+        detail=_detail(mart, context),
+        title="",
+        why="",
+        score=mart.demand.breadth,
+        confidence="high" if usage.is_broad(mart.demand) and change.key else "medium",
+        demand=mart.demand,
+        target=change.name,
+        columns=list(mart.extension.columns) if mart.extension else [*change.columns, *looked_up],
+        related=list(dict.fromkeys(lookup.model for lookup in change.lookups)),
+        notes=list(_notes(mart, design, context)),
+        change=(mart.extension or change) if has_dbt else None,
+        serves=[design.home],
+        alternatives=list(_alternatives(mart, context)),
+        keeps=[inputs_kept(change, usage)],
+    )
+    if mart.extension and mart.extension.first:
+        finding.keeps.append(
+            Doubt(Cause.ADVISED_INPUT, change.name, {mart.model: mart.extension.first.columns})
+        )
+    return finding
+
+
+def _detail(mart: JoinedMart, context: Context) -> str:
+    """One model gives several grains if people de-duplicate it."""
+    latest = mart.wish.entity.latest
+    if not latest:
+        return ""
+    rivals = [m for m in context.shared(joined_marts) if m.model is mart.model and m.wish.entity.latest]
+    if rivals[0] is mart:
+        return "latest" if mart.wish.hops else ""
+    order = (f"{each.column}_{'desc' if each.descends else 'asc'}" for each in latest.order)
+    return "_".join([*latest.key, "by", *order])
+
+
+def _notes(mart: JoinedMart, design: Design, context: Context) -> Iterator[str]:
+    change = design.change
+    if not mart.extension and change.fact != mart.model.name:
+        yield f"It is built on `{change.fact}`, which has the same rows."
+    if flag := next((lookup.flag for lookup in change.lookups if lookup.flag), None):
+        yield f"Its left joins lose no row. For the rows of an inner join, filter on a flag such as `{flag}`."
+    if not change.key:
+        yield f"`{change.fact}` has no known key. Add a `unique` test, so that the grain can be checked."
+    yield from missing_key_tests(mart.model, context)
+
+
+def _alternatives(mart: JoinedMart, context: Context) -> Iterator[str]:
+    for case in mart.cases:
+        if not case.mart or case.missing:
+            yield f"{'extend-mart' if case.mart else 'promote-model'}:{case.model.name}"
+    for fact, wished in context.shared(prejoined).items():
+        if wished.entity == mart.wish.entity and wished.hops.keys() <= mart.wish.hops.keys():
+            yield f"prejoin:{fact.name}"
