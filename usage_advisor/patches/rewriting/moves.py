@@ -1,5 +1,6 @@
 """Editing one SELECT, so that it reads marts in place of some of its tables."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -64,15 +65,14 @@ class BlockEditor:
         group = self._select.args.get("group")
         if not (group and group.find(exp.Rollup, exp.Cube, exp.GroupingSets)):
             return
-        grouped = {
-            (moved.member, moved.entry.column(use.field))
-            for moved in self._moved.values()
-            for use in moved.entry.uses
-            if use.node.find_ancestor(exp.Group) or use.node.find_ancestor(exp.Where, exp.Join) is None
-        }
-        stored = {self._moved[member.role].move.fit.stored(member, column) for member, column in grouped}
-        if len({each.name for each in stored if each}) < len(grouped):
-            raise Declined("it makes subtotals by two columns that are one in the mart")
+        spellings = defaultdict(set)
+        for moved in self._moved.values():
+            for node, meant in moved.entry.uses:
+                stored = moved.move.fit.stored(moved.member, moved.entry.column(meant))
+                if stored and not node.find_ancestor(exp.Where, exp.Join, exp.AggFunc):
+                    spellings[moved.alias, stored.name].add(node.sql().lower())
+        if any(len(each) > 1 for each in spellings.values()):
+            raise Declined("it makes subtotals by two names that would be one in the mart")
 
     def _drop_joining_conditions(self) -> None:
         gone = {place for moved in self._moved.values() for place in moved.member.equalities}
