@@ -1,7 +1,7 @@
 """Finding a tool's module, and keeping what its API gave between one `sync` and the next."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from importlib import import_module
@@ -11,8 +11,9 @@ import msgspec
 
 from connectors.atomic_write import own_folder, write_atomically
 from connectors.bi.record import BiModel, Place, Unreadable
-from connectors.bi.tool import Site, Tool
+from connectors.bi.tool import BiSettings, Site, Tool
 from connectors.errors import InputError
+from connectors.project import Project
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,13 @@ class Source:
     @property
     def tool(self) -> str:
         return self.site.settings.tool
+
+
+def sites(listed: Sequence[BiSettings], folder: Path, project: Project) -> list[Site]:
+    """dbt's semantic layer needs no `[[bi]]`."""
+    is_implied = project.semantic_layer and all(settings.tool != "dbt" for settings in listed)
+    implied = [BiSettings(tool="dbt")] if is_implied else []
+    return [Site(settings, folder, project) for settings in (*listed, *implied)]
 
 
 def tool_of(site: Site) -> Tool:
