@@ -67,12 +67,15 @@ def weekly(
     `say` hears of the sync's steps, and `on_written` of the report, before a post that may fail.
     """
     inputs = inputs_of(options)
+    from usage_advisor.sync.bi import pull_alone
     from usage_advisor.weekly import Poster, Weeks, publish
 
     poster = Poster.of(inputs, channel, report_url)
     with Weeks(inputs).locked():
         if sync and not inputs.options.log:
             _sync_if_possible(inputs, say)
+        elif sync:
+            pull_alone(inputs, say)
         return publish(analysed(inputs), poster, Path(out_dir) if out_dir else None, on_written)
 
 
