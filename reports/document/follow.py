@@ -6,6 +6,8 @@ from typing import Literal
 from pydantic import BaseModel
 
 Fate = Literal["done", "withdrawn", "dismissed"]
+# Of a deprecation. One is blocked if it is unread, but the cut is not advised or the log has a gap.
+State = Literal["ready", "read", "blocked", "waiting"]
 
 
 class Growth(BaseModel):
@@ -78,8 +80,7 @@ class Deprecation(BaseModel):
     columns: list[str] = []  # none if the model goes whole
     deprecated_on: date | None = None  # None for a `deprecation_date` that was set by hand
     remove_on: date
-    # read: since it was deprecated. blocked: unread, but the cut is not advised, or the log has a gap.
-    state: Literal["ready", "read", "blocked", "waiting"]
+    state: State
     readers: list[str] = []  # since it was deprecated
     detail: str  # a sentence that explains the state, with the readers and the dates
     owners: list[str] = []

@@ -87,4 +87,9 @@ def weekly(
         Post.SENT_BEFORE: f"The week to {week.end}, the window's last day, was posted already.",
         Post.NO_DESTINATION: f"Nothing was posted. {SLACK_SETUP}",
     }
-    say(endings[week.post])
+    if week.post is not Post.NO_DESTINATION or not week.channels:
+        say(endings[week.post])
+    endings[Post.NO_DESTINATION] = "Nothing was posted. An owner's channel needs SLACK_BOT_TOKEN."
+    endings[Post.NOTHING_TO_SAY] = "Nothing was posted: no item has its owner, as [slack.owners] spells it."
+    for name, post in week.channels.items():
+        say(f"{name}: {endings[post]}")
