@@ -140,13 +140,12 @@ class Analysis:
             warnings=list(trust.warnings(self.project_usage, self.outcome.liveness.doubts)),
         )
 
-    def report(self, previous: Advice | None = None) -> Report:
-        """What the HTML report and the Slack post show; `previous` is last week's advice."""
+    def report(self) -> Report:
+        """What the HTML report and the Slack post show, less what `weekly` adds from earlier weeks."""
         from usage_advisor.patches.applying import illustrate
 
         advice, usage = self.advice(), self.project_usage
         illustrate(advice, usage, self.findings)
-        silenced = {*self.dismissals, *(finding.id for finding in self.findings)}
         return Report(
             advice=advice,
             weeks=trends.weeks(usage),
@@ -157,9 +156,6 @@ class Analysis:
                 for cell in trends.bus_matrix(usage)
                 if self.is_shown(cell.fact) or self.is_shown(cell.dimension)
             ],
-            since_last_week=trends.since(previous, advice, self.outcome.context, silenced)
-            if previous
-            else None,
         )
 
     def apply(self, ids: str | Sequence[str], *, write: bool = True, force: bool = False) -> "Applied":

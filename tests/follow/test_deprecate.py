@@ -171,7 +171,8 @@ def test_the_comments_that_dbt_persists_keep_nothing(team):
 
 
 PROJECT = {
-    "dbt_project.yml": "name: shop\nprofile: shop\nmodels: {+materialized: table, +persist_docs: {columns: true}}",
+    "dbt_project.yml": "name: shop\nprofile: shop\n"
+    "models: {+materialized: table, +persist_docs: {columns: true}}",
     "profiles.yml": "shop: {target: prod, outputs: {prod: {type: duckdb, path: db.duckdb, schema: marts,"
     " config_options: {autoinstall_known_extensions: false}}}}",
     "models/dim_users.sql": "select 1 as user_id, 'a' as email, 2 as spare, 3 as bare",

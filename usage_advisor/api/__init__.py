@@ -11,6 +11,7 @@ require_own_packages()
 
 from usage_advisor.api.advising import analyze, apply, explain, recommend, rules, usage
 from usage_advisor.api.checking import check, digest
+from usage_advisor.api.deprecating import deprecate
 from usage_advisor.api.publishing import report, slack, weekly
 from usage_advisor.api.rewriting import rewrite
 from usage_advisor.api.upkeep import demo, dismiss, doctor, import_logs, init, sync
@@ -20,6 +21,7 @@ __all__ = [
     "apply",
     "check",
     "demo",
+    "deprecate",
     "digest",
     "dismiss",
     "doctor",

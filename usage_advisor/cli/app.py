@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from usage_advisor.cli import advise, apply, checking, connection, project, publish, rewriting
+from usage_advisor.cli import advise, apply, checking, connection, deprecating, project, publish, rewriting
 
 app = typer.Typer(
     help="Reads your warehouse's query log and dbt project, "
@@ -25,6 +25,7 @@ app.command()(advise.explain)
 app.command()(publish.report)
 app.command()(publish.slack)
 app.command()(publish.weekly)
+app.command()(deprecating.deprecate)
 app.command()(apply.apply)
 app.command()(rewriting.rewrite)
 app.command()(project.dismiss)

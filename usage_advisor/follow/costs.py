@@ -94,7 +94,7 @@ def _outcome(saving: Saving, has_cost: bool, summary: Summary) -> str:
     if saving.measured is None:
         if has_cost:
             return f"It cannot be measured yet: that takes {_FEWEST_DAYS} whole days of log since the cut."
-        return "It cannot be measured: the log shows no cost of building it before the cut."
+        return "It cannot be measured: what it cost to build before the cut is not known."
     span = f"Measured over {count(saving.days, 'day')}"
     if saving.measured > 0:
         return f"{span}: {savings(saving.measured, summary)}."

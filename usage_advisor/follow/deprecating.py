@@ -9,7 +9,7 @@ from connectors.errors import InputError
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.references import Parts
 from usage_advisor.follow.notice import Notice, notice
-from usage_advisor.patches import journal
+from usage_advisor.patches import bi, journal
 from usage_advisor.patches.applying import findings_named
 from usage_advisor.patches.edits.deprecate import Announcement, deprecate_columns, deprecate_model
 from usage_advisor.patches.errors import Declined
@@ -38,14 +38,15 @@ def deprecate(analysis: Analysis, ids: Sequence[str], on: date | None, *, write:
     if not (root := usage.project.root):
         raise InputError("The dbt project's files are needed. Give --dbt the folder with dbt_project.yml.")
     cuts = findings_named(ids, analysis.findings, analysis.advice(), analysis.dismissals)
-    parts, root = _parts(cuts), root.resolve()
+    parts, root, folders = _parts(cuts), root.resolve(), bi.folders(usage)
     announcement = Announcement(today, on or today + NOTICE, replaces_earlier=on is not None)
-    with journal.locked(root) if write else nullcontext(), quiet_sqlglot():
-        models = Models(usage.project, usage.dialect, Workspace(root))
+    with journal.locked(root, folders) if write else nullcontext(), quiet_sqlglot():
+        models = Models(usage.project, usage.dialect, Workspace(root, folders))
+        bi.hide(usage, [parts], models.workspace)  # first, so that our `meta` stands where a tool's does
         dates = {model: _mark(models, model, list(parts[model]), announcement) for model in parts}
         patch = models.workspace.patch()
         if write:
-            journal.write(root, patch.files)
+            journal.write(root, patch.files, folders)
     return Deprecated([cut.id for cut in cuts], patch, notice(parts, dates, usage))
 
 

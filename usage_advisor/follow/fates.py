@@ -56,8 +56,9 @@ class Judge:
         if not (rule and rule.category == "promote" and item.target) or rule.moves is Moves.TO_EXISTING_MART:
             return None
         target = by_name.get(item.target)
-        if not self._known:
-            return target if target and item.target != item.model else None
+        if not case.before:  # from a week that kept only its advice
+            lacks_columns = target and rule.moves and not set(item.columns) <= set(target.columns)
+            return None if lacks_columns or item.target == item.model else target
         if before := case.before.get(item.target):
             return target if target and before.columns and new_columns(case, target) else None
         children = by_name[item.model].children if item.model in by_name else []

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from reports.formatting import day
+from usage_advisor.analysis.bi.cuts import going_with
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.references import Parts
@@ -25,7 +26,7 @@ class Notice:
 
 
 def notice(parts: Parts, dates: Mapping[Model, date], usage: ProjectUsage) -> Notice:
-    found = [*_last_readers(parts, usage), *_monitors(parts, usage)]
+    found = [*_last_readers(parts, usage), *_dashboard_owners(parts, usage), *_monitors(parts, usage)]
     owners = phrases.listed(owner for model in parts for owner in usage.maintainers.of(model.node))
     lines = [
         "We plan to remove these from the warehouse:",
@@ -53,6 +54,12 @@ def _last_readers(parts: Parts, usage: ProjectUsage) -> Iterator[Recipient]:
         ran = [reader.runs for reader in looks if reader.runs and not reader.owner]
         for actor, last in last_days(ran, usage).items():
             yield Recipient(actor.label, f"last looked at `{model.name}` on {day(last)}")
+
+
+def _dashboard_owners(parts: Parts, usage: ProjectUsage) -> Iterator[Recipient]:
+    for dashboard in going_with(usage.bi, [parts]).dashboards:
+        for owner in dashboard.owners or ["someone unknown"]:
+            yield Recipient(owner, f"owns {dashboard.label}, which is dormant and will break")
 
 
 def _monitors(parts: Parts, usage: ProjectUsage) -> Iterator[Recipient]:
