@@ -19,10 +19,7 @@ def read(site: Site) -> BiModel:
     model = Definitions(project).model + _triggers_and_tests(project)
     for path in project.dashboards:
         text = texts(path)
-        found = read_dashboards(text, path) if isinstance(text, str) else text
-        model += (
-            BiModel(unreadable=(found,)) if isinstance(found, Unreadable) else BiModel(dashboards=(*found,))
-        )
+        model += read_dashboards(text, path) if isinstance(text, str) else BiModel(unreadable=(text,))
     return model
 
 
