@@ -50,7 +50,7 @@ def bind(tree: exp.Expr, statement: Statement, catalog: Catalog, dialect: Dialec
     trace = new_trace(statement, catalog, dialect)
     nodes = trace.nodes = Nodes()
     try:
-        trace.deliver(resolve_query(tree, Scope(trace)))
+        trace.result = trace.deliver(resolve_query(tree, Scope(trace)))
     except NotUnderstood:
         raise
     except Exception as error:  # sqlglot's trees take forms that no list foresees

@@ -53,6 +53,15 @@ class Output(Struct, frozen=True, array_like=True, gc=False):
     is_narrowed: bool = False  # a cast has lost part of its origin's value, as one to a date does
 
 
+class Spare(Struct, frozen=True, array_like=True, gc=False):
+    """A table, or a column of `Lineage.fixed` or `row_determining`, that goes unread with some outputs."""
+
+    table: str
+    column: str | None
+    outputs: frozenset[str]  # all of these must be cut
+    keys: frozenset[Columns]  # and each of these unique, or a left join on it could not go
+
+
 class Lineage(Struct, frozen=True, array_like=True, gc=False):
     outputs: tuple[Output, ...]  # with one called `ANY` if some are unknown
     fixed: Columns  # named, or pinned by a star, whichever outputs are cut
@@ -62,6 +71,7 @@ class Lineage(Struct, frozen=True, array_like=True, gc=False):
     is_filtered: bool
     aggregates: bool
     join_count: int
+    spares: tuple[Spare, ...] = ()
 
 
 class Calculation(Struct, frozen=True, array_like=True, gc=False):

@@ -16,6 +16,7 @@ from usage_advisor.sql.describing.aggregations import aggregations
 from usage_advisor.sql.describing.blocks.reader import BlockReader
 from usage_advisor.sql.describing.calculations import find_calculations
 from usage_advisor.sql.describing.flags import flag_filters
+from usage_advisor.sql.describing.parts import find_spares
 from usage_advisor.sql.describing.purpose import weightiest
 from usage_advisor.sql.parsing.scripts import ScriptParser
 from usage_advisor.sql.problems import CELL_LIMITS, Problem
@@ -102,7 +103,7 @@ def _with_columns(reads: Reads, script: Script, statement: Statement) -> Reads:
         calculations=_constant_calculations(trace, statement),
         aggregation=asked[0] if len(asked) == 1 and not is_joined else None,
         joined_aggregation=asked if is_joined else (),
-        lineage=trace.built,
+        lineage=trace.built and replace(trace.built, spares=find_spares(only, trace) if only else ()),
     )
 
 
