@@ -10,11 +10,13 @@ demo: .venv/.product
 test: lint .venv-emulator/.installed
 	$(BIN)/pytest -q -n auto --dist worksteal
 
-lint: .venv/.dev
+lint: .venv/.dev node_modules/.package-lock.json
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m tests.reports.schema | npm run --silent types
+	npm run --silent lint
 
 bench: .venv/.dev .venv-datahub/.installed
 	$(BIN)/python -m benchmarks $(ARGS)
@@ -38,6 +40,10 @@ lock:
 .venv/.dev: .venv/.product
 	$(BIN)/python $(INSTALL) --no-deps --requirement requirements/dev.txt
 	touch $@
+
+# Only to check the report's script.
+node_modules/.package-lock.json: package-lock.json
+	npm ci --silent
 
 # The Snowflake emulator holds back sqlglot and the connector, so it has an environment of its own.
 .venv-emulator/.installed: pyproject.toml requirements/emulator.txt

@@ -7,24 +7,29 @@ from datetime import date
 from reports.document import (
     Adoption,
     Advice,
-    Check,
     DemandShare,
     Evidence,
     JoinUsage,
     Reader,
-    Recommendation,
-    Report,
     Summary,
     Trust,
 )
+from reports.document.usage import Reading, Role
 
 SYNTHETIC = "This log is synthetic: the company, its people and their queries are invented."
 ASK = "An ask is one reader running one query on one day."
-QUIET = "No advice is new, growing or resolved."
+QUIET = "No advice is new, growing, done or withdrawn."
 TRIVIA_IS_WHOLE = "`--format json` and `--format csv` list them."
 HOW_TO_PLACE = "If they are not marts, place them under [layers] in advisor.toml."
-HOW_TO_DISMISS = "If a removal is deliberate, record it: `advisor dismiss ID --reason TEXT`"
 NOTABLE_SHARE = 0.05  # of the asks, below which a short view does not say where they fall
+ROLES: dict[Role, str] = {
+    "reads": "reads it",
+    "peeks": "peeks, with select *",
+    "earlier": "before the window",
+    "failed": "failed queries",
+    "monitors": "monitoring",
+    "machinery": "machinery",
+}
 CURRENCY_SIGNS = {"USD": "$", "EUR": "€", "GBP": "£"}
 NAME = re.compile("`([^`]+)`")
 
@@ -106,14 +111,10 @@ def savings(amount: float, summary: Summary) -> str:
     return f"{'about ' if summary.cost_is_estimate else ''}{money(amount, summary.currency)} a month"
 
 
-def gains(recommendation: Recommendation, summary: Summary) -> list[str]:
-    """What a recommendation buys."""
-    impact, found = recommendation.impact, []
-    if impact.mart_coverage_after is not None and impact.mart_coverage_after != summary.mart_coverage:
-        found.append(f"by itself, takes coverage to {percent(impact.mart_coverage_after)}")
-    if impact.monthly_savings and impact.monthly_savings > 0:
-        found.append(f"saves {savings(impact.monthly_savings, summary)}")
-    return found
+def joins_removed(number: int, summary: Summary) -> str:
+    if not (number and summary.joins):
+        return ""
+    return f"spares {percent(number / summary.joins)} of the joins that consumers write"
 
 
 def no_advice(advice: Advice) -> str:
@@ -143,13 +144,12 @@ def through(reader: Reader) -> str:
     return ", ".join(filter(None, [reader.tool, reader.dashboard])) or unknown
 
 
+def through_or_role(reading: Reading) -> str:
+    return through(reading) if reading.role == "reads" else f"{through(reading)}: {ROLES[reading.role]}"
+
+
 def join_keys(join: JoinUsage) -> str:
     return ", ".join(left if left == right else f"{left} = {right}" for left, right in join.on)
-
-
-def verdict(recommendation: Recommendation, summary: Summary) -> list[str]:
-    standing = ["provisional"] if recommendation.is_provisional else []
-    return [*gains(recommendation, summary), *standing, f"{recommendation.confidence} confidence"]
 
 
 def names(found: list[str]) -> str:
@@ -187,46 +187,32 @@ def warnings(trust: Trust) -> list[str]:
     return [*trust.warnings, *failures]
 
 
-def particulars(recommendation: Recommendation) -> list[str]:
-    """What to know before acting on a recommendation."""
-    already_named = set(NAME.findall(recommendation.title + recommendation.why))
-    columns = [] if already_named.issuperset(recommendation.columns) else recommendation.columns
-    listed = {"Columns": columns, "First do": recommendation.requires}
-    sentences = [f"{label}: {names(found)}." for label, found in listed.items() if found]
-    if recommendation.is_provisional:
-        doubts = few(recommendation.doubts) or "its doubts"
-        sentences.append(f"Provisional: settle {doubts}, or apply it with `--force`.")
-    return sentences + recommendation.notes
+def not_understood(queries: int, summary: Summary) -> str:
+    """The summary's share is of the window's successful queries, so it may be whole beside these."""
+    which = "failed or older " if summary.understood_share == 1 else ""
+    return f"{count(queries, f'{which}query', f'{which}queries')} not understood"
 
 
-def limits(trust: Trust) -> list[str]:
+def limits(advice: Advice) -> list[str]:
     """What the advice could not take into account."""
+    trust = advice.trust
     return [
         *(f"The log has no data for {period(gap.start, gap.end)}." for gap in trust.gaps),
         *(
-            f"{count(group.queries, 'query', 'queries')} not understood: {group.cause.rstrip('.')}."
-            + (f" Cuts are held in {names(group.models)}." if group.models else "")
+            f"{not_understood(group.queries, advice.summary)}: {group.cause.rstrip('.')}."
+            + (
+                f" What they might need of {names(group.models)} is held; any cut advised there stands."
+                if group.models
+                else ""
+            )
             for group in trust.not_understood
         ),
-        *(f"`{rule}` was skipped: {lack.rstrip('.')}." for rule, lack in trust.skipped_rules.items()),
+        *(
+            f"The rule `{rule}` was skipped: {lack.rstrip('.')}."
+            for rule, lack in trust.skipped_rules.items()
+        ),
         *([f"{count(trust.dismissed, 'recommendation')} dismissed."] if trust.dismissed else []),
     ]
-
-
-def among(advice: Advice, ids: list[str]) -> list[Recommendation]:
-    """The recommendations with these ids, in rank order."""
-    wanted = set(ids)
-    return [item for item in advice.recommendations if item.id in wanted]
-
-
-def movement(report: Report) -> str:
-    """How coverage moved, by the rounded figures that a reader saw then and sees now."""
-    since, now = report.since_last_week, report.advice.summary.mart_coverage
-    if since is None or since.previous_coverage is None or now is None:
-        return ""
-    points = round(now * 100) - round(since.previous_coverage * 100)
-    change = f"{'Up' if points > 0 else 'Down'} {count(abs(points), 'point')}" if points else "Unchanged"
-    return f"{change} since {day(since.previous_end)}."
 
 
 def adoption(moved: Adoption) -> str:
@@ -237,14 +223,3 @@ def adoption(moved: Adoption) -> str:
         f"`{moved.target}` took {percent(moved.asks_on_target / asks)} of {count(asks, 'ask')} in the last "
         f"seven days; {moved.asks_on_model or 'none'} still went to `{moved.model}`."
     )
-
-
-def check_verdict(check: Check) -> str:
-    dismissed = f" {count(check.dismissed, 'removal')} dismissed as deliberate." if check.dismissed else ""
-    if not check.removals:
-        return f"This change removes nothing that is in use.{dismissed}"
-    return f"This change removes {count(len(check.removals), 'thing')} in use.{dismissed}"
-
-
-def unasked(check: Check) -> list[str]:
-    return [f"New in `{new.model}`, and asked for by nobody: {names(new.columns)}." for new in check.unasked]

@@ -57,6 +57,8 @@ class Item:
         found, coverage = [], self.first.impact.mart_coverage_after
         if not self.is_group and coverage is not None and coverage != summary.mart_coverage:
             found.append(f"by itself, takes coverage to {formatting.percent(coverage)}")
+        if joins := formatting.joins_removed(sum(m.impact.joins_removed for m in self.members), summary):
+            found.append(joins)
         if self.savings > 0:
             found.append(f"saves {formatting.savings(self.savings, summary)}{self._of_storage(summary)}")
         return found
@@ -73,6 +75,10 @@ class Item:
         sentences = [] if self.is_group else _columns(self.first)
         if required:
             sentences.append(f"First do: {formatting.names(list(required))}.")
+        if others := self.first.alternatives:
+            sentences.append(
+                f"Another way to serve the same demand; take only one: {formatting.few(others)}."
+            )
         if self.is_provisional:
             doubts = formatting.few(self.doubts) or "its doubts"
             sentences.append(f"Provisional: settle {doubts}, or apply it with `--force`.")
@@ -121,10 +127,13 @@ def trivia(advice: Advice) -> str:
     return f"{formatting.count(len(items), 'small item')}{worth}: {kinds}."
 
 
+def by_savings(advice: Advice) -> list[Item]:
+    return sorted((item for item in items_of(advice) if item.savings > 0), key=lambda item: -item.savings)
+
+
 def savings(advice: Advice) -> str:
     """The total, and where it comes from, which is seldom the top of the list."""
-    summary = advice.summary
-    paying = sorted((item for item in items_of(advice) if item.savings > 0), key=lambda item: -item.savings)
+    summary, paying = advice.summary, by_savings(advice)
     if not (summary.monthly_savings and paying):
         return ""
     total, best = formatting.savings(summary.monthly_savings, summary), paying[0]

@@ -1,17 +1,16 @@
 """The stages in order, from the inputs to an `Analysis`, which makes the documents on demand."""
 
 from collections.abc import Callable, Collection, Sequence
-from difflib import get_close_matches
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from connectors.errors import InputError
 from reports.document import Advice, JoinUsage, ModelUsage, Report, Usage
-from usage_advisor.advice import dismissals, recommendations, trends, trust
+from usage_advisor.advice import dismissals, recommendations, report, trends
 from usage_advisor.advice.findings import Outcome, run_rules
-from usage_advisor.advice.usage import join_usage, model_usage
+from usage_advisor.advice.picking import pick
+from usage_advisor.advice.usage import complete_usage, join_usage
 from usage_advisor.analysis.analyse import analyse
-from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.selectors import is_selected
 from usage_advisor.config import DISMISSALS
@@ -118,27 +117,13 @@ class Analysis:
         advice.trust.synthetic = is_demo_log(self.inputs.options.log or [self.inputs.store_path])
         return advice
 
-    def usage(self, name: str | None = None) -> Usage:
-        """Of the models, of `MODEL`, or of `MODEL.COLUMN`."""
-        model, column = self.find(name) if name else (None, None)
-        models = model_usage(
-            [model] if model else self._selected,
-            self.project_usage,
-            self.outcome.liveness,
-            self._joins if model else (),
-            with_columns=bool(model),
-            most_readers=None if model else 5,
-        )
-        if model and column:
-            models[0].columns = [c for c in models[0].columns if c.name == column]
-            models[0].evidence = recommendations.evidence(
-                self.project_usage.column_demand(model)[column], None
-            )
-        return Usage(
-            window=recommendations.window(self.project_usage),
-            models=models,
-            warnings=list(trust.warnings(self.project_usage, self.outcome.liveness.doubts)),
-        )
+    def usage(self, name: str | None = None, reader: str | None = None) -> Usage:
+        """Of the models, of `MODEL`, or of `MODEL.COLUMN`; with a `reader`, only what that one reads."""
+        return pick(self.complete_usage, name, reader, self.is_shown)
+
+    @cached_property
+    def complete_usage(self) -> Usage:
+        return complete_usage(self.project_usage, self.outcome.liveness, self._joins)
 
     def report(self) -> Report:
         """What the HTML report and the Slack post show, less what `weekly` adds from earlier weeks."""
@@ -151,6 +136,10 @@ class Analysis:
             weeks=trends.weeks(usage),
             models=self._model_usage,
             joins=self._shown_joins,
+            outside_dbt=self.complete_usage.outside_dbt,
+            audiences=report.audiences(self.findings, usage),
+            rules=report.manuals(),
+            arguments=report.arguments(self.inputs.options),
             bus_matrix=[
                 cell
                 for cell in trends.bus_matrix(usage)
@@ -199,27 +188,6 @@ class Analysis:
     def _shown_joins(self) -> list[JoinUsage]:
         return [join for join in self._joins if self.is_shown(join.left) or self.is_shown(join.right)]
 
-    @cached_property
+    @property
     def _model_usage(self) -> list[ModelUsage]:
-        liveness, most = self.outcome.liveness, recommendations.READERS_SHOWN
-        return model_usage(self._selected, self.project_usage, liveness, self._joins, most_readers=most)
-
-    def find(self, name: str) -> tuple[Model, str | None]:
-        """The model, and the column if any, of `MODEL[.COLUMN]`."""
-        usage, wanted = self.project_usage, name.lower()
-        known = {**usage.owners, **{n.lower(): model for n, model in usage.by_name.items()}}
-        if wanted in known:
-            return known[wanted], None
-        # Names of sources, tables and columns may all hold dots, so the longest model's name wins.
-        if owner := max((n for n in known if wanted.startswith(f"{n}.")), key=len, default=None):
-            return known[owner], self._column(known[owner], wanted.removeprefix(f"{owner}."))
-        close = get_close_matches(wanted, sorted(known), n=1)
-        remedy = f"Did you mean `{close[0]}`?" if close else "`advisor usage` lists them."
-        raise InputError(f"There is no model `{name}`. {remedy}")
-
-    def _column(self, model: Model, name: str) -> str:
-        columns = model.columns or list(self.project_usage.column_demand(model))
-        if name not in columns:
-            known = ", ".join(columns) or "none that are known"
-            raise InputError(f"`{model.name}` has no column `{name}`. It has: {known}.")
-        return name
+        return [model for model in self.complete_usage.models if self.is_shown(model.name)]

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from reports.document.advice import Advice, Layer
 from reports.document.follow import Deprecation, SinceLastWeek
-from reports.document.usage import JoinUsage, ModelUsage
+from reports.document.usage import JoinUsage, ModelUsage, OutsideTable, Reading
 
 
 class Week(BaseModel):
@@ -19,7 +19,20 @@ class BusCell(BaseModel):
     fact: str
     dimension: str
     asks: int
-    is_gap: bool  # the dimension is not a mart
+    is_gap: bool  # one of the two is not a mart
+
+
+class Audience(BaseModel):
+    """Whom a recommendation concerns."""
+
+    readers: list[Reading] = []  # whose queries it is about
+    removes: dict[str, list[str]] = {}  # for a cut: columns by model, and none where the whole model goes
+    bystanders: list[Reading] = []  # who need nothing that it removes, but would notice
+
+
+class RuleManual(BaseModel):
+    name: str
+    text: str
 
 
 class Report(BaseModel):
@@ -30,5 +43,9 @@ class Report(BaseModel):
     models: list[ModelUsage] = []  # by demand
     joins: list[JoinUsage] = []  # by asks
     bus_matrix: list[BusCell] = []
+    outside_dbt: list[OutsideTable] = []  # by asks
+    audiences: dict[str, Audience] = {}  # by the recommendation's id
+    rules: list[RuleManual] = []
+    arguments: list[str] = []  # that a command needs to come to the same advice, such as --log
     since_last_week: SinceLastWeek | None = None  # None until a week has been remembered
     deprecations: list[Deprecation] = []  # those that are ready come first

@@ -1,20 +1,26 @@
-"""The report: one HTML file that needs no network, and no JavaScript except to search, sort and copy."""
+"""The report: one HTML file that loads nothing.
+
+The templates write its summary, which reads without JavaScript. The script draws every other page from the
+data that `packing` embeds.
+"""
 
 import base64
 import hashlib
 import shlex
-from collections import Counter
 from importlib import resources
-from typing import Any
 
 import jinja2
 from markupsafe import Markup
 
-from reports import doubts, formatting
+from reports import doubts, formatting, items, news, standing
+from reports.addresses import address
 from reports.document import Report
 from reports.html import charts, matrices
-from reports.html.lazy_details import LazyDetails
-from reports.html.markup import Links, anchor, column_rows, diff_lines, prose
+from reports.html.bundling import bundle
+from reports.html.markup import Links, prose
+from reports.html.packing import archive
+
+_STYLE_SHEETS = ("frame", "parts", "summary", "lineage")
 
 
 def render(report: Report) -> str:
@@ -25,40 +31,37 @@ def render(report: Report) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    links = Links(report)
+    links, script = Links(report), bundle("main.js")
     environment.filters.update(
-        anchor=anchor,
         prose=prose,
         linked=links.prose,
-        model_link=links.model,
-        diff_lines=diff_lines,
-        shell=shlex.quote,
-        tally=Counter,
+        name_link=links.name,
+        shell=shlex.join,
         number="{:,}".format,
         percent=formatting.percent,
         day=formatting.day,
         sentence=formatting.sentence,
     )
-    script = _asset("page.js")
-    context: dict[str, Any] = {
-        "report": report,
-        "advice": report.advice,
-        "summary": report.advice.summary,
-        "since": report.since_last_week,
-        "links": links,
-        "details": LazyDetails(),
-        "formatting": formatting,
-        "doubts": doubts,
-        "column_rows": column_rows,
-        "charts": charts,
-        "matrices": matrices,
-        "style": _asset("page.css") + _asset("parts.css"),
-        "script": script,
-        "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-    }
-    environment.globals.update(context)
+    environment.globals.update(
+        report=report,
+        advice=report.advice,
+        summary=report.advice.summary,
+        work=items.worthwhile(report.advice),
+        address=address,
+        charts=charts,
+        doubts=doubts,
+        formatting=formatting,
+        items=items,
+        matrices=matrices,
+        news=news,
+        standing=standing,
+        archive=archive(report),
+        style=Markup("".join(map(_style_sheet, _STYLE_SHEETS))),
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
     return formatting.printable(environment.get_template("page.html").render())
 
 
-def _asset(name: str) -> Markup:
-    return Markup((resources.files(__name__) / "templates" / name).read_text(encoding="utf-8"))
+def _style_sheet(name: str) -> str:
+    return (resources.files(__name__) / "style" / f"{name}.css").read_text(encoding="utf-8")

@@ -11,7 +11,6 @@ from reports import formatting
 from reports.document import Layer, ModelUsage, Status, Week
 
 LAYERS: tuple[Layer, ...] = get_args(Layer)[::-1]
-STATUSES: tuple[Status, ...] = get_args(Status)
 MOST_DATES = 5
 MOST_MODELS = 8
 
@@ -36,22 +35,11 @@ def layers(weeks: list[Week]) -> Markup:
     return _svg(chart, "layers", f"Asks by layer and week. In the last week: {last}")
 
 
-def columns(models: list[ModelUsage]) -> Markup:
-    """The marts with the most columns that nothing uses."""
-    marts = [
-        (m.name, Counter(c.status for c in m.columns)) for m in models if m.layer == "mart" and m.columns
-    ]
-    marts = sorted(marts, key=lambda mart: (-mart[1]["unused"], -mart[1]["held"]))[:MOST_MODELS][::-1]
-    if not marts:
-        return Markup()
-    chart = _chart(pygal.HorizontalStackedBar, height=42 + 26 * len(marts), truncate_label=24)
-    chart.x_labels = [formatting.one_line(name) for name, _ in marts]
-    for status in STATUSES:
-        chart.add(
-            status, [{"value": tally[status], "label": f"{tally[status]} {status}"} for _, tally in marts]
-        )
-    unused = ", ".join(f"{name} {tally['unused']} of {tally.total()}" for name, tally in reversed(marts))
-    return _svg(chart, "columns", f"Unused columns: {unused}")
+def least_used_marts(models: list[ModelUsage]) -> dict[str, Counter[Status]]:
+    """Their columns by status, for bars that the page draws."""
+    marts = {m.name: Counter(c.status for c in m.columns) for m in models if m.layer == "mart" and m.columns}
+    worst = sorted(marts, key=lambda name: (-marts[name]["unused"], -marts[name]["held"]))
+    return {name: marts[name] for name in worst[:MOST_MODELS]}
 
 
 def _chart(kind: Any, **options: Any) -> Any:

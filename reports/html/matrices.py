@@ -3,10 +3,18 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from reports.document import BusCell, JoinUsage
 
 MOST = 12  # rows, and columns
+
+
+class _Cell(NamedTuple):
+    row: str
+    column: str
+    asks: int
+    is_gap: bool
 
 
 @dataclass(frozen=True)
@@ -25,18 +33,26 @@ class Matrix:
         return sum(row not in self.rows or column not in self.columns for row, column in self.asks)
 
 
-def of_joins(joins: list[JoinUsage]) -> Matrix:
-    return _busiest((j.left, j.right, j.asks, {j.left_layer, j.right_layer} != {"mart"}) for j in joins)
+def by_hand(joins: list[JoinUsage]) -> Matrix:
+    return _busiest(_cell(join, join.asks - join.bi_asks) for join in joins)
+
+
+def by_bi_tools(joins: list[JoinUsage]) -> Matrix:
+    return _busiest(_cell(join, join.bi_asks) for join in joins)
 
 
 def of_bus(cells: list[BusCell]) -> Matrix:
-    return _busiest((cell.fact, cell.dimension, cell.asks, cell.is_gap) for cell in cells)
+    return _busiest(_Cell(cell.fact, cell.dimension, cell.asks, cell.is_gap) for cell in cells)
 
 
-def _busiest(cells: Iterable[tuple[str, str, int, bool]]) -> Matrix:
+def _cell(join: JoinUsage, asks: int) -> _Cell:
+    return _Cell(join.left, join.right, asks, is_gap={join.left_layer, join.right_layer} != {"mart"})
+
+
+def _busiest(cells: Iterable[_Cell]) -> Matrix:
     asks: Counter[tuple[str, str]] = Counter()
     gaps = set()
-    for row, column, number, is_gap in cells:
+    for row, column, number, is_gap in (cell for cell in cells if cell.asks):
         if (column, row) in asks:  # the same two models, joined another way
             row, column = column, row
         asks[row, column] += number

@@ -1,16 +1,18 @@
 """The summary as Block Kit. It leads with what changed, so that a quiet week's post is short.
 
-The number of blocks is fixed, and each sentence is clipped, so that Slack's limits hold at any size.
+The number of blocks is bounded, and each sentence is clipped, so that Slack's limits hold at any size.
 """
 
 from collections.abc import Iterator
 from html import escape
+from itertools import groupby, islice
 from typing import Any
 from urllib.parse import quote
 
-from reports import doubts, formatting, items
-from reports.document import Advice, Report, SinceLastWeek, Summary
-from reports.items import Item
+from reports import doubts, formatting, items, news, standing
+from reports.addresses import address
+from reports.document import Advice, Report
+from reports.news import News
 
 Message = dict[str, Any]
 Block = dict[str, Any]
@@ -18,29 +20,36 @@ Block = dict[str, Any]
 TOP = 3  # of each kind of news
 # A text may have 3,000 characters, and escaping makes five of one: so 600 before it, less the frame.
 LONG, SHORT = 380, 180
-LONGEST_LINK = 2900
+LONGEST_TEXT = LONGEST_LINK = 2900
+LONGEST_ITEM_LINK = 1500
 
 
 def compose(report: Report, report_url: str | None = None) -> Message:
-    advice, since = report.advice, report.since_last_week
-    headline = _mrkdwn(f"{formatting.headline(advice.summary)} {formatting.movement(report)}".strip())
-    target = formatting.target(advice.summary) if advice.summary.mart_coverage is not None else ""
-    blocks = [
-        _section(f"*{headline}* {target}".strip()),
-        *(_section(f":warning: {_mrkdwn(warning)}") for warning in formatting.warnings(advice.trust)[:TOP]),
-        *(_news(advice, since) if since else _first_post(advice)),
-        _footer(advice, report_url),
-    ]
-    return {"text": headline, "blocks": blocks, "unfurl_links": False, "unfurl_media": False}
+    advice, week = report.advice, news.of_the_week(report)
+    coverage = f"*{_mrkdwn(formatting.headline(advice.summary))}*"
+    if advice.summary.mart_coverage is not None:
+        trend = [standing.over_the_window(report), standing.in_the_last_week(report)]
+        coverage = " ".join(filter(None, [coverage, *trend, formatting.target(advice.summary)]))
+    warnings = [_section(f":warning: {_mrkdwn(each)}") for each in formatting.warnings(advice.trust)[:TOP]]
+    if since := report.since_last_week:
+        lead = f"Since {formatting.day(since.previous_end)}: {news.tally(week) or 'no change in the advice'}."
+        story = [_section(f"*{lead}*"), *warnings, *_news(week, report_url), _section(coverage)]
+        blocks = [*story, *_still_open(advice, week, report_url)]
+    else:
+        lead = _mrkdwn(formatting.headline(advice.summary))
+        blocks = [_section(coverage), *warnings, *_news(week, report_url), *_first_post(advice, report_url)]
+    blocks.append(_footer(advice, report_url))
+    return {"text": lead, "blocks": blocks, "unfurl_links": False, "unfurl_media": False}
 
 
-def _first_post(advice: Advice) -> Iterator[Block]:
-    listed = items.items_of(advice)
-    for item in listed[:TOP]:
-        yield from _recommendation(item, advice.summary)
-    if not advice.recommendations:
+def _first_post(advice: Advice, report_url: str | None) -> Iterator[Block]:
+    work = items.worthwhile(advice)
+    for item in work[:TOP]:
+        yield _entry("•", item.title, item.why, _page(report_url, address(item.id)))
+        yield _context(_mrkdwn(" · ".join([*item.verdict(advice.summary), f"`{item.id}`"])))
+    if not work:
         yield _section(formatting.no_advice(advice))
-    if rest := listed[TOP:]:
+    if rest := work[TOP:]:
         yield _section(f"The report has {formatting.count(len(rest), 'more recommendation')}.")
     for sentence in formatting.beyond_marts(advice.summary, formatting.NOTABLE_SHARE):
         yield _section(_mrkdwn(sentence))
@@ -50,38 +59,40 @@ def _first_post(advice: Advice) -> Iterator[Block]:
         yield _section(f"{_mrkdwn(doubts.suspicion(suspected))}\n{_mrkdwn(f'`{suspected.setting}`', SHORT)}")
 
 
-def _news(advice: Advice, since: SinceLastWeek) -> Iterator[Block]:
-    told, news, listed = [], set(), items.items_of(advice)
-    for label, ids in (("New", since.new), ("Growing", since.growing)):
-        found = [i for i in items.worthwhile(advice) if any(member.id in ids for member in i.members)]
-        found = [item for item in found if item.id not in news]
-        news |= {item.id for item in found}
-        for item in found[:TOP]:
-            told.append(item.id)
-            yield from _recommendation(item, advice.summary, f"*{label}:* ")
-    yield from _list("Resolved", [item.title for item in since.resolved])
-    yield from _list("Adoption", [formatting.adoption(moved) for moved in since.adoption])
+def _news(week: list[News], report_url: str | None) -> Iterator[Block]:
+    """The first few of each kind."""
+    told = [each for _, kind in groupby(week, lambda each: each.state) for each in islice(kind, TOP)]
+    for each in told:
+        yield _entry(
+            f"*{each.state.capitalize()}:*", each.title, each.detail, _page(report_url, each.address)
+        )
+    if untold := len(week) - len(told):
+        yield _section(_linked(f"The report has {untold:,} more.", _page(report_url, address("news"))))
 
-    quiet = "" if told or since.resolved else formatting.QUIET + " "
-    if rest := [item for item in listed if item.id not in told]:
-        still_open = formatting.count(len(rest), "other recommendation" if told else "recommendation")
-        untold = len(news) - len(told)
-        of_them = f" ({untold:,} of them new or growing)" if untold else ""
-        yield _section(f"{quiet}{still_open} open{of_them}, led by: {_mrkdwn(rest[0].title)}")
-    elif not told:
+
+def _still_open(advice: Advice, week: list[News], report_url: str | None) -> Iterator[Block]:
+    work, told = items.worthwhile(advice), {each.id for each in week}
+    if rest := [item for item in work if item.id not in told]:
+        number = formatting.count(len(rest), "recommendation" if rest == work else "other recommendation")
+        yield _entry(f"{number} open, led by:", rest[0].title, "", _page(report_url, address(rest[0].id)))
+    elif not work:
         yield _section(formatting.no_advice(advice))
 
 
-def _recommendation(item: Item, summary: Summary, label: str = "") -> Iterator[Block]:
-    yield _section(f"{label or '• '}{_mrkdwn(item.title, SHORT)}\n{_mrkdwn(item.why)}")
-    yield _context(_mrkdwn(" · ".join([*item.verdict(summary), f"`{item.id}`"])))
+def _entry(label: str, title: str, detail: str, url: str | None) -> Block:
+    lines = [f"{label} {_linked(title, url)}", _mrkdwn(detail)]
+    fitting = lines if sum(map(len, lines)) < LONGEST_TEXT else [f"{label} {_linked(title, None)}", lines[1]]
+    return _section("\n".join(filter(None, fitting)))
 
 
-def _list(title: str, sentences: list[str]) -> Iterator[Block]:
-    if sentences:
-        more = f" (first {TOP} of {len(sentences):,})" if sentences[TOP:] else ""
-        lines = [f"• {_mrkdwn(sentence, SHORT)}" for sentence in sentences[:TOP]]
-        yield _section("\n".join([f"*{title}*{more}", *lines]))
+def _page(report_url: str | None, address: str) -> str | None:
+    url = report_url and report_url.partition("#")[0] + address
+    return url if url and len(_escaped(url)) < LONGEST_ITEM_LINK else None
+
+
+def _linked(title: str, url: str | None) -> str:
+    text = _mrkdwn(title, SHORT)
+    return f"<{_escaped(url)}|{text}>" if url else text
 
 
 def _footer(advice: Advice, report_url: str | None) -> Block:
@@ -102,7 +113,11 @@ def is_link(url: str) -> bool:
 
 
 def _link(url: str) -> str:
-    return f"<{escape(quote(url, safe='%/:?#=&+@,;'))}|Open the report>"
+    return f"<{_escaped(url)}|Open the report>"
+
+
+def _escaped(url: str) -> str:
+    return escape(quote(url, safe="%/:?#=&+@,;"))
 
 
 def _section(mrkdwn: str) -> Block:

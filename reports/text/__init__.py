@@ -2,10 +2,13 @@
 
 import sys
 
+from pydantic import BaseModel
+
 from reports import formatting
-from reports.document import Advice, Check, Usage
+from reports.document import Advice, Usage
+from reports.document.usage import Focus
 from reports.text import markdown, tables, terminal
-from reports.text.tables import Focus
+from reports.text import usage as usage_text
 
 
 def print_advice(advice: Advice, format: str, *, show_all: bool = False) -> None:
@@ -14,9 +17,9 @@ def print_advice(advice: Advice, format: str, *, show_all: bool = False) -> None
         case "table":
             terminal.print_advice(advice, show_all)
         case "json":
-            _print_json(advice)
+            print_json(advice)
         case "csv":
-            _print_csv(tables.recommendations(advice), formatting.warnings(advice.trust))
+            print_csv(tables.recommendations(advice), formatting.warnings(advice.trust))
         case "markdown":
             print(markdown.advice(advice))
         case _:
@@ -26,37 +29,23 @@ def print_advice(advice: Advice, format: str, *, show_all: bool = False) -> None
 def print_usage(usage: Usage, format: str, *, focus: Focus) -> None:
     match format:
         case "table":
-            terminal.print_usage(usage, focus)
+            terminal.print_usage(usage, usage_text.sections(usage, focus))
         case "json":
-            _print_json(usage)
+            print_json(usage)
         case "csv":
-            _print_csv(tables.usage_records(usage, focus), usage.warnings)
+            print_csv(usage_text.records(usage, focus), usage.warnings)
         case "markdown":
-            print(markdown.usage(usage, focus))
+            print(markdown.usage(usage, usage_text.sections(usage, focus)))
         case _:
             raise ValueError(f"unknown format: {format}")
 
 
-def print_check(check: Check, format: str) -> None:
-    match format:
-        case "table":
-            terminal.print_check(check)
-        case "json":
-            _print_json(check)
-        case "csv":
-            _print_csv(tables.removals(check), check.warnings)
-        case "markdown":
-            print(markdown.check(check))
-        case _:
-            raise ValueError(f"unknown format: {format}")
-
-
-def _print_json(document: Advice | Check | Usage) -> None:
+def print_json(document: BaseModel) -> None:
     # ASCII, because JSON itself lets the 8-bit terminal controls through.
     print(document.model_dump_json(indent=2, ensure_ascii=True))
 
 
-def _print_csv(table: tables.Table, warnings: list[str]) -> None:
+def print_csv(table: tables.Table, warnings: list[str]) -> None:
     for warning in warnings:
         print(f"Warning: {formatting.one_line(warning)}", file=sys.stderr)
     table.write_csv(sys.stdout)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from reports import formatting
 from reports.document.check import Change, Check
-from reports.text import _print_csv, _print_json, markdown
+from reports.text import markdown, print_csv, print_json
 from reports.text.tables import Cell, Table
 from reports.text.terminal import INDENT, Screen
 
@@ -22,9 +22,9 @@ def print_check(check: Check, format: str) -> None:
         case "table":
             _print_for_terminal(check)
         case "json":
-            _print_json(check)
+            print_json(check)
         case "csv":
-            _print_csv(_records(check), [*check.warnings, *(change.title for change in check.may_change)])
+            print_csv(_records(check), [*check.warnings, *(change.title for change in check.may_change)])
         case "markdown":
             print(_markdown(check))
         case _:
@@ -92,9 +92,9 @@ def _print_for_terminal(check: Check) -> None:
 
 
 def _markdown(check: Check) -> str:
-    blocks = [f"### {_verdict(check)}", *markdown._warnings(check.warnings)]
+    blocks = [f"### {_verdict(check)}", *markdown.warnings(check.warnings)]
     for section in _sections(check):
         rows: list[list[Cell]] = [[c.title, _explanation(c), f"`{c.id}`"] for c in section.changes]
-        blocks += [f"#### {section.heading}", markdown._table(Table("change readers id", rows))]
-    blocks += [markdown._prose(_HOW_TO_DISMISS) if check.fails else "", markdown._bullets(_unasked(check))]
+        blocks += [f"#### {section.heading}", markdown.table(Table("change readers id", rows))]
+    blocks += [markdown.prose(_HOW_TO_DISMISS) if check.fails else "", markdown.bullets(_unasked(check))]
     return "\n\n".join(filter(None, blocks))

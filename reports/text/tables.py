@@ -3,12 +3,11 @@
 import csv
 from dataclasses import dataclass
 from datetime import date
-from typing import Literal, TextIO
+from typing import TextIO
 
 from reports import formatting
-from reports.document import Advice, Check, ModelUsage, Usage
+from reports.document import Advice
 
-Focus = Literal["models", "model", "column"]
 Cell = str | int | float | date | list[str] | None
 
 
@@ -57,64 +56,4 @@ def recommendations(advice: Advice) -> Table:
             ]
             for rank, r in enumerate(advice.recommendations, 1)
         ],
-    )
-
-
-def usage_records(usage: Usage, focus: Focus) -> Table:
-    if focus == "models":
-        return Table(
-            "model table layer materialized status queries asks people dashboards days last_read "
-            "monthly_build_cost monthly_read_cost reason",
-            [
-                [
-                    *(m.name, m.table, m.layer, m.materialized, m.status, m.evidence.queries),
-                    *(m.evidence.asks, m.evidence.people, m.evidence.dashboards, m.evidence.days),
-                    *(m.evidence.last_read, m.monthly_build_cost, m.monthly_read_cost, m.reason),
-                ]
-                for m in usage.models
-            ],
-        )
-    return Table(
-        "model column status asks people uses last_read reason",
-        [
-            [m.name, c.name, c.status, c.asks, c.people, c.uses, c.last_read, c.reason]
-            for m in usage.models
-            for c in m.columns
-        ],
-    )
-
-
-def models(usage: Usage) -> Table:
-    return Table(
-        "model layer status asks people last_read",
-        [
-            [m.name, m.layer, m.status, m.evidence.asks, m.evidence.people, m.evidence.last_read]
-            for m in usage.models
-        ],
-    )
-
-
-def details(model: ModelUsage) -> list[Table]:
-    """A model's columns, joins and readers, where it has any."""
-    columns = Table(
-        "column status asks people why",
-        [[c.name, c.status, c.asks, c.people, c.reason] for c in model.columns],
-    )
-    joins = Table(
-        "joined_to on asks people",
-        [
-            [j.right if j.left == model.name else j.left, formatting.join_keys(j), j.asks, j.people]
-            for j in model.joins
-        ],
-    )
-    readers = Table(
-        "reader through asks", [[r.name, formatting.through(r), r.asks] for r in model.evidence.readers]
-    )
-    return [table for table in (columns, joins, readers) if table.rows]
-
-
-def removals(check: Check) -> Table:
-    return Table(
-        "id model column title why last_read",
-        [[r.id, r.model, r.column, r.title, r.why, r.evidence.last_read] for r in check.removals],
     )

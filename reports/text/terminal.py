@@ -8,9 +8,10 @@ from rich.table import Table
 from rich.text import Text
 
 from reports import doubts, formatting, items
-from reports.document import Advice, Check, ColumnUsage, ModelUsage, Summary, Usage
+from reports.document import Advice, Summary, Usage
 from reports.items import Item
 from reports.text import tables
+from reports.text.usage import Section
 
 TOP = 5  # recommendations and plan steps in the default view
 MEMBERS = 3  # of a group, likewise
@@ -167,15 +168,13 @@ def _left_out(advice: Advice) -> list[str]:
     rest = Counter(item.category for item in items.items_of(advice)[TOP:])
     by_category = ", ".join(f"{number} to {category}" for category, number in rest.items())
     unread = sum(group.queries for group in advice.trust.not_understood)
-    # The headline's share is of the window's successful queries.
-    which = "failed or older " if advice.summary.understood_share == 1 else ""
     steps = len(advice.plan[TOP:])
     phrases = [
         (steps, formatting.count(steps, "more step") + " of the plan"),
         (rest, f"{formatting.count(rest.total(), 'more recommendation')} ({by_category})"),
         (advice.doubts, "the list of " + formatting.count(len(advice.doubts), "doubt")),
         (advice.held, formatting.count(len(advice.held), "held cut")),
-        (unread, formatting.count(unread, f"{which}query", f"{which}queries") + " not understood"),
+        (unread, formatting.not_understood(unread, advice.summary)),
         (advice.trust.gaps, formatting.count(len(advice.trust.gaps), "gap") + " in the log"),
         (advice.trust.skipped_rules, formatting.count(len(advice.trust.skipped_rules), "skipped rule")),
     ]
@@ -214,65 +213,20 @@ def _held_and_limits(screen: Screen, advice: Advice) -> None:
     for held in advice.held:
         columns = f" ({', '.join(held.columns)})" if held.columns else ""
         screen.say(f"`{held.model}`{columns}: {held.reason}", lead="  - ")
-    if limits := formatting.limits(advice.trust):
+    if limits := formatting.limits(advice):
         screen.heading("How far to trust this")
     for sentence in limits:
         screen.say(sentence, lead="  - ")
 
 
-def print_usage(usage: Usage, focus: tables.Focus) -> None:
+def print_usage(usage: Usage, sections: list[Section]) -> None:
     screen = Screen()
     screen.warn(usage.warnings)
     screen.say(f"Usage, {formatting.period(usage.window.start, usage.window.end)}", "dim")
-    if not usage.models:
-        screen.say("No model matches.")
-    elif focus == "models":
-        screen.table(tables.models(usage))
-    else:
-        for model in usage.models:
-            if focus == "model":
-                _model(screen, model)
-            else:
-                for column in model.columns:
-                    _column(screen, model, column)
-
-
-def _model(screen: Screen, model: ModelUsage) -> None:
-    screen.heading(
-        f"`{model.name}` ({', '.join(filter(None, [model.layer, model.materialized, model.table]))})"
-    )
-    _status(screen, model)
-    screen.say(formatting.demand(model.evidence))
-    for label, relatives in (("Built from: ", model.parents), ("Feeds: ", model.children)):
-        if relatives:
-            screen.say(formatting.names(relatives), lead=label)
-    for table in tables.details(model):
-        screen.table(table)
-
-
-def _column(screen: Screen, model: ModelUsage, column: ColumnUsage) -> None:
-    screen.heading(f"`{model.name}.{column.name}`")
-    _status(screen, column)
-    uses = f" ({', '.join(column.uses)})" if column.uses else ""
-    screen.say(
-        f"{formatting.count(column.asks, 'ask')} from {formatting.count(column.people, 'person', 'people')} "
-        f"in the window{uses}. Last read directly: {formatting.day(column.last_read)}."
-    )
-
-
-def _status(screen: Screen, item: ModelUsage | ColumnUsage) -> None:
-    screen.say(item.reason, lead=Text(f"{item.status.capitalize()}: ", f"bold {STYLES[item.status]}"))
-
-
-def print_check(check: Check) -> None:
-    screen = Screen()
-    screen.warn(check.warnings)
-    screen.say(formatting.check_verdict(check), "bold red" if check.removals else "bold green")
-    for removal in check.removals:
-        screen.heading(removal.title)
-        screen.say(removal.why, lead=INDENT)
-        screen.verbatim(formatting.one_line(removal.id), "dim")
-    remedy = [formatting.HOW_TO_DISMISS] if check.removals else []
-    for sentence in remedy + formatting.unasked(check):
-        screen.line()
-        screen.say(sentence)
+    for section in sections:
+        if section.title:
+            screen.heading(section.title)
+        for sentence in section.sentences:
+            screen.say(sentence)
+        for table in section.tables:
+            screen.table(table)

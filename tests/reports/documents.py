@@ -22,7 +22,6 @@ from reports.document import (
     Reader,
     Recommendation,
     Report,
-    Resolved,
     SinceLastWeek,
     Summary,
     SuspectedMachinery,
@@ -33,6 +32,7 @@ from reports.document import (
     Window,
 )
 from reports.document.advice import Group
+from reports.document.follow import Closed, Growth
 
 END = date(2026, 12, 28)
 NAMES = [
@@ -202,7 +202,21 @@ def report(models=7, columns=6, recommendations=8, suffix=""):
             previous_coverage=0.58,
             new=[r.id for r in advised[1:2]],
             growing=[r.id for r in advised[2:3]],
-            resolved=[Resolved(id="promote-model:stg_plans", title=f"Build `dim_plans{suffix}`")],
+            growth=[
+                Growth(
+                    id=r.id, unit="monthly_asks", before=20, after=90, detail=f"From 20 to 90 asks.{suffix}"
+                )
+                for r in advised[2:3]
+            ],
+            closed=[
+                Closed(id="promote-model:stg_plans", title=f"Build `dim_plans{suffix}`", fate="done"),
+                Closed(
+                    id="retire-model:rpt_old",
+                    title=f"Retire `rpt_old{suffix}`",
+                    fate="withdrawn",
+                    detail=f"5 people now read it.{suffix}",
+                ),
+            ],
             adoption=[
                 Adoption(
                     model="stg_plans" + suffix,

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from tests.kit import page_text
 from tests.sync.conftest import advisor, bigquery, demo, project  # noqa: F401
 from tests.sync.seeds import query
 from usage_advisor import api
@@ -46,19 +47,19 @@ def test_the_demos_report_tells_its_story(advisor, end, visit):
     advisor("report", "--out", "page.html")
     page = visit(Path("page.html").read_text(encoding="utf-8"))
     page.locator(".top a").first.click()
-    card = page.locator(".card").first
-    expect(card.locator("h3")).to_contain_text("Build dim_salesforce_contacts")
-    expect(card.locator(".diff")).to_contain_text("ref('stg_salesforce__contacts')")
-    expect(card.locator(".sql").first).to_contain_text("= ?")
-    card.get_by_role("link", name="stg_salesforce__contacts").first.click()
-    expect(page.locator(".model[open] .uses")).to_contain_text("job_title")
+    view = page.locator("#view")
+    expect(view.locator("h1")).to_contain_text("Build dim_")
+    expect(view).to_contain_text("ref('stg_salesforce__contacts')")
+    expect(view).to_contain_text("= ?")
+    view.get_by_role("link", name="stg_salesforce__contacts").first.click()
+    expect(view.get_by_role("link", name="job_title").first).to_be_visible()
 
 
 def test_pseudonyms_leave_no_persons_name(advisor, end, project):
     models = json.loads(advisor("usage", "--format", "json").out)["models"]
     people = {r["name"] for m in models for r in m["evidence"]["readers"] if r["kind"] == "person"}
     advisor("report", "--pseudonyms")
-    page = Path("report.html").read_text(encoding="utf-8")
+    page = re.sub(r"H4sI[\w+/=]+", "", page_text(Path("report.html")))  # base64 may spell anything
     assert len(people) > 5 and "person 1" in page
     assert not re.findall(rf"\b(?:{'|'.join(people)})\b", page, re.I)
 
@@ -82,12 +83,12 @@ def test_weekly_posts_once_a_week_and_then_only_the_news(advisor, end, slack):
     for days_back in (7, 6, 0, 0):
         out = advisor("weekly", "--as-of", end - timedelta(days_back)).out
     first, second = (body for _, body in slack.received)
-    assert " since " not in first and " since " in second and len(second) < len(first)
+    assert "Since " not in first and "Since " in second and len(second) < len(first)
     assert Path(out.strip()).samefile(WEEKS / f"{end}.html")
     assert "Since " in (WEEKS / f"{end}.html").read_text(encoding="utf-8")
 
     advisor("weekly", "--select", "stg_salesforce__*")  # another team's first post
-    assert len(slack.received) == 3 and "Resolved" not in slack.received[2][1]
+    assert len(slack.received) == 3 and "Done" not in slack.received[2][1]
 
 
 def test_a_failed_post_keeps_the_report_and_is_made_up_for(advisor, end, slack):

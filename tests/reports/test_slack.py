@@ -24,7 +24,7 @@ def test_first_post_has_coverage_and_the_top_three_with_evidence():
     report = documents.report()
     report.since_last_week = None
     text = said(compose(report, "https://example.com/r?a=1&b=2"))
-    assert text.startswith("*Marts answer 62% of asks.* The target is 85%")
+    assert text.startswith("*Marts answer 62% of asks.* That is over the 90 days to 28 Dec 2026.")
     assert [item.title in text and item.why in text for item in report.advice.recommendations[:4]] == [
         1,
         1,
@@ -38,20 +38,33 @@ def test_first_post_has_coverage_and_the_top_three_with_evidence():
 def test_later_posts_lead_with_what_changed():
     text = said(compose(documents.report()))
     order = [
-        "Up 4 points since 21 Dec",
+        "*Since 21 Dec 2026: 1 new, 1 growing, 1 withdrawn, 1 done, 1 being adopted.*",
         "*New:* Drop 2",
         "*Growing:* Add",
-        "Build `dim_plans`",
+        "From 20 to 90",
+        "*Withdrawn:* Retire `rpt_old`\n5 people now read it.",
+        "*Done:* Build `dim_plans`",
         "took 75%",
+        "up 4 points on the 90 days to 21 Dec",
+        "In the seven days to 28 Dec 2026 it was 59%, down 1 point",
         "6 other",
     ]
     assert sorted(order, key=text.index) == order
 
 
+def test_each_item_links_to_its_page():
+    text = said(
+        compose(documents.with_group(documents.report(models=9)), "https://example.com/r?a=1&b=2#top")
+    )
+    link = "<https://example.com/r?a=1&amp;b=2#prune-columns:marts%2F%2A|Drop unused columns from 3 marts>"
+    assert f"*Growing:* {link}\nIt had 2 parts, and has 3." in text
+    assert "#retire-model:rpt_old|Retire" in text
+
+
 def test_doubts_are_explained_in_the_first_post_and_only_counted_later():
     report = documents.with_doubts(documents.report())
     later = said(compose(report))
-    assert "7 cuts one step from" in later and "provisional" in later and "`prejoin` failed" in later
+    assert "7 cuts one step from" in later and "`prejoin` failed" in later
     report.since_last_week = None
     for phrase in "Run `advisor sync`", "server_fact", '"scout" = "monitor"':
         assert phrase in said(compose(report)) and phrase not in later
@@ -63,8 +76,9 @@ def test_a_quiet_week_is_short():
         previous_end=report.since_last_week.previous_end, previous_coverage=0.62
     )
     message = compose(report)
-    assert len(message["blocks"]) == 3
-    assert "Unchanged since 21 Dec" in message["text"]
+    assert len(message["blocks"]) == 4
+    assert message["text"] == "Since 21 Dec 2026: no change in the advice."
+    assert "the same as in the 90 days to 21 Dec" in said(message)
     assert report.advice.recommendations[0].why not in said(message)
 
 
@@ -75,12 +89,13 @@ def test_limits_hold_at_any_size(suffix):
     report = documents.report(models=100, columns=1, recommendations=100, suffix=suffix)
     since, ids = report.since_last_week, [item.id for item in report.advice.recommendations]
     since.new, since.growing = ids[:50], ids[50:]
-    since.resolved *= 100
+    since.growth = [since.growth[0].model_copy(update={"id": id}) for id in since.growing]
+    since.closed *= 100
     since.adoption *= 100
     documents.with_doubts(report, views=100, suffix=suffix)
     report.advice.trust.warnings = [suffix] * 100
-    message = compose(report)
-    assert "94 of them new or growing" in said(message)
+    message = compose(report, "https://example.com/" + "r" * 1400)
+    assert "The report has 385 more" in said(message)
     assert len(message["blocks"]) <= 50 and len(message["text"]) < 4000
     for block in Block.parse_all(message["blocks"]):
         block.validate_json()

@@ -371,7 +371,7 @@ def test_usage_gives_the_chain_or_the_proof(shop):
         return model["columns"][0]["reason"]
 
     assert reason("stg_users.is_test") == "it filters `fct_child`, which is read by 3 people (3 dashboards)"
-    assert reason("DIM_USERS.spare").startswith("no query in 120 days of log names it")
+    assert reason("DIM_USERS.spare").startswith("no consumer in 120 days of log names it")
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import pandas as pd
 
 from reports.document import Advice, ColumnUsage, Evidence, Impact, JoinUsage, ModelUsage, Recommendation
 
+_NESTED = ("columns", "joins", "readings", "dependents", "sources")
 _EVIDENCE = [name for name in Evidence.model_fields if name != "readers"]
 
 
@@ -18,7 +19,7 @@ def recommendations(advice: Advice) -> pd.DataFrame:
 
 
 def tables(models: list[ModelUsage]) -> pd.DataFrame:
-    own = [name for name in ModelUsage.model_fields if name not in ("name", "evidence", "columns", "joins")]
+    own = [name for name in ModelUsage.model_fields if name not in ("name", "evidence", *_NESTED)]
     rows = [{"model": model.name, **dict(model), **dict(model.evidence)} for model in models]
     return pd.DataFrame(rows, columns=["model", *own, *_EVIDENCE])
 
@@ -30,9 +31,17 @@ def columns(models: list[ModelUsage]) -> pd.DataFrame:
         for column in model.columns
     ]
     return pd.DataFrame(
-        rows, columns=["model", "column", *(name for name in ColumnUsage.model_fields if name != "name")]
+        rows,
+        columns=[
+            "model",
+            "column",
+            *(name for name in ColumnUsage.model_fields if name not in ("name", *_NESTED)),
+        ],
     )
 
 
 def joins(found: list[JoinUsage]) -> pd.DataFrame:
-    return pd.DataFrame([dict(join) for join in found], columns=list(JoinUsage.model_fields))
+    return pd.DataFrame(
+        [dict(join) for join in found],
+        columns=[name for name in JoinUsage.model_fields if name not in _NESTED],
+    )

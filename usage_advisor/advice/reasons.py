@@ -97,11 +97,11 @@ def _proof(model: Model, column: str | None, usage: ProjectUsage) -> str:
     span = f"in {len(usage.consumer_days)} days of log"
     if column:
         proof = (
-            f"no query {span} names it or reaches it through `*`, nothing live is built from it, "
+            f"no consumer {span} names it or takes it through `*`, nothing live is built from it, "
             "and no key, test or hook needs it"
         )
         stays = "; models of its kind are not pruned" if not model.may_be_pruned else ""
     else:
-        proof = f"no query {span} reads it, and no live model depends on it"
+        proof = f"no consumer {span} reads it, and no live model depends on it"
         stays = "; a staging view costs nothing, so it stays" if not model.may_be_retired else ""
     return proof + stays if model.has_sql else proof

@@ -5,11 +5,13 @@ from collections.abc import Callable, Collection
 from connectors.project import NodeKind
 from reports.document import Advice, Evidence, Impact, PlanStep, Reader, Recommendation, Summary, Window
 from reports.document.advice import Group
+from usage_advisor.advice.bystanders import who_would_notice
 from usage_advisor.advice.designs import mart_design
 from usage_advisor.advice.doubts import held_cuts, open_doubts
 from usage_advisor.advice.findings import Outcome
 from usage_advisor.advice.items import Item, items_of, merged
 from usage_advisor.advice.ranking import Ranked, ranked
+from usage_advisor.advice.readings import Readings
 from usage_advisor.advice.replay import Replay
 from usage_advisor.advice.trust import trust
 from usage_advisor.advice.uncovered import marts_by_default, outside_dbt
@@ -38,6 +40,7 @@ def advice(outcome: Outcome, rules: Collection[str], is_shown: Callable[[str], b
     chosen = list(filter(is_chosen, outcome.findings))
     places = ranked(items_of(merged(chosen)), plan, usage)
     held = held_cuts(usage.models, outcome.liveness)
+    readings = Readings(usage)
     shows_plan = not rules or any(finding.id in plan for finding in chosen)
     return Advice(
         project=usage.project.name or "warehouse",
@@ -45,7 +48,7 @@ def advice(outcome: Outcome, rules: Collection[str], is_shown: Callable[[str], b
         summary=_summary(usage, sum(place.item.savings for place in places), replay),
         plan=_plan(plan, outcome.findings, replay) if shows_plan else [],
         recommendations=[
-            _recommendation(finding, place, usage, replay)
+            _recommendation(finding, place, readings, replay)
             for place in places
             for finding in place.item.findings
         ],
@@ -131,8 +134,8 @@ def _summary(usage: ProjectUsage, savings: float, replay: Replay) -> Summary:
     )
 
 
-def _recommendation(finding: Finding, place: Ranked, usage: ProjectUsage, replay: Replay) -> Recommendation:
-    rule = all_rules()[finding.rule]
+def _recommendation(finding: Finding, place: Ranked, readings: Readings, replay: Replay) -> Recommendation:
+    rule, usage = all_rules()[finding.rule], readings.usage
     sample = finding.demand.commonest if rule.category != "prune" and rule.is_from_usage else None
     return Recommendation(
         id=finding.id,
@@ -153,7 +156,7 @@ def _recommendation(finding: Finding, place: Ranked, usage: ProjectUsage, replay
         owners=owners_of(finding, usage),
         title=finding.title,
         why=finding.why,
-        notes=finding.notes,
+        notes=[*finding.notes, *who_would_notice(finding.removes, readings)],
         evidence=evidence(finding.demand, 0 if rule.cuts is Cuts.COLUMNS else READERS_SHOWN),
         impact=Impact(
             mart_coverage_after=_share(replay.coverage([finding.id])) if finding.serves else None,

@@ -34,11 +34,16 @@ def weeks(usage: ProjectUsage) -> list[Week]:
 def bus_matrix(usage: ProjectUsage) -> list[BusCell]:
     asks: Counter[tuple[Model, Model]] = Counter()
     for pair, ways in usage.joins.items():
-        # What a mart's readers go to staging for is a gap in its row.
-        fact, other = sorted(pair, key=lambda model: (model.layer != "mart", not is_fact(model, usage)))
-        if fact is not other and fact.layer == "mart" and (is_fact(fact, usage) or other.layer != "mart"):
+        facts = [model for model in pair if is_fact(model, usage)]
+        if len(facts) == 1:  # a join of two facts, or of two dimensions, has no cell
+            fact, other = pair if pair[0] in facts else pair[::-1]
             asks[fact, other] += sum(demand.asks for demand in ways.values())
     return [
-        BusCell(fact=fact.name, dimension=dimension.name, asks=count, is_gap=dimension.layer != "mart")
+        BusCell(
+            fact=fact.name,
+            dimension=dimension.name,
+            asks=count,
+            is_gap={fact.layer, dimension.layer} != {"mart"},
+        )
         for (fact, dimension), count in asks.most_common()
     ]

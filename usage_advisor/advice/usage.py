@@ -1,18 +1,23 @@
 """The document of `advisor usage`: each model's readers, columns and joins."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from datetime import date
 from typing import get_args
 
-from reports.document import ColumnUsage, Evidence, JoinUsage, ModelUsage
+from reports.document import ColumnUsage, JoinUsage, ModelUsage
+from reports.document.usage import ColumnName, OutsideTable, Usage
+from usage_advisor.advice.dependents import dependents_by_model
+from usage_advisor.advice.readings import Readings
 from usage_advisor.advice.reasons import reason
-from usage_advisor.advice.recommendations import evidence
+from usage_advisor.advice.recommendations import evidence, window
+from usage_advisor.advice.trust import warnings
+from usage_advisor.advice.uncovered import demand_outside_dbt
 from usage_advisor.analysis.liveness import Liveness
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.references import Part, SqlReference
 from usage_advisor.analysis.traffic.demand import Demand
+from usage_advisor.history.actors import ActorKind
 from usage_advisor.sql.reads import ANY, Column, Use
 
 
@@ -32,65 +37,99 @@ class _Demands(dict[Part, Demand]):
         return self.setdefault(part, Demand())
 
 
-def model_usage(
-    models: Iterable[Model],
-    usage: ProjectUsage,
-    liveness: Liveness,
-    all_joins: Iterable[JoinUsage] = (),
-    *,
-    with_columns: bool = True,
-    most_readers: int | None = None,
-) -> list[ModelUsage]:
-    """By demand."""
-    demands = _Demands(usage)
-    used = _uses(usage) if with_columns else {}
-    joins = defaultdict(list)
-    for join in all_joins:
-        for name in {join.left, join.right}:
-            joins[name].append(join)
+def complete_usage(usage: ProjectUsage, liveness: Liveness, joins: list[JoinUsage]) -> Usage:
+    """Every model, by demand, with all of its columns and readers. `picking.pick` takes answers out of it."""
+    describer, readings = _Describer(usage, liveness, joins), Readings(usage)
+    by_demand = sorted(usage.models, key=lambda m: (-usage.demand(m).breadth, -usage.demand(m).asks, m.name))
+    return Usage(
+        window=window(usage),
+        models=[describer.model(model) for model in by_demand],
+        outside_dbt=[
+            OutsideTable(name=table, evidence=evidence(demand, 0), readings=readings.of_demand(demand))
+            for table, demand in demand_outside_dbt(usage).items()
+        ],
+        warnings=list(warnings(usage, liveness.doubts)),
+    )
 
-    def column_usage(model: Model, column: str) -> ColumnUsage:
-        demand, physical = demands[model, column], (model.table or "", column)
-        return ColumnUsage(
-            name=column,
-            status=liveness.of(model, column).status,
-            reason=reason(model, column, usage, liveness, demands),
+
+def join_usage(usage: ProjectUsage) -> list[JoinUsage]:
+    """By asks."""
+    readings = Readings(usage)
+    joins = [
+        JoinUsage(
+            left=left.name,
+            right=right.name,
+            left_layer=left.layer,
+            right_layer=right.layer,
+            on=list(on),
+            many_to_one=usage.grain.is_unique(right, (column for _, column in on)),
             asks=demand.asks,
             people=len(demand.people),
-            uses=[use for use, columns in used.items() if physical in columns],
-            last_read=demand.last_read or _last_read(model, column, usage, liveness),
+            bi_asks=sum(asks for actor, asks in demand.asks_by_actor.items() if actor.kind is ActorKind.BI),
+            readings=readings.of_demand(demand),
         )
+        for (left, right), ways in usage.joins.items()
+        for on, demand in ways.items()
+    ]
+    return sorted(joins, key=lambda join: (-join.asks, join.left, join.right, join.on))
 
-    def model_evidence(model: Model) -> Evidence:
-        found = evidence(usage.demand(model), most_readers)
+
+class _Describer:
+    def __init__(self, usage: ProjectUsage, liveness: Liveness, joins: list[JoinUsage]):
+        self._usage, self._liveness = usage, liveness
+        self._demands, self._readings = _Demands(usage), Readings(usage)
+        self._dependents, self._used = dependents_by_model(usage), _uses(usage)
+        self._joins = defaultdict(list)
+        for join in joins:
+            for name in {join.left, join.right}:
+                self._joins[name].append(join)
+
+    def model(self, model: Model) -> ModelUsage:
+        usage, liveness = self._usage, self._liveness
+        found = evidence(usage.demand(model), None)
         found.last_read = found.last_read or _last_read(model, None, usage, liveness)
-        return found
-
-    has_cost = usage.history.has_cost
-    return [
-        ModelUsage(
+        columns = model.columns or usage.column_demand(model)
+        return ModelUsage(
             name=model.name,
             table=model.table,
             layer=model.layer,
             materialized=model.node.materialized,
             status=liveness.of(model).status,
-            reason=reason(model, None, usage, liveness, demands),
-            evidence=model_evidence(model),
-            monthly_build_cost=round(usage.build_cost(model), 2)
-            if has_cost and model in usage.traffic.builds
-            else None,
-            monthly_read_cost=round(usage.read_cost(model), 2) if has_cost else None,
+            reason=reason(model, None, usage, liveness, self._demands),
+            evidence=found,
+            monthly_build_cost=round(usage.build_cost(model), 2) if usage.is_priced(model) else None,
+            monthly_read_cost=_read_cost(model, usage),
+            owners=usage.maintainers.of(model.node),
             parents=sorted(parent.name for parent in model.parents),
             children=sorted(child.name for child in model.children),
-            columns=[
-                column_usage(model, column)
-                for column in ((model.columns or usage.column_demand(model)) if with_columns else ())
-                if column != ANY
-            ],
-            joins=joins[model.name],
+            columns=[self._column(model, name) for name in columns if name != ANY],
+            joins=self._joins[model.name],
+            readings=self._readings.of_model(model),
+            dependents=self._dependents.get(model, []),
         )
-        for model in sorted(models, key=lambda m: (-usage.demand(m).breadth, -usage.demand(m).asks, m.name))
-    ]
+
+    def _column(self, model: Model, column: str) -> ColumnUsage:
+        usage, liveness, owners = self._usage, self._liveness, self._usage.owners
+        demand, physical = self._demands[model, column], (model.table or "", column)
+        sources = sorted(model.outputs[column].sources) if column in model.outputs else []
+        return ColumnUsage(
+            name=column,
+            status=liveness.of(model, column).status,
+            reason=reason(model, column, usage, liveness, self._demands),
+            asks=demand.asks,
+            people=len(demand.people),
+            queries=demand.runs,
+            days=demand.days,
+            uses=[use for use, columns in self._used.items() if physical in columns],
+            last_read=demand.last_read or _last_read(model, column, usage, liveness),
+            sources=[ColumnName(owners[table].name, name) for table, name in sources if table in owners],
+        )
+
+
+def _read_cost(model: Model, usage: ProjectUsage) -> float | None:
+    cost = usage.read_cost(model)
+    is_unknown = not cost and any(query.runs.unpriced for query in usage.demand(model).queries)
+    return round(cost, 2) if usage.history.has_cost and not is_unknown else None
 
 
 def _last_read(model: Model, column: str | None, usage: ProjectUsage, liveness: Liveness) -> date | None:
@@ -112,22 +151,3 @@ def _uses(usage: ProjectUsage) -> dict[str, set[Column]]:
             for use, columns in reads.uses.items():
                 used[use] |= columns & reads.columns
     return used
-
-
-def join_usage(usage: ProjectUsage) -> list[JoinUsage]:
-    """By asks."""
-    joins = [
-        JoinUsage(
-            left=left.name,
-            right=right.name,
-            left_layer=left.layer,
-            right_layer=right.layer,
-            on=list(on),
-            many_to_one=usage.grain.is_unique(right, (column for _, column in on)),
-            asks=demand.asks,
-            people=len(demand.people),
-        )
-        for (left, right), ways in usage.joins.items()
-        for on, demand in ways.items()
-    ]
-    return sorted(joins, key=lambda join: (-join.asks, join.left, join.right, join.on))

@@ -34,9 +34,9 @@ def recommend(*, rule: str | Sequence[str] = (), **options: Unpack[Keywords]) ->
     return kept(inputs, f"recommend {sorted(names)}", Advice, lambda: analysed(inputs).advice(names))
 
 
-def usage(name: str | None = None, **options: Unpack[Keywords]) -> Usage:
-    """Who reads the models, `MODEL` or `MODEL.COLUMN`, and why each is live."""
-    return analyze(**options).usage(name)
+def usage(name: str | None = None, *, reader: str | None = None, **options: Unpack[Keywords]) -> Usage:
+    """Who reads the models, `MODEL` or `MODEL.COLUMN`, and why each is live; or all that `reader` reads."""
+    return analyze(**options).usage(name, reader)
 
 
 def apply(

@@ -38,17 +38,19 @@ def recommend(
 def usage(
     options: Keywords,
     name: Annotated[str | None, Argument(metavar="[MODEL[.COLUMN]]")] = None,
+    reader: Annotated[
+        str | None, Option(metavar="NAME", help="Show all that this person, job or dashboard reads.")
+    ] = None,
     format: FormatOption = Format.table,
 ) -> None:
     """Show who reads a model or column, and why it is live.
 
     Example: advisor usage dim_accounts.region
     """
-    analysis = with_progress(api.analyze, **options)
+    document = with_progress(api.usage, name, reader=reader, **options)
     from reports.text import print_usage
 
-    column = name and analysis.find(name)[1]
-    print_usage(analysis.usage(name), format, focus="column" if column else "model" if name else "models")
+    print_usage(document, format, focus=document.focus)
 
 
 @analysing

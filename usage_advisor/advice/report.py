@@ -1,0 +1,52 @@
+"""What the report needs besides the advice and the models, for every question to have an answer."""
+
+from pathlib import Path
+
+from reports.document.report import Audience, RuleManual
+from usage_advisor.advice.bystanders import bystanders
+from usage_advisor.advice.readings import Readings
+from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.options import Options
+from usage_advisor.rules import all_rules
+from usage_advisor.rules.finding import Finding
+
+
+def audiences(findings: list[Finding], usage: ProjectUsage) -> dict[str, Audience]:
+    readings = Readings(usage)
+
+    def audience(finding: Finding) -> Audience:
+        if not finding.removes:
+            return Audience(readers=readings.of_demand(finding.demand))
+        removes = {model.name: list(columns) for model, columns in finding.removes.items()}
+        return Audience(removes=removes, bystanders=bystanders(finding.removes, readings))
+
+    return {finding.id: audience(finding) for finding in findings}
+
+
+def manuals() -> list[RuleManual]:
+    return [RuleManual(name=rule.name, text=rule.doc) for rule in all_rules().values()]
+
+
+def arguments(options: Options) -> list[str]:
+    """Those with which another command would come to the same advice."""
+    paths = {
+        "--log": options.log,
+        "--dbt": [options.dbt, *options.other_projects],
+        "--catalog": [options.catalog],
+        "--store": [options.store],
+    }
+    values: dict[str, list[object]] = {
+        **{option: [_from_here(Path(path)) for path in given if path] for option, given in paths.items()},
+        "--dialect": [options.dialect],
+        "--select": [*options.select],
+        "--days": [options.days if options.days != Options.days else None],
+        "--as-of": [options.as_of],
+    }
+    return [
+        word for option, given in values.items() for value in given if value for word in (option, str(value))
+    ]
+
+
+def _from_here(path: Path) -> Path:
+    """So that the command also works in a colleague's copy of the project."""
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
