@@ -20,12 +20,17 @@ class Splice(NamedTuple):
 
 def spliced(text: str, splices: Iterable[Splice]) -> str:
     """One that lies inside another goes with it."""
-    pieces, position = [], 0
-    for splice in sorted(set(splices), key=lambda each: (each.start, -each.end)):
+    pieces, position = [""], 0
+    for splice in [
+        *sorted(set(splices), key=lambda each: (each.start, -each.end)),
+        Splice(len(text), len(text)),
+    ]:
         if splice.end >= position:
-            pieces += [text[position : splice.start], splice.text]
+            if kept := text[position : splice.start] + splice.text:
+                would_join_comment = kept.startswith("#") and pieces[-1][-1:].strip()
+                pieces.append(f" {kept}" if would_join_comment else kept)
             position = splice.end
-    return "".join([*pieces, text[position:]])
+    return "".join(pieces)
 
 
 def has_only_comments(text: str) -> bool:
@@ -69,8 +74,7 @@ def _items(text: str, parent: Node, gone: set[Node]) -> list[Splice]:
         and not _COMMA.match(text, last.end)
         and (left := _COMMA.match(text, kept[-1].end))
     ):
-        has_comment = text[left.end()] == "#"
-        splices.append(Splice(left.start(), left.end(), " " * has_comment))
+        splices.append(Splice(left.start(), left.end()))
     return splices
 
 
