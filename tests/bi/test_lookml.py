@@ -319,3 +319,11 @@ def test_check_fails_a_change_that_breaks_a_dead_field_or_a_dashboard(shop):
     assert "`Weekly sales`" in check("coupon").out
     orders_view(shop, FIELDS)
     assert check("gift_note").status == 0
+
+
+def test_a_table_under_a_view_is_no_orphan(shop):
+    write(shop, "old.view.lkml", "view: old { sql_table_name: marts.old_orders ;; }")
+    catalog = shop.write_columns({"db.marts.old_orders": "id", "db.marts.old_users": "id"})
+    assert [each["model"] for each in shop.advice("--catalog", catalog).rule("drop-orphan")] == [
+        "db.marts.old_users"
+    ]

@@ -1,7 +1,7 @@
 """`ProjectUsage.bi`: every tool's fields, datasets and dashboards, by the models and columns they need."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -75,6 +75,16 @@ class BiLayer:
         released = self._config.released_exposures
         is_released = any(fnmatchcase(exposure.name.lower(), glob.lower()) for glob in released)
         return is_released or bool(exposures.dashboards_of(exposure, self.dashboards))
+
+    def texts(self) -> Iterator[str]:
+        """All that may name a table, also one that is no model."""
+        for view in self.views:
+            yield from (*view.record.tables, *view.record.queries, *view.record.other_sql)
+        yield from (sql for field in self.fields for sql in field.record.sql if "select" in sql.lower())
+        for dataset in self.datasets:
+            yield from (*dataset.record.sql, *(sql for join in dataset.record.joins for sql in join.sql))
+        yield from (tile.sql for each in self.dashboards for tile in each.record.tiles if tile.sql)
+        yield from (spot.record.text for spot in self.spots)
 
     def _find_dormant(self, linked: Linked, last_day: date) -> None:
         run = {run.dashboard for run in linked.source.model.runs}

@@ -26,8 +26,8 @@ def drop_orphan(context: Context) -> Iterator[Finding]:
 
     Fires for a table or view in a schema where dbt builds models, that no node builds, that nothing
     in the whole history read or added rows to, that nothing built in the last `min_history_days`
-    days, and whose name stands in no model, view, scanned file or query that was not understood. It
-    needs the warehouse's own list of tables, from `advisor sync` or `--catalog`.
+    days, and whose name stands in no model, view, scanned file, BI model or query that was not
+    understood. It needs the warehouse's own list of tables, from `advisor sync` or `--catalog`.
 
     Nothing can rebuild it, so the DROP is for a person to check and run, and keeps a copy of a table.
     """
@@ -78,6 +78,7 @@ def _unexplained_text(usage: ProjectUsage) -> Text:
     texts += [model.node.raw_sql for model in usage.models]
     texts += [reference.text for reference in usage.project.references]
     texts += [file.text.content for file in usage.scanned]
+    texts += usage.bi.texts()
     return Text("\n".join(texts))
 
 
