@@ -44,6 +44,15 @@ def families(forms: Forms) -> Iterator[Family]:
             yield Family(sorted(models, key=lambda model: (-usage.demand(model).asks, model)), demand, twins)
 
 
+def built_union(family: Family, forms: Forms) -> Model | None:
+    """A mart that has each of its tables as a slice."""
+    entities = {forms.of(model).entity for model in family.models}
+    marts = (mart for mart in family.models[0].children if mart.is_served)
+    return next(
+        (m for m in marts if entities <= {home.entity for home in forms.homes(m) if home.slice}), None
+    )
+
+
 def _like_branches(
     stack: Stack, blocks: Sequence[Block], forms: Forms
 ) -> Iterator[tuple[tuple[Model, Model], list[tuple[str, str]]]]:

@@ -46,6 +46,7 @@ class Query:
         self._nodes = list(self.tree.walk())
         self.trace = self._bindings.trace
         self._bound = {id(node): binding for node, binding in self.trace.bound}
+        self.replaced: dict[int, exp.Expr] = {}  # by the id of a node, what has taken its place
         self._read_ctes = self._ctes_in_use()
 
     def binding(self, column: exp.Expr) -> Binding:
@@ -110,7 +111,7 @@ class Query:
             and not (isinstance(new, exp.Column) and self._is_same(new.this, node.this))
         ):
             new = exp.Alias(this=new, alias=node.this.copy())
-        node.replace(new)
+        self.replaced[id(node)] = node.replace(new)
 
     def _is_same(self, one: exp.Expr, other: exp.Expr) -> bool:
         spellings = (

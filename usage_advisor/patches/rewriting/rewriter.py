@@ -46,9 +46,9 @@ class Rewriter:
         for destination in (*(each for each in self._destinations if each.rollup or each.calculation), None):
             try:
                 query = Query(statement, self._usage)
-                outputs = OutputNames(query.tree, query.dialect)
+                outputs = OutputNames(query.tree, statement.text, query.dialect)
                 uses = self._use_formula(query, destination) if destination else self._move(query)
-                outputs.restore()
+                outputs.restore(query.replaced)
                 return Rewritten(names.sql(query.tree, query.dialect), uses)
             except RecursionError:
                 raise Declined("it is nested too deeply") from None

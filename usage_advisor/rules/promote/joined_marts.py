@@ -10,11 +10,12 @@ from usage_advisor.analysis.doubts.doubt import Cause, Doubt
 from usage_advisor.analysis.models import Model, reachable
 from usage_advisor.analysis.traffic.demand import Demand
 from usage_advisor.changes import AddColumns, AddLookups
+from usage_advisor.marts.column_names import first_free
 from usage_advisor.marts.design import Design, Designer, Wish, hop_demand, is_report, wish
 from usage_advisor.marts.mining import Pattern
 from usage_advisor.marts.values import Entity, Home, Value
 from usage_advisor.rules.context import Context
-from usage_advisor.rules.naming import mart_name
+from usage_advisor.rules.naming import mart_name, taken_names
 from usage_advisor.rules.promote.shared import forms, mined
 from usage_advisor.rules.promote.target_mart import Unserved, names_of_copies, unserved
 
@@ -50,8 +51,11 @@ def kept_for_readers(joined: JoinedMart, mart: Model, context: Context) -> Doubt
 
 
 def _name(mart: JoinedMart, context: Context, taken: set[str]) -> str:
-    name = mart_name(mart.model, context, taken)
-    return f"{name}_latest" if mart.wish.entity.latest else name
+    if not mart.wish.entity.latest:
+        return mart_name(mart.model, context, taken)
+    name = mart_name(mart.model, context)
+    words = "_".join(mart.wish.entity.latest.key)
+    return first_free([f"{name}_latest", f"{name}_latest_by_{words}"], taken | context.shared(taken_names))
 
 
 def _in_demand(context: Context) -> Iterator[JoinedMart]:
@@ -94,10 +98,14 @@ def _built(mart: JoinedMart, context: Context) -> JoinedMart | None:
 
 def _new(mart: JoinedMart, name: str, context: Context) -> JoinedMart | None:
     designer = Designer(context.shared(forms), mart.wish)
-    design = designer.design(name, base) if (base := designer.base()) else None
-    if design and not (design.change.lookups or design.change.latest):
-        return replace(mart, built=base) if base and base.is_served else replace(mart, design=design)
-    return replace(mart, design=design) if design else None
+    if not (base := designer.base()):
+        return None
+    design = designer.design(name, base)
+    if design.change.lookups or design.change.latest:
+        return replace(mart, design=design)
+    if not (design.home.flags or any(value.via for value in design.home.columns)):
+        return None  # no lookup may be stored
+    return replace(mart, built=base) if base.is_served else replace(mart, design=design)
 
 
 def _extended(mart: JoinedMart, context: Context) -> JoinedMart | None:

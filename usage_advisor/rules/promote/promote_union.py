@@ -3,13 +3,12 @@ from collections.abc import Iterator
 from connectors.project import NodeKind
 from reports.formatting import count
 from usage_advisor.analysis.doubts.doubt import Cause, Doubt
-from usage_advisor.marts.forms import Forms
-from usage_advisor.marts.unions import Family, common_words, design_union, families
+from usage_advisor.marts.unions import Family, built_union, common_words, design_union
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import Finding
 from usage_advisor.rules.naming import mart_name, stem, unused_model_name
-from usage_advisor.rules.promote.shared import forms
+from usage_advisor.rules.promote.shared import forms, stacked
 from usage_advisor.rules.rule import Moves, rule
 
 
@@ -24,9 +23,9 @@ def promote_union(context: Context) -> Iterator[Finding]:
     Ignore it if the tables only look alike, and their columns mean different things.
     """
     known = context.shared(forms)
-    for family in families(known):
+    for family in context.shared(stacked):
         first, *others = models = family.models
-        if _is_built(family, known):
+        if built_union(family, known):
             continue
         change, homes = design_union(_name(family, context), family, known)
         read = {m: list(filter(None, b.columns)) for m, b in zip(models, change.branches, strict=True)}
@@ -48,12 +47,6 @@ def promote_union(context: Context) -> Iterator[Finding]:
             serves=homes,
             keeps=[Doubt(Cause.ADVISED_INPUT, change.name, read)],
         )
-
-
-def _is_built(family: Family, known: Forms) -> bool:
-    entities = {known.of(model).entity for model in family.models}
-    marts = (mart for mart in family.models[0].children if mart.is_served)
-    return any(entities <= {home.entity for home in known.homes(mart) if home.slice} for mart in marts)
 
 
 def _name(family: Family, context: Context) -> str:

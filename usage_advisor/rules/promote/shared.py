@@ -8,6 +8,7 @@ from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.changes import NewFlatMart
 from usage_advisor.marts.forms import Forms
 from usage_advisor.marts.mining import Mined, UntestedKey
+from usage_advisor.marts.unions import Family, families
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
 
@@ -18,6 +19,10 @@ def forms(context: Context) -> Forms:
 
 def mined(context: Context) -> Mined:
     return Mined(context.shared(forms))
+
+
+def stacked(context: Context) -> list[Family]:
+    return list(families(context.shared(forms)))
 
 
 def _untested_keys(context: Context) -> list[UntestedKey]:

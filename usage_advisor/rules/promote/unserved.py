@@ -1,6 +1,7 @@
 """Demand for a model that is no mart: build one, extend one, or point people at one."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from connectors.project import NodeKind
 from reports.formatting import count
@@ -8,16 +9,18 @@ from usage_advisor.analysis.doubts.doubt import Cause, Doubt
 from usage_advisor.analysis.models import Model, reachable
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.storing import Variance
+from usage_advisor.analysis.traffic.demand import Demand
 from usage_advisor.changes import AddColumns, NewMart
 from usage_advisor.marts.column_names import words_of
+from usage_advisor.marts.unions import built_union
 from usage_advisor.marts.values import Home
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import Finding
 from usage_advisor.rules.naming import column_sql
 from usage_advisor.rules.promote.incremental import explain_new_columns
-from usage_advisor.rules.promote.joined_marts import JoinedMart, joined_marts, kept_for_readers
-from usage_advisor.rules.promote.shared import forms, missing_key_tests
+from usage_advisor.rules.promote.joined_marts import joined_marts, kept_for_readers
+from usage_advisor.rules.promote.shared import forms, missing_key_tests, stacked
 from usage_advisor.rules.promote.target_mart import Unserved, differences, names_of_copies, unserved
 from usage_advisor.rules.rule import Moves, rule
 
@@ -91,7 +94,8 @@ def extend_mart(context: Context) -> Iterator[Finding]:
 def use_mart(context: Context) -> Iterator[Finding]:
     """Point people at the mart that already has what they read elsewhere.
 
-    Fires on the same demand as `promote-model`, when a mart at the model's grain has every column.
+    Fires on the same demand as `promote-model`, when a mart at the model's grain has every column; or
+    when a mart makes the joins, the de-duplication or the union that people still write by hand.
 
     Ignore it if they need rows that the mart filters out; the finding says when it filters any, or
     changes a column's values.
@@ -107,22 +111,26 @@ def use_mart(context: Context) -> Iterator[Finding]:
             yield finding
     for joined in context.shared(joined_marts):
         if (mart := joined.built) and mart not in named:
-            yield _use_joined_mart(joined, mart, context)
+            verb = "join" if joined.wish.hops else "de-duplicate"
+            finding = _use_designed_mart(joined.model, mart, verb, joined.demand, context)
+            yield replace(finding, keeps=[kept_for_readers(joined, mart, context)])
+    for family in context.shared(stacked):
+        if mart := built_union(family, known):
+            finding = _use_designed_mart(family.models[0], mart, "stack", family.demand, context)
+            yield replace(finding, keeps=[Doubt(Cause.ADVISED_HOME, finding.model, {mart: mart.columns})])
 
 
-def _use_joined_mart(joined: JoinedMart, mart: Model, context: Context) -> Finding:
-    verb, demand = "join" if joined.wish.hops else "de-duplicate", joined.demand
+def _use_designed_mart(model: Model, mart: Model, verb: str, demand: Demand, context: Context) -> Finding:
     return Finding(
-        model=joined.model.name,
+        model=model.name,
         detail=mart.name,
-        title=f"Point those who {verb} `{joined.model.name}` at `{mart.name}`",
+        title=f"Point those who {verb} `{model.name}` at `{mart.name}`",
         why=f"{phrases.crowd(demand)} did by hand what it does, {phrases.how_often(demand)}.",
         score=demand.breadth,
         demand=demand,
         target=mart.name,
         notes=[f"`advisor rewrite` moves their queries. Tell {phrases.who(demand, 8)}."],
         serves=context.shared(forms).homes(mart),
-        keeps=[kept_for_readers(joined, mart, context)],
     )
 
 

@@ -114,7 +114,7 @@ def _loose_items(select: Resolved) -> list[exp.Expr]:
     ]
     if len(loose) < len(select.node.expressions):
         return [node for node, _ in loose]
-    kept, _ = max(loose, key=lambda item: _is_of_first_table(*item, select))
+    kept, _ = max(loose, key=lambda item: _is_of_first_table(item[0], item[1], select))
     return [node for node, _ in loose if node is not kept]
 
 

@@ -78,7 +78,7 @@ def lay_out(select: Resolved, entries: list[Entry], sides: dict[int, Side]) -> L
     for place, entry in enumerate(entries):
         entry.place = place
         entry.join = joins[place - 1] if is_flat and place else None
-        entry.is_fixed |= not is_flat or _is_merged_unclearly(entry, joins)
+        entry.is_fixed |= not is_flat
     layout.is_plain = is_flat and all(map(_is_plain, joins))
     if not layout.is_plain:
         for entry in entries:
@@ -100,11 +100,6 @@ def _is_plain(join: exp.Join) -> bool:
     if join.side == "LEFT" and (on := join.args.get("on")) and on.find(exp.Query, exp.Rand):
         return False
     return join.side in ("", "LEFT") and join.kind in ("", "INNER", "OUTER", "CROSS")
-
-
-def _is_merged_unclearly(entry: Entry, joins: list[exp.Join]) -> bool:
-    """Warehouses differ on where a star puts the columns of USING."""
-    return bool(entry.starred) and any(join.args.get("using") for join in joins)
 
 
 def _conditions(node: exp.Select, entries: list[Entry]) -> Iterator[tuple[exp.Expr, Entry | None]]:

@@ -62,11 +62,13 @@ class BlockReader:
             passed = set(fields)
             entries = [self._entries[source] for source in sources if source in self._entries]
             is_whole = is_listed and passed <= {f for source in sources for f in source.relation.fields}
+            # Warehouses differ on where a star puts the columns of USING.
+            is_unclear = len(sources) > 1 and any(source.merged for source in sources) and not trace.is_model
             for entry in entries:
                 own = [f for f in entry.source.relation.fields if f in passed]
                 entry.starred += [f for f in own if trace.is_model or _is_needed(f, needed)]
                 is_unknown = any(f.name == ANY for f in own) and not trace.is_model
-                entry.is_fixed |= not is_whole or is_unknown
+                entry.is_fixed |= not is_whole or is_unknown or is_unclear
 
     def _note_repeats(self) -> None:
         """The first branch of a recursive CTE is resolved twice."""
