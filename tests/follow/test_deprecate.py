@@ -226,3 +226,26 @@ def test_real_dbt_builds_the_marks_and_the_cut_then_follows(team):
     assert {each.id: each.state for each in report.deprecations} == dict.fromkeys(cuts, "ready")
     assert advisor("apply", RETIRE, PRUNE, *options).status == 0
     run_dbt(team.folder, "build")
+
+
+VIEW = """\
+view: users {
+  sql_table_name: db.marts.dim_users ;;
+  dimension: email { sql: ${TABLE}.email ;; }
+  dimension: spare {
+    sql: ${TABLE}.spare ;;
+  }
+}
+"""
+
+
+def test_it_hides_the_bi_field_which_keeps_nothing(team):
+    (view := team.folder / "looker/users.view.lkml").parent.mkdir()
+    view.write_text(VIEW)
+    team.configure('[[bi]]\ntool = "looker"\npath = "looker"\n')
+    team.write_models()
+    for _ in range(2):
+        assert team.command("deprecate", PRUNE).status == 0
+        before, spare = view.read_text().split("dimension: spare")
+        assert spare.count("hidden: yes") == 1 and "hidden" not in before
+    assert "dim_users.spare" in team.advice().cuts
