@@ -155,3 +155,22 @@ def test_a_promotion_that_nobody_wants_any_more_is_not_done(team):
     with_visits(team, days=range(92, 170))
     team.week(21)
     assert (PROMOTE, "withdrawn") in fates(team.news(0))
+
+
+def test_a_week_that_kept_only_its_advice_is_compared_with(team):
+    with_visits(team)
+    path = team.folder / f".advisor/usage-weekly/{day(14)}.json"
+    advice = team.week(14).advice
+    path.write_text(advice.model_dump_json())
+    (target,) = {item.target for item in advice.recommendations if item.id == PROMOTE}
+    team.remove("rpt_old")
+    team.model(target, "select visit_id, page from {stg_visits}", key="visit_id")
+    assert {(RETIRE, "done"), (PROMOTE, "done")} <= set(fates(team.news(0)))
+
+
+def test_a_load_that_has_stopped_is_done_and_measured(team):
+    team.source("clicks", "id")
+    team.ran("insert into {clicks} select 1", by="fivetran", days=range(42, 170), seconds=900)
+    team.week(21)
+    assert ("stop-loading:raw.clicks", "done") in fates(team.news(7))
+    assert [saving.measured > 0 for saving in team.news(0).savings] == [True]

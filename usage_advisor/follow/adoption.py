@@ -53,8 +53,12 @@ def _on_new_columns(case: Case, mart: Model, usage: ProjectUsage) -> list[Query]
 
 def _in_the_old_way(case: Case, model: Model, new: set[Query], usage: ProjectUsage) -> list[Query]:
     queries = [query for query in usage.demand(model).queries if query not in new]
-    joined = set(case.item.related) if model.is_served else set()
-    return [q for q in queries if not joined or any(other.name in joined for other in q.columns_by_model)]
+    if not model.is_served:
+        return queries
+    if joined := set(case.item.related):
+        return [query for query in queries if any(other.name in joined for other in query.columns_by_model)]
+    columns = set(case.item.columns)
+    return [query for query in queries if not columns.isdisjoint(query.columns_by_model[model])]
 
 
 def _asks_last_week(queries: Iterable[Query], usage: ProjectUsage) -> int:

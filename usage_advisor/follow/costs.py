@@ -14,6 +14,8 @@ from usage_advisor.rules.rule import Cuts
 
 DAYS_COMPARED = 28  # on each side of the cut
 _FEWEST_DAYS = 5
+_FAR_SHORT = 0.25  # of the promise
+_CHECK = "Check that production runs the change."
 
 
 def tables_of(case: Case) -> set[str]:
@@ -96,7 +98,9 @@ def _outcome(saving: Saving, has_cost: bool, summary: Summary) -> str:
             return f"It cannot be measured yet: that takes {_FEWEST_DAYS} whole days of log since the cut."
         return "It cannot be measured: what it cost to build before the cut is not known."
     span = f"Measured over {count(saving.days, 'day')}"
+    amount = savings(abs(saving.measured), summary)
     if saving.measured > 0:
-        return f"{span}: {savings(saving.measured, summary)}."
-    rise = f", but {savings(-saving.measured, summary)} more cost" if saving.measured else ""
-    return f"{span}: no saving{rise}. Check that production runs the change."
+        is_short = saving.measured < (saving.promised - saving.promised_storage) * _FAR_SHORT
+        return f"{span}: only {amount}. {_CHECK}" if is_short else f"{span}: {amount}."
+    rise = f", and a rise of {amount}" if saving.measured else ""
+    return f"{span}: no saving{rise}. {_CHECK}"

@@ -43,7 +43,7 @@ def since(previous: Advice, now: Memory, usage: ProjectUsage) -> SinceLastWeek:
         new=[item.id for item in now.recommendations if item.id not in before],
         growing=[grown.id for grown in growth],
         growth=growth,
-        closed=[_closed(work) for work in _as_work(told)],
+        closed=[_closed(work) for work in _as_work(_once_for_each_mart(told))],
         resolved=[Resolved(id=case.item.id, title=case.item.title) for case in told if case.fate == "done"],
         adoption=[moves for case in promotions.values() if (moves := adoption(case, usage))],
         savings=[costs.measured(w.id, w.title, w.cases, now.summary, usage) for w in _as_work(cuts)],
@@ -72,6 +72,16 @@ def _growth_in_asks(old: Recommendation, new: Recommendation, previous: Advice, 
     after = round(new.evidence.asks * DAYS_PER_MONTH / days)
     detail = f"It has grown from {before:,} to {after:,} asks a month."
     return Growth(id=new.id, unit="monthly_asks", before=before, after=after, detail=detail)
+
+
+def _once_for_each_mart(cases: list[Case]) -> Iterator[Case]:
+    """A new mart also settles the advice that was its alternative."""
+    built = set()
+    for case in cases:
+        if case.built not in built:
+            yield case
+        if case.built and case.built not in case.before:
+            built.add(case.built)
 
 
 def _as_work(cases: Iterable[Case]) -> Iterator[_Work]:
