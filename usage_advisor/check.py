@@ -31,14 +31,9 @@ def check(analysis: Analysis, project: Project) -> Check:
 
     shown = [each for each in assessment.effects if each.code is Code.OTHER_BASE or is_shown(each.model)]
     effects = [effect for effect in shown if effect.id not in analysis.dismissals]
-    queries = {query.runs: query for query in usage.traffic.queries}
 
     def changes(severity: Severity) -> list[Change]:
-        return [
-            _change(effect, Demand(queries[runs] for runs in effect.runs if runs in queries))
-            for effect in effects
-            if effect.severity is severity
-        ]
+        return described([effect for effect in effects if effect.severity is severity], usage)
 
     said = {*analysis.dismissals, *(effect.id for effect in effects)}
     doubts = [doubt for doubt in (*mismatch_doubts(usage), *day_doubts(usage)) if doubt.id not in said]
@@ -52,10 +47,16 @@ def check(analysis: Analysis, project: Project) -> Check:
     )
 
 
+def described(effects: list[Effect], usage: ProjectUsage) -> list[Change]:
+    queries = {query.runs: query for query in usage.traffic.queries} if effects else {}
+    return [_change(each, Demand(queries[runs] for runs in each.runs if runs in queries)) for each in effects]
+
+
 def _change(effect: Effect, demand: Demand) -> Change:
     return Change(
         id=effect.id,
         code=effect.code,
+        severity=effect.severity.name.lower(),
         model=effect.model,
         column=effect.column,
         title=effect_words.title(effect),

@@ -10,6 +10,7 @@ from reports.document.advice import Evidence
 class Change(BaseModel):
     id: str
     code: str
+    severity: str  # breaks, cannot_tell or may_change
     model: str
     column: str | None
     title: str
@@ -38,6 +39,3 @@ class Check(BaseModel):
     @property
     def fails(self) -> bool:
         return bool(self.removals or self.cannot_tell)
-
-
-Removal = Change

@@ -6,9 +6,10 @@ from typing import Any
 
 from usage_advisor.advice import doubt_words
 from usage_advisor.analysis.references import Reference, ReferenceKind, SqlReference
-from usage_advisor.impact.effects import Code, Effect, Fate
+from usage_advisor.impact.effects import Code, Effect, Fate, Obstacle
 from usage_advisor.impact.sql.faults import FaultKind
 from usage_advisor.rules import phrases
+from usage_advisor.sql.problems import Problem
 
 _MOST_NAMED = 10
 
@@ -63,6 +64,11 @@ _REMEDIES = {
     Code.BROKEN_CONTRACT: "Bring its YAML into line with its SQL.",
 }
 _BY_HAND = "Check it by hand, and dismiss this."
+_OBSTACLES: dict[object, str] = {
+    Obstacle.UNKNOWN_COLUMNS: "Its `*` takes columns that no catalog lists. List them, or pass --catalog.",
+    Obstacle.PYTHON: f"It is a Python model. {_BY_HAND}",
+    Obstacle.UNCOMPILED: "It was not compiled. Run `dbt compile` for a target in which it is enabled.",
+}
 
 
 def title(effect: Effect) -> str:
@@ -71,8 +77,8 @@ def title(effect: Effect) -> str:
         case Code.REMOVED_MODEL | Code.REMOVED_COLUMN:
             return f"`{effect.subject}` {_FATES[facts['fate']].format(**facts)}"
         case Code.CHANGED_TYPE:
-            was = f" from {facts['old'].family}" if facts["old"] else ""
-            return f"`{effect.subject}` changes its type{was} to {facts['new'].family}"
+            was = f" from {facts['old'].name}" if facts["old"] else ""
+            return f"`{effect.subject}` changes its type{was} to {facts['new'].name}"
         case Code.SHIFTED_COLUMNS:
             return f"`{effect.subject}` {_shift(facts['added'], facts['lost'])}"
         case Code.BROKEN_MODEL:
@@ -102,14 +108,10 @@ def remedy(effect: Effect) -> str | None:
         return f"Give --base the artifacts of a production run. {doubt_words.remedy(effect.doubt)}"
     if effect.code is not Code.UNCHECKED_MODEL:
         return _REMEDIES.get(effect.code) if effect.fails else None
-    facts: Mapping[str, Any] = effect.facts
-    if facts["problem"]:
-        return f"Its SQL was not understood: {facts['problem'].in_words}. {_BY_HAND}"
-    if facts["has_sql"]:
-        return "Its `*` takes columns that no catalog lists. List them, or pass --catalog."
-    if facts["node"] and facts["node"].is_python:
-        return f"It is a Python model. {_BY_HAND}"
-    return "It was not compiled. Run `dbt compile` for a target in which it is enabled."
+    obstacle = effect.facts["obstacle"]
+    if isinstance(obstacle, Problem):
+        return f"Its SQL was not understood: {obstacle.in_words}. {_BY_HAND}"
+    return _OBSTACLES[obstacle]
 
 
 def sentence(effect: Effect) -> str:

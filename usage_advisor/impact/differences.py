@@ -61,6 +61,10 @@ class Difference:
         old = self._was.get(column)
         return next((name for name in self.added if old and self._now[name].core == old.core), None)
 
+    def is_renamed_in_place(self, column: str) -> bool:
+        name = self.new_name(column)
+        return name is not None and self.before.names.index(column) == self.after.names.index(name)
+
     @cached_property
     def _was(self) -> dict[str, Slot]:
         return {slot.name: slot for slot in self.before.slots}

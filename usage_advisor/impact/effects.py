@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date
-from enum import IntEnum, StrEnum, auto
+from enum import Enum, IntEnum, StrEnum, auto
 
 from usage_advisor.analysis.doubts.doubt import Doubt
 from usage_advisor.analysis.references import Reference, SqlReference
@@ -46,6 +46,14 @@ class Fate(StrEnum):
     MADE_EPHEMERAL = auto()
     OTHER_SCHEMA = auto()
     OTHER_DATABASE = auto()
+
+
+class Obstacle(Enum):
+    """To checking a model, besides a `Problem` in its SQL."""
+
+    UNKNOWN_COLUMNS = auto()
+    PYTHON = auto()
+    UNCOMPILED = auto()
 
 
 @dataclass(eq=False)

@@ -1,27 +1,23 @@
 """What the differences between the tables do to their dependents."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from connectors.names import last_name
 from usage_advisor.analysis.doubts.mismatch import mismatch_doubts
 from usage_advisor.analysis.models import Model, reachable
 from usage_advisor.analysis.name_search import Text
 from usage_advisor.analysis.references import Reference, ReferenceKind, SqlReference
 from usage_advisor.impact.blame import Blame
 from usage_advisor.impact.dependents import Dependents, Needs, promises
-from usage_advisor.impact.differences import Difference
 from usage_advisor.impact.effects import Code, Effect, Effects, Severity
 from usage_advisor.impact.project_needs import ProjectNeeds
-from usage_advisor.impact.propagation import Cause, Propagation
+from usage_advisor.impact.propagation import Cause, Propagation, Unchecked
 from usage_advisor.impact.proposal import Draft, Proposal, table_of
+from usage_advisor.impact.readers import Readers
 from usage_advisor.impact.sql.relations import ROWS
 from usage_advisor.impact.tables import Production
 from usage_advisor.sql.reads import ANY
-
-_STAR = re.compile(r"(?<!\()\*(?!/)|\bnatural\b|\btable\b|\|>|^\W*from\b")
 
 
 class Judge:
@@ -35,7 +31,7 @@ class Judge:
 
     def effects(self) -> list[Effect]:
         found = Effects()
-        for effects in (self._of_losses(), self._of_readers(), self._of_drafts(), self._of_edits()):
+        for effects in (self._of_tables(), self._of_drafts(), self._of_edits()):
             for effect in effects:
                 found.extend(self._by_age(effect))
         found.extend(ProjectNeeds(self._usage, self._proposal, self._changes, self._blame).effects())
@@ -69,58 +65,15 @@ class Judge:
         project = self._proposal.project or self._usage.project
         return self._dependents.of(model) | promises(model, project, ids, self._usage)
 
-    # What is lost needs no second parse: whatever named it fails, or finds something else.
-
-    def _of_losses(self) -> Iterator[Effect]:
-        for model in self._proposal.gone:
-            yield self._blame.removed_model(table_of(model), list(self._needs(table_of(model))))
-        for table, difference in self._changes.differences.items():
-            if table in self._drafts and not self._drafts[table].view:
-                for dependent, columns in self._needs(table).items():
-                    for column in _lost_to(dependent, columns, difference):
-                        yield self._blame.removed_column(table, column, [dependent])
-
-    def _of_readers(self) -> Iterator[Effect]:
-        changes, suspects = self._changes, defaultdict(list)
-        new_tables = (table for table in changes.after.changes if not changes.before.get(table))
-        readers = self._dependents.looking_for(set(map(last_name, new_tables)))
-        for table, difference in changes.differences.items():
-            readers += [
-                each for each in self._dependents.reading(table) if _is_suspect(each, table, difference)
-            ]
-            yield from self._of_unread_readers(table, difference)
-        views = {draft.view for draft in self._proposal.drafts}
-        for reader in dict.fromkeys(readers):
-            if reader not in views and not reader.reads.problem:
-                suspects[reader.statement].append(reader)
-        for dependents, rebound in zip(suspects.values(), changes.rebind(list(suspects)), strict=True):
-            if rebound.problem:
-                read = sorted(dependents[0].reads.tables & changes.differences.keys())
-                yield from (self._unchecked_readers(table, list(dependents)) for table in read)
-            for fault in rebound.caused:
-                yield from self._blame.effects(fault, list(dependents))
-
-    def _of_unread_readers(self, table: str, difference: Difference) -> Iterator[Effect]:
-        names = [*difference.added, *difference.retyped]
-        for dependent in self._needs(table) if names else ():
-            is_unread = isinstance(dependent, SqlReference) and dependent.reads.problem
-            if (
-                is_unread
-                and isinstance(dependent, SqlReference)
-                and Text(dependent.statement.text).spelled(names)
-            ):
-                yield self._unchecked_readers(table, [dependent])
-
-    def _unchecked_readers(self, table: str, readers: list[Reference]) -> Effect:
-        return Effect(
-            Code.UNCHECKED_READERS, Severity.MAY_CHANGE, self._blame.name(table), dependents=readers
-        )
+    def _of_tables(self) -> Iterator[Effect]:
+        for table in map(table_of, self._proposal.gone):
+            yield self._blame.removed_model(table, list(self._needs(table)))
+        yield from Readers(self._dependents, self._proposal, self._changes, self._blame).effects(self._needs)
 
     def _of_drafts(self) -> Iterator[Effect]:
         for draft, faults in self._changes.faults.items():
             hurt = [_as_dependent(draft), *self._readers_from(draft)]
-            for fault in faults:
-                yield from self._blame.effects(fault, list(hurt), draft)
+            yield from self._blame.effects(faults, hurt, draft)
         for table, difference in self._changes.differences.items():
             view = self._drafts[table].view
             if view and difference.added and self._usage.platform.syntax.views_fix_their_width:
@@ -157,25 +110,22 @@ class Judge:
             yield Effect(Code.COMPILED_OTHERWISE, Severity.MAY_CHANGE, draft.name, None, hurt, facts)
 
     def _of_unchecked(self) -> Iterator[Effect]:
+        """An edit that nothing depends on is the author's to test."""
         for each in self._changes.unchecked:
-            draft, columns = each.draft, {ANY, *each.columns}
-            needs = self._needs(draft.old_table).items()
-            hurt = [d for d, needed in needs if ANY in each.columns or not columns.isdisjoint(needed)]
-            hurt = list(filter(self._dependents.is_current, hurt)) if draft.old else []
-            children = self._children[draft.table] if draft.old else []
-            hurt += [_as_dependent(child) for child in children if _may_name(child, each.columns)]
-            is_hurt_itself = not draft.is_edited and ANY in each.columns
-            if (
-                hurt
-                or is_hurt_itself
-                or (not draft.old and not self._changes.differences.keys().isdisjoint(draft.parents))
-            ):
-                facts: dict[str, object] = {
-                    "problem": each.problem,
-                    "node": draft.node,
-                    "has_sql": bool(draft.sql or (not draft.is_edited and draft.old_sql)),
-                }
-                yield Effect(Code.UNCHECKED_MODEL, Severity.CANNOT_TELL, draft.name, None, hurt, facts)
+            hurt = list(self._relying_on(each)) if each.draft.old else []
+            if hurt or each.may_fail:
+                facts: dict[str, object] = {"obstacle": each.obstacle}
+                yield Effect(Code.UNCHECKED_MODEL, Severity.CANNOT_TELL, each.draft.name, None, hurt, facts)
+
+    def _relying_on(self, unchecked: Unchecked) -> Iterator[Reference]:
+        draft, columns = unchecked.draft, unchecked.columns
+        for dependent, needed in self._needs(draft.old_table).items():
+            is_needed = ANY in columns or not needed.isdisjoint([ANY, *columns])
+            if is_needed and self._dependents.is_current(dependent):
+                yield dependent
+        yield from (
+            _as_dependent(child) for child in self._children[draft.table] if _may_name(child, columns)
+        )
 
     def _of_mismatch(self) -> Iterator[Effect]:
         """Who reads a model is unknown if the base puts it where the log does not."""
@@ -190,37 +140,6 @@ class Judge:
 
 def _as_dependent(draft: Draft) -> Reference:
     return draft.view or Reference(kind=ReferenceKind.PROJECT, name=f"the model `{draft.name}`", named={})
-
-
-def _lost_to(dependent: Reference, columns: set[str], difference: Difference) -> Iterator[str]:
-    """A statement that is understood shows by itself whether it minds a new case or a lost field."""
-    is_parsed = isinstance(dependent, SqlReference) and not dependent.reads.problem
-    if ANY in columns:
-        yield from difference.lost
-    yield from (column for column in sorted(columns) if column != ANY and difference.loses(column))
-    if not is_parsed:
-        requoted = (name for name in difference.respelled if difference.before.maybe_named(name).spelling)
-        yield from (name for name in requoted if not columns.isdisjoint({name, ANY}))
-        yield from difference.lost_fields if ANY in columns else ()
-
-
-def _is_suspect(reader: SqlReference, table: str, difference: Difference) -> bool:
-    """Spares most queries a second parse."""
-    reads = reader.reads
-    if any((table, column) in reads.relied_on for column in (*difference.retyped, *difference.respelled)):
-        return True
-    if not difference.is_rearranged:
-        return False
-    if reads.pinned or (reads.writes and (reads.star_columns or table not in reads.tables)):
-        return True
-    text = Text(reader.statement.text)
-    if _STAR.search(text.content):
-        return bool(reads.writes or text.spelled(difference.added) or text.words & {"natural", "group"})
-    # A name after its table's is unambiguous, unless a star has brought a namesake along.
-    bare = r'(?<![\w.])(?<!\.["`])'
-    return any(
-        re.search(rf"{bare}{re.escape(name)}(?!\w)", text.content) for name in text.spelled(difference.added)
-    )
 
 
 def _relies_on(dependent: Reference, columns: set[str], column: str) -> bool:

@@ -53,8 +53,7 @@ class ProjectNeeds:
         statements = [Statement(test.sql, is_model=True) for test in compiled]
         for test, rebound in zip(compiled, self._changes.rebind(statements), strict=True):
             self._bound.update(() if rebound.problem else [test.name])
-            for fault in rebound.caused:
-                yield from self._blame.effects(fault, [_named(test)])
+            yield from self._blame.effects(rebound.caused, [_named(test)])
 
     def _of_references(self) -> Iterator[Effect]:
         unedited = set(self._usage.project.references)
@@ -94,9 +93,7 @@ class ProjectNeeds:
                 effect.severity = Severity.MAY_CHANGE
             yield effect
         if found.is_total and (difference.added or difference.lost):
-            effect = self._blame.shifted(table, [hurt])
-            effect.severity = Severity.MAY_CHANGE
-            yield effect
+            yield self._blame.shifted(table, [hurt], Severity.MAY_CHANGE)
 
     def _name(self, found: ProjectReference) -> str:
         return f"the key of `{found.name}`" if found.kind is Kind.KEY else found.what

@@ -12,7 +12,7 @@ from connectors.project import Influence
 from usage_advisor.analysis.models import reachable
 from usage_advisor.analysis.name_search import Text
 from usage_advisor.impact.differences import Difference
-from usage_advisor.impact.effects import Code
+from usage_advisor.impact.effects import Code, Obstacle
 from usage_advisor.impact.proposal import Draft, Proposal, table_of
 from usage_advisor.impact.settling import as_built, as_listed, hides_columns
 from usage_advisor.impact.sql.faults import Fault, FaultKind
@@ -41,8 +41,9 @@ class Cause(NamedTuple):
 @dataclass(frozen=True)
 class Unchecked:
     draft: Draft
-    problem: Problem | None  # None if there is no SQL to read, or it hides its columns
+    obstacle: Problem | Obstacle
     columns: Sequence[str] = (ANY,)  # whose fate is unknown
+    may_fail: bool = False  # to build, for what its parents lose
 
 
 class Propagation:
@@ -113,7 +114,7 @@ class Propagation:
         elif current.after and (new or not draft.is_edited):
             self._settle_sql(draft, table, old, current, current.after)
         else:
-            self._settle_unread(draft, table, current.problem if draft.sql or draft.old_sql else None)
+            self._settle_unread(draft, table, _obstacle(draft, current))
 
     def _differs_by_target(self, draft: Draft) -> bool:
         """Its source is unedited, and where it was compiled explains its new SQL."""
@@ -133,7 +134,9 @@ class Propagation:
             self.faults[draft] = faults
         if draft.old and table and hides_columns(was, now):
             self.unchecked.append(
-                Unchecked(draft, None, [n for n in table.names if not now.named(n)] or [ANY])
+                Unchecked(
+                    draft, Obstacle.UNKNOWN_COLUMNS, [n for n in table.names if not now.named(n)] or [ANY]
+                )
             )
         if draft.old and draft.sql and new is not old and not (faults or draft.influences):
             self._note_edits(draft, was, now)
@@ -166,12 +169,12 @@ class Propagation:
             if causes := self.causes.get(source):
                 self.causes[part] |= causes
 
-    def _settle_unread(self, draft: Draft, table: Relation | None, problem: Problem | None) -> None:
+    def _settle_unread(self, draft: Draft, table: Relation | None, obstacle: Problem | Obstacle) -> None:
         """A source, a Python model, or SQL that was not understood."""
         source = draft.sql or draft.old_sql
         text = Text(source.text if source else draft.node.raw_sql if draft.node else "")
-        if draft.is_edited or self._may_be_hurt(draft, text, table):
-            self.unchecked.append(Unchecked(draft, problem))
+        if (may_fail := self._may_be_hurt(draft, text, table)) or draft.is_edited or draft.sql:
+            self.unchecked.append(Unchecked(draft, obstacle, may_fail=may_fail))
         for (parent, column), causes in list(self.causes.items()):
             if parent in draft.parents and (column == ROWS or text.spells(column)):
                 self.causes[draft.table, ROWS] |= causes
@@ -202,6 +205,12 @@ def _faults(draft: Draft, old: Rebound, new: Rebound) -> Iterator[Fault]:
     if new is not old and draft.is_edited and (old.before or not draft.old):
         known = {(fault.kind, fault.name) for fault in old.standing}
         yield from (f for f in new.standing if f.is_sure and (f.kind, f.name) not in known)
+
+
+def _obstacle(draft: Draft, rebound: Rebound) -> Problem | Obstacle:
+    if draft.sql or (draft.old_sql and not draft.is_edited):
+        return rebound.problem or Problem.UNRESOLVED
+    return Obstacle.PYTHON if draft.node and draft.node.is_python else Obstacle.UNCOMPILED
 
 
 def _with_columns(table: Relation | None, columns: list[str], name: str) -> Relation:

@@ -105,7 +105,7 @@ class PullRequest:
     def _add_sql(self, draft: Draft, new: Model, sql: str) -> None:
         old = draft.old
         draft.has_unseen_edit = (
-            bool(old) and draft.is_edited and Influence.TARGET in new.node.recipe.influences
+            old is not None and draft.is_edited and _has_other_branches(old.node, new.node)
         )
         if old and not draft.old_sql and not draft.is_edited:  # the base was only parsed
             draft.old_sql = defining(draft.table, sql)
@@ -152,6 +152,12 @@ def _place(model: Model) -> tuple[object, ...]:
 
 def _is_edited(old: Node, new: Node) -> bool:
     return old.raw_sql.split() != new.raw_sql.split() or old.recipe.macros != new.recipe.macros
+
+
+def _has_other_branches(old: Node, new: Node) -> bool:
+    """The edit may be in one that only production's target compiles."""
+    may_branch = "endif" in new.raw_sql or old.recipe.macros != new.recipe.macros
+    return may_branch and Influence.TARGET in new.recipe.influences
 
 
 def _is_uncompiled(draft: Draft) -> bool:

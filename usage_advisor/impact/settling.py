@@ -64,6 +64,7 @@ def _type(stored: Slot, was: Slot | None, now: Slot) -> DataType | None:
     """The catalog's, which is surer than ours, unless we can see that it changes."""
     if was and was.type == now.type and (now.type or was.term.digest == now.term.digest):
         return stored.type
-    if now.type and now.type.family is Family.TEXT and was and was.core == now.core:
+    is_only_recast = was and was.core == now.core and was.term.digest != now.term.digest
+    if now.type and now.type.family is Family.TEXT and is_only_recast:
         return stored.type if stored.type == now.type else replace(now.type, is_recast=True)
     return now.type

@@ -35,6 +35,7 @@ _MEMBERS = {
     },
 }
 _FAMILIES = {member: family for family, members in _MEMBERS.items() for member in members}
+_ZONED = (_Type.TIMESTAMPTZ, _Type.TIMESTAMPLTZ)
 _LEAVES = (exp.Column, exp.Dot, exp.Query, exp.Cast, exp.Struct, exp.Sub, exp.Bracket)  # typed by us
 
 
@@ -42,12 +43,17 @@ class DataType(Struct, frozen=True):
     family: Family
     fields: tuple[tuple[str, "DataType | None"], ...] = ()  # of a struct, if they are known
     element: "DataType | None" = None  # of an array
+    has_zone: bool = False  # of a timestamp
     is_recast: bool = False  # text that holds the very values which the column had under another type
 
     def __str__(self) -> str:
         if self.fields:
             return f"struct<{', '.join(f'{name} {found or None}' for name, found in self.fields)}>"
-        return f"array<{self.element}>" if self.element else str(self.family)
+        return f"array<{self.element}>" if self.element else self.name
+
+    @property
+    def name(self) -> str:
+        return "timestamptz" if self.has_zone else str(self.family)
 
     def paths(self) -> Iterator[str]:
         """Of its fields, however deep: `city`, `geo.lat`."""
@@ -75,7 +81,17 @@ def type_from(node: exp.Expr | None) -> DataType | None:
     if node.this is _Type.ARRAY:
         return DataType(Family.ARRAY, element=type_from(next(iter(node.expressions), None)))
     family = _FAMILIES.get(node.this)
-    return DataType(family) if family else None
+    return DataType(family, has_zone=node.this in _ZONED) if family else None
+
+
+def common_type(types: set[DataType | None]) -> DataType | None:
+    """Of a union's column, where its branches may differ at all."""
+    known = [each for each in types if each]
+    if len(known) < len(types) or len(known) == 1:
+        return known[0] if len(types) == 1 and known else None
+    widest = (Family.TEXT, Family.TIMESTAMP, Family.NUMBER)
+    found = [each for family in widest for each in known if each.family is family]
+    return min(found, key=lambda each: (widest.index(each.family), each.is_recast), default=None)
 
 
 def infer(
@@ -85,6 +101,8 @@ def infer(
     match node:
         case exp.Cast():
             return type_from(node.args["to"])
+        case exp.Null():
+            return None
         case exp.Literal():
             return DataType(Family.TEXT if node.is_string else Family.NUMBER)
         case exp.Struct():
@@ -130,11 +148,16 @@ def _annotated(
     walks = (tree.walk(prune=lambda part: isinstance(part, _LEAVES)) for tree in (node, copy))
     for original, part in list(zip(*walks, strict=True)):
         if isinstance(original, _LEAVES):
-            found = type_of(original)
-            name = found.family.name if found and found.family not in NESTED else "UNKNOWN"
-            to = exp.DataType(this=_Type.DOUBLE if name == "NUMBER" else _Type[name])
-            part.replace(exp.Cast(this=exp.Null(), to=to))
+            part.replace(exp.Cast(this=exp.Null(), to=exp.DataType(this=_sqlglots(type_of(original)))))
     try:
         return type_from(annotate_types(copy, dialect=dialect).type)
     except Exception:  # its rules assume trees that its own optimizer has prepared
         return None
+
+
+def _sqlglots(found: DataType | None) -> exp.DType:
+    if not found or found.family in NESTED:
+        return _Type.UNKNOWN
+    if found.has_zone:
+        return _Type.TIMESTAMPTZ
+    return _Type.DOUBLE if found.family is Family.NUMBER else _Type[found.family.name]

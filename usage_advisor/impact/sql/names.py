@@ -48,9 +48,29 @@ def changed_names(node: exp.Expr, before: Reading, after: Reading) -> Iterator[F
         yield from _changed_column(node, before, after)
     elif isinstance(node, exp.Join) and node.method == "NATURAL" and node.parent:
         sources = sources_in(node.parent)
-        was, now = _shared_names(node, sources, before), _shared_names(node, sources, after)
+        was, now = shared_names(node, sources, before), shared_names(node, sources, after)
         for name in sorted(was ^ now):
             yield Fault(FaultKind.OTHER_COLUMN, name, named_inputs(name, sources, before, after))
+
+
+def passes_on_names(tree: exp.Expr, before: Reading, after: Reading) -> bool:
+    """Whether a renamed column that it does not spell shows: in its result, or in a row taken whole."""
+    if isinstance(tree, exp.Query):
+        if not set(before.relation(tree).names).issubset(after.relation(tree).names):
+            return True
+    elif not isinstance(tree, exp.Insert):
+        return True
+    return any(_takes_names(node, before) for node in tree.walk())
+
+
+def _takes_names(node: exp.Expr, reading: Reading) -> bool:
+    if is_star(node):
+        return not isinstance(node.parent, exp.Select | exp.Column | exp.Count)
+    if isinstance(node, exp.Column):
+        return any(
+            b.source and b.name == b.source.alias_or_name.lower() for b in reading.bindings.column(node)
+        )
+    return isinstance(node, exp.Pivot | exp.Columns | exp.Returning) or bool(node.args.get("by_name"))
 
 
 def duplicates(result: Relation) -> Iterator[Fault]:
@@ -100,6 +120,9 @@ def _of_column(node: exp.Column, reading: Reading) -> Iterator[Fault]:
         yield Fault(FaultKind.AMBIGUOUS, name, _inputs(slots), is_sure=is_local and _is_plain(node))
     elif listed:
         yield from _of_slot(node, listed[0], reading)
+    elif node.table and len(candidates) == 1 and isinstance(array := candidates[0].source, exp.Unnest):
+        element = reading.source(array).slots[0]
+        yield from _of_path(element.type, [candidates[0].name], element.term.inputs)
     elif all(b.source and _lacks(b, reading) for b in candidates):
         sources = sources_in(node.parent_select) if node.parent_select else []
         are_exact = bool(sources) and all(reading.source(source).is_exact for source in sources)
@@ -170,7 +193,7 @@ def _of_star(star: exp.Star, sources: list[exp.Expr], reading: Reading) -> Itera
             yield Fault(FaultKind.NO_COLUMN, name)
 
 
-def _shared_names(join: exp.Join, sources: list[exp.Expr], reading: Reading) -> set[str]:
+def shared_names(join: exp.Join, sources: list[exp.Expr], reading: Reading) -> set[str]:
     left = {name for source in _before(join, sources) for name in reading.source(source).names}
     return left.intersection(reading.source(join.this).names)
 

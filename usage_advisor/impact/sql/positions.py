@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
+from connectors.platforms.syntax import Coercion
+from usage_advisor.impact.sql.data_types import Family
 from usage_advisor.impact.sql.faults import Fault, FaultKind
 from usage_advisor.impact.sql.reading import Reading, column_list
 from usage_advisor.impact.sql.relations import ROWS, Slot, Term
@@ -47,8 +49,17 @@ def position_faults(node: exp.Expr, reading: Reading) -> Iterator[Fault]:
             )
             continue
         for one, other in alignment.pairs:
-            if not can_be_matched(one.type, other.type, reading.trace.syntax.coercion):
+            if not _fit(one, other, node, reading.trace.syntax.coercion):
                 yield Fault(FaultKind.TYPE, one.name, one.term.inputs | other.term.inputs)
+
+
+def _fit(one: Slot, other: Slot, node: exp.Expr, coercion: Coercion) -> bool:
+    """Where only comparisons cast text, a union or an insert casts to it."""
+    takers = (
+        (one, other) if isinstance(node, exp.SetOperation) else () if isinstance(node, exp.In) else (one,)
+    )
+    takes_text = any(slot.type and slot.type.family is Family.TEXT for slot in takers)
+    return (takes_text and coercion is Coercion.COMPARISONS) or can_be_matched(one.type, other.type, coercion)
 
 
 def changed_positions(node: exp.Expr, before: Reading, after: Reading) -> Iterator[Fault]:
@@ -83,11 +94,21 @@ def _alignments(node: exp.Expr, reading: Reading) -> Iterator[Alignment]:
     elif isinstance(node, exp.Select):
         yield from _of_select(node, reading)
     elif isinstance(node, exp.CTE | exp.Table | exp.Subquery) and (names := column_list(node)):
-        relation = reading.relation(node.this) if isinstance(node, exp.CTE) else reading.unaliased(node)
-        yield Alignment(_listed(names), relation.slots, False)
+        yield from _of_column_list(node, names, reading)
     elif isinstance(node, exp.In) and (query := node.args.get("query")):
         compared = [Slot("", reading.term(v), "", type=reading.type(v)) for v in row_of(node.this)]
         yield Alignment(compared, reading.relation(query).slots)
+
+
+def _of_column_list(node: exp.Expr, names: list[exp.Expr], reading: Reading) -> Iterator[Alignment]:
+    """It may be shorter than the relation, and only the names that are used matter."""
+    slots = (reading.relation(node.this) if isinstance(node, exp.CTE) else reading.unaliased(node)).slots
+    if any(slot.name == ANY for slot in slots):
+        return
+    used = {part.name.lower() for part in node.root().find_all(exp.Column, exp.Star)}
+    for at, name in enumerate(_listed(names)):
+        is_used = name.name in used or ANY in used
+        yield Alignment([name] if is_used else slots[at : at + 1] or [name], slots[at : at + 1])
 
 
 def _of_union(node: exp.SetOperation, reading: Reading) -> Iterator[Alignment]:

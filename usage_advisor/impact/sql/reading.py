@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 from sqlglot import exp
 
-from usage_advisor.impact.sql.data_types import DataType, infer
+from usage_advisor.impact.sql.data_types import DataType, common_type, infer
 from usage_advisor.impact.sql.relations import Relation, Schema, Slot, Term
 from usage_advisor.impact.sql.rows import Rows
 from usage_advisor.sql.binding.casts import uncast
@@ -230,7 +230,7 @@ def _merged(slots: list[Slot]) -> Slot:
     types = {slot.type for slot in slots}
     term = Term.of("union", *(slot.term for slot in slots))
     core = Term.of(" ".join(slot.core for slot in slots)).digest
-    return replace(slots[0], term=term, core=core, type=types.pop() if len(types) == 1 else None)
+    return replace(slots[0], term=term, core=core, type=common_type(types))
 
 
 def _named_windows(node: exp.Expr) -> list[exp.Expr]:

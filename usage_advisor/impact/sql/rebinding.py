@@ -11,7 +11,13 @@ from sqlglot.dialects.dialect import Dialect
 
 from connectors.names import TableName
 from usage_advisor.impact.sql.faults import Fault, FaultKind
-from usage_advisor.impact.sql.names import changed_names, duplicates, name_faults, what_it_found
+from usage_advisor.impact.sql.names import (
+    changed_names,
+    duplicates,
+    name_faults,
+    passes_on_names,
+    what_it_found,
+)
 from usage_advisor.impact.sql.positions import changed_positions, position_faults
 from usage_advisor.impact.sql.reading import Reading
 from usage_advisor.impact.sql.relations import Relation, Schema
@@ -38,6 +44,7 @@ class Rebound(Struct, frozen=True, array_like=True):
     standing: tuple[Fault, ...] = ()  # under both schemas, so perhaps our own mistake
     before: Relation | None = None  # what it builds, if it is a model or a view
     after: Relation | None = None
+    heeds_names: bool = False  # of columns that it takes without spelling them
 
 
 @dataclass(frozen=True)
@@ -127,7 +134,8 @@ def _compare(trees: list[exp.Expr], before: Reading, after: Reading, is_model: b
         caused += (*changed_names(node, before, after), *changed_positions(node, before, after))
     if was and now:
         caused += sort(duplicates(was), duplicates(now))
-    return Rebound(None, tuple(dict.fromkeys(caused)), tuple(dict.fromkeys(standing)), was, now)
+    heeds = any(passes_on_names(tree, before, after) for tree in trees)
+    return Rebound(None, tuple(dict.fromkeys(caused)), tuple(dict.fromkeys(standing)), was, now, heeds)
 
 
 def _faults(node: exp.Expr, reading: Reading) -> Iterator[Fault]:

@@ -8,6 +8,7 @@ from sqlglot import exp
 from connectors.platforms.syntax import Coercion
 from usage_advisor.impact.sql.data_types import NESTED, TEMPORAL, DataType, Family, type_from
 from usage_advisor.impact.sql.faults import Fault, FaultKind
+from usage_advisor.impact.sql.names import shared_names
 from usage_advisor.impact.sql.reading import Reading
 from usage_advisor.impact.sql.rows import sources_in
 from usage_advisor.sql.binding.expressions import is_star
@@ -83,11 +84,13 @@ def type_faults(node: exp.Expr, reading: Reading) -> Iterator[Fault]:
 
 def can_be_matched(one: DataType | None, other: DataType | None, coercion: Coercion) -> bool:
     """Compared, or put in one column."""
-    if not (one and other) or one.family is other.family:
+    if not (one and other):
         return True
     families = {one.family, other.family}
-    if families == TEMPORAL:
-        return coercion >= Coercion.LITERALS
+    if families <= TEMPORAL:
+        return coercion >= Coercion.LITERALS or one.has_zone == other.has_zone
+    if len(families) == 1:
+        return True
     if coercion < Coercion.COMPARISONS or families & NESTED:
         return False
     if families == _NUMBER | _BOOLEAN:
@@ -96,7 +99,8 @@ def can_be_matched(one: DataType | None, other: DataType | None, coercion: Coerc
 
 
 def _of_using(join: exp.Join, sources: list[exp.Expr], reading: Reading) -> Iterator[Fault]:
-    for name in (identifier.name.lower() for identifier in join.args.get("using") or ()):
+    listed = {identifier.name.lower() for identifier in join.args.get("using") or ()}
+    for name in sorted(shared_names(join, sources, reading) if join.method == "NATURAL" else listed):
         right = reading.source(join.this).maybe_named(name)
         left = next(filter(None, (reading.source(source).named(name) for source in sources)), right)
         if not can_be_matched(left.type, right.type, reading.trace.syntax.coercion):
@@ -170,13 +174,14 @@ def _is_coerced(found: DataType, wanted: frozenset[Family], use: exp.Expr, coerc
     if coercion is Coercion.ARGUMENTS:
         is_truncated = isinstance(use, exp.DateTrunc | exp.TimestampTrunc | exp.Extract)
         return wanted == _TEXT or (found.is_recast and not is_truncated)
-    if coercion is Coercion.COMPARISONS:
-        is_counted = found.family is Family.BOOLEAN and isinstance(use, exp.Sum)
-        is_averaged = found.family in TEMPORAL and isinstance(use, exp.Avg)
-        return (
-            is_counted or is_averaged or (wanted == _BOOLEAN and (found.family in _NUMBER or found.is_recast))
-        )
-    return False
+    if coercion is not Coercion.COMPARISONS:
+        return False
+    if wanted == _BOOLEAN:
+        return not isinstance(use, exp.AggFunc) and (found.family is Family.NUMBER or found.is_recast)
+    return (
+        isinstance(use, exp.Sum if found.family is Family.BOOLEAN else exp.Avg)
+        and found.family is not Family.TEXT
+    )
 
 
 def _can_be_cast(found: DataType, to: DataType | None, coercion: Coercion) -> bool:
