@@ -98,7 +98,8 @@ class Dependents:
 def promises(model: Model, project: Project, ids: set[str], usage: ProjectUsage) -> Needs:
     """To readers whom the log need not show. An exposure binds while `project` still declares it."""
     table = usage.tables.get(model.table or "")
-    names = [f"the exposure `{each.name}`" for each in project.exposures if not ids.isdisjoint(each.nodes)]
+    exposures = [each for each in project.exposures if not ids.isdisjoint(each.nodes)]
+    names = [f"the exposure `{each.name}`" for each in exposures if not usage.bi.accounts_for(each)]
     names += ["other projects, to which it is public"] if model.node.is_public else []
     names += ["customers"] if model.is_customer_facing else []
     names += [table.hidden_reader] if table and table.hidden_reader else []
