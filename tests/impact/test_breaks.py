@@ -118,7 +118,8 @@ def test_bigquery_compares_no_date_with_a_timestamp(pr, to, failures):
     ],
 )
 def test_a_structs_field(pr, query, failures):
-    sql = "select struct(plan as city, spare as zip) as address, [struct(plan as city, spare as zip)] as visits from {stg_users}"
+    place = "struct(plan as city, spare as zip)"
+    sql = f"select {place} as address, [{place}] as visits from {{stg_users}}"
     pr.shop.model("dim_geo", sql)
     pr.shop.ran(query, by="flo")
     pr.deploy().edit("dim_geo", sql.replace(", spare as zip", ""))

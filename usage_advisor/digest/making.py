@@ -9,6 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from connectors.errors import InputError
+from connectors.names import last_name
 from usage_advisor.analysis.lineage import defining
 from usage_advisor.analysis.models import production_tables
 from usage_advisor.analysis.project_usage import ProjectUsage
@@ -18,6 +19,11 @@ from usage_advisor.history.summary import Shape
 from usage_advisor.sql.cache import Resolver
 from usage_advisor.sql.reads import Purpose, Reads, Statement
 from usage_advisor.sql.workers import run_all
+
+_WITHOUT_VALUES = (
+    *("problem", "purpose", "tables", "routines", "writes", "copies", "lineage"),
+    *("columns", "star_columns", "pinned", "uses", "joins", "row_joins"),
+)
 
 
 class _Stripped(NamedTuple):
@@ -71,8 +77,9 @@ def _with_text(statement: Statement, text: str) -> Statement:
 
 
 def _meaning(reads: Reads) -> Reads:
-    """All but what holds values."""
-    return msgspec.structs.replace(reads, calculations=())
+    """What it reads and writes. The rest may hold values, if only as aliases or as names that were tried."""
+    kept = {field: getattr(reads, field) for field in _WITHOUT_VALUES}
+    return Reads(**kept, lookups=tuple(sorted(set(map(last_name, reads.tables)))))
 
 
 def _is_idle(reads: Reads) -> bool:
