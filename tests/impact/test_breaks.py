@@ -238,3 +238,12 @@ def test_what_would_break_if_it_went(pr):
     assert column.dependents[0].name == model.dependents[0].name == "the model `dim_users`"
     assert str(column.last_read) == "2026-06-30"
     assert engine.of_removing("stg_users", "plan") == []
+
+
+def test_a_table_that_a_job_fills_cannot_become_a_view(pr):
+    pr.shop.model("fct_log", "select user_id from {stg_users}")
+    pr.shop.ran("insert into {fct_log} values (1)", by="etl")
+    pr.deploy()
+    for name in ("fct_log", "dim_users"):
+        pr.shop.entries[name]["config"]["materialized"] = "view"
+    assert pr.failures() == ["removed-model:fct_log"]

@@ -113,3 +113,23 @@ def test_a_base_for_another_target_cannot_tell_of_a_change(pr):
     pr.edit("dim_users", "select user_id from {stg_users}")
     (change,) = pr.result().cannot_tell
     assert (change.id, "--base" in change.remedy) == ("other-target:dim_users", True)
+
+
+def test_an_edit_of_productions_own_branch_is_named(pr):
+    entry = pr.shop.entries["dim_users"]
+    entry["raw_code"] += " {% if target.name == 'prod' %} limit 1 {% endif %}"
+    pr.deploy()
+    entry["raw_code"] = entry["raw_code"].replace("limit 1", "limit 2")
+    assert pr.notes() == ["changed-sql:dim_users"]
+
+
+def test_children_follow_a_model_that_moves_unless_they_spell_its_table(pr):
+    pr.shop.model("fct_plans", "select plan from {stg_users}")
+    pr.shop.entries["fct_plans"]["raw_code"] += " {{ env_var('X') }}"
+    pr.shop.model("fct_spelled", "select plan from db.staging.stg_users")
+    pr.deploy().shop.entries["stg_users"] |= {"alias": "people", "config": {"alias": "people"}}
+    for name in ("fct_plans", "dim_users"):
+        entry = pr.shop.entries[name]
+        entry["compiled_code"] = entry["compiled_code"].replace("stg_users", "people")
+    (change,) = pr.result().removals
+    assert (change.id, change.dependents) == ("removed-model:stg_users", ["the model `fct_spelled`"])

@@ -6,6 +6,7 @@ from typing import Any
 
 from usage_advisor.advice import doubt_words
 from usage_advisor.analysis.references import Reference, ReferenceKind, SqlReference
+from usage_advisor.history.actors import Actor
 from usage_advisor.impact.effects import Code, Effect, Fate, Obstacle
 from usage_advisor.impact.sql.faults import FaultKind
 from usage_advisor.rules import phrases
@@ -32,6 +33,7 @@ _FATES = {
     Fate.REQUOTED: "is now stored as `{new_name}`, which is another name to the warehouse",
     Fate.DISABLED: "was disabled",
     Fate.MADE_EPHEMERAL: "was made ephemeral",
+    Fate.MADE_A_VIEW: "was made a view, which takes no writes",
     Fate.OTHER_SCHEMA: "was moved to another schema",
     Fate.OTHER_DATABASE: "was moved to another database",
 }
@@ -120,19 +122,20 @@ def sentence(effect: Effect) -> str:
 
 
 def readers(effect: Effect) -> list[str]:
-    """What is defined comes first, since it must be mended; then those who ran most."""
-    queries = [
-        each for each in effect.dependents if isinstance(each, SqlReference) and not each.is_definition
-    ]
-    defined = [_named(each) for each in effect.dependents if each.kind is not ReferenceKind.QUERY]
-    days: Counter[str] = Counter()
-    for runs in filter(None, (query.runs for query in queries)):
-        for actor, ran in runs.actor_days:
-            days[actor.label] += ran
-    dashboards = {a.label for query in queries if query.runs for a in query.runs.actors if a.dashboard}
-    ordered = sorted(days, key=lambda label: (-days[label], label))
-    people = [label for label in ordered if label not in dashboards]
-    return [*sorted(set(defined)), *people[:5], *(label for label in ordered if label not in people[:5])]
+    """What is defined comes first, since it must be mended; then a few people, and then dashboards too."""
+    defined = {_named(each) for each in effect.dependents if each.kind is not ReferenceKind.QUERY}
+    days = _days_by_actor(effect)
+    busiest = sorted(days, key=lambda actor: (-days[actor], actor.label))
+    people = [actor for actor in busiest if not actor.dashboard][: _MOST_NAMED // 2]
+    return [*sorted(defined), *dict.fromkeys(actor.label for actor in (*people, *busiest))]
+
+
+def _days_by_actor(effect: Effect) -> Counter[Actor]:
+    days: Counter[Actor] = Counter()
+    for each in effect.dependents:
+        if isinstance(each, SqlReference) and each.runs and not each.is_definition:
+            days.update(dict(each.runs.actor_days))
+    return days
 
 
 def _named(dependent: Reference) -> str:

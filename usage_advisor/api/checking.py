@@ -34,10 +34,13 @@ def digest(*, out: PathLike, **options: Unpack[Keywords]) -> Path:
     """Write the file that `digest=` reads in place of the store. It has no value from any query."""
     from usage_advisor.digest.file import write_digest
     from usage_advisor.digest.making import make_digest
+    from usage_advisor.sql.cache import Resolver
 
     inputs, path = inputs_of(options), Path(out)
     if path.resolve() in {Path(each).resolve() for each in (inputs.store_path, *inputs.options.log)}:
         raise InputError(f"--out {path} would overwrite the history itself. Give another file.")
     analysis = analysed(inputs)
-    write_digest(make_digest(analysis.project_usage, analysis.live_warnings), path)
+    usage = analysis.project_usage
+    resolver = Resolver(usage.dialect, inputs.store_path.with_suffix(".cache"))  # only read
+    write_digest(make_digest(usage, analysis.live_warnings, resolver), path)
     return path

@@ -31,7 +31,7 @@ class _Stripped(NamedTuple):
     reads: Reads | None  # those of the original, if the statement no longer shows them
 
 
-def make_digest(usage: ProjectUsage, warnings: list[str]) -> Digest:
+def make_digest(usage: ProjectUsage, warnings: list[str], resolver: Resolver) -> Digest:
     if not (usage.project.nodes or usage.tables):
         raise InputError(
             "A digest needs the tables' names, to tell them from values. Pass --dbt or --catalog."
@@ -40,7 +40,7 @@ def make_digest(usage: ProjectUsage, warnings: list[str]) -> Digest:
     tables = {name: t for name, t in {**usage.tables, **usage.routines}.items() if t != from_dbt.get(name)}
     defined = {name: defining(name, table.definition) for name, table in tables.items() if table.definition}
     shapes = usage.history.shapes
-    stripped = _strip([*(shape.statement for shape in shapes), *defined.values()], usage)
+    stripped = _strip([*(shape.statement for shape in shapes), *defined.values()], usage, resolver)
     for name, each in zip(defined, stripped[len(shapes) :], strict=True):
         tables[name] = replace(tables[name], definition=each.statement.text)
     history = replace(usage.history, shapes=list(map(_with_statement, shapes, stripped)))
@@ -51,8 +51,7 @@ def _with_statement(shape: Shape, stripped: _Stripped) -> Shape:
     return replace(shape, statement=stripped.statement, reads=shape.reads or stripped.reads)
 
 
-def _strip(statements: Sequence[Statement], usage: ProjectUsage) -> list[_Stripped]:
-    resolver = Resolver(usage.dialect)
+def _strip(statements: Sequence[Statement], usage: ProjectUsage, resolver: Resolver) -> list[_Stripped]:
     originals = resolver.resolve(statements, usage.catalog)
     names = _names(usage, originals)
     masked = list(run_all(partial(masker, names, usage.dialect), statements, Masked()))

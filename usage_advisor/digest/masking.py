@@ -137,18 +137,18 @@ class _Mask:
 
     def _aliases_with_values(self) -> dict[str, str]:
         """A pivot names its columns after values. Those of a table or a view are its own."""
-        words = self._words
-        strings = [_plain(text) for index in range(len(words)) if (text := words.string(index))]
+        strings = map(_plain, filter(None, map(self._words.string, range(len(self._words)))))
         values = {text for text in strings if len(text) > 2 and not re.fullmatch(_UNIT, text)}
-        if not values or "CREATE" in words:
+        if not values or "CREATE" in self._words:
             return {}
-        has_pivot = "PIVOT" in words
-        places = (
-            at for at in range(len(words)) if words.is_name(at) and (has_pivot or words[at - 1] == "AS")
-        )
-        aliases = dict.fromkeys(words.tokens[at].text.lower() for at in places)
-        telling = (a for a in aliases if a not in self._names and not values.isdisjoint(_runs_of_words(a)))
+        telling = (name for name in self._own_names() if not values.isdisjoint(_runs_of_words(name)))
         return {alias: f"alias_{number}" for number, alias in enumerate(telling, 1)}
+
+    def _own_names(self) -> list[str]:
+        words, has_pivot = self._words, "PIVOT" in self._words
+        places = (at for at in filter(words.is_name, range(len(words))) if has_pivot or words[at - 1] == "AS")
+        names = dict.fromkeys(words.tokens[at].text.lower() for at in places)
+        return [name for name in names if name not in self._names]
 
 
 def _plain(text: str) -> str:

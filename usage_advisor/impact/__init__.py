@@ -8,4 +8,5 @@
 5. `judging` says what that does to the `dependents`: to `readers`, and to the `project_needs`.
    `blame` finds the change behind each fault.
 6. `sql/` binds one statement under both projects, in the workers.
+7. `unasked` is the other thing that `check` reports.
 """

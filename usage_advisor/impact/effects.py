@@ -44,6 +44,7 @@ class Fate(StrEnum):
     REQUOTED = auto()
     DISABLED = auto()
     MADE_EPHEMERAL = auto()
+    MADE_A_VIEW = auto()
     OTHER_SCHEMA = auto()
     OTHER_DATABASE = auto()
 

@@ -10,14 +10,14 @@ from usage_advisor.analysis.name_search import Text
 from usage_advisor.analysis.references import Reference, ReferenceKind, SqlReference
 from usage_advisor.impact.blame import Blame
 from usage_advisor.impact.dependents import Dependents, Needs, promises
-from usage_advisor.impact.effects import Code, Effect, Effects, Severity
+from usage_advisor.impact.effects import Code, Effect, Effects, Fate, Severity
 from usage_advisor.impact.project_needs import ProjectNeeds
 from usage_advisor.impact.propagation import Cause, Propagation, Unchecked
 from usage_advisor.impact.proposal import Draft, Proposal, table_of
 from usage_advisor.impact.readers import Readers
 from usage_advisor.impact.sql.relations import ROWS
 from usage_advisor.impact.tables import Production
-from usage_advisor.sql.reads import ANY
+from usage_advisor.sql.reads import ANY, Write, WriteKind
 
 
 class Judge:
@@ -68,7 +68,16 @@ class Judge:
     def _of_tables(self) -> Iterator[Effect]:
         for table in map(table_of, self._proposal.gone):
             yield self._blame.removed_model(table, list(self._needs(table)))
+        yield from map(self._of_new_view, filter(_becomes_a_view, self._proposal.drafts))
         yield from Readers(self._dependents, self._proposal, self._changes, self._blame).effects(self._needs)
+
+    def _of_new_view(self, draft: Draft) -> Effect:
+        """Nothing can write rows to it."""
+        write = Write(draft.table, WriteKind.ROWS)
+        hurt: list[Reference] = [
+            each for each in self._dependents.reading(draft.table) if write in each.reads.writes
+        ]
+        return Effect(Code.REMOVED_MODEL, Severity.BREAKS, draft.name, None, hurt, {"fate": Fate.MADE_A_VIEW})
 
     def _of_drafts(self) -> Iterator[Effect]:
         for draft, faults in self._changes.faults.items():
@@ -136,6 +145,10 @@ class Judge:
         for doubt in mismatch_doubts(self._usage) if changed else ():
             if doubt.reach is None or not changed.isdisjoint(doubt.reach):
                 yield Effect(Code.OTHER_BASE, Severity.CANNOT_TELL, doubt.subject, doubt=doubt)
+
+
+def _becomes_a_view(draft: Draft) -> bool:
+    return bool(draft.old and draft.old.is_stored and draft.node and draft.node.materialized == "view")
 
 
 def _as_dependent(draft: Draft) -> Reference:

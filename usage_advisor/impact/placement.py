@@ -42,6 +42,9 @@ class Placement:
             and not self._is_targets(old, new)
         ):
             return Departure(Fate.OTHER_DATABASE)
+        return self._requoting(old, new)
+
+    def _requoting(self, old: Node, new: Node) -> Departure | None:
         for before, after in zip(self._spelled(old), self._spelled(new), strict=False):
             if before != after and before.lower() == after.lower():
                 return Departure(Fate.REQUOTED, after)
@@ -52,7 +55,7 @@ class Placement:
         if was.name == now.name or old.kind is NodeKind.SOURCE:
             return was.name == now.name
         if old.id != new.id:  # renamed or given versions, and perhaps kept in place by an alias
-            return self._is_macro_kept("alias") and _wanted_alias(old) == _wanted_alias(new)
+            return self._is_macro_kept("alias") and wanted_alias(old) == wanted_alias(new)
         if self._has_changed("alias", old, new):
             return False
         has_cause = "alias" in self._project.naming_macros or bool(
@@ -104,7 +107,7 @@ def _database(node: Node) -> str | None:
     return TableName.of(node.table or "").database
 
 
-def _wanted_alias(node: Node) -> str:
+def wanted_alias(node: Node) -> str:
     return str(node.config.get("alias") or node.name).lower()
 
 

@@ -27,7 +27,7 @@ class ProjectNeeds:
         self._gone = {
             id for model in proposal.gone for id in model.ids if not changes.after.get(self._tables[id])
         }
-        self._bound: set[str] = set()  # the tests whose SQL has been
+        self._bound: set[str] = set()  # the names of the tests whose compiled SQL speaks for them
 
     def effects(self) -> Iterator[Effect]:
         if self._changes.differences or self._gone:
@@ -43,16 +43,21 @@ class ProjectNeeds:
         aliases = (name for name, table in self._proposal.moved.items() if table in tables)
         names, compiled = set(map(last_name, (*tables, *aliases))), []
         for test in self._project.data_tests:
-            difference = self._difference(test.node)
-            if difference and test.column in difference.lost:
-                if self._proposal.project:  # else it goes with its column
-                    table = self._tables[test.node or ""]
-                    yield self._blame.removed_column(table, test.column, [_named(test)])
-            elif test.node not in self._gone and Text(test.sql).spelled(names):
-                compiled.append(test)
-        statements = [Statement(test.sql, is_model=True) for test in compiled]
-        for test, rebound in zip(compiled, self._changes.rebind(statements), strict=True):
-            self._bound.update(() if rebound.problem else [test.name])
+            if not self._loses_its_column(test):
+                compiled += [test] if test.node not in self._gone and Text(test.sql).spelled(names) else []
+            elif self._proposal.project:  # else it goes with its column
+                yield self._blame.removed_column(self._tables[test.node or ""], test.column, [_named(test)])
+        yield from self._rebind(compiled)
+
+    def _loses_its_column(self, test: DataTest) -> bool:
+        difference = self._difference(test.node)
+        return difference is not None and test.column in difference.lost
+
+    def _rebind(self, tests: list[DataTest]) -> Iterator[Effect]:
+        statements = [Statement(test.sql, is_model=True) for test in tests]
+        for test, rebound in zip(tests, self._changes.rebind(statements), strict=True):
+            if not rebound.problem:
+                self._bound.add(test.name)
             yield from self._blame.effects(rebound.caused, [_named(test)])
 
     def _of_references(self) -> Iterator[Effect]:

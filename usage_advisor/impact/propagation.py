@@ -24,10 +24,8 @@ from usage_advisor.sql.reads import ANY, Column, Statement
 from usage_advisor.sql.workers import run_all
 
 _UNKNOWN = Rebound(Problem.UNRESOLVED)
-_AS_BEFORE = (
-    FaultKind.OTHER_COLUMN,
-    FaultKind.OTHER_TABLE,
-)  # no fault in SQL that was written for the change
+# No fault in SQL that was written with the change in mind.
+_AS_BEFORE = (FaultKind.OTHER_COLUMN, FaultKind.OTHER_TABLE)
 
 
 class Cause(NamedTuple):
@@ -118,37 +116,35 @@ class Propagation:
 
     def _differs_by_target(self, draft: Draft) -> bool:
         """Its source is unedited, and where it was compiled explains its new SQL."""
-        if Influence.WAREHOUSE in draft.influences and any(map(self._is_reshaped, draft.parents)):
+        if Influence.WAREHOUSE in draft.influences and not draft.parents.isdisjoint(self.differences):
             return False
-        has_same_parents = self._gone.isdisjoint(draft.parents)
+        has_same_parents = draft.old is not None and draft.parents.issuperset(
+            map(table_of, draft.old.parents)
+        )
         return has_same_parents and not draft.influences.isdisjoint({Influence.TARGET, Influence.WAREHOUSE})
-
-    def _is_reshaped(self, table: str) -> bool:
-        return table in self.differences
 
     def _settle_sql(
         self, draft: Draft, table: Relation | None, old: Rebound, new: Rebound, now: Relation
     ) -> None:
-        was = old.before
         if faults := list(_faults(draft, old, new)):
             self.faults[draft] = faults
-        if draft.old and table and hides_columns(was, now):
-            self.unchecked.append(
-                Unchecked(
-                    draft, Obstacle.UNKNOWN_COLUMNS, [n for n in table.names if not now.named(n)] or [ANY]
-                )
-            )
-        if draft.old and draft.sql and new is not old and not (faults or draft.influences):
-            self._note_edits(draft, was, now)
-        if draft.has_unseen_edit:
-            self.causes[draft.table, ROWS].add(Cause(Code.CHANGED_SQL, draft.name))
-        for slot in now.slots:
-            self._inherit((draft.table, slot.name), slot.term)
-        self._inherit((draft.table, ROWS), now.rows)
-        if table and any(fault.kind is FaultKind.NO_TABLE for fault in faults):
+        elif draft.old and new is not old and not draft.influences:
+            self._note_edits(draft, old.before, now)
+        self._inherit_causes(draft, now)
+        if not table or not (draft.old or draft.view):
+            self._publish(draft, now)
+        elif any(fault.kind is FaultKind.NO_TABLE for fault in faults):
             self._publish(draft, table)  # so that its children are not said to break for that too
         else:
-            self._publish(draft, as_built(table, was, now) if table and (draft.old or draft.view) else now)
+            self._note_hidden_columns(draft, table, old.before, now)
+            self._publish(draft, as_built(table, old.before, now))
+
+    def _note_hidden_columns(
+        self, draft: Draft, table: Relation, was: Relation | None, now: Relation
+    ) -> None:
+        if draft.old and hides_columns(was, now):
+            hidden = [name for name in table.names if not now.named(name)]
+            self.unchecked.append(Unchecked(draft, Obstacle.UNKNOWN_COLUMNS, hidden or [ANY]))
 
     def _note_edits(self, draft: Draft, was: Relation | None, now: Relation) -> None:
         rows = self.causes[draft.table, ROWS]
@@ -163,11 +159,13 @@ class Propagation:
             if (old := was.named(slot.name)) and old.term.digest != slot.term.digest and slot.name != ANY:
                 self.causes[draft.table, slot.name].add(Cause(Code.CHANGED_COLUMN, draft.name, slot.name))
 
-    def _inherit(self, part: Column, term: Term) -> None:
-        self.inputs[part] = term.inputs
-        for source in term.inputs:
-            if causes := self.causes.get(source):
-                self.causes[part] |= causes
+    def _inherit_causes(self, draft: Draft, now: Relation) -> None:
+        if draft.has_unseen_edit:
+            self.causes[draft.table, ROWS].add(Cause(Code.CHANGED_SQL, draft.name))
+        for column, term in ((ROWS, now.rows), *((slot.name, slot.term) for slot in now.slots)):
+            self.inputs[draft.table, column] = term.inputs
+            for causes in filter(None, map(self.causes.get, term.inputs)):
+                self.causes[draft.table, column] |= causes
 
     def _settle_unread(self, draft: Draft, table: Relation | None, obstacle: Problem | Obstacle) -> None:
         """A source, a Python model, or SQL that was not understood."""
@@ -200,11 +198,15 @@ class Propagation:
 
 
 def _faults(draft: Draft, old: Rebound, new: Rebound) -> Iterator[Fault]:
-    is_rewritten = new is not old and (new.before != old.before or not draft.old)
+    is_rewritten = new is not old and new.before != old.before
     yield from (fault for fault in new.caused if not (is_rewritten and fault.kind in _AS_BEFORE))
-    if new is not old and draft.is_edited and (old.before or not draft.old):
-        known = {(fault.kind, fault.name) for fault in old.standing}
-        yield from (f for f in new.standing if f.is_sure and (f.kind, f.name) not in known)
+    if draft.is_edited and (old.before or not draft.old):
+        yield from _new_mistakes(old, new)
+
+
+def _new_mistakes(old: Rebound, new: Rebound) -> Iterator[Fault]:
+    known = {(fault.kind, fault.name) for fault in old.standing}
+    return (fault for fault in new.standing if fault.is_sure and (fault.kind, fault.name) not in known)
 
 
 def _obstacle(draft: Draft, rebound: Rebound) -> Problem | Obstacle:
@@ -227,17 +229,11 @@ def _digests(terms: Iterable[Term]) -> set[str]:
 
 def _levels(drafts: dict[str, Draft]) -> Iterator[list[Draft]]:
     """Each has only parents from those before it. A cycle, which a spelled-out name can make, comes last."""
-    waiting = {table: (draft.parents & drafts.keys()) - {table} for table, draft in drafts.items()}
-    children = defaultdict(list)
-    for table, parents in waiting.items():
-        for parent in parents:
-            children[parent].append(table)
-    ready = [table for table, parents in waiting.items() if not parents]
-    while ready:
-        yield [drafts[table] for table in ready]
-        for table in ready:
-            del waiting[table]
-            for child in children[table]:
-                waiting[child].discard(table)
-        ready = list({child: None for table in ready for child in children[table] if not waiting[child]})
-    yield from ([drafts[table]] for table in waiting)
+    waiting = dict(drafts)
+    while ready := [
+        draft for table, draft in waiting.items() if waiting.keys().isdisjoint(draft.parents - {table})
+    ]:
+        yield ready
+        for draft in ready:
+            del waiting[draft.table]
+    yield from ([draft] for draft in waiting.values())

@@ -46,9 +46,8 @@ class Draft:
 
     @property
     def is_changed(self) -> bool:
-        return (
-            self.is_edited or self.sql is not None or self.columns is not None or self.table != self.old_table
-        )
+        is_given = self.sql is not None or self.columns is not None
+        return is_given or self.is_edited or self.has_unseen_edit or self.table != self.old_table
 
     @property
     def influences(self) -> frozenset[Influence]:

@@ -11,7 +11,7 @@ from usage_advisor.analysis.lineage import defining
 from usage_advisor.analysis.models import Model, by_id, make_models
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.impact.effects import Fate
-from usage_advisor.impact.placement import Placement
+from usage_advisor.impact.placement import Placement, wanted_alias
 from usage_advisor.impact.proposal import Departure, Draft, Proposal, table_of
 from usage_advisor.rules import phrases
 
@@ -31,25 +31,33 @@ class PullRequest:
 
     def proposal(self) -> Proposal:
         drafts = list(map(self._draft, self._models))
-        if uncompiled := sorted(draft.name for draft in drafts if _is_uncompiled(draft)):
+        if uncompiled := sorted(draft.name for draft in filter(_is_uncompiled, drafts)):
             raise InputError(
                 f"The manifest has no compiled SQL for {phrases.names(uncompiled)}. Run `dbt compile` first."
             )
-        taken, paired = {draft.table for draft in drafts}, set(self._old.values())
-        for old in (model for model in self._usage.models if model not in paired):
-            if table_of(old) in taken:
+        drafts += self._settle_the_absent()
+        moved = {new.table: table for new, table in self._tables.items() if new.table and new.table != table}
+        return Proposal(drafts, self._vacated(), moved, self._project)
+
+    def _settle_the_absent(self) -> list[Draft]:
+        """Production's models that the manifest lacks are gone, but for those that this returns."""
+        taken, paired, kept = set(self._tables.values()), set(self._old.values()), []
+        for old in self._usage.models:
+            if old in paired or table_of(old) in taken:
                 continue
-            if kept := self._kept(old):
-                drafts.append(kept)
+            if draft := self._kept(old):
+                kept.append(draft)
             else:
                 self._gone.setdefault(old, self._departure(old))
-        gone = {
+        return kept
+
+    def _vacated(self) -> dict[Model, Departure]:
+        taken = set(self._tables.values())
+        return {
             old: how
             for old, how in self._gone.items()
             if table_of(old) not in taken or how.fate is Fate.REQUOTED
         }
-        moved = {new.table: table for new, table in self._tables.items() if new.table and new.table != table}
-        return Proposal(drafts, gone, moved, self._project)
 
     def _pair_by_id(self) -> None:
         for new in self._models:
@@ -64,19 +72,21 @@ class PullRequest:
 
     def _pair_heirs(self) -> None:
         """A model under another id may take over a table, as a new version does through its alias."""
-        occupied = set(self._tables.values())
-        vacant = defaultdict(list)
-        for old in self._usage.models:
-            if old.table and old.table not in occupied and old.node.kind is not NodeKind.SOURCE:
-                for name in {last_name(old.table), str(old.node.config.get("alias") or old.name).lower()}:
-                    vacant[name].append(old)
-        for new in (model for model in self._models if model.table and model not in self._tables):
-            names = (last_name(new.table or ""), str(new.node.config.get("alias") or new.name).lower())
-            for old in (old for name in names for old in vacant[name] if old.node.id != new.node.id):
+        vacant = self._vacant_tables()
+        for new in [model for model in self._models if model.table and model not in self._tables]:
+            for old in (old for name in _aliases(new) for old in vacant[name] if old.node.id != new.node.id):
                 if departure := self._placement.departure(old.node, new.node):
                     self._gone.setdefault(old, departure)
                 else:
                     self._old[new], self._tables[new] = old, table_of(old)
+
+    def _vacant_tables(self) -> dict[str, list[Model]]:
+        occupied, vacant = set(self._tables.values()), defaultdict(list)
+        for old in self._usage.models:
+            if old.table and old.table not in occupied and old.node.kind is not NodeKind.SOURCE:
+                for name in _aliases(old):
+                    vacant[name].append(old)
+        return vacant
 
     def _place_the_rest(self) -> None:
         """Beside the models that have the same settings, and so share a schema in every target."""
@@ -96,8 +106,10 @@ class PullRequest:
             draft.old_sql, draft.columns = None, self._listed_columns(new, old)
             return draft
         draft.is_edited = not old or _is_edited(old.node, node)
-        if not draft.is_edited and old:
-            draft.parents.update(map(table_of, old.parents))  # it may spell out their tables
+        if old:  # it may spell out their tables, where dbt sees no `ref`
+            draft.parents.update(
+                table_of(each) for each in old.parents if set(each.ids).isdisjoint(node.parents)
+            )
         if node.compiled_sql:
             self._add_sql(draft, new, node.compiled_sql)
         return draft
@@ -138,6 +150,11 @@ class PullRequest:
         fresh = (new for new in self._models if new not in self._old and new.node.raw_sql)
         same = next((new for new in fresh if new.node.raw_sql.split() == old.node.raw_sql.split()), None)
         return Departure(Fate.RENAMED, same.name) if same else Departure(Fate.REMOVED)
+
+
+def _aliases(model: Model) -> list[str]:
+    """As this target has it, and as it was asked for."""
+    return sorted({last_name(model.table or ""), wanted_alias(model.node)})
 
 
 def _place(model: Model) -> tuple[object, ...]:

@@ -12,14 +12,13 @@ def as_listed(given: Relation, listed: Relation | None) -> Relation:
     """Production's table: its SQL's columns with the catalog's types, and any that only the catalog has."""
     if not listed:
         return given
-    known = {slot.name: slot for slot in listed.slots}
-    slots = [replace(s, type=known[s.name].type or s.type) if s.name in known else s for s in given.slots]
-    others = [slot for slot in listed.slots if not given.named(slot.name) and slot.name != ANY]
-    if given.is_open and not listed.is_open:
-        slots = [slot for slot in slots if slot.name != ANY]
-    relation = replace(given, slots=(*slots, *others))
-    names = {slot.term.digest: slot.name for slot in listed.slots}
-    return relation.with_keys([tuple(names.get(digest, "") for digest in key) for key in listed.keys])
+    types = {slot.name: slot.type for slot in listed.slots}
+    slots = [
+        replace(s, type=types.get(s.name) or s.type) for s in given.slots if s.name != ANY or listed.is_open
+    ]
+    shown = {ANY, *given.names}
+    others = [slot for slot in listed.slots if slot.name not in shown]
+    return replace(given, slots=(*slots, *others)).with_keys(listed.named_keys)
 
 
 def hides_columns(was: Relation | None, now: Relation) -> bool:
@@ -33,15 +32,11 @@ def as_built(table: Relation, was: Relation | None, now: Relation) -> Relation:
 
     A column keeps its digest whatever becomes of it, so that only the model that changes it is said to.
     """
-    slots = [
-        _carried(table.named(slot.name), was.named(slot.name) if was else None, slot) for slot in now.slots
-    ]
-    if now.is_open and not table.is_open and not hides_columns(was, now):
-        slots = [slot for slot in slots if slot.name != ANY]
+    is_open = table.is_open or hides_columns(was, now)
+    shown = (slot for slot in now.slots if slot.name != ANY or is_open)
+    slots = [_carried(table.named(slot.name), was.named(slot.name) if was else None, slot) for slot in shown]
     others = [slot for slot in table.slots if not now.named(slot.name) and _stays(slot.name, was, now)]
-    names = {slot.term.digest: slot.name for slot in now.slots}
-    keys = [tuple(names[digest] for digest in key) for key in now.keys if key <= names.keys()]
-    return replace(table, slots=(*slots, *others), is_exact=now.is_exact).with_keys(keys)
+    return replace(table, slots=(*slots, *others), is_exact=now.is_exact).with_keys(now.named_keys)
 
 
 def _stays(column: str, was: Relation | None, now: Relation) -> bool:

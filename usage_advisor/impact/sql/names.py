@@ -1,5 +1,6 @@
 """Names that find nothing, too much, or something else than they did."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -16,6 +17,7 @@ from usage_advisor.sql.reads import ANY, NO_COLUMNS, Columns
 
 # Under these a bare word is surely a column. In a function it may be a keyword, as in `dateadd(day, ...)`.
 _HOLDS_COLUMNS = (exp.Select, exp.Alias, exp.Predicate, exp.Where, exp.Group, exp.Cast, exp.Sum, exp.Count)
+_KEYWORD = re.compile(r"current_\w+|sysdate|user|level|all", re.IGNORECASE)
 
 
 def name_faults(node: exp.Expr, reading: Reading) -> Iterator[Fault]:
@@ -39,11 +41,7 @@ def what_it_found(name: str, node: exp.Expr, reading: Reading) -> Columns:
 def changed_names(node: exp.Expr, before: Reading, after: Reading) -> Iterator[Fault]:
     """Those that stand for something else."""
     if isinstance(node, exp.Table):
-        old, new = before.bindings.tables(node), after.bindings.tables(node)
-        if gone := [table for table in old if table in before.schema and table not in after.schema]:
-            yield Fault(FaultKind.NO_TABLE, gone[0], frozenset({(gone[0], ROWS)}))
-        elif other := [table for table in new if table not in old]:
-            yield Fault(FaultKind.OTHER_TABLE, other[0], frozenset({(other[0], ROWS)}))
+        yield from _changed_table(node, before, after)
     elif isinstance(node, exp.Column) and not is_star(node):
         yield from _changed_column(node, before, after)
     elif isinstance(node, exp.Join) and node.method == "NATURAL" and node.parent:
@@ -51,6 +49,14 @@ def changed_names(node: exp.Expr, before: Reading, after: Reading) -> Iterator[F
         was, now = shared_names(node, sources, before), shared_names(node, sources, after)
         for name in sorted(was ^ now):
             yield Fault(FaultKind.OTHER_COLUMN, name, named_inputs(name, sources, before, after))
+
+
+def _changed_table(node: exp.Table, before: Reading, after: Reading) -> Iterator[Fault]:
+    old, new = before.bindings.tables(node), after.bindings.tables(node)
+    if gone := [table for table in old if table in before.schema and table not in after.schema]:
+        yield Fault(FaultKind.NO_TABLE, gone[0], frozenset({(gone[0], ROWS)}))
+    elif other := [table for table in new if table not in old]:
+        yield Fault(FaultKind.OTHER_TABLE, other[0], frozenset({(other[0], ROWS)}))
 
 
 def passes_on_names(tree: exp.Expr, before: Reading, after: Reading) -> bool:
@@ -67,19 +73,17 @@ def _takes_names(node: exp.Expr, reading: Reading) -> bool:
     if is_star(node):
         return not isinstance(node.parent, exp.Select | exp.Column | exp.Count)
     if isinstance(node, exp.Column):
-        return any(
-            b.source and b.name == b.source.alias_or_name.lower() for b in reading.bindings.column(node)
-        )
+        return any(map(_is_whole_row, reading.bindings.column(node)))
     return isinstance(node, exp.Pivot | exp.Columns | exp.Returning) or bool(node.args.get("by_name"))
 
 
 def duplicates(result: Relation) -> Iterator[Fault]:
     """A table or a view cannot have two columns of one name."""
-    counts = Counter(slot.spelling or slot.name for slot in result.slots if slot.name not in ("", ANY))
-    by_name = Counter(result.names)
-    for name in sorted(name for name, count in by_name.items() if count > 1 and name not in ("", ANY)):
+    repeated = {name for name, count in Counter(result.names).items() if count > 1} - {"", ANY}
+    for name in sorted(repeated):
         slots = [slot for slot in result.slots if slot.name == name]
-        if any(slot.spelling is None or counts[slot.spelling] > 1 for slot in slots):
+        spellings = {slot.spelling for slot in slots}
+        if None in spellings or len(spellings) < len(slots):
             yield Fault(FaultKind.AMBIGUOUS, name, _inputs(slots), is_sure=True)
 
 
@@ -110,42 +114,50 @@ def _places(candidates: list[Bound]) -> list[int]:
 
 
 def _of_column(node: exp.Column, reading: Reading) -> Iterator[Fault]:
-    name, candidates = node.name.lower(), reading.bindings.column(node)
-    listed = [b for b in candidates if b.source and reading.source(b.source).named(b.name) and b.name != ANY]
+    candidates = reading.bindings.column(node)
+    listed = [bound for bound in candidates if _is_listed(bound, reading)]
     if len(listed) > 1:
-        slots = [
-            slot for b in listed if b.source for slot in reading.source(b.source).slots if slot.name == b.name
-        ]
-        is_local = all(b.source and b.source.parent_select is node.parent_select for b in listed)
-        yield Fault(FaultKind.AMBIGUOUS, name, _inputs(slots), is_sure=is_local and _is_plain(node))
+        yield _ambiguity(node, listed, reading)
     elif listed:
         yield from _of_slot(node, listed[0], reading)
     elif node.table and len(candidates) == 1 and isinstance(array := candidates[0].source, exp.Unnest):
         element = reading.source(array).slots[0]
         yield from _of_path(element.type, [candidates[0].name], element.term.inputs)
-    elif all(b.source and _lacks(b, reading) for b in candidates):
-        sources = sources_in(node.parent_select) if node.parent_select else []
-        are_exact = bool(sources) and all(reading.source(source).is_exact for source in sources)
-        is_pseudo = name.startswith("_") or "$" in name
-        yield Fault(FaultKind.NO_COLUMN, name, is_sure=are_exact and _is_plain(node) and not is_pseudo)
+    elif all(_lacks(bound, reading) for bound in candidates):
+        yield Fault(FaultKind.NO_COLUMN, node.name.lower(), is_sure=_is_surely_missing(node, reading))
+
+
+def _is_listed(bound: Bound, reading: Reading) -> bool:
+    return bool(bound.source and bound.name != ANY and reading.source(bound.source).named(bound.name))
+
+
+def _ambiguity(node: exp.Column, candidates: list[Bound], reading: Reading) -> Fault:
+    sources = [bound.source for bound in candidates if bound.source]
+    is_sure = _is_plain(node) and all(source.parent_select is node.parent_select for source in sources)
+    return Fault(
+        FaultKind.AMBIGUOUS, node.name.lower(), named_inputs(candidates[0].name, sources, reading), is_sure
+    )
+
+
+def _is_surely_missing(node: exp.Column, reading: Reading) -> bool:
+    sources = sources_in(node.parent_select) if node.parent_select else []
+    is_pseudo = node.name.startswith("_") or "$" in node.name
+    are_exact = bool(sources) and all(reading.source(source).is_exact for source in sources)
+    return are_exact and _is_plain(node) and not is_pseudo
 
 
 def _lacks(bound: Bound, reading: Reading) -> bool:
     """The resolver lets `t.a` pass, since its catalog may be stale."""
-    assert bound.source
-    is_whole_row = bound.name == bound.source.alias_or_name.lower()
-    return not is_whole_row and not reading.source(bound.source).is_open
+    return bound.source is not None and not (_is_whole_row(bound) or reading.source(bound.source).is_open)
+
+
+def _is_whole_row(bound: Bound) -> bool:
+    return bound.source is not None and bound.name == bound.source.alias_or_name.lower()
 
 
 def _is_plain(node: exp.Column) -> bool:
-    is_keyword = node.name.lower().startswith("current_") or node.name.lower() in (
-        "sysdate",
-        "user",
-        "level",
-        "all",
-    )
     is_reshaped = node.find_ancestor(exp.Lambda, exp.Pivot, exp.MatchRecognize, exp.Order)
-    return isinstance(node.parent, _HOLDS_COLUMNS) and not is_keyword and not is_reshaped
+    return isinstance(node.parent, _HOLDS_COLUMNS) and not (_KEYWORD.fullmatch(node.name) or is_reshaped)
 
 
 def _of_slot(node: exp.Column, bound: Bound, reading: Reading) -> Iterator[Fault]:

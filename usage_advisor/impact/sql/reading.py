@@ -70,12 +70,7 @@ class Reading:
 
     def _combined(self, node: exp.SetOperation) -> Relation:
         branches = [self.relation(branch) for branch in branches_of(node)]
-        if node.args.get("by_name"):
-            names = dict.fromkeys(name for branch in branches for name in branch.names)
-            columns = [[slot for branch in branches if (slot := branch.named(name))] for name in names]
-        else:
-            width = len(branches[0].slots)
-            columns = [[slot for b in branches for slot in b.slots[at : at + 1]] for at in range(width)]
+        columns = _by_name(branches) if node.args.get("by_name") else _by_position(branches)
         label = f"{node.key} {bool(node.args.get('distinct'))}"
         return Relation(
             tuple(map(_merged, columns)),
@@ -223,6 +218,16 @@ def path_of(column: exp.Column, bound: Bound) -> list[str]:
 
 def _field(holder: DataType | None, name: str) -> DataType | None:
     return dict(holder.fields).get(name) if holder else None
+
+
+def _by_name(branches: list[Relation]) -> list[list[Slot]]:
+    names = dict.fromkeys(name for branch in branches for name in branch.names)
+    return [[slot for branch in branches if (slot := branch.named(name))] for name in names]
+
+
+def _by_position(branches: list[Relation]) -> list[list[Slot]]:
+    places = range(len(branches[0].slots))
+    return [[slot for branch in branches for slot in branch.slots[at : at + 1]] for at in places]
 
 
 def _merged(slots: list[Slot]) -> Slot:

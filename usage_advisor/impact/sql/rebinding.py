@@ -114,28 +114,40 @@ def _bind(
 
 def _compare(trees: list[exp.Expr], before: Reading, after: Reading, is_model: bool) -> Rebound:
     built = _stored_query(trees, is_model)
-    was, now = (reading.relation(built) if built else None for reading in (before, after))
-    caused: list[Fault] = []
-    standing: list[Fault] = []
+    was, now = (before.relation(built), after.relation(built)) if built else (None, None)
+    found = _Comparison(before, after)
+    for tree in trees:
+        for node in tree.walk():
+            if not isinstance(node, _PLAIN):
+                found.add(node)
+    if was and now:
+        found.caused += found.new_among(duplicates(now), duplicates(was))
+    heeds_names = any(passes_on_names(tree, before, after) for tree in trees)
+    caused, standing = tuple(dict.fromkeys(found.caused)), tuple(dict.fromkeys(found.standing))
+    return Rebound(None, caused, standing, was, now, heeds_names)
 
-    def sort(old: Iterator[Fault], new: Iterator[Fault]) -> Iterator[Fault]:
-        """Notes the standing ones, and gives the others."""
-        faults = list(new)
-        known = {(fault.kind, fault.name) for fault in old} if faults else set()
-        standing.extend(fault for fault in faults if (fault.kind, fault.name) in known)
-        return (fault for fault in faults if (fault.kind, fault.name) not in known)
 
-    for node in (node for tree in trees for node in tree.walk() if not isinstance(node, _PLAIN)):
-        for fault in sort(_faults(node, before), _faults(node, after)):
+class _Comparison:
+    def __init__(self, before: Reading, after: Reading):
+        self._before, self._after = before, after
+        self.caused: list[Fault] = []
+        self.standing: list[Fault] = []
+
+    def add(self, node: exp.Expr) -> None:
+        before, after = self._before, self._after
+        for fault in self.new_among(_faults(node, after), _faults(node, before)):
             is_missing = fault.kind is FaultKind.NO_COLUMN
-            caused.append(
+            self.caused.append(
                 replace(fault, inputs=what_it_found(fault.name, node, before)) if is_missing else fault
             )
-        caused += (*changed_names(node, before, after), *changed_positions(node, before, after))
-    if was and now:
-        caused += sort(duplicates(was), duplicates(now))
-    heeds = any(passes_on_names(tree, before, after) for tree in trees)
-    return Rebound(None, tuple(dict.fromkeys(caused)), tuple(dict.fromkeys(standing)), was, now, heeds)
+        self.caused += (*changed_names(node, before, after), *changed_positions(node, before, after))
+
+    def new_among(self, after: Iterator[Fault], before: Iterator[Fault]) -> list[Fault]:
+        """It notes the others as standing."""
+        faults = list(after)
+        known = {(fault.kind, fault.name) for fault in before} if faults else set()
+        self.standing += (fault for fault in faults if (fault.kind, fault.name) in known)
+        return [fault for fault in faults if (fault.kind, fault.name) not in known]
 
 
 def _faults(node: exp.Expr, reading: Reading) -> Iterator[Fault]:

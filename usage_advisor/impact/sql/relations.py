@@ -65,6 +65,12 @@ class Relation(Struct, frozen=True, array_like=True):
     def rows(self) -> Term:
         return Term.of("rows", self.grain, *sorted(self.filters, key=lambda term: term.digest))
 
+    @property
+    def named_keys(self) -> list[tuple[str, ...]]:
+        """Those whose columns it has."""
+        names = {slot.term.digest: slot.name for slot in self.slots}
+        return [tuple(names[digest] for digest in key) for key in self.keys if key <= names.keys()]
+
     def named(self, name: str) -> Slot | None:
         return next((slot for slot in self.slots if slot.name == name), None)
 

@@ -140,6 +140,11 @@ def _wanted(value: exp.Expr, use: exp.Expr, found: DataType, reading: Reading) -
         return _wanted_in_sum(use.expression if is_first else use.this, use, found, reading)
     if isinstance(use, _TAKE_TRUTHS) or (is_first and _is_condition(use)):
         return _BOOLEAN
+    return _wanted_by_function(value, use, found)
+
+
+def _wanted_by_function(value: exp.Expr, use: exp.Expr, found: DataType) -> frozenset[Family] | None:
+    is_first = value.arg_key == "this"
     if isinstance(use, (*_TAKE_TWO_TIMES, exp.Extract)) and value.arg_key in ("this", "expression"):
         return TEMPORAL
     if isinstance(use, exp.Unnest | exp.Explode) and found.family not in NESTED:
