@@ -55,7 +55,7 @@ def write_digest(digest: Digest, path: Path) -> int:
         place(actor)
     history = replace(digest.history, shapes=shapes, actors=list(actors))
     document = {_MARK: FORMAT, "statements": list(statements), "digest": replace(digest, history=history)}
-    content = msgspec.json.encode(document, order="deterministic")
+    content = msgspec.json.encode(document)  # unsorted, since the order of columns matters
     content = content if path.suffix == ".json" else gzip.compress(content, mtime=0)
     write_atomically(path, content)
     return len(content)
