@@ -13,6 +13,7 @@ from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 from urllib.request import urlopen
 
+import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import sqlglot
@@ -156,7 +157,10 @@ class BigQueryDouble:
                 return _FAULTS[fault]
         if "JOBS" in request["query"] and self.estimate > int(request.get("maximumBytesBilled", 1 << 62)):
             return _FAULTS["cap"]
-        self.results.append(self.db.sql(_for_duckdb(request)).to_arrow_table())
+        try:
+            self.results.append(self.db.sql(_for_duckdb(request)).to_arrow_table())
+        except duckdb.Error as error:
+            return _error(400, "invalidQuery", str(error))
         return self._page(len(self.results) - 1, 0)
 
     def _entries(self, request):

@@ -13,6 +13,12 @@ from usage_advisor.history.folding import chunks, fold, script
 
 # Format 1 kept its notices as sentences. These are the codes of those that outlast a sync, by their start.
 _LASTING = {"Costs are": "no-costs", "Only the SQL": "no-access-history", "Some extract": "no-job-sources"}
+_HIDING_READERS = {
+    "Other accounts": "no-shares",
+    "Subscribers": "no-shares",
+    "Functions, streams": "no-dependencies",
+    "The last sync": "unfinished",
+}
 _ROWS_AT_ONCE = 10_000
 
 # Every sample and every sender, as the rows of a log.
@@ -74,5 +80,11 @@ def old_catalog(document: str) -> tuple[dict[str, Table], list[Notice]]:
 
 
 def _notice(text: str) -> Notice:
-    code = next((code for start, code in _LASTING.items() if text.startswith(start)), None)
-    return Notice(code or "earlier", text, lasts=code is not None)
+    for start, code in _LASTING.items():
+        if text.startswith(start):
+            return Notice(code, text, lasts=True)
+    for start, code in _HIDING_READERS.items():
+        if text.startswith(start):
+            loss, _, remedy = text.partition(". ")
+            return Notice(code, f"{loss}.", remedy, hides_readers=True)
+    return Notice("earlier", text)

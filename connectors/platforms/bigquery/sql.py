@@ -135,7 +135,7 @@ SHARES = "select distinct schema_name from {views}.SCHEMATA_LINKS"
 
 # Besides its text, the columns that we read of a job take some 1,000 bytes.
 VOLUME = """
-select count(*) as queries, coalesce(sum(byte_length(query)), 0) + 1000 * count(*) as job_bytes
+select count(*) as queries, coalesce(sum(length(query)), 0) + 1000 * count(*) as job_bytes
 from {views}.JOBS
 where creation_time >= @since
     and not exists (select 1 from unnest(labels) as label where label.value = @tag)"""
