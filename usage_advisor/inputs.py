@@ -159,7 +159,7 @@ class Inputs:
 
     @property
     def bi_sites(self) -> list[Site]:
-        return bi_tools.sites(self.config.bi, self.folder, self.project)
+        return bi_tools.sites(self.config.bi, self.folder, self.project if self.is_compiled else Project())
 
     @cached_property
     def bi(self) -> list[bi_tools.Source]:

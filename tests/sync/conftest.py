@@ -45,7 +45,9 @@ def demo(tmp_path_factory):
 def project(demo, tmp_path, monkeypatch):
     """The demo's dbt project as the working folder, out of reach of the tester's own settings."""
     folder = shutil.copytree(
-        demo.project, tmp_path / "project", ignore=shutil.ignore_patterns("*.parquet", "seeds")
+        demo.project,
+        tmp_path / "project",
+        ignore=shutil.ignore_patterns("*.parquet", "seeds", "advisor.toml"),
     )
     monkeypatch.chdir(folder)
     monkeypatch.setenv("HOME", str(tmp_path))
