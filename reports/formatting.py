@@ -9,7 +9,6 @@ from reports.document import (
     Advice,
     DemandShare,
     Evidence,
-    JoinUsage,
     Reader,
     Summary,
     Trust,
@@ -148,8 +147,8 @@ def through_or_role(reading: Reading) -> str:
     return through(reading) if reading.role == "reads" else f"{through(reading)}: {ROLES[reading.role]}"
 
 
-def join_keys(join: JoinUsage) -> str:
-    return ", ".join(left if left == right else f"{left} = {right}" for left, right in join.on)
+def join_keys(on: list[tuple[str, str]]) -> str:
+    return ", ".join(left if left == right else f"{left} = {right}" for left, right in on)
 
 
 def names(found: list[str]) -> str:

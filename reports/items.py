@@ -14,6 +14,7 @@ class Item:
     rank: int
     title: str
     members: list[Recommendation]
+    is_alternative: bool = False  # to a better item, which names it, so that no list shows both
 
     @property
     def first(self) -> Recommendation:
@@ -22,6 +23,10 @@ class Item:
     @property
     def is_group(self) -> bool:
         return len(self.members) > 1
+
+    @property
+    def is_listed(self) -> bool:
+        return not (self.is_alternative or self.first.is_trivial)
 
     @property
     def category(self) -> Category:
@@ -100,19 +105,29 @@ class Item:
 
 
 def items_of(advice: Advice) -> list[Item]:
-    """In rank order, trivia included."""
-    titles = {group.id: group.title for group in advice.groups}
+    """In rank order, and then those that are not listed."""
+    titles, alternatives = {group.id: group.title for group in advice.groups}, _alternatives(advice)
     members: dict[str, list[Recommendation]] = defaultdict(list)
-    for recommendation in sorted(advice.recommendations, key=lambda each: each.is_trivial):
-        members[recommendation.group or recommendation.id].append(recommendation)
+    for each in sorted(advice.recommendations, key=lambda each: each.is_trivial or each.id in alternatives):
+        members[each.group or each.id].append(each)
     return [
-        Item(id, rank, titles.get(id, found[0].title), found)
+        Item(id, rank, titles.get(id, found[0].title), found, id in alternatives)
         for rank, (id, found) in enumerate(members.items(), 1)
     ]
 
 
+def _alternatives(advice: Advice) -> set[str]:
+    planned, seen = {step.id for step in advice.plan}, set[str]()
+    passed_over: set[str] = set()
+    for each in advice.recommendations:
+        seen.add(each.id)
+        if each.id not in passed_over and not each.group:
+            passed_over.update(id for id in each.alternatives if id not in seen and id not in planned)
+    return passed_over
+
+
 def worthwhile(advice: Advice) -> list[Item]:
-    return [item for item in items_of(advice) if not item.first.is_trivial]
+    return [item for item in items_of(advice) if item.is_listed]
 
 
 def trivia(advice: Advice) -> str:
@@ -145,6 +160,6 @@ def savings(advice: Advice) -> str:
 
 def _columns(recommendation: Recommendation) -> list[str]:
     already_named = set(formatting.NAME.findall(recommendation.title + recommendation.why))
-    if already_named.issuperset(recommendation.columns):
+    if recommendation.mart or already_named.issuperset(recommendation.columns):  # its tree has them
         return []
     return [f"Columns: {formatting.names(recommendation.columns)}."]

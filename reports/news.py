@@ -73,7 +73,7 @@ def _of_deprecation(deprecation: Deprecation, is_advised: bool) -> News:
 def _of_open_items(items: list[Item], since: SinceLastWeek) -> Iterator[News]:
     new, growth = set(since.new), {each.id: each.detail for each in since.growth}
     for item in items:
-        if item.first.is_trivial:
+        if not item.is_listed:
             continue
         joined = sum(member.id in new for member in item.members)
         details = [growth[member.id] for member in item.members if member.id in growth]

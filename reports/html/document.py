@@ -102,6 +102,8 @@ class Item(BaseModel):
     title: str
     why: str
     confidence: Confidence
+    is_listed: bool
+    is_alternative: bool
     doubts: list[str]
     owners: list[str]
     savings: float

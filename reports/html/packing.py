@@ -103,7 +103,7 @@ class _Packer:
         return document.Join(
             left=join.left,
             right=join.right,
-            keys=formatting.join_keys(join),
+            keys=formatting.join_keys(join.on),
             many_to_one=join.many_to_one,
             asks=join.asks,
             bi_asks=join.bi_asks,
@@ -126,6 +126,8 @@ class _Packer:
             title=item.title,
             why=item.why,
             confidence=item.confidence,
+            is_listed=item.is_listed,
+            is_alternative=item.is_alternative,
             doubts=item.doubts,
             owners=item.owners,
             savings=item.savings,

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from reports import doubts, formatting, items
 from reports.document import Advice, Summary, Usage
 from reports.items import Item
-from reports.text import tables
+from reports.text import marts, tables
 from reports.text.usage import Section
 
 # Underscores inside a word open nothing, and stay as they are for the sake of the raw text.
@@ -88,6 +88,9 @@ def _item(item: Item, summary: Summary) -> Iterator[str]:
     members = item.members if item.is_group else []
     parts = [" ".join([f"{member.title}.", member.why, *item.particulars(member)]) for member in members]
     yield bullets([*parts, *item.caveats()])
+    if (mart := item.first.mart) and not item.is_group:
+        yield _fenced(marts.tree(mart), "text")
+        yield from ("<details><summary>The model's SQL</summary>", _fenced(mart.sql, "sql"), "</details>")
     if statements := [member.statement for member in item.members if member.statement]:
         yield _fenced("\n".join(statements), "sql")
 

@@ -10,7 +10,7 @@ from rich.text import Text
 from reports import doubts, formatting, items
 from reports.document import Advice, Summary, Usage
 from reports.items import Item
-from reports.text import tables
+from reports.text import marts, tables
 from reports.text.usage import Section
 
 TOP = 5  # recommendations and plan steps in the default view
@@ -149,6 +149,8 @@ def _item(screen: Screen, item: Item, summary: Summary, whole: bool) -> None:
         for sentence in item.caveats():
             screen.say(sentence, lead=INDENT)
     if whole:
+        if item.first.mart and not item.is_group:
+            screen.verbatim(marts.tree(item.first.mart), "cyan")
         for statement in filter(None, (member.statement for member in item.members)):
             screen.verbatim(statement, "cyan")
         screen.say(item.first.rank_reason, "dim", INDENT)
@@ -165,7 +167,7 @@ def _members(screen: Screen, item: Item, whole: bool) -> None:
 
 
 def _left_out(advice: Advice) -> list[str]:
-    rest = Counter(item.category for item in items.items_of(advice)[TOP:])
+    rest = Counter(item.category for item in items.items_of(advice)[TOP:] if not item.is_alternative)
     by_category = ", ".join(f"{number} to {category}" for category, number in rest.items())
     unread = sum(group.queries for group in advice.trust.not_understood)
     steps = len(advice.plan[TOP:])

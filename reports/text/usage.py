@@ -46,7 +46,7 @@ def _model(model: ModelUsage, usage: Usage) -> Section:
     joins = Table(
         "joined_to on asks people",
         [
-            [j.right if j.left == model.name else j.left, formatting.join_keys(j), j.asks, j.people]
+            [j.right if j.left == model.name else j.left, formatting.join_keys(j.on), j.asks, j.people]
             for j in model.joins
         ],
     )

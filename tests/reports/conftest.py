@@ -43,13 +43,19 @@ def slack():
         server.shutdown()
 
 
+def program(*names):
+    """A test that needs a browser skips without it, but not in CI."""
+    path = next(filter(None, map(shutil.which, names)), None)
+    if not path:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{names[0]} is not on PATH")
+    return path
+
+
 @pytest.fixture(scope="module")
 def browser():
     from playwright.sync_api import sync_playwright
 
-    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    if not path:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("Chromium is not on PATH")
+    path = program("chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=["--host-resolver-rules=MAP * ~NOTFOUND"])
 
@@ -68,6 +74,8 @@ def visit(browser, tmp_path):
         page.on("request", lambda request: request.url == path.as_uri() or faults.append(request.url))
         page.goto(path.as_uri() + fragment)
         pages.append(page)
+        if options.get("java_script_enabled", True):
+            page.wait_for_selector("html[data-section]")
         return page
 
     yield open_page

@@ -31,8 +31,10 @@ from reports.document import (
     Week,
     Window,
 )
-from reports.document.advice import Group
+from reports.document.advice import Group, MartDesign, MartJoin
 from reports.document.follow import Closed, Growth
+from reports.document.report import Audience, RuleManual
+from reports.document.usage import ColumnName, ColumnRead, Dependent, OutsideTable, Reading
 
 END = date(2026, 12, 28)
 NAMES = [
@@ -46,7 +48,7 @@ NAMES = [
 ]
 
 
-def report(models=7, columns=6, recommendations=8, suffix=""):
+def report(models=7, columns=6, recommendations=8, readers=12, suffix=""):
     """A report with something in every field. `suffix` ends every name that a user could choose."""
     rng = random.Random(1)
     names = [(NAMES[n] if n < len(NAMES) else f"{NAMES[n % 7]}_{n}") + suffix for n in range(models)]
@@ -129,7 +131,7 @@ def report(models=7, columns=6, recommendations=8, suffix=""):
     advised = [recommendation(n) for n in range(recommendations)]
     joins = [[join(name, names[(n + step) % models]) for step in (1, 2)] for n, name in enumerate(names)]
     ranked = sorted((j for pair in joins for j in pair), key=lambda j: -j.asks)
-    return Report(
+    plain = Report(
         advice=Advice(
             project="acme" + suffix,
             window=Window(start=END - timedelta(89), end=END, days_with_data=88),
@@ -142,7 +144,7 @@ def report(models=7, columns=6, recommendations=8, suffix=""):
                 asks=5210,
                 people=23,
                 models=models,
-                monthly_savings=123.0,
+                monthly_savings=sum(item.impact.monthly_savings or 0 for item in advised),
             ),
             plan=[
                 PlanStep(id=r.id, title=r.title, mart_coverage_after=after)
@@ -227,6 +229,76 @@ def report(models=7, columns=6, recommendations=8, suffix=""):
             ],
         ),
     )
+    return with_readers(plain, readers, suffix)
+
+
+def with_readers(report, number, suffix):
+    """Who reads what, and through which dashboard; column lineage; owners, and an exposure."""
+    rng, by_name = random.Random(2), {model.name: model for model in report.models}
+
+    def reading(n, columns=()):
+        last, is_bi = END - timedelta(rng.randrange(60)), n % 3 == 0
+        reads = [ColumnRead(column.name, rng.randrange(1, 90), last) for column in columns]
+        return Reading(
+            name=f"analyst_{n}{suffix}",
+            kind="bi" if is_bi else "person",
+            is_person=True,
+            tool=f"looker{suffix}" if is_bi else None,
+            dashboard=f"Pipeline {n % 200}{suffix}" if is_bi else None,
+            asks=rng.randrange(90, 200),
+            last_read=last,
+            columns=reads,
+        )
+
+    def crowd(size, columns=()):
+        chosen = rng.sample(range(number), min(size, number))
+        return [reading(n, rng.sample(columns, min(len(columns), 6))) for n in chosen]
+
+    for place, model in enumerate(report.models):
+        model.readings = crowd(max(10, 1000 // (place + 1)), [c for c in model.columns if c.status == "live"])
+        model.owners = [f"team_{place % 20}{suffix}"]
+        for parent in map(by_name.get, model.parents[:1]):
+            for column, source in zip(model.columns, parent.columns, strict=True):
+                column.sources = [ColumnName(parent.name, source.name)]
+    for join in report.joins:
+        join.readings = crowd(4)
+    for item in report.advice.recommendations:
+        item.owners = by_name[item.model].owners
+        cut = Audience(removes={item.model: item.columns}, bystanders=crowd(1))
+        report.audiences[item.id] = cut if item.category == "prune" else Audience(readers=crowd(14))
+    first = report.models[0]
+    first.dependents = [
+        Dependent(
+            kind="exposure", name=f"Board pack{suffix}", owners=[f"cfo{suffix}"], url=f"javascript:{suffix}"
+        ),
+        Dependent(kind="field", name=f"orders.total{suffix}", tool="looker", columns=[first.columns[0].name]),
+    ]
+    report.outside_dbt = [
+        OutsideTable(name=f"db.legacy.server_fact{suffix}", evidence=first.evidence, readings=crowd(3))
+    ]
+    report.rules = [RuleManual(name="prune-columns", text="Drop what nothing needs.\n\nFires for `columns`.")]
+    report.arguments = ["--log", f"log{suffix}.csv"]
+    return report
+
+
+def with_mart(report, suffix=""):
+    """The same, with a design for its first recommendation, to which the fourth is an alternative."""
+    best, other = report.advice.recommendations[0], report.advice.recommendations[3]
+    best.alternatives, other.alternatives = [other.id], [best.id]
+    del report.advice.plan[1:]
+    accounts, users = report.models[1].name, report.models[4].name
+    joins = [
+        MartJoin(
+            role="account", model=accounts, on=[("account_id", "account_id")], columns=[f"region{suffix}"]
+        ),
+        MartJoin(
+            role="owner", model=users, parent="account", on=[("owner_id", "user_id")], columns=["email"]
+        ),
+    ]
+    best.mart = MartDesign(
+        name="dim_contacts_0", bases=[best.model], columns=["id"], joins=joins, sql="select 1"
+    )
+    return report
 
 
 def with_doubts(report, views=5, suffix=""):

@@ -61,6 +61,15 @@ def test_one_cause_is_one_item_and_trivia_is_summed_up(shown, format):
     assert "1 small item: 1 of the rule promote-model" in out and advice.recommendations[-1].id not in out
 
 
+@pytest.mark.parametrize("format", ["table", "markdown"])
+def test_a_designed_mart_is_a_tree_and_its_alternative_is_only_named(shown, format):
+    advice = documents.with_mart(documents.report()).advice
+    out = shown(advice, format, show_all=True)
+    assert "  +- dim_accounts, on account_id: region\n" in out
+    assert "     +- dim_users, on owner_id = user_id: email\n" in out
+    assert advice.recommendations[3].id in out and "dim_contacts_3" not in out
+
+
 def test_the_short_view_gives_only_the_step_that_frees_the_most(shown):
     plain = shown(documents.report().advice)
     out = shown(documents.with_doubts(documents.report(), views=50).advice)

@@ -79,7 +79,8 @@ export function findColumn(model, name) {
 /** An exposure has no tool. @param {string | null} tool @param {string} name */
 export function dashboardOf(tool, name) {
   const href = address("dashboard", tool ?? "dbt", name);
-  const found = dashboards.get(href) ?? { ...blank(name, tool ? "dashboard" : "exposure", href), tool };
+  const title = /^\d+$/.test(name) ? `Dashboard ${name}` : name; // the log may give only its number
+  const found = dashboards.get(href) ?? { ...blank(title, tool ? "dashboard" : "exposure", href), tool };
   dashboards.set(href, found);
   return found;
 }

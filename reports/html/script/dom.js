@@ -45,7 +45,8 @@ export function byId(id) {
 /** @template {Element} Made @param {Made} element @param {Attributes} attributes */
 function withAttributes(element, attributes) {
   for (const [name, value] of Object.entries(attributes)) {
-    if (value || value === 0) element.setAttribute(name, value === true ? "" : String(value));
+    if (value !== false && value !== null && value !== undefined)
+      element.setAttribute(name, value === true ? "" : String(value));
   }
   return element;
 }

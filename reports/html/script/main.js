@@ -3,6 +3,7 @@
 import { chosen } from "./address.js";
 import { byId, fill } from "./dom.js";
 import { prepareSearch, search } from "./pages/search.js";
+import { addContents } from "./parts/contents.js";
 import { currentPage } from "./routes.js";
 
 const reportTitle = document.title;
@@ -11,7 +12,7 @@ const root = document.documentElement;
 
 function show() {
   const { section, content } = currentPage();
-  fill(byId("view"), content);
+  addContents(fill(byId("view"), content));
   root.dataset.section = section;
   for (const link of document.querySelectorAll("header nav a")) {
     link.ariaCurrent = link.getAttribute("href") === `#${section}` ? "page" : null;

@@ -51,7 +51,7 @@ export const columnNode = remembered((column) => ({
 /** @type {(dashboard: Reader) => GraphNode} */
 export const dashboardNode = remembered((dashboard) => ({
   name: dashboard.name,
-  note: dashboard.tool ? `${dashboard.tool} dashboard` : "exposure",
+  note: dashboard.tool ?? "exposure",
   href: dashboard.href,
   style: "dashboard",
   asks: 0,

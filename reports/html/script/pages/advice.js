@@ -53,7 +53,7 @@ function textOf({ advice }) {
 function results(rows, redraw) {
   if (CLOSED.includes(chosen("state"))) return workList(rows);
   const open = rows.filter((row) => "members" in row);
-  const worthwhile = open.filter((item) => !item.members[0].advice.is_trivial);
+  const worthwhile = open.filter((item) => item.is_listed);
   const shown = chosen("small") || chosen("q") ? open : worthwhile;
   if (chosen("order") === "savings") shown.sort((a, b) => b.savings - a.savings);
   const savings = sum(shown, (item) => item.savings);
@@ -83,12 +83,13 @@ function results(rows, redraw) {
 
 /** @param {number} hidden @param {() => void} redraw */
 function trivia(hidden, redraw) {
-  const button = h("button", {}, `Show ${count(hidden, "small item")}`);
+  const button = h("button", {}, `Show ${count(hidden, "more item")}`);
   button.onclick = () => {
     choose("small", "shown");
     redraw();
   };
-  return [note("Of all the advice, these are worth too little to list: ", prose(data.trivia)), button];
+  const small = data.trivia && [" In all, there are ", prose(data.trivia)];
+  return [note("Alternatives to other items, and items that are worth little, are left out.", small), button];
 }
 
 export function newsPage() {

@@ -112,9 +112,10 @@ function proof(members) {
       ? [joined(columns.map((column) => columnLink(model, column))), " of ", named(model)]
       : named(model),
   );
-  const checked =
-    `In ${count(data.history_days, "day")} of log, no consumer named what goes or took it through \`*\`, ` +
-    "but for what other cuts remove. Nothing that stays is built from it, and no test, key or hook that stays needs it.";
+  const isWaiting = members.some(({ advice }) => advice.requires.length);
+  const checked = `In ${count(data.history_days, "day")} of log, no consumer named what goes or took it through \`*\`.
+    Nothing that stays is built from it, and no key, hook or other model's test needs it.
+    ${isWaiting ? "It is still used by what other cuts remove, so those come first." : ""}`;
   const others = readerTable(
     "others",
     members.flatMap((member) => readings(member.bystanders)),

@@ -38,7 +38,7 @@ export function dashboardPage(tool, name) {
   const content = dashboard.saved?.content;
   const url = content?.url?.match(/^https?:\/\/.*/)?.[0];
   return [
-    heading([link("#dashboards", "Dashboards"), dashboard.tool ?? "dbt exposure"], name),
+    heading([link("#dashboards", "Dashboards"), dashboard.tool ?? "dbt exposure"], dashboard.name),
     totals(dashboard),
     facts({
       Owners: ownerLinks(content?.owners ?? []),

@@ -33,7 +33,8 @@ export function readerLink(name) {
 
 /** @param {string | null} tool @param {string} name */
 export function dashboardLink(tool, name) {
-  return link(dashboardOf(tool, name).href, name);
+  const dashboard = dashboardOf(tool, name);
+  return link(dashboard.href, dashboard.name);
 }
 
 /** @param {string[]} names */

@@ -79,14 +79,14 @@ export function paged(name, rows, drawRows) {
     const left = rows.length - limit();
     fill(holder, drawRows(rows.slice(0, limit())));
     fill(more, left > MORE_ROWS ? `Show ${MORE_ROWS} more of ${number(left)}` : `Show ${number(left)} more`);
-    more.hidden = left <= 0;
+    if (left <= 0) more.remove();
   };
   more.onclick = () => {
     choose(`${name}-rows`, String(limit() + MORE_ROWS));
     draw();
   };
   draw();
-  return [holder, more];
+  return [holder, rows.length > limit() && more];
 }
 
 /** @template Row @param {string} label @param {(row: Row) => number} value @returns {Field<Row>} */

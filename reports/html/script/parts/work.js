@@ -16,7 +16,7 @@ export function newsOfItem(item) {
 }
 
 /** @param {Doc.Item} item */
-export function isProvisional(item) {
+function isProvisional(item) {
   return item.members.some((member) => member.advice.is_provisional);
 }
 
@@ -25,10 +25,14 @@ export function statesOf(item) {
   const isPlanned = item.members.some((member) => data.plan.includes(member.advice.id));
   const news = newsOfItem(item).map((each) => each.state);
   const stillOpen = news.filter((state) => !["done", "withdrawn", "dismissed", "measured"].includes(state));
+  const standing = {
+    "in the plan": isPlanned,
+    provisional: isProvisional(item),
+    alternative: item.is_alternative,
+  };
   return [
     ...new Set(stillOpen),
-    ...(isPlanned ? ["in the plan"] : []),
-    ...(isProvisional(item) ? ["provisional"] : []),
+    ...Object.entries(standing).flatMap(([state, holds]) => (holds ? [state] : [])),
   ];
 }
 
