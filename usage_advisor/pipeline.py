@@ -27,7 +27,8 @@ from usage_advisor.sql.cache import Resolver
 if TYPE_CHECKING:
     import pandas as pd
 
-    from usage_advisor.patches.applying import Applied
+    from usage_advisor.patches.applying import Applied, Applier
+    from usage_advisor.patches.trials import Trials
 
 
 def run(inputs: Inputs) -> "Analysis":
@@ -112,6 +113,13 @@ class Analysis:
 
     def advice(self, rules: Collection[str] = ()) -> Advice:
         """The document that `advisor recommend --format json` prints."""
+        advice = self.untried_advice(rules)
+        if any(item.can_apply for item in advice.recommendations):
+            self._trials().mark(advice)
+        return advice
+
+    def untried_advice(self, rules: Collection[str] = ()) -> Advice:
+        """In which `can_apply` says only that there is a change to try."""
         advice = recommendations.advice(self.outcome, {rule_named(r).name for r in rules}, self.is_shown)
         advice.trust.blind_spots += self.live_warnings
         advice.trust.synthetic = is_demo_log(self.inputs.options.log or [self.inputs.store_path])
@@ -127,10 +135,8 @@ class Analysis:
 
     def report(self) -> Report:
         """What the HTML report and the Slack post show, less what `weekly` adds from earlier weeks."""
-        from usage_advisor.patches.applying import illustrate
-
-        advice, usage = self.advice(), self.project_usage
-        illustrate(advice, usage, self.findings)
+        advice, usage = self.untried_advice(), self.project_usage
+        self._trials().illustrate(advice)
         return Report(
             advice=advice,
             weeks=trends.weeks(usage),
@@ -149,12 +155,19 @@ class Analysis:
 
     def apply(self, ids: str | Sequence[str], *, write: bool = True, force: bool = False) -> "Applied":
         """Write recommendations, and what they require, into the dbt project; or only make the patch."""
-        from usage_advisor.patches.applying import apply
-
         ids = [ids] if isinstance(ids, str) else ids
-        return apply(
-            ids, self.project_usage, self.findings, self.advice(), self.dismissals, write=write, force=force
-        )
+        return self._applier().apply(ids, self.untried_advice(), write=write, force=force)
+
+    def _applier(self) -> "Applier":
+        """A new one each time, since it remembers the project's files."""
+        from usage_advisor.patches.applying import Applier
+
+        return Applier(self.project_usage, self.findings, self.dismissals)
+
+    def _trials(self) -> "Trials":
+        from usage_advisor.patches.trials import Trials
+
+        return Trials(self._applier())
 
     def recommendations(self) -> "pd.DataFrame":
         """One row for each recommendation, in rank order."""

@@ -12,6 +12,7 @@ _FOLDERS = {
     "snapshot-paths": "snapshots",
     "seed-paths": "seeds",
     "macro-paths": "macros",
+    "test-paths": "tests",
 }
 
 

@@ -55,8 +55,8 @@ from ORDERS
 -- case: is distinct from
 select amount is distinct from 1 as a«, note» from ORDERS
 
--- case: through stars, not further up
-with a as (select order_id, note from ORDERS),
+-- case: through stars, and further up
+with a as (select order_id«, note» from ORDERS),
 b as (select order_id«, note» from a), C as (select b.* from b)
 select * from c
 

@@ -16,6 +16,7 @@ from usage_advisor.analysis.lineage import compiled_sql, defining, trace_models
 from usage_advisor.analysis.models import Model, make_models, models_without_dbt
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.references import ReferenceKind
+from usage_advisor.analysis.spares import spares_of
 from usage_advisor.analysis.traffic.builds import Builders, has_models_sql
 from usage_advisor.analysis.traffic.copies import Copies
 from usage_advisor.analysis.traffic.traffic import Definition, Traffic, as_run
@@ -64,9 +65,12 @@ def analyse(
     )
     binder = Binder(models, copies, resolver, catalog)
     bi = BiLayer(bi_sources, binder, traffic.references, history.days[-1], config)
-    return ProjectUsage(
+    usage = ProjectUsage(
         config, folder, resolver.dialect, project, tables, routines, history, models, copies, traffic, bi
     )
+    for model in models:
+        model.spares = spares_of(model, usage.grain, usage.owners)
+    return usage
 
 
 def _resolve(

@@ -9,7 +9,7 @@ from connectors.project import NodeKind
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.references import Part, Reference, each_part
 from usage_advisor.analysis.traffic.copies import Copies
-from usage_advisor.sql.reads import ANY, Column, Lineage, Reads, Use
+from usage_advisor.sql.reads import ANY, Column, Lineage, Reads, Spare, Use
 
 
 class Tie(Enum):
@@ -48,9 +48,10 @@ class Dependencies:
                 self._owned[reference.owner].append(reference)
 
     def of_column(self, model: Model, column: str) -> list[Part]:
-        """What its value is made from."""
+        """What its value is made from, and what the joins and CTEs that it needs read."""
         if output := model.outputs.get(column):
-            return self._parts(output.sources | output.starred | output.names)
+            spared = self._spared(spare for spare in model.spares if column in spare.outputs)
+            return self._parts(output.sources | output.starred | output.names) + spared
         if output := model.outputs.get(ANY):  # of unknown columns, the one of the same name passes through
             passed = {(table, column) for table, _ in output.starred}
             return self._parts(output.sources - output.starred | output.names | passed)
@@ -58,6 +59,18 @@ class Dependencies:
 
     def of_model(self, model: Model) -> Iterator[Dependency]:
         """What it needs whichever of its columns stay."""
+        spared = set(self._spared(model.spares))
+        for dependency in self._of_whole_model(model):
+            if spared and not dependency.reference:
+                dependency.parts = [part for part in dependency.parts if part not in spared]
+            yield dependency
+
+    def _spared(self, spares: Iterable[Spare]) -> list[Part]:
+        """A parent that is never retired stays tied to its child."""
+        parts = ((m, spare.column) for spare in spares for m in self._copies.models_of(spare.table))
+        return [(model, column) for model, column in parts if column or model.may_be_retired]
+
+    def _of_whole_model(self, model: Model) -> Iterator[Dependency]:
         yield Dependency([(parent, None) for parent in model.parents], Tie.FEEDS)
         for reference in self._owned.get(model, ()):
             needed = (*each_part(reference.named), *each_part(reference.starred))

@@ -14,7 +14,7 @@ from reports.document import Layer
 from usage_advisor.analysis.conventions import CONVENTIONS, RAW_SCHEMAS, is_system_table, place
 from usage_advisor.analysis.selectors import is_selected
 from usage_advisor.config import Config
-from usage_advisor.sql.reads import ANY, Lineage, Output, Reads
+from usage_advisor.sql.reads import ANY, Lineage, Output, Reads, Spare
 
 _PII = re.compile(r"(?<![a-z])(?<!non_)(?<!no_)pii(?![a-z])", re.IGNORECASE)
 
@@ -35,6 +35,7 @@ class Model:
     columns: list[str] = field(default_factory=list)  # empty if unknown
     reads: Reads | None = None  # of its SQL, if that is known
     outputs: dict[str, Output] = field(default_factory=dict)
+    spares: list[Spare] = field(default_factory=list)  # what it reads only for some of its columns
     parents: list["Model"] = field(default_factory=list)
     children: list["Model"] = field(default_factory=list)
 

@@ -1,29 +1,30 @@
 """From the ids of recommendations to their changes, and to what a person must do besides."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
+from functools import cached_property, partial
 
 from connectors.errors import InputError
 from reports.document import Advice
-from reports.formatting import count
 from usage_advisor.advice import doubt_words
 from usage_advisor.advice.ranking import after_their_requirements
+from usage_advisor.analysis.models import reachable
 from usage_advisor.analysis.project_usage import ProjectUsage
-from usage_advisor.analysis.references import SqlReference
-from usage_advisor.changes import Change, DropColumns
+from usage_advisor.changes import DropColumns
 from usage_advisor.marts.forms import Forms
-from usage_advisor.patches.clashes import clashes, is_unattended
-from usage_advisor.patches.errors import Declined
+from usage_advisor.patches import bi
 from usage_advisor.patches.patcher import Patcher
 from usage_advisor.patches.rewriting.destinations import style_guides
 from usage_advisor.patches.rewriting.examples import example
+from usage_advisor.patches.source.models import Models
+from usage_advisor.patches.verifying import Verifier
 from usage_advisor.patches.workspace import Patch
-from usage_advisor.rules import phrases
+from usage_advisor.rules import all_rules
 from usage_advisor.rules.finding import Finding
-from usage_advisor.sql.values import without_values
+from usage_advisor.rules.rule import Cuts, Moves
 
-MAX_DIFFS_IN_REPORT = 100
 _DOUBTS_SHOWN = 3
 
 
@@ -42,75 +43,91 @@ class Applied:
     patch: Patch
 
 
-def apply(
-    ids: Sequence[str],
-    usage: ProjectUsage,
-    findings: list[Finding],
-    advice: Advice,
-    dismissed: Collection[str],
-    *,
-    write: bool,
-    force: bool,
-) -> Applied:
-    ids = [member for id in ids for member in _members(id, findings)]
-    chosen = findings_named(ids, findings, advice, dismissed)
-    forms = Forms(usage)
-    steps = [_step(finding, forms, force) for finding in chosen]
-    for finding, step in zip(chosen, steps, strict=True):
-        if not finding.change and (finding.id not in ids or not (step.statement or step.rewritten_query)):
-            raise InputError(
-                f"`{finding.id}` has no change to write. It is for a person to do: {finding.title}."
-            )
-    if not (changes := _changes(chosen)):
-        return Applied(steps, Patch([]))
-    patcher = _patcher(usage)
-    return Applied(steps, (patcher.write if write else patcher.preview)(changes))
+@dataclass(frozen=True)
+class Draft:
+    patch: Patch
+    warnings: list[str] = field(default_factory=list)  # of queries that their authors must mend
 
 
-def illustrate(advice: Advice, usage: ProjectUsage, findings: list[Finding]) -> None:
-    """Gives the leading recommendations their rewritten queries and, given the files, their diffs."""
-    by_id = {finding.id: finding for finding in findings}
-    patcher = _patcher(usage) if usage.project.root else None
-    forms = Forms(usage)
-    shown = [item for item in advice.recommendations if item.can_apply or item.category == "promote"]
-    for item in shown[:MAX_DIFFS_IN_REPORT]:
-        if moved := example(by_id[item.id], forms):
-            item.sample_query, item.rewritten_query = moved
-        if clashing := clashes(by_id[item.id].change, usage):
-            item.notes = [*item.notes, _warning(clashing)]
-        if patcher and item.can_apply:
-            try:
-                chosen = _with_requirements([item.id], by_id, advice, ())
-                hidden = {value for finding in chosen for value in finding.hidden_values}
-                patch = patcher.preview(_changes(chosen))
-                item.diff = without_values(patch.diff, hidden) or None
-            except Declined as error:
-                item.notes, item.can_apply = [*item.notes, str(error)], False
-            except InputError:  # an `apply` is under way
-                patcher = None
+class Applier:
+    """It reads each of the project's files once, so it is for one command."""
+
+    def __init__(self, usage: ProjectUsage, findings: list[Finding], dismissed: Collection[str]):
+        self.usage, self.forms, self._dismissed = usage, Forms(usage), dismissed
+        self.by_id = {finding.id: finding for finding in findings}
+
+    def apply(self, ids: Sequence[str], advice: Advice, *, write: bool, force: bool) -> Applied:
+        chosen = findings_named(ids, list(self.by_id.values()), advice, self._dismissed)
+        steps = [_step(finding, self.forms, force) for finding in chosen]
+        for finding, step in zip(chosen, steps, strict=True):
+            if not (finding.change or _is_all_printed(finding, step)):
+                raise _nothing_to_write(finding)
+        if not any(finding.change for finding in chosen):
+            return Applied(steps, Patch([]))
+        draft = self.draft(chosen, write=write, force=force)
+        steps[-1].notes.extend(draft.warnings)
+        return Applied(steps, draft.patch)
+
+    def with_requirements(self, ids: Sequence[str]) -> list[Finding]:
+        """Raises `InputError` if one of those that they require has no change."""
+        chosen = _with_requirements(ids, self.by_id)
+        for finding in chosen:
+            if not finding.change:
+                raise _nothing_to_write(finding)
+        return chosen
+
+    def draft(self, findings: list[Finding], *, write: bool = False, force: bool = False) -> Draft:
+        """Raises `Declined`."""
+        warnings: list[str] = []
+
+        def verify(models: Models) -> None:
+            warnings.extend(self._verifier.verify(models, force=force))
+
+        changes = [finding.change for finding in findings if finding.change]
+        bi_half = partial(bi.remove, self.usage, [finding.removes for finding in findings if finding.change])
+        make = self.patcher.write if write else self.patcher.preview
+        return Draft(make(changes, bi_half, verify), warnings)
+
+    def rehearse(self, cut: Finding) -> None:
+        """All of a cut but the edit of its SQL, on top of those before it. Raises `Declined`."""
+        assert cut.change
+        self.patcher.rehearse(cut.change, partial(bi.remove, self.usage, [cut.removes]))
+
+    @cached_property
+    def patcher(self) -> Patcher:
+        """The analysis knows more keys than the tests do: those that a model has by construction."""
+        usage = self.usage
+        nodes = {m.node.id: replace(m.node, keys=tuple(usage.grain.keys(m))) for m in usage.models}
+        marts = [nodes[model.node.id] for model in style_guides(usage)]
+        return Patcher(replace(usage.project, nodes=nodes), usage.dialect, marts, bi.folders(usage))
+
+    @cached_property
+    def _verifier(self) -> Verifier:
+        return Verifier(self.usage, self._dismissed)
 
 
 def findings_named(
     ids: Sequence[str], findings: list[Finding], advice: Advice, dismissed: Collection[str]
 ) -> list[Finding]:
     """Those of these ids or groups, each after what it requires."""
-    members = [member for id in ids for member in _members(id, findings)]
-    return _with_requirements(members, {finding.id: finding for finding in findings}, advice, dismissed)
-
-
-def _members(id: str, findings: list[Finding]) -> list[str]:
-    """A group's id stands for all of its recommendations."""
-    return [finding.id for finding in findings if finding.group_id == id] or [id]
-
-
-def _with_requirements(
-    ids: Sequence[str], by_id: dict[str, Finding], advice: Advice, dismissed: Collection[str]
-) -> list[Finding]:
-    wanted = list(dict.fromkeys(ids))
-    for id in wanted:
+    by_id, groups = {finding.id: finding for finding in findings}, defaultdict(list)
+    for finding in findings:
+        groups[finding.group_id].append(finding.id)
+    members = [member for id in ids for member in groups.get(id, [id])]
+    for id in _required(members, by_id):
         if id not in by_id:
             raise InputError(_refusal(id, by_id, advice, dismissed))
-        wanted += [required for required in by_id[id].requires if required not in wanted]
+    return _with_requirements(members, by_id)
+
+
+def _required(ids: Sequence[str], by_id: dict[str, Finding]) -> list[str]:
+    return list(reachable(ids, lambda id: by_id[id].requires if id in by_id else ()))
+
+
+def _with_requirements(ids: Sequence[str], by_id: dict[str, Finding]) -> list[Finding]:
+    wanted = _required(ids, by_id)
+    if lacking := [id for id in wanted if id not in by_id]:
+        raise InputError(f"It requires `{lacking[0]}`, which is not advised.")
     return after_their_requirements([by_id[id] for id in wanted])
 
 
@@ -124,20 +141,21 @@ def _refusal(id: str, known: Collection[str], advice: Advice, dismissed: Collect
     return f"There is no recommendation `{id}`. {hint}`advisor recommend` lists the ids."
 
 
-def _changes(findings: list[Finding]) -> list[Change]:
-    return [finding.change for finding in findings if finding.change]
+def _is_all_printed(finding: Finding, step: Step) -> bool:
+    """Its advice is a query or a statement, and no file has to change for that to work."""
+    rule = all_rules()[finding.rule]
+    if rule.moves is Moves.TO_EXISTING_MART:
+        return bool(step.rewritten_query)
+    needs_files = rule.category == "promote" or rule.cuts in (Cuts.MODELS, Cuts.COLUMNS)
+    return bool(step.statement) and not needs_files
+
+
+def _nothing_to_write(finding: Finding) -> InputError:
+    return InputError(f"`{finding.id}` has no change to write. It is for a person to do: {finding.title}.")
 
 
 def _step(finding: Finding, forms: Forms, force: bool) -> Step:
-    usage, notes = forms.usage, list(finding.notes)
-    if finding.doubts:
-        notes.append(_accept_doubts(finding, force))
-    if clashing := clashes(finding.change, usage):
-        if not force and any(map(is_unattended, clashing)):
-            raise InputError(
-                f"Nothing was changed for `{finding.id}`. {_warning(clashing)} Then pass --force."
-            )
-        notes.append(_warning(clashing))
+    notes = [*finding.notes, *([_accept_doubts(finding, force)] if finding.doubts else [])]
     moved = example(finding, forms)
     return Step(finding.id, finding.title, notes, _statement(finding), moved.after if moved else None)
 
@@ -156,23 +174,3 @@ def _accept_doubts(cut: Finding, force: bool) -> str:
 def _statement(finding: Finding) -> str | None:
     """A provisional cut drops no table. But an incremental model will not build unless its own is altered."""
     return finding.statement if not finding.doubts or isinstance(finding.change, DropColumns) else None
-
-
-def _warning(clashing: list[SqlReference]) -> str:
-    readers = {a.label for w in clashing if w.runs for a in w.runs.actors} | set(
-        map(phrases.reader, clashing)
-    )
-    return (
-        f"A new column would break or change {count(len(clashing), 'query', 'queries')} by "
-        f"{phrases.listed(sorted(readers), 8)}, where its name stands without a table or as an alias, "
-        "or a `*` must keep its width. Have them say which they mean."
-    )
-
-
-def _patcher(usage: ProjectUsage) -> Patcher:
-    """The analysis knows more keys than the tests do: those that a model has by construction."""
-    nodes = {
-        model.node.id: replace(model.node, keys=tuple(usage.grain.keys(model))) for model in usage.models
-    }
-    marts = [nodes[model.node.id] for model in style_guides(usage)]
-    return Patcher(replace(usage.project, nodes=nodes), usage.dialect, marts)

@@ -1,6 +1,7 @@
 """From changes to a patch, or to files on disk."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from connectors.errors import InputError
@@ -23,9 +24,9 @@ from usage_advisor.patches.edits import (
     add_columns,
     drop_columns,
     materialize,
-    narrowing,
     new_models,
     remove_models,
+    staleness,
 )
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.instructions import by_hand
@@ -34,6 +35,7 @@ from usage_advisor.patches.workspace import Patch, Workspace
 from usage_advisor.sql.quiet import quiet_sqlglot
 
 Edit = Callable[[Workspace], None]
+Check = Callable[[Models], None]
 
 
 class Patcher:
@@ -52,30 +54,64 @@ class Patcher:
         self._models = self._read()
 
     @quiet_sqlglot()
-    def preview(self, changes: Sequence[Change], first: Edit | None = None) -> Patch:
-        """Writes nothing. Raises `Declined` unless every change can be made."""
-        if journal.was_interrupted(self._root):
-            raise InputError("An `advisor apply` is running or was cut short. Run it again to finish it.")
-        workspace = self._models.workspace
-        workspace.discard()
+    def preview(
+        self, changes: Sequence[Change], first: Edit | None = None, last: Check | None = None
+    ) -> Patch:
+        """Writes nothing. Raises `Declined` unless every change can be made, and the `last` check passes."""
+        self._check_idle()
+        self.discard()
         if first:
-            first(workspace)
+            first(self._models.workspace)
         for change in changes:
-            try:
+            with self._declining(change):
                 self._carry_out(change)
-            except (Declined, RecursionError) as error:
-                reason = str(error) if isinstance(error, Declined) else "its SQL is nested too deeply"
-                raise Declined(by_hand(self._models, change, reason)) from error
-        return workspace.patch()
+        try:
+            if last:
+                last(self._models)
+        except Declined as error:
+            raise Declined(f"Nothing was changed: {error.reason}.", error.reason) from error
+        return self._models.workspace.patch()
 
-    def write(self, changes: Sequence[Change], first: Edit | None = None) -> Patch:
+    def write(self, changes: Sequence[Change], first: Edit | None = None, last: Check | None = None) -> Patch:
         """All of the changes, or none."""
         with journal.locked(self._root, self._others):
             self._models = self._read()
-            patch = self.preview(changes, first)
+            patch = self.preview(changes, first, last)
             journal.write(self._root, patch.files, self._others)
         self._models = self._read()
         return patch
+
+    def rehearse(self, cut: Change, first: Edit) -> None:
+        """As `preview`, but on top of the edits so far, and leaving a model's SQL as it is."""
+        self._check_idle()
+        first(self._models.workspace)
+        with self._declining(cut):
+            if isinstance(cut, DropColumns):
+                drop_columns.rehearse(self._models, cut)
+            else:
+                self._carry_out(cut)
+
+    def is_as_compiled(self, names: Iterable[str]) -> bool:
+        """Whether the files of these models are as the manifest has them, and no others may read them."""
+        models = self._models
+        return not (
+            models.unknown_files or any(models.is_edited_by_team(models.named(name)) for name in names)
+        )
+
+    def discard(self) -> None:
+        self._models.workspace.discard()
+
+    def _check_idle(self) -> None:
+        if journal.was_interrupted(self._root):
+            raise InputError("An `advisor apply` is running or was cut short. Run it again to finish it.")
+
+    @contextmanager
+    def _declining(self, change: Change) -> Iterator[None]:
+        try:
+            yield
+        except (Declined, RecursionError) as error:
+            reason = str(error) if isinstance(error, Declined) else "its SQL is nested too deeply"
+            raise Declined(by_hand(self._models, change, reason), reason) from error
 
     def _read(self) -> Models:
         return Models(self._project, self._dialect, Workspace(self._root, self._others))
@@ -98,10 +134,10 @@ class Patcher:
             case AddCalculation():
                 add_columns.add_calculation(models, change)
             case DropColumns():
-                narrowing.check_unread(models, models.named(change.model), change.columns)
+                staleness.check_unnamed(models, models.named(change.model), change.columns)
                 drop_columns.drop_columns(models, change)
             case RemoveModels():
                 remove_models.remove_models(models, change)
-                narrowing.check_unreferenced(models, change.models)
+                staleness.check_unreferenced(models, change.models)
             case Materialize():
                 materialize.materialize(models, change)

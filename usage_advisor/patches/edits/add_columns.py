@@ -1,6 +1,7 @@
 """Gives a mart more columns: from a model at its grain, or calculated from its own."""
 
-from collections.abc import Callable, Collection
+import re
+from collections.abc import Collection
 from typing import Any
 
 from sqlglot import exp
@@ -8,14 +9,12 @@ from sqlglot import exp
 from connectors.project import Node
 from usage_advisor.analysis.name_search import Text
 from usage_advisor.changes import AddCalculation, AddColumns, AddLookups
-from usage_advisor.patches.edits import access, add_sql, widening
+from usage_advisor.patches.edits import access, add_sql, unit_tests
 from usage_advisor.patches.edits.documentation import column_entry, typed
 from usage_advisor.patches.edits.lookups import check_key, check_keys, looked_up_columns, writer
-from usage_advisor.patches.edits.select_list import select_sql
-from usage_advisor.patches.edits.sql_style import SqlStyle
+from usage_advisor.patches.edits.sql_style import Read, Select, SqlStyle
 from usage_advisor.patches.errors import Declined
-from usage_advisor.patches.source import template
-from usage_advisor.patches.source.models import Models, relation
+from usage_advisor.patches.source.models import Models
 from usage_advisor.patches.source.properties import entry_of, is_versioned
 from usage_advisor.rules.naming import unused
 from usage_advisor.sql import names
@@ -31,6 +30,7 @@ def add_columns(models: Models, change: AddColumns) -> None:
         models.edit(node, lambda outputs: add_sql.carry(models, outputs, source, change.on, columns))
     except Declined:
         _join(models, node, source, change, list(columns.values()))
+    unit_tests.follow_new_columns(models.workspace, node, [source])
     _document(
         models, node, [column_entry(models, stored, (source, name)) for name, stored in columns.items()]
     )
@@ -43,22 +43,14 @@ def add_lookups(models: Models, change: AddLookups) -> None:
     if len(_lacking(models, node, columns)) < len(columns):
         raise Declined("an earlier change gave it some of those columns")
     check_keys(models, change.mart)
-    base, style = _unused_name(models, node, "base"), SqlStyle.of([node.raw_sql])
+    base = _base_name(models, node)
     parts = writer(models).extension(change.mart, base)
-    sources = [(models.named(source.model), source) for source in parts.sources[1:]]
-    for other, _ in sources:
+    sources = [models.named(source.model) for source in parts.sources[1:]]
+    for other in sources:
         access.check_no_wider(models, other, node)
-
-    def last_select(as_written: bool) -> str:
-        joins = (
-            style.join(
-                f"{f'{{{{ {other.ref} }}}}' if as_written else relation(other)} as {source.alias}", source.on
-            )
-            for other, source in sources
-        )
-        return style.select(parts.items, base, *joins)
-
-    _wrap(models, node, base, last_select)
+    joined = zip(sources, parts.sources[1:], strict=True)
+    _extend(models, node, base, Select(parts.items, [Read(n.ref, s.alias, s.on) for n, s in joined]))
+    unit_tests.follow_new_columns(models.workspace, node, sources)
     _document(models, node, list(columns.values()))
 
 
@@ -71,11 +63,11 @@ def add_calculation(models: Models, change: AddCalculation) -> None:
     try:
         models.edit(node, lambda outputs: add_sql.calculate(outputs, item))
     except Declined:
-        base = _unused_name(models, node, "base")
-        _wrap(models, node, base, lambda _: select_sql(["*", names.sql(item, dialect)], base))
+        _extend(models, node, _base_name(models, node), Select(["*", names.sql(item, dialect)], []))
+    unit_tests.follow_new_columns(models.workspace, node, [])
     origins = [(node, column.name.lower()) for column in formula.find_all(exp.Column)]
-    text = f"Calculated as `{names.sql(formula, dialect)}`."
-    _document(models, node, [column_entry(models, names.stored(change.name, dialect), *origins, text=text)])
+    text, stored = f"Calculated as `{names.sql(formula, dialect)}`.", names.stored(change.name, dialect)
+    _document(models, node, [column_entry(models, stored, *origins, text=text)])
 
 
 def _lacking(models: Models, node: Node, columns: Collection[str]) -> list[str]:
@@ -86,9 +78,7 @@ def _lacking(models: Models, node: Node, columns: Collection[str]) -> list[str]:
         raise Declined("its columns are not known; run `dbt docs generate`")
     if models.is_as_compiled(node) and (taken := present.intersection(columns)):
         raise Declined(f"it has a column `{min(filter(None, taken))}` already")
-    lacking = [name for name in columns if name not in present]
-    widening.check_children(models, node, set(lacking))
-    return lacking
+    return [name for name in columns if name not in present]
 
 
 def _join(models: Models, node: Node, source: Node, change: AddColumns, columns: list[str]) -> None:
@@ -97,7 +87,8 @@ def _join(models: Models, node: Node, source: Node, change: AddColumns, columns:
     check_key(source, [theirs for _, theirs in change.on])
     if node in (source, *models.ancestors(source)):
         raise Declined(f"`{source.name}` is built from it")
-    base, other = _unused_name(models, node, "base"), _unused_name(models, node, "added")
+    base = _base_name(models, node)
+    other = _unused_name(models, node, _thing(source), _word(source.name))
     own = models.stored(node, [name for name, _ in change.on])
     theirs = models.stored(source, [name for _, name in change.on])
     condition = " and ".join(
@@ -105,22 +96,34 @@ def _join(models: Models, node: Node, source: Node, change: AddColumns, columns:
         for a, b in change.on
     )
     items = [f"{base}.*", *(f"{other}.{names.written(column, models.dialect)}" for column in columns)]
-
-    def last_select(as_written: bool) -> str:
-        table = f"{{{{ {source.ref} }}}}" if as_written else relation(source)
-        return select_sql(items, base, f"left join {table} as {other}\n    on {template.escaped(condition)}")
-
-    _wrap(models, node, base, last_select)
+    _extend(models, node, base, Select(items, [Read(source.ref, other, condition)]))
 
 
-def _wrap(models: Models, node: Node, name: str, last_select: Callable[[bool], str]) -> None:
-    models.edit(
-        node, lambda outputs: add_sql.wrap(outputs.rendering, name, last_select(True), last_select(False))
-    )
+def _extend(models: Models, node: Node, base: str, select: Select) -> None:
+    """With a new last select, from the old one as `base`, and the joins of `select`."""
+    style = SqlStyle.of([models.editable(node)])
+    models.edit(node, lambda outputs: add_sql.extend(models, outputs, style, base, select))
 
 
-def _unused_name(models: Models, node: Node, stem: str) -> str:
-    return unused(stem, Text(models.editable(node)).words)
+def _base_name(models: Models, node: Node) -> str:
+    return _unused_name(models, node, "base", _thing(node), f"{_thing(node)}_base")
+
+
+def _unused_name(models: Models, node: Node, *choices: str) -> str:
+    """For a CTE or an alias. Some warehouses take a column of the same name for the whole row."""
+    code = re.sub(r"\{\{.*?\}\}", "", models.editable(node))
+    taken = Text(code).words.union(filter(None, (column.name for column in models.columns(node))))
+    free = (name for name in choices if name not in taken and not names.new(name, models.dialect).quoted)
+    return next(free, None) or unused("joined", taken)
+
+
+def _thing(node: Node) -> str:
+    """`users`, of `stg_app__users`."""
+    return re.sub(r"^(stg|int|dim|fct|base)_", "", _word(node.name).rpartition("__")[2])
+
+
+def _word(name: str) -> str:
+    return re.sub(r"\W", "_", name.lower())
 
 
 def _document(models: Models, node: Node, columns: list[dict[str, Any]]) -> None:

@@ -1,12 +1,15 @@
 """Adds columns to a model's SQL without changing its rows."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
+from typing import NamedTuple
 
 from sqlglot import TokenType, exp
 
 from connectors.project import Node
 from usage_advisor.patches.edits import select_list
+from usage_advisor.patches.edits.sql_style import Select, SqlStyle
 from usage_advisor.patches.edits.widening import passes_on
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.source import template
@@ -19,6 +22,14 @@ from usage_advisor.sql import names
 Planned = tuple[list[Edit], exp.Query]
 
 
+class _Step(NamedTuple):
+    """A select that passes on a column of one of its inputs."""
+
+    select: exp.Select
+    via: Input
+    column: str
+
+
 def carry(
     models: Models, outputs: Outputs, source: Node, on: Sequence[tuple[str, str]], columns: Mapping[str, str]
 ) -> Planned:
@@ -26,37 +37,40 @@ def carry(
 
     Without a key, from the one read that gives it any column.
     """
-    tree = outputs.rendering.tree
-    paths = {out.name: list(_path_of(outputs, tree, out.name)) for out in outputs.of(tree) if out.name}
-    copies = {
-        (name, path[-1][2]): path
-        for name, path in paths.items()
-        if path
-        and not path[-1][1].query
-        and isinstance(table := path[-1][1].node, exp.Table)
-        and models.at(table) is source
-    }
-    leading = [copies.get(pair) for pair in on or copies]
-    if not all(leading) or len({tuple(id(via) for _, via, _ in path or ()) for path in leading}) != 1:
-        raise Declined(f"its key does not come straight from one read of `{source.name}`")
     additions: list[tuple[exp.Select, list[exp.Expr]]] = []
-    for select, via, _ in reversed(leading[0] or []):
-        _check_plain(select)
-        new = columns.keys() - {out.name for out in outputs.offered(via)}
-        if new and via.query and len(outputs.readers(via.query)) > 1:
-            raise Declined("another select would gain the column too")
-        shown = [out for out in outputs.of(select) if out.name in columns]
-        if any(_origin(outputs, select, out) != (via, out.name) for out in shown):
-            raise Declined("a select on the way has another column of that name")
-        missing = columns.keys() - {out.name for out in shown}
-        if new and passes_on(outputs, select, via, new):
-            missing -= new
-        qualifier = _qualifier(outputs, select, via)
-        added = [
-            names.identifier(stored, models.dialect) for name, stored in columns.items() if name in missing
-        ]
-        additions.append((select, [exp.column(name, qualifier) for name in added]))
+    for step in reversed(_way_from(models, outputs, source, on)):
+        missing = _not_shown(outputs, step, columns.keys())
+        qualifier = _qualifier(outputs, step.select, step.via)
+        added = [names.identifier(columns[name], models.dialect) for name in columns if name in missing]
+        additions.append((step.select, [exp.column(name, qualifier) for name in added]))
     return _appended(outputs.rendering, additions)
+
+
+def _way_from(models: Models, outputs: Outputs, source: Node, on: Sequence[tuple[str, str]]) -> list[_Step]:
+    tree, copies = outputs.rendering.tree, {}
+    for name in filter(None, (out.name for out in outputs.of(tree))):
+        path = list(_path_of(outputs, tree, name))
+        table = path[-1].via.node if path and not path[-1].via.query else None
+        if isinstance(table, exp.Table) and models.at(table) is source:
+            copies[name, path[-1].column] = path
+    leading = [copies.get(pair, []) for pair in on or copies]
+    if not all(leading) or len({tuple(step.via for step in path) for path in leading}) != 1:
+        raise Declined(f"its key does not come straight from one read of `{source.name}`")
+    return leading[0]
+
+
+def _not_shown(outputs: Outputs, step: _Step, columns: Set[str]) -> Set[str]:
+    """Those that a select on the way must name, once its input has them."""
+    select, via = step.select, step.via
+    _check_plain(select)
+    new = columns - {out.name for out in outputs.offered(via)}
+    if new and via.query and len(outputs.readers(via.query)) > 1:
+        raise Declined("another select would gain the column too")
+    shown = [out for out in outputs.of(select) if out.name in columns]
+    if any(_origin(outputs, select, out) != (via, out.name) for out in shown):
+        raise Declined("a select on the way has another column of that name")
+    missing = columns - {out.name for out in shown}
+    return missing - new if new and passes_on(outputs, select, via, new) else missing
 
 
 def calculate(outputs: Outputs, item: exp.Expr) -> Planned:
@@ -99,26 +113,40 @@ def _calculate_in(outputs: Outputs, select: exp.Select, item: exp.Expr) -> Plann
     return _appended(outputs.rendering, [(select, [item])])
 
 
-def wrap(rendering: Rendering, name: str, written: str, compiled: str) -> Planned:
-    """Makes the final query a CTE, for a new last select: as `written` in the file, and as `compiled`."""
-    text, ctes = rendering.text, rendering.tree.ctes
-    first = _after_ctes(rendering) if ctes else 0
-    start, _ = rendering.span(first, len(rendering.tokens) - 1)
-    if not text[line_start(text, start) : start].strip():
-        start = line_start(text, start)
-    edits = [Edit(start, start, f"{'with ' * (not ctes)}{name} as (\n\n")]
-    if ctes:
-        _, end = rendering.span(first - 1)
-        edits.append(Edit(end, end, ", " if end == start or line_end(text, end) > start else ","))
-    ending = "\n" * (not text.endswith("\n"))
-    edits.append(Edit(len(text), len(text), f"{ending}\n)\n\n{written}"))
+def extend(models: Models, outputs: Outputs, style: SqlStyle, base: str, select: Select) -> Planned:
+    """Makes the final query the CTE `base`, for a new last select from it and the joins of `select`."""
+    rendering = outputs.rendering
+
+    def last_select(table_of: Callable[[str], str]) -> str:
+        joins = (style.join(f"{table_of(read.ref)} as {read.alias}", read.on) for read in select.reads)
+        return style.select(select.items, base, *joins)
+
     inner = rendering.tree.copy()
     clause = inner.args.get("with_") or exp.With()
     inner.set("with_", None)
-    clause.append("expressions", exp.CTE(this=inner, alias=exp.TableAlias(this=exp.to_identifier(name))))
-    meant = _parsed(compiled, rendering.dialect)
+    clause.append("expressions", exp.CTE(this=inner, alias=exp.TableAlias(this=exp.to_identifier(base))))
+    meant = _parsed(last_select(models.relation_of), rendering.dialect)
     meant.set("with_", clause)
-    return edits, meant
+    return _wrapped(rendering, style, base, last_select(lambda ref: f"{{{{ {ref} }}}}")), meant
+
+
+def _wrapped(rendering: Rendering, style: SqlStyle, name: str, last_select: str) -> list[Edit]:
+    text, ctes, gap = rendering.text, rendering.tree.ctes, "\n" * style.padded
+    first = _after_ctes(rendering) if ctes else 0
+    start, _ = rendering.span(first, len(rendering.tokens) - 1)
+    starts_line = not text[line_start(text, start) : start].strip()
+    start = line_start(text, start) if starts_line else start
+    lead = "with " if not ctes else ", " if style.leading_commas else ""
+    edits = [Edit(start, start, style.cased(f"{lead}{name} as (\n{gap}"))]
+    if not lead:
+        _, end = rendering.span(first - 1)
+        edits.append(Edit(end, end, ", " if end == start or line_end(text, end) > start else ","))
+    if starts_line and not any("\n" in token.text for token in rendering.tokens[first:]):
+        opening = edits[0].text + style.indent
+        lines = (start + found.end() for found in re.finditer(r"\n(?=[ \t]*\S)", text[start:]))
+        edits = [Edit(start, start, opening), *edits[1:], *(Edit(at, at, style.indent) for at in lines)]
+    ending = "\n" * (not text.endswith("\n"))
+    return [*edits, Edit(len(text), len(text), f"{ending}{gap})\n\n{last_select}")]
 
 
 def _after_ctes(rendering: Rendering) -> int:
@@ -132,11 +160,11 @@ def _after_ctes(rendering: Rendering) -> int:
     return index + 1
 
 
-def _path_of(outputs: Outputs, query: exp.Query, name: str) -> Iterator[tuple[exp.Select, Input, str]]:
+def _path_of(outputs: Outputs, query: exp.Query, name: str) -> Iterator[_Step]:
     """The selects that pass a column up unchanged, from the outermost down, as far as they do."""
     found = [out for out in outputs.of(query) if out.name == name]
     if isinstance(query, exp.Select) and len(found) == 1 and (origin := _origin(outputs, query, found[0])):
-        yield query, *origin
+        yield _Step(query, *origin)
         if origin[0].query:
             yield from _path_of(outputs, origin[0].query, origin[1])
 
@@ -168,10 +196,10 @@ def _qualifier(outputs: Outputs, select: exp.Select, via: Input) -> exp.Identifi
 
 def _appended(rendering: Rendering, additions: list[tuple[exp.Select, list[exp.Expr]]]) -> Planned:
     edits: list[Edit] = []
-    meant = rendering.tree.copy()
+    style, meant = SqlStyle.of([rendering.text]), rendering.tree.copy()
     twins = {id(node): twin for node, twin in zip(rendering.tree.walk(), meant.walk(), strict=True)}
     for select, items in additions:
-        if written := [names.sql(item, rendering.dialect) for item in items]:
+        if written := [style.cased(names.sql(item, rendering.dialect)) for item in items]:
             edits += select_list.append(rendering, select, written)
             for item in _parsed(template.escaped(f"select {', '.join(written)}"), rendering.dialect).selects:
                 twins[id(select)].append("expressions", item)

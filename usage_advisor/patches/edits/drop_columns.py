@@ -1,6 +1,8 @@
 """Cuts columns from a model: its SQL, its YAML and their tests."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+
+from sqlglot import exp
 
 from connectors.project import Node
 from usage_advisor.analysis.name_search import Text
@@ -9,9 +11,11 @@ from usage_advisor.patches.edits import drop_sql
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.source import template
 from usage_advisor.patches.source.models import Models
+from usage_advisor.patches.source.outputs import Outputs
 from usage_advisor.patches.source.properties import TEST_KEYS, Entry, entry_of, is_versioned
 from usage_advisor.patches.source.rendering import Rendering
-from usage_advisor.sql.reads import ANY
+from usage_advisor.patches.source.text import Edit
+from usage_advisor.sql.reads import ANY, Lineage
 
 
 def drop_columns(models: Models, change: DropColumns) -> None:
@@ -19,6 +23,21 @@ def drop_columns(models: Models, change: DropColumns) -> None:
     drop_from_sql(models, node, change.columns)
     if entry := entry_of(models.workspace, node):
         _drop_from_yaml(node, entry, set(change.columns))
+
+
+def rehearse(models: Models, change: DropColumns) -> None:
+    """All but the edit of its SQL."""
+    node = models.named(change.model)
+    text = models.editable(node)
+    models.workspace.write(node.path, text + "\n")  # a file that may not be written is refused
+    _check_settings(template.every_piece(template.parse(text)), set(change.columns))
+    if entry := entry_of(models.workspace, node):
+        _drop_from_yaml(node, entry, set(change.columns))
+
+
+def _check_settings(pieces: Iterable[template.Piece], columns: set[str]) -> None:
+    if named := Text(" ".join(piece.text for piece in pieces if piece.is_config)).spelled(columns):
+        raise Declined(f"its `config()` names `{min(named)}`")
 
 
 def drop_from_sql(models: Models, node: Node, columns: Collection[str]) -> None:
@@ -29,25 +48,34 @@ def drop_from_sql(models: Models, node: Node, columns: Collection[str]) -> None:
     renderings = [outputs.rendering for outputs in models.renderings(node)]
     for rendering in renderings:
         _check_unneeded(models, node, rendering, cut)
-    outputs = {output.name: output for output in models.reads(renderings[0])[1].outputs}
-    if models.is_as_compiled(node) and ANY not in outputs:
-        # A star that is spelled out from stale columns would lose a column without a word.
-        spells_out = any(outputs[name].starred for name in columns if name in outputs)
-        if stale := sorted({*columns, *(order if spells_out else ())} - outputs.keys()):
-            raise Declined(f"its SQL does not put out `{stale[0]}`; run `dbt docs generate`")
-    models.edit(node, lambda outputs: drop_sql.drop(outputs, cut, order), without=cut)
+    if models.is_as_compiled(node):
+        _check_current(models.reads(renderings[0])[1], cut, order)
+
+    def thorough(outputs: Outputs) -> tuple[list[Edit], exp.Query]:
+        return drop_sql.drop(outputs, cut, order, outputs.parts().unneeded(cut, models.is_key))
+
+    try:
+        models.edit(node, thorough, without=cut)
+    except Declined:  # the joins and CTEs can stay where Jinja is in the way
+        models.edit(node, lambda outputs: drop_sql.drop(outputs, cut, order), without=cut)
+
+
+def _check_current(lineage: Lineage, cut: set[str], order: list[str]) -> None:
+    """A star that is spelled out from stale columns would lose a column without a word."""
+    outputs = {output.name: output for output in lineage.outputs}
+    spells_out = any(outputs[name].starred for name in cut & outputs.keys())
+    if ANY not in outputs and (stale := cut.union(order if spells_out else ()) - outputs.keys()):
+        raise Declined(f"its SQL does not put out `{min(stale)}`; run `dbt docs generate`")
 
 
 def _check_unneeded(models: Models, node: Node, rendering: Rendering, columns: set[str]) -> None:
     """The analysis has checked this too, but not in the file as it is now."""
     reads, lineage = models.reads(rendering)
     pieces = template.walk(template.parse(rendering.text), rendering.choices)
-    settings = " ".join(piece.text for piece, _ in pieces if piece.is_config)
     macros = Text(" ".join(rendering.unknown_tags))
     if needed := columns & {output.name for output in lineage.outputs if output.is_needed}:
         raise Declined(f"its own rows or other columns rely on `{min(needed)}`")
-    if named := Text(settings).spelled(columns):
-        raise Declined(f"its `config()` names `{min(named)}`")
+    _check_settings((piece for piece, _ in pieces), columns)
     if read_back := columns & {name for table, name in reads.columns if table == node.table}:
         raise Declined(f"it reads `{min(read_back)}` back from its own table")
     if named := macros.spelled(columns):

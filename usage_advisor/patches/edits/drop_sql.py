@@ -2,12 +2,12 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from sqlglot import exp
 
-from usage_advisor.patches.edits import select_list
+from usage_advisor.patches.edits import clauses, select_list
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.source.outputs import (
     Output,
@@ -26,17 +26,28 @@ class Place(NamedTuple):
     output: Output
 
 
-def drop(outputs: Outputs, columns: Collection[str], order: list[str]) -> tuple[list[Edit], exp.Query]:
-    """`order` is that of the table's columns, or empty: after `using`, each warehouse has its own."""
-    cut = _Cut(outputs, order)
-    tree = outputs.rendering.tree
+def drop(
+    outputs: Outputs, columns: Collection[str], order: list[str], unneeded: Sequence[exp.Expr] = ()
+) -> tuple[list[Edit], exp.Query]:
+    """`order` is that of the table's columns, or empty: after `using`, each warehouse has its own.
+
+    The `unneeded` items, joins and CTEs go too.
+    """
+    cut, tree = _Cut(outputs, order), outputs.rendering.tree
     for output in _named(outputs, tree, columns):
         for top in _places(outputs, tree, output):
             cut.mark(top)
-    for select in tree.find_all(exp.Select):
-        if gone := cut.lost[id(select)]:
-            cut.renumber(select, gone)
-            cut.remove_items(select, gone)
+    gone = {id(node) for node in unneeded}
+    for node in tree.walk(prune=lambda node: id(node) in gone):
+        if isinstance(node, exp.Join) and id(node) in gone:
+            cut.remove_join(node)
+        elif isinstance(node, exp.With):
+            cut.remove_ctes(node, {place for place, cte in enumerate(node.expressions) if id(cte) in gone})
+        elif isinstance(node, exp.Select):
+            idle = (out for out in outputs.of(node) if id(out.item) in gone) if gone else ()
+            if lost := cut.lost[id(node)].union(idle):
+                cut.renumber(node, lost)
+                cut.remove_items(node, lost)
     return cut.edits, cut.meant
 
 
@@ -58,6 +69,18 @@ class _Cut:
             self._stars.add(id(top.output.item))
         for place in places or [top]:
             self.lost[id(place.select)].add(place.output)
+
+    def remove_join(self, join: exp.Join) -> None:
+        self.edits += clauses.remove_join(self._rendering, join)
+        self._twins[id(join)].pop()
+
+    def remove_ctes(self, clause: exp.With, doomed: set[int]) -> None:
+        if doomed:
+            self.edits += clauses.remove_ctes(self._rendering, clause, doomed)
+        for node in (
+            [clause] if len(doomed) == len(clause.expressions) else [clause.expressions[i] for i in doomed]
+        ):
+            self._twins[id(node)].pop()
 
     def renumber(self, select: exp.Select, gone: set[Output]) -> None:
         for ordinal, number in _renumbered(self._outputs, select, gone):

@@ -1,11 +1,14 @@
 """Removes models, with their YAML and the tests that are about nothing else."""
 
+from collections import defaultdict
+
 from connectors.dbt.jinja.calls import refs_in
-from connectors.project import Node, NodeKind
+from connectors.project import NodeKind
 from usage_advisor.changes import RemoveModels
+from usage_advisor.patches.edits import unit_tests
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.source.models import Models
-from usage_advisor.patches.source.properties import entry_of, files_naming, folders, is_versioned
+from usage_advisor.patches.source.properties import entry_of, is_versioned, paths
 from usage_advisor.patches.workspace import Workspace
 
 
@@ -17,18 +20,20 @@ def remove_models(models: Models, change: RemoveModels) -> None:
         if is_versioned(node) or node.kind is not NodeKind.MODEL:
             raise Declined(f"`{node.name}` is a {'version of a model' if is_versioned(node) else node.kind}")
         workspace.write(node.path, None)
-        _remove_yaml(workspace, node)
-    for folder in folders(workspace, "test"):
-        for path in workspace.files(folder, ".sql"):
-            text = workspace.read(path) or ""
-            is_worth_parsing = any(name in text for name in change.models)
-            named = {ref.name for ref in refs_in(path, text)} if is_worth_parsing else set()
-            if named and named <= set(change.models) and "endtest" not in text:
+        if entry := entry_of(workspace, node):
+            entry.file.remove([entry.keys])
+        unit_tests.remove(workspace, node)
+        for path, named in workspace.remembered(_singular_tests).get(node.name, {}).items():
+            if named <= set(change.models):
                 workspace.write(path, None)
 
 
-def _remove_yaml(workspace: Workspace, node: Node) -> None:
-    if entry := entry_of(workspace, node):
-        entry.file.remove([entry.keys])
-    for file in files_naming(workspace, node.name):
-        file.remove([keys for keys, test in file.entries("unit_tests") if test.get("model") == node.name])
+def _singular_tests(workspace: Workspace) -> dict[str, dict[str, set[str]]]:
+    """For each model, the files of those that read it, with all the models that each reads."""
+    found: dict[str, dict[str, set[str]]] = defaultdict(dict)
+    for path in paths(workspace, ".sql", kinds=("test",)):
+        text = workspace.read(path) or ""
+        named = set() if "endtest" in text else {ref.name for ref in refs_in(path, text)}
+        for name in named:
+            found[name][path] = named
+    return found

@@ -6,17 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from sqlglot import TokenType, exp
 
 from usage_advisor.patches.errors import Declined
-from usage_advisor.patches.source import star_macro, template
-from usage_advisor.patches.source.rendering import UNKNOWN, Rendering
+from usage_advisor.patches.source import comments, star_macro, template
+from usage_advisor.patches.source.rendering import UNKNOWN, Rendering, Tokens
 from usage_advisor.patches.source.text import Edit, line_end, line_start
 
 INDENT = "    "
-
-
-def select_sql(items: Iterable[str], source: str, *clauses: str) -> str:
-    """A new select. `source` and `clauses` are Jinja already; the items are only SQL."""
-    listed = ",\n".join(INDENT + template.escaped(item) for item in items)
-    return "\n".join(["select", listed, f"from {source}", *clauses]) + "\n"
 
 
 def remove(rendering: Rendering, select: exp.Select, doomed: set[int]) -> Iterator[Edit]:
@@ -37,19 +31,31 @@ def remove(rendering: Rendering, select: exp.Select, doomed: set[int]) -> Iterat
             continue
         start, end = rendering.span(first, last)
         _check_removable(rendering, select.expressions[index], last, rendering.text[start:end])
-        distances = {
-            at: _distance(rendering, at, start, end)
-            for at in (right, left)
-            if at and rendering.is_literal(at)
-        }
-        if not distances:
-            raise Declined("the comma beside it comes from a macro or a loop")
-        nearest = min(distances, key=distances.__getitem__)
+        nearest = _nearest_comma(rendering, (right, left), start, end)
         left = right if nearest == left else left
+        name, stays = select.expressions[index].alias_or_name, _is_followed(rendering, items, index, doomed)
+        yield from comments.above(rendering.text, start, name, has_followers=stays)
         comma = rendering.span(nearest)
         if comma[1] <= start and not rendering.text[comma[1] : start].strip(" "):
             start = comma[1]
         yield from (Edit(start, end), Edit(*comma))
+
+
+def _nearest_comma(rendering: Rendering, commas: Iterable[int | None], start: int, end: int) -> int:
+    if not (literal := [at for at in commas if at and rendering.is_literal(at)]):
+        raise Declined("the comma beside it comes from a macro or a loop")
+    return min(literal, key=lambda at: _distance(rendering, at, start, end))
+
+
+def _is_followed(rendering: Rendering, items: list[Tokens], index: int, doomed: set[int]) -> bool:
+    """By an item that stays, with no blank line or comment on the way."""
+    for place in range(index + 1, len(items)):
+        before, after = rendering.tokens[items[place - 1].last], rendering.tokens[items[place].first]
+        if rendering.sql.count("\n", before.end, after.start) > 1:
+            return False
+        if place not in doomed:
+            return True
+    return False
 
 
 def _macros(rendering: Rendering, select: exp.Select, doomed: set[int]) -> dict[template.Piece, list[int]]:

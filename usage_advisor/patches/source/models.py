@@ -1,5 +1,6 @@
 """The project's models as their files are now, which may be newer than the manifest."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from functools import cached_property, lru_cache, partial
 
@@ -14,6 +15,7 @@ from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.source import star_macro, template
 from usage_advisor.patches.source.alignment import EPHEMERAL, Compilation, align
 from usage_advisor.patches.source.outputs import Output, Outputs, catalog_for
+from usage_advisor.patches.source.properties import paths
 from usage_advisor.patches.source.rendering import UNKNOWN, Rendering
 from usage_advisor.patches.source.text import Edit, edited_sql
 from usage_advisor.patches.workspace import BOM, Workspace
@@ -44,11 +46,29 @@ class Models:
     def at(self, table: exp.Table) -> Node | None:
         return self._by_table.get(table_name(table.catalog, table.db, table.name))
 
+    def relation_of(self, ref: str) -> str:
+        """What a `Node.ref` compiles to."""
+        return relation(self._by_call[_call_key(f"{{{{ {ref} }}}}")])
+
     def is_own(self, node: Node) -> bool:
         return node.package == self.project.name
 
+    def is_key(self, columns: Columns) -> bool:
+        """Whether no two rows of their table have the same values in these."""
+        table, *others = {table for table, _ in columns}
+        keys = self._by_table[table].keys if table in self._by_table and not others else ()
+        return any(key and {name for _, name in columns}.issuperset(key) for key in keys)
+
     def children(self, node: Node) -> list[Node]:
-        return [child for child in self.project.nodes.values() if node.id in child.parents]
+        return self._children.get(node.id, [])
+
+    @cached_property
+    def _children(self) -> dict[str, list[Node]]:
+        found = defaultdict(list)
+        for child in self.project.nodes.values():
+            for id in child.parents:
+                found[id].append(child)
+        return found
 
     def ancestors(self, node: Node) -> list[Node]:
         nodes = self.project.nodes
@@ -57,7 +77,7 @@ class Models:
 
     def text(self, node: Node) -> str | None:
         """None if the file is gone."""
-        if self.is_own(node) and _is_model(node):
+        if self.is_own(node) and node.kind is NodeKind.MODEL:
             return self.workspace.read(node.path)
         return _compiled_text(node)
 
@@ -76,6 +96,49 @@ class Models:
 
     def is_edited(self, node: Node) -> bool:
         return (self.text(node) or "").strip() != _compiled_text(node).strip()
+
+    def is_edited_by_team(self, node: Node) -> bool:
+        return node in self._edited_by_team
+
+    def edited(self) -> list[Node]:
+        """Since the manifest was made, by the team or in this workspace."""
+        rewritten = (self._by_path.get(path) for path in self.workspace.rewritten())
+        return list(dict.fromkeys([*self._edited_by_team, *filter(None, rewritten)]))
+
+    @cached_property
+    def unknown_files(self) -> list[str]:
+        """The models that are new, and those that the team has edited and whose one rendering is not all."""
+        with self.workspace.as_found():
+            found = paths(self.workspace, ".sql", ".py", kinds=("model", "snapshot"))
+            known = {node.path for node in (*self.project.nodes.values(), *self.project.disabled.values())}
+            unsure = [
+                node.path
+                for node in self._edited_by_team
+                if self.text(node) and not self._has_one_rendering(node)
+            ]
+        return [*(path for path in found if path not in known), *unsure]
+
+    def _has_one_rendering(self, node: Node) -> bool:
+        try:
+            first, *others = self.renderings(node)
+        except Declined:
+            return False
+        return not (others or first.rendering.unknown_tags)
+
+    @cached_property
+    def _edited_by_team(self) -> dict[Node, None]:
+        with self.workspace.as_found():
+            return dict.fromkeys(filter(self.is_edited, self._by_path.values()))
+
+    @cached_property
+    def _by_path(self) -> dict[str, Node]:
+        nodes = self.project.nodes.values()
+        return {node.path: node for node in nodes if self.is_own(node) and node.kind is NodeKind.MODEL}
+
+    def compiled(self, node: Node) -> str:
+        """Its file as it is now, with the branches that its last compilation took."""
+        choices = self._compilation(node).choices
+        return self._render(node, self.text(node) or "", frozenset(filter(choices.get, choices))).sql
 
     def columns(self, node: Node) -> list[Output]:
         if (table := self.project.tables.get(node.table or "")) and self.is_as_compiled(node):

@@ -11,6 +11,7 @@ from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.source.rendering import UNKNOWN, Rendering
 from usage_advisor.sql.bindings import bind
 from usage_advisor.sql.catalog import Catalog
+from usage_advisor.sql.describing.parts import Parts
 from usage_advisor.sql.problems import NotUnderstood
 from usage_advisor.sql.reads import Statement
 
@@ -74,6 +75,11 @@ class Outputs:
         if isinstance(query, exp.Table):
             raise Declined("it has joins in brackets")
         return Input(node.alias_or_name, node, query if isinstance(query, exp.Query) else None)
+
+    def parts(self) -> Parts:
+        trace = self._bindings.trace
+        assert trace.result
+        return Parts(self.rendering.tree, trace, trace.result, trace.lineage(trace.result))
 
     def sources_of(self, select: exp.Select, column: exp.Column) -> list[Input]:
         """Those of a select's inputs that are known to have the column that it names."""

@@ -1,15 +1,18 @@
 """Finds what the project's YAML says of a model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from connectors.dbt.jinja.calls import Call
 from connectors.project import Node
 from usage_advisor.analysis.name_search import Text
-from usage_advisor.patches.source.yaml_file import Keys, YamlFile
+from usage_advisor.patches.errors import Declined
+from usage_advisor.patches.source.yaml_file import Keys, YamlFile, YamlSection
+from usage_advisor.patches.source.yaml_sections import sections
 from usage_advisor.patches.workspace import Workspace
 
 TEST_KEYS = ("tests", "data_tests")
+_YAML = (".yml", ".yaml")
 _FOLDERS = {"model": "models", "test": "tests", "snapshot": "snapshots", "macro": "macros", "seed": "seeds"}
 
 
@@ -39,7 +42,7 @@ def folders(workspace: Workspace, *kinds: str) -> list[str]:
 
 
 def yaml_paths(workspace: Workspace) -> list[str]:
-    return paths(workspace, ".yml", ".yaml")
+    return paths(workspace, *_YAML)
 
 
 def paths(workspace: Workspace, *suffixes: str, kinds: tuple[str, ...] = ()) -> list[str]:
@@ -64,8 +67,33 @@ def is_versioned(node: Node) -> bool:
 
 def entry_of(workspace: Workspace, node: Node) -> Entry | None:
     name = declared_name(node)
-    for file in files_naming(workspace, name):
-        for keys, model in file.entries("models"):
-            if model.get("name") == name:
-                return Entry(file, keys)
+    home = workspace.remembered(_homes).get(name)
+    for path in [home] if home else [path for path in workspace.rewritten() if path.endswith(_YAML)]:
+        if entry := _entry_in(workspace, path, name):
+            return entry
     return None
+
+
+def _entry_in(workspace: Workspace, path: str, name: str) -> Entry | None:
+    listed = sections(workspace.base(path) or "")
+    if listed is not None and name not in listed:
+        return None
+    file = YamlSection(workspace, path, listed[name]) if listed else YamlFile(workspace, path)
+    return next(
+        (Entry(file, keys) for keys, model in file.entries("models") if model.get("name") == name), None
+    )
+
+
+def _homes(workspace: Workspace) -> dict[str, str]:
+    """The file with each model's entry. One that is no valid YAML is taken for that of whatever it spells."""
+    homes: dict[str, str] = {}
+    for path in reversed(yaml_paths(workspace)):
+        text = workspace.read(path) or ""
+        names: Iterable[str] | None = sections(text)
+        if names is None:
+            try:
+                names = [str(model.get("name")) for _, model in YamlFile(workspace, path).entries("models")]
+            except Declined:
+                names = Text(text).words - homes.keys()
+        homes |= dict.fromkeys(names, path)
+    return homes

@@ -9,7 +9,9 @@ from typing import Any
 import yaml
 
 from usage_advisor.patches.errors import Declined
+from usage_advisor.patches.source import comments
 from usage_advisor.patches.source.text import Edit, edited, line_end, line_start
+from usage_advisor.patches.source.yaml_sections import HEAD, Section, sections
 from usage_advisor.patches.source.yaml_style import dump
 from usage_advisor.patches.workspace import Workspace
 
@@ -44,7 +46,7 @@ def _inline(value: Any) -> str:
 class YamlFile:
     def __init__(self, workspace: Workspace, path: str) -> None:
         self._workspace, self.path = workspace, path
-        self.text = workspace.read(path) or ""
+        self.text = self._read()
         try:
             loaded = _load(self.text)
         except (yaml.YAMLError, RecursionError, ValueError) as error:
@@ -78,19 +80,19 @@ class YamlFile:
         else:
             self.remove([above])
         if self.data.keys() <= {"version"} and "#" not in self.text:
-            self._workspace.write(self.path, None)
+            self._write(None)
 
     def append(self, keys: Keys, item: Any) -> None:
         """To a list, which is started if there is none."""
         if items := self.get(*keys):
             _, node = self._find(keys)
             last = line_start(self.text, node.value[-1].start_mark.index) if node.value else 0
-            lines = "\n" * self.text[:last].endswith("\n\n") + dump([item], self.text)
+            lines = "\n" * self.text[:last].endswith("\n\n") + dump([item], self._style)
         else:
             if keys[-1] in self.get(*keys[:-1]):  # an empty one
                 self.remove([keys])
             _, node = self._find(keys[:-1])
-            lines = dump({keys[-1]: [item]}, self.text)
+            lines = dump({keys[-1]: [item]}, self._style)
         margin = re.match(r"[ -]*", self.text[line_start(self.text, node.start_mark.index) :])
         width = len(margin[0]) if margin else 0
         if items:
@@ -152,6 +154,7 @@ class YamlFile:
             head, node = self._find(keys)
             start = head.start_mark.index
             start = line_start(text, text.rfind("-", 0, start) if isinstance(keys[-1], int) else start)
+            start = self._with_comment(start, keys)
             if runs and not text[runs[-1].end : start].strip():
                 start = runs.pop().start
             runs.append(Edit(start, self._end(node) + 1))
@@ -164,6 +167,16 @@ class YamlFile:
             elif (opens_list or text.endswith("\n\n", 0, start)) and text.startswith("\n", end):
                 runs[number] = Edit(start, end + 1)
         return runs
+
+    def _with_comment(self, start: int, keys: Keys) -> int:
+        """Where an item of a list starts, if the comment above it is its own."""
+        item = self.get(*keys)
+        if not (isinstance(keys[-1], int) and isinstance(item, dict)):
+            return start
+        is_followed = keys[-1] + 1 < len(self.get(*keys[:-1]))
+        name = str(item.get("name")).lower()
+        above = comments.above(self.text, start, name, has_followers=is_followed, line=comments.YAML)
+        return next((edit.start for edit in above), start)
 
     def _find(self, keys: Keys) -> tuple[yaml.Node, yaml.Node]:
         """Where an entry starts, and its value."""
@@ -193,10 +206,47 @@ class YamlFile:
         if not is_right:
             raise self._declined()
         self.text, self.data = text, meant
+        self._write(text)
+
+    def _read(self) -> str:
+        return self._workspace.read(self.path) or ""
+
+    def _write(self, text: str | None) -> None:
         self._workspace.write(self.path, text)
+
+    @property
+    def _style(self) -> str:
+        return self._workspace.base(self.path) or ""
 
     def _declined(self) -> Declined:
         return Declined(f"its entry in {self.path} uses YAML anchors or the inline style")
+
+
+class YamlSection(YamlFile):
+    """One model's entry in a file with others, as if it were alone there."""
+
+    def __init__(self, workspace: Workspace, path: str, section: Section) -> None:
+        self._section = section
+        super().__init__(workspace, path)
+
+    def remove(self, entries: Sequence[Keys]) -> None:
+        if list(entries) != [("models", 0)]:
+            super().remove(entries)
+            return
+        workspace, path = self._workspace, self.path
+        listed = list((sections(workspace.base(path) or "") or {}).values())
+        if self._section != listed[-1]:
+            for span in self._section:
+                workspace.write_part(path, span, "")
+        else:  # the gap before it goes instead, and with the only one the list
+            file = YamlFile(workspace, path)
+            file.remove([file.entries("models")[-1][0]])
+
+    def _read(self) -> str:
+        return HEAD + self._workspace.read_part(self.path, self._section.entry)
+
+    def _write(self, text: str | None) -> None:
+        self._workspace.write_part(self.path, self._section.entry, (text or "").removeprefix(HEAD))
 
 
 def _with(data: Any, keys: Keys, value: Any) -> Any:

@@ -6,11 +6,12 @@ from typing import Any
 import yaml
 
 _ITEM = r"\n +- name:"
+_SAMPLE = 5000  # characters: enough to tell
 _TESTS = ("tests", "data_tests")
 
 
 def dump(data: Any, like: str = "") -> str:
-    habits = _Habits(like)
+    habits = _Habits(like[:_SAMPLE])
 
     class Dumper(yaml.SafeDumper):
         def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
@@ -30,7 +31,7 @@ def dump(data: Any, like: str = "") -> str:
 
 class _Habits:
     def __init__(self, text: str) -> None:
-        self._text = text[:20_000]  # enough to tell
+        self._text = text
         self.flush_lists = self._prevails(r"^( *)\w+:\n+\1- ", r"^( *)\w+:\n+\1 +- ")
 
     def shape(self, key: str, value: yaml.Node) -> None:

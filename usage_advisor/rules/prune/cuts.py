@@ -116,7 +116,7 @@ def _retiring(model: Model, group: list[Model], context: Context) -> Finding:
         title=f"Retire `{model.name}`"
         + (f", and {phrases.names(feeders, 2)}, which only {feed} it" if feeders else ""),
         why=f"In {len(usage.consumer_days)} days of log no consumer read it"
-        + (", but for models that can be retired" if requires else "")
+        + (", but for what other cuts remove" if requires else "")
         + (f", though it was built {count(builds, 'time')} in the window." if builds else "."),
         score=upkeep(models=len(group)),
         related=feeders,

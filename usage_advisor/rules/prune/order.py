@@ -39,7 +39,9 @@ class CutOrder:
         """The ids of the cuts that remove what still depends on these models."""
         dependants: list[Model | None] = [child for model in group for child in model.children]
         dependants += [reference.owner for model in group for reference in self._references[model]]
-        return self.retirements(model for model in dependants if model and model not in group)
+        joining = {child for model in group for child in model.children if child not in self._leaders}
+        retired = self.retirements(model for model in dependants if model and model not in group)
+        return retired + [f"prune-columns:{child.name}" for child in sorted(joining) if child.spares]
 
     def before_pruning(self, model: Model, columns: list[str]) -> list[str]:
         """The ids of the cuts that remove what still refers to these columns."""
@@ -62,7 +64,8 @@ class CutOrder:
                 yield self._retiring(reference.owner)
         for child in model.children:
             if child not in self._leaders:
-                if child.may_be_pruned and _made_from(child, model, column):
+                is_spare = any((s.table, s.column) == (model.table, column) for s in child.spares)
+                if is_spare or (child.may_be_pruned and _made_from(child, model, column)):
                     yield f"prune-columns:{child.name}"
             elif not (child.reads and child.lineage) or (model.table, column) in child.reads.relied_on:
                 yield self._retiring(child)

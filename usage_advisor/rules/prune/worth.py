@@ -1,12 +1,13 @@
 """What a cut is worth: the building, storage and upkeep that go with it. docs/savings.md gives the method."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from functools import cache
 
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.project_usage import ProjectUsage
-from usage_advisor.sql.reads import Column, JoinGraph, JoinKind, Lineage, Reads
+from usage_advisor.analysis.spares import freed
+from usage_advisor.sql.reads import Column
 
 _TIB = 2**40
 _JOINS_SHARE = 0.5  # of the cost of a build that has any
@@ -38,7 +39,7 @@ def share_of_build(model: Model, columns: Collection[str], usage: ProjectUsage) 
     if not (columns and model.reads and (lineage := model.lineage)):
         return 0.0
     kept = {source for output in lineage.outputs if output.name not in columns for source in output.sources}
-    idle = _idle_joins(model.reads, lineage, kept, usage)
+    idle = {spare.table for spare in freed(model, columns) if not spare.column}
     read = lineage.row_determining.union(*(output.sources for output in lineage.outputs))
     unread = {
         (table, name) for table, name in read - kept if table in idle or (table, name) not in lineage.fixed
@@ -50,25 +51,6 @@ def share_of_build(model: Model, columns: Collection[str], usage: ProjectUsage) 
     if not lineage.join_count:
         return of_bytes
     return (1 - _JOINS_SHARE) * of_bytes + _JOINS_SHARE * min(len(idle) / lineage.join_count, 1)
-
-
-def _idle_joins(reads: Reads, lineage: Lineage, kept: set[Column], usage: ProjectUsage) -> set[str]:
-    """The tables that are left-joined on a key, for nothing but the columns that go."""
-    needed = {table for table, _ in kept.union(reads.uses.get("filter", ()), reads.uses.get("group", ()))}
-    used = {table for output in lineage.outputs for table, _ in output.sources}
-    return {table for graph in reads.join_graphs for table in _lookups(graph, usage)} & (used - needed)
-
-
-def _lookups(graph: JoinGraph, usage: ProjectUsage) -> Iterator[str]:
-    """Those that change no row, and that no further join starts from."""
-    leading_on = {edge.left for edge in graph.edges}
-    for edge in graph.edges:
-        table = graph.roles[edge.right].table or ""
-        is_last = edge.kind is JoinKind.LEFT and edge.right not in leading_on and table in usage.owners
-        if is_last and usage.grain.is_unique(
-            usage.owners[table], (name for _, name in (key.right for key in edge.keys))
-        ):
-            yield table
 
 
 def _own(model: Model, columns: Iterable[str]) -> list[Column]:
