@@ -108,7 +108,7 @@ class Trials:
 
 def _is_sure_to_edit(model: Model, columns: Iterable[str]) -> bool:
     """Each column has select items of its own, in plain SQL, and no star passes it on."""
-    cut = {(model.table, column) for column in columns}
+    cut = {(model.table or "", column) for column in columns}
     has_items = all(name in model.outputs and not model.outputs[name].starred for _, name in cut)
     is_passed_on = any(output.starred & cut for child in model.children for output in child.outputs.values())
     has_twins = not model.lineage or len(model.lineage.outputs) > len(model.outputs)

@@ -16,9 +16,7 @@ from usage_advisor.patches.source.models import Models
 from usage_advisor.patches.source.properties import paths
 from usage_advisor.patches.workspace import Workspace
 
-_REF = re.compile(
-    r"\bref\s*\((.{0,300}?)\)\s*(?:[-,\]}'\"]|$)|\bref\s*\((.{0,300})", re.DOTALL | re.MULTILINE
-)
+_REF = re.compile(r"\bref\s*(?=(\((?:[^()]|\([^()]*\))*))")
 
 
 def check_unreferenced(models: Models, removed: Collection[str]) -> None:
@@ -37,9 +35,7 @@ def check_unnamed(models: Models, node: Node, columns: Collection[str]) -> None:
     for path in unknown:
         text = models.workspace.read(path) or ""
         if _refs_to(names, path, text) and (named := Text(text).spelled(sorted(columns))):
-            raise Declined(
-                f"{path} names `{named[0]}`, and is newer than the manifest; run `dbt docs generate`"
-            )
+            raise Declined(f"{path} names `{named[0]}`, and is newer than the manifest")
 
 
 def _referring_files(workspace: Workspace) -> dict[str, set[str]]:
@@ -47,7 +43,7 @@ def _referring_files(workspace: Workspace) -> dict[str, set[str]]:
     found = defaultdict(set)
     for path in paths(workspace, ".sql", ".py", ".yml", ".yaml"):
         for call in _REF.finditer(workspace.read(path) or ""):
-            for word in Text(call[0]).words:
+            for word in Text(call[1]).words:
                 found[word].add(path)
     return found
 

@@ -1,4 +1,4 @@
-"""Whether a select of the model that is being edited still means the same when one of its inputs gains columns."""
+"""Whether a select of an edited model still means the same when one of its inputs gains columns."""
 
 from collections.abc import Set
 
