@@ -174,7 +174,11 @@ class World:
         except duckdb.Error:
             return None
         keys = names if reader.startswith("select * from") else range(len(names))
-        return {key: sorted(repr(row[at]) for row in rows) for at, key in enumerate(keys)}
+        result = {key: sorted(repr(row[at]) for row in rows) for at, key in enumerate(keys)}
+        if "natural" in reader:  # on other keys it is another join, though these few rows may not show it
+            one, other = (set(self.db.table(name).columns) for name in re.findall(r"db\.\S+", reader))
+            result["joined on"] = sorted(one & other)
+        return result
 
     # dbt's artifacts
 
