@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.measure import measure
+from benchmarks.page import measure_page
 from benchmarks.workload import TUNED, UNSEEN
 from benchmarks.workload.log import LAST_DAY, write_log
 from benchmarks.workload.project import PLANTED, Project, make_project, write_project
@@ -189,8 +190,12 @@ def awkward():
         show(f"`explain` of {work}", measured)
 
 
+def page():
+    measure_page(DATA / "page.html")
+
+
 SCENARIOS = {
-    run.__name__: run for run in (small, cold, unseen, distinct, store, models, formats, awkward, large)
+    run.__name__: run for run in (small, cold, unseen, distinct, store, models, formats, awkward, page, large)
 }
 
 parser = argparse.ArgumentParser(description=__doc__)

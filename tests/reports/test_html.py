@@ -130,7 +130,7 @@ def test_wide_lineage_shows_the_busiest_first_and_bears_a_cycle(visit):
     expect(page.locator(".lineage b")).to_have_text(
         [model.name for model in report.models[1::-1] + report.models[1:7]]
     )
-    page.get_by_role("button", name="13 less used").click()
+    page.get_by_role("button", name="Show more").click()
     expect(page.locator(".lineage a")).to_have_count(21)
 
 

@@ -2,7 +2,6 @@
 
 import { choose, chosen } from "../address.js";
 import { fill, h, svg } from "../dom.js";
-import { number } from "../format.js";
 import { note, section } from "../parts/layout.js";
 import { layout, NODE_HEIGHT } from "./layout.js";
 import { walk } from "./walk.js";
@@ -12,19 +11,18 @@ import { walk } from "./walk.js";
 /** @typedef {{ slots: Slot[], left: number, width: number }} Column */
 
 const FIRST_IN_A_LEVEL = 6;
-const MORE_IN_A_LEVEL = 30;
+const MORE_IN_A_LEVEL = 20;
 const BETWEEN_LEVELS = 34;
 const THICKEST = 7;
 
 /** @param {GraphNode} start */
 export function lineageSection(start, remark = "") {
-  const [holder, more] = [h("div"), h("button")];
+  const [holder, more] = [h("div"), h("button", {}, "The nearest and busiest are shown. Show more")];
   const most = () => Number(chosen("lineage")) || FIRST_IN_A_LEVEL;
   const draw = () => {
     const [up, down] = [walk(start, "upstream", most()), walk(start, "downstream", most())];
-    const leftOut = up.leftOut + down.leftOut;
     fill(holder, picture(layout(up.levels), layout(down.levels)));
-    fill(more, `Show more: ${number(leftOut)} less used are left out`).hidden = !leftOut;
+    more.hidden = up.isWhole && down.isWhole;
     return up.levels.length + down.levels.length > 2;
   };
   more.onclick = () => {
