@@ -31,7 +31,8 @@ _LIBRARIES = ("duckdb", "jinja2", "lkml", "sqlglot")
 
 def kept(inputs: Inputs, question: str, kind: type[Document], answer: Callable[[], Document]) -> Document:
     """`answer()`, unless the same question was answered from the same inputs."""
-    if not (key := _key(inputs)):
+    leaves_nothing_behind = inputs.options.log or inputs.options.digest or not inputs.store_path.is_file()
+    if leaves_nothing_behind or not (key := content_key(inputs)):
         return answer()
     asked = f"{question} {inputs.options!r}"
     folder = inputs.store_path.with_name(f"{inputs.store_path.stem}-answers")
@@ -42,7 +43,7 @@ def kept(inputs: Inputs, question: str, kind: type[Document], answer: Callable[[
             return kind.model_validate_json(content)
 
     document = answer()
-    if _key(Inputs(inputs.options)) == key:  # or an input changed while it was being read
+    if content_key(Inputs(inputs.options)) == key:  # or an input changed while it was being read
         content = document.model_dump_json().encode()
         with suppress(OSError, InputError):
             _make_room(own_folder(folder))
@@ -50,10 +51,8 @@ def kept(inputs: Inputs, question: str, kind: type[Document], answer: Callable[[
     return document
 
 
-def _key(inputs: Inputs) -> bytes | None:
-    """None where nothing is kept: --log and --digest leave nothing behind."""
-    if inputs.options.log or inputs.options.digest or not inputs.store_path.is_file():
-        return None
+def content_key(inputs: Inputs) -> bytes | None:
+    """For an analysis of the store or a digest. None if an input cannot be read."""
     # Dismissals end by the calendar.
     key = hashlib.sha256(f"{date.today()} {[version(name) for name in _LIBRARIES]}".encode())
     try:
@@ -68,8 +67,8 @@ def _key(inputs: Inputs) -> bytes | None:
 
 
 def _places(inputs: Inputs) -> Iterator[Path]:
-    """The files and folders that an analysis of the store may read."""
-    store, config = inputs.store_path, inputs.config
+    """The files and folders that an analysis may read."""
+    store, config = inputs.options.digest or inputs.store_path, inputs.config
     yield from (store, store.with_name(f"{store.name}.wal"), inputs.bi_folder)
     yield from map(inputs.locate, (FILE_NAME, DISMISSALS))
     yield from find_files([inputs.options.catalog], "catalog") if inputs.options.catalog else ()

@@ -72,11 +72,14 @@ class Liveness:
             self.doubts += due
             self._spread(self._seeds(doubt for doubt in due if doubt.holds), self._held)
 
-    def cuts_reached_by(self, doubts: Iterable[Doubt]) -> set[Part]:
-        """What could be cut as far as references go, and these doubts lead to."""
+    def reached_by(self, doubts: Iterable[Doubt]) -> set[Part]:
+        """What is not live, and these doubts lead to."""
         reached: Verdicts = {}
         self._spread(self._seeds(doubts), reached)
-        return set(filter(self._could_be_cut, reached))
+        return set(reached)
+
+    def cuts_reached_by(self, doubts: Iterable[Doubt]) -> set[Part]:
+        return set(filter(self._could_be_cut, self.reached_by(doubts)))
 
     def _could_be_cut(self, part: Part) -> bool:
         model, column = part

@@ -14,6 +14,7 @@ from usage_advisor.api.checking import check, digest
 from usage_advisor.api.deprecating import deprecate
 from usage_advisor.api.publishing import report, slack, weekly
 from usage_advisor.api.rewriting import rewrite
+from usage_advisor.api.serving import mcp
 from usage_advisor.api.upkeep import demo, dismiss, doctor, import_logs, init, sync
 
 __all__ = [
@@ -28,6 +29,7 @@ __all__ = [
     "explain",
     "import_logs",
     "init",
+    "mcp",
     "recommend",
     "report",
     "rewrite",

@@ -4,7 +4,17 @@ from typing import Annotated
 
 import typer
 
-from usage_advisor.cli import advise, apply, checking, connection, deprecating, project, publish, rewriting
+from usage_advisor.cli import (
+    advise,
+    apply,
+    checking,
+    connection,
+    deprecating,
+    project,
+    publish,
+    rewriting,
+    serving,
+)
 
 app = typer.Typer(
     help="Reads your warehouse's query log and dbt project, "
@@ -31,6 +41,7 @@ app.command()(rewriting.rewrite)
 app.command()(project.dismiss)
 app.command()(checking.check)
 app.command()(checking.digest)
+app.command()(serving.mcp)
 app.command()(project.rules)
 
 

@@ -54,6 +54,15 @@ def built(id: str, model: Model, forms: Forms) -> Iterator[Destination]:
             yield Destination(id, model, rollup=rollup)
 
 
+def existing(forms: Forms) -> Iterator[Destination]:
+    """Every mart of the project, with its name for an id."""
+    for mart in (model for model in forms.usage.models if model.is_served and model.table):
+        yield Destination(mart.name, mart, forms.homes(mart))
+        for fact in mart.parents:
+            if rollup := _as_rollup(mart, fact, forms.usage.dialect):
+                yield Destination(mart.name, fact, rollup=rollup)
+
+
 @quiet_sqlglot()
 def _as_rollup(mart: Model, fact: Model, dialect: str) -> NewRollup | None:
     """If it groups all of the fact's rows, and does no more."""

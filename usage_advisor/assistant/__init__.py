@@ -1,0 +1,1 @@
+"""`advisor mcp`: `questions` has what an assistant can ask, and `server` puts them on stdio."""
