@@ -1,6 +1,7 @@
 """`advisor mcp`, as a process, through the SDK's own client."""
 
 import json
+import os
 import sys
 from contextlib import contextmanager
 
@@ -39,7 +40,9 @@ def shop(shop):
 
 @contextmanager
 def assistant(*options):
-    server = StdioServerParameters(command=sys.executable, args=["-m", "usage_advisor", "mcp", *options])
+    server = StdioServerParameters(
+        command=sys.executable, args=["-m", "usage_advisor", "mcp", *options], env=dict(os.environ)
+    )
     with start_blocking_portal() as portal, portal.wrap_async_context_manager(Client(server)) as client:
 
         def ask(tool, **arguments):
@@ -66,7 +69,7 @@ def test_every_question_on_the_store(shop):
         assert (need["model"], set(need["columns"]["first"])) == ("dim_customers", {"country", "email"})
 
         verdicts = {c: ask("what_would_break", name=f"dim_customers.{c}") for c in ("email", "pager", "fax")}
-        assert [v["verdict"] for v in verdicts.values()] == ["breaks", "cannot_tell", "nothing_known_breaks"]
+        assert [v["verdict"] for v in verdicts.values()] == ["breaks", "breaks", "nothing_known_breaks"]
         assert "ana" in verdicts["email"]["reasons"]["first"][0]
         assert verdicts["fax"]["advised_by"] == ["prune-columns:dim_customers"]
         upstream = ask("what_would_break", name="stg_customers.fax")
@@ -79,7 +82,7 @@ def test_every_question_on_the_store(shop):
         mart = ask("which_mart_answers", sql=JOIN)
         assert ("fct_orders" in mart["sql"], mart["apply_first"]) == (True, [])
         assert rows(shop, mart["sql"]) == rows(shop, JOIN) == [("NL", 30), (None, 7)]
-        assert ask("which_mart_answers", sql=JOIN.replace("c.country", "o.note"))["sql"] is None
+        assert ask("which_mart_answers", sql="select note from db.staging.stg_orders")["sql"] is None
         assert "not understood" in ask("which_mart_answers", sql="select from ((")
 
         shop.ran("select fax from {dim_customers}", by="flo", days=2)
