@@ -15,7 +15,7 @@ from usage_advisor.analysis.bi.columns import Binder
 from usage_advisor.analysis.bi.linking import Linked
 from usage_advisor.analysis.bi.logic import find_logic
 from usage_advisor.analysis.bi.spots import find_spots
-from usage_advisor.analysis.bi.things import BiDashboard, BiField, models_in, parts_of
+from usage_advisor.analysis.bi.things import BiDashboard, BiField
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.name_search import NameIndex
 from usage_advisor.analysis.references import Part, Reference
@@ -66,10 +66,6 @@ class BiLayer:
         """That need it, live or dormant."""
         return _needing(self._dashboards, model, column)
 
-    def offers_join(self, one: Model, other: Model) -> bool:
-        """Whether a dataset has them both, already joined."""
-        return any(other in models for models in self._joined.get(one, ()))
-
     def accounts_for(self, exposure: Exposure) -> bool:
         """We see what its dashboards use, or advisor.toml releases it."""
         released = self._config.released_exposures
@@ -103,15 +99,6 @@ class BiLayer:
     @cached_property
     def _dashboards(self) -> dict[Part, list[BiDashboard]]:
         return _by_part(self.dashboards)
-
-    @cached_property
-    def _joined(self) -> dict[Model, list[set[Model]]]:
-        found = defaultdict(list)
-        for dataset in self.datasets:
-            models = set(models_in(parts_of(view for view in dataset.all_views if not view.is_derived)))
-            for model in models:
-                found[model].append(models)
-        return found
 
 
 def _by_part(things: Iterable[Thing]) -> dict[Part, list[Thing]]:

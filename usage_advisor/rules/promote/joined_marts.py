@@ -16,6 +16,7 @@ from usage_advisor.marts.mining import Pattern
 from usage_advisor.marts.values import Entity, Home, Value
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.naming import mart_name, taken_names
+from usage_advisor.rules.promote.offered_joins import is_costly, is_offered
 from usage_advisor.rules.promote.shared import forms, mined
 from usage_advisor.rules.promote.target_mart import Unserved, names_of_copies, unserved
 
@@ -67,13 +68,17 @@ def _in_demand(context: Context) -> Iterator[JoinedMart]:
         demand = Demand(dict.fromkeys(query for pattern in joining for query in pattern.queries()))
         if not usage.is_demand(demand):
             continue
+        root = _busiest_root(joining)
+        is_left_to_bi = all(is_offered(hop, context) for hop in hops) and not is_costly(demand, root, usage)
+        if is_left_to_bi and not entity.latest:
+            continue
         of_marts = [p for p in patterns if p not in own and any(member.hop in hops for member in p.members)]
         wished = wish([*own, *of_marts], hops, usage)
         cases = [case for case in context.shared(unserved) if known.of(case.model).entity == entity]
         for case in cases:  # one mart for a grain: it also serves those who read the table alone
             for column in case.columns:
                 wished.values.setdefault(known.of(case.model).value(column), 1)
-        yield JoinedMart(_busiest_root(joining), wished, demand, cases)
+        yield JoinedMart(root, wished, demand, cases)
 
 
 def _busiest_root(patterns: Sequence[Pattern]) -> Model:

@@ -13,6 +13,7 @@ from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import Finding
 from usage_advisor.rules.naming import stem, unused_model_name
+from usage_advisor.rules.promote.offered_joins import is_costly, is_offered
 from usage_advisor.rules.promote.shared import forms, inputs_kept, mined
 from usage_advisor.rules.rule import rule
 
@@ -25,6 +26,7 @@ def prejoin(context: Context) -> Iterator[Finding]:
     or when a BI tool's queries with that join take `slow_seconds` on average and cost more than
     building the fact again. It advises the join in the BI tool, which costs nothing, unless the
     cost justifies a flat mart. `advisor apply` writes the flat mart, with left joins on whole keys.
+    A join that a dataset under `[[bi]]` offers already is advised only for its cost.
 
     Ignore it if your team prefers a plain star schema and the joins are cheap.
     """
@@ -62,7 +64,9 @@ def prejoined(context: Context) -> dict[Model, Wish]:
         hops = {
             hop: demand
             for hop, demand in hop_demand(patterns).items()
-            if hop in many_to_one and (usage.is_demand(demand.of(by_hand)) or _is_costly(demand, fact, usage))
+            if hop in many_to_one
+            if is_costly(demand, fact, usage)
+            or (usage.is_demand(demand.of(by_hand)) and not is_offered(hop, context))
         }
         if hops:
             wishes[fact] = wish([p for p in patterns if any(m.hop in hops for m in p.members)], hops, usage)
@@ -73,14 +77,6 @@ def _is_one_to_one(member: Member, pattern: Pattern, usage: ProjectUsage) -> boo
     return member.parent is pattern.members[0] and usage.grain.is_unique(
         pattern.root, member.foreign_key.values()
     )
-
-
-def _is_costly(demand: Demand, fact: Model, usage: ProjectUsage) -> bool:
-    thresholds = usage.config.thresholds
-    if sum(query.runs.seconds for query in demand.queries) < thresholds.slow_seconds * demand.runs:
-        return False
-    excess = usage.monthly(demand.cost) - usage.build_cost(fact)
-    return demand.days >= thresholds.min_days and excess >= thresholds.min_monthly_savings
 
 
 def _finding(fact: Model, demand: Demand, name: str, dimensions: list[str], usage: ProjectUsage) -> Finding:
@@ -95,7 +91,7 @@ def _finding(fact: Model, demand: Demand, name: str, dimensions: list[str], usag
         target=name,
         related=list(dict.fromkeys(dimensions)),
     )
-    if _is_costly(demand, fact, usage):
+    if is_costly(demand, fact, usage):
         finding.why = f"{ran}, at {phrases.a_month(usage.monthly(demand.cost), usage)}."
     else:
         finding.title, finding.confidence = f"Offer {joined} in the BI tool", "medium"

@@ -22,6 +22,7 @@ def promote_join(context: Context) -> Iterator[Finding]:
     every such key that is in demand, with the columns that two people, or one on `min_days` days,
     asked for. A mart that has those rows already gains the joins, unless the convention keeps facts
     and dimensions apart; then the new one is built on top. `advisor rewrite` moves the queries.
+    If datasets under `[[bi]]` offer all its joins already, it is advised only for their cost.
 
     Ignore it if your team prefers a plain star schema; its alternative then gives the table a mart of
     its own.

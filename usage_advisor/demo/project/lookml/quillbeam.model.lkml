@@ -5,12 +5,7 @@ include: "/dashboards/*.dashboard.lookml"
 
 explore: accounts {}
 
-explore: contacts {
-  join: accounts {
-    sql_on: ${contacts.account_id} = ${accounts.account_id} ;;
-    relationship: many_to_one
-  }
-}
+explore: contacts {}
 
 explore: events {}
 
@@ -18,6 +13,11 @@ explore: invoices {
   sql_always_where: not ${is_test} ;;
 }
 
-explore: opportunities {}
+explore: opportunities {
+  join: accounts {
+    sql_on: ${opportunities.account_id} = ${accounts.account_id} ;;
+    relationship: many_to_one
+  }
+}
 
 explore: users {}

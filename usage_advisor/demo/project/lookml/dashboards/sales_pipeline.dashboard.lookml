@@ -16,4 +16,4 @@
     type: looker_grid
     model: quillbeam
     explore: contacts
-    fields: [accounts.owner_name, contacts.job_title, contacts.count]
+    fields: [contacts.job_title, contacts.count]

@@ -6,6 +6,10 @@ view: opportunities {
     sql: ${TABLE}.opportunity_id ;;
   }
 
+  dimension: account_id {
+    sql: ${TABLE}.account_id ;;
+  }
+
   dimension: owner_name {
     sql: ${TABLE}.owner_name ;;
   }
