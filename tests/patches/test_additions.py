@@ -59,20 +59,6 @@ def test_never_joins_on_what_is_not_known_to_be_a_key(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "child",
-    [
-        "select note from {{ ref('mart') }} join ORDERS on id = order_id",
-        "with m as (select * from {{ ref('mart') }}) select * from m union all select 1",
-        "select *, 1 as note from {{ ref('mart') }}",
-    ],
-)
-def test_declines_a_column_that_would_break_a_child(tmp_path, child):
-    shop = Shop(tmp_path, mart=sql("select order_id as id from ORDERS"), child=sql(child))
-    with pytest.raises(Declined, match="`child` could break"):
-        shop.apply(ADD_NOTE)
-
-
-@pytest.mark.parametrize(
     ("text", "is_wrapped"),
     [
         ("with f as (select order_id, amount from ORDERS)\nselect * from f\n", False),

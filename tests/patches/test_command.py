@@ -92,7 +92,7 @@ def test_the_report_has_diffs_and_rewritten_queries(project):
     assert "dim_salesforce_contacts" in items[CONTACTS].rewritten_query
     assert "fct_support_tickets" in items["use-mart:int_tickets_timed"].rewritten_query
     declined = items["prune-columns:dim_users"]
-    assert not declined.can_apply and not declined.diff and "By hand" in declined.notes[-1]
+    assert not declined.can_apply and not declined.diff and "would decline" in declined.notes[-1]
 
 
 def test_with_artifacts_alone_the_report_has_no_diffs_and_apply_says_why(advisor, project):

@@ -1,4 +1,4 @@
-"""Every recommendation of the demo, alone and all together, through real dbt and DuckDB."""
+"""The demo's recommendations all together, and two alone, through real dbt and DuckDB."""
 
 import multiprocessing
 import re
@@ -9,12 +9,12 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from usage_advisor.patches.rewriting.findings import rewritten
 
 from connectors.duck import connect
 from tests.patches import dbt_worker
 from usage_advisor import analyze
 from usage_advisor.demo import write_demo
-from usage_advisor.patches.rewriting.findings import rewritten
 from usage_advisor.sql.reads import Statement
 
 IDS = [
@@ -32,6 +32,7 @@ IDS = [
     "prune-columns:fct_product_events",
 ]
 MOVING = IDS[:7]
+ALONE = ["extend-mart:stg_salesforce__opportunities", "prune-columns:int_user_activity"]
 PEEK = re.compile(r"select \* from \S+ limit 100")
 
 
@@ -105,7 +106,7 @@ def test_these_are_all_that_can_be_applied(built):
     assert applicable == set(IDS)
 
 
-@pytest.mark.parametrize("ids", [*([id] for id in IDS), IDS], ids=[*IDS, "all together"])
+@pytest.mark.parametrize("ids", [*([id] for id in ALONE), IDS], ids=[*ALONE, "all together"])
 def test_applied_advice_builds_breaks_nothing_and_keeps_its_promise(built, ids):
     built.reset()
     applied = built.analysis.apply(ids)

@@ -1,5 +1,6 @@
 """Keeps who may read what, as dbt's `grants` say it."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -33,6 +34,16 @@ def check_no_wider(models: Models, source: Node, mart: Node) -> None:
         allowed = set().union(*_grants(source).values())
         if others := set().union(*_grants(mart).values()) - allowed:
             raise Declined(f"`{min(others)}` may read it, and the `grants` of `{source.name}` leave them out")
+
+
+def check_kept_as_table(view: Node) -> None:
+    """dbt drops a view to make it a table, and the grants that only the warehouse knows go with it."""
+    if view.config.get("copy_grants") and not _grants(view):
+        raise Declined("`copy_grants` keeps grants that would go with the view; list them in `grants` first")
+    if view.config.get("grant_access_to"):
+        raise Declined("it is an authorized view, which a table cannot be")
+    if re.search(r"\b(on|alter)\s+view\b", strings(view.config.get("post-hook")), re.IGNORECASE):
+        raise Declined("one of its hooks grants or alters it as a view")
 
 
 def _is_restricted(models: Models, node: Node) -> bool:

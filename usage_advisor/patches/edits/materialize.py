@@ -2,6 +2,7 @@
 
 from connectors.dbt.jinja.calls import Argument, Call
 from usage_advisor.changes import Materialize
+from usage_advisor.patches.edits import access
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.source import template
 from usage_advisor.patches.source.models import Models
@@ -15,6 +16,7 @@ _DECIDED_BY_JINJA = "Jinja decides how it is materialized"
 def materialize(models: Models, change: Materialize) -> None:
     node = models.named(change.model)
     text = models.editable(node)
+    access.check_kept_as_table(node)
     pieces = template.every_piece(template.parse(text))
     calls = {piece: call for piece in pieces if piece.is_config and (call := Call.of(piece.text))}
     setting = [piece for piece, call in calls.items() if call.is_spread or _settings(call)]

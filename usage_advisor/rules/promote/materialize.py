@@ -8,6 +8,8 @@ from usage_advisor.rules.finding import Finding, LacksData
 from usage_advisor.rules.rule import rule
 from usage_advisor.rules.savings import cost_of_rebuilding, typical_read_cost
 
+_GRANTS = "dbt drops the view. Make sure that its readers may read tables in that schema, or set `grants`."
+
 
 @rule()
 def materialize(context: Context) -> Iterator[Finding]:
@@ -15,7 +17,8 @@ def materialize(context: Context) -> Iterator[Finding]:
 
     Fires for a view, read on `min_days` days, when its reads cost `min_monthly_savings` more than
     building it as often as its inputs, plus reading it as a table. A view that only selects from one
-    table is left alone, since a table would be no cheaper to read.
+    table is left alone, since a table would be no cheaper to read. So is one that depends on who asks or
+    when, such as a secure view.
 
     Ignore it if its readers need data that is fresher than the last build.
     """
@@ -30,15 +33,20 @@ def materialize(context: Context) -> Iterator[Finding]:
         is_thin = lineage and lineage.base and not lineage.join_count and not lineage.is_filtered
         if is_thin and (model.layer == "staging" or all(output.origins for output in model.outputs.values())):
             continue
+        if usage.storing.forbids(model):
+            continue
         cost = usage.read_cost(model)
         builds = cost_of_rebuilding(model, demand, usage)
-        savings = cost - builds - usage.monthly(demand.runs) * typical_read_cost(context, but=model)
+        reads = usage.monthly(demand.runs) * typical_read_cost(context, but=model)
+        savings = cost - builds - reads
         if savings >= thresholds.min_monthly_savings:
             yield Finding(
                 model=model.name,
                 title=f"Make the view `{model.name}` a table",
                 why=f"Its {demand.runs:,} reads cost {phrases.a_month(cost, usage)}; "
-                f"building it would cost {phrases.a_month(builds, usage)}.",
+                f"building it would cost {phrases.a_month(builds, usage)}, "
+                f"and reading the table {phrases.a_month(reads, usage)}.",
+                notes=[] if model.node.config.get("grants") else [_GRANTS],
                 score=demand.breadth / 4,
                 confidence="medium",
                 demand=demand,

@@ -9,20 +9,29 @@ from connectors.project import NodeKind
 from reports.formatting import count
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.analysis.storing import variance_of
 from usage_advisor.analysis.traffic.demand import Demand, Query
 from usage_advisor.changes import AddCalculation
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import Finding
 from usage_advisor.rules.naming import unused
+from usage_advisor.rules.promote.guards import guarded
 from usage_advisor.rules.promote.incremental import explain_new_columns
 from usage_advisor.rules.rule import rule
 from usage_advisor.sql.reads import NO_COLUMNS, Calculation
 from usage_advisor.sql.values import hidden_values, hide_values, values_in
 
 _RIVALS_SHOWN = 5
-# How a BI tool shows a yes/no field.
-_RENDERING = re.compile(r"CASE WHEN ((?!WHEN ).)+ THEN 'Yes' ELSE 'No' END", re.DOTALL)
+# How a BI tool shows a yes/no field, a tier and its order, and how it sorts nulls and lays out a pivot.
+_RENDERING = re.compile(
+    r"""CASE\ WHEN\ ((?!WHEN\ ).)+\ THEN\ 'Yes'\ ELSE\ 'No'\ END
+    |CASE\ .*THEN\ '(Below\ [-\d.,]+|T\d+\ [\[(][^']*)'.*ELSE\ '(TXX\ )?Undefined'\ END
+    |CASE(\ WHEN\ ((?!WHEN\ ).)+\ THEN\ '\d+'){2,}\ ELSE\ '\d+'\ END
+    |CASE\ WHEN\ \w+\ IS\ NULL\ THEN\ [01]\ ELSE\ [01]\ END""",
+    re.DOTALL | re.VERBOSE,
+)
+_RENDERING_ALIAS = re.compile(r"z_+pivot|z_+is_|__sort_")
 _TOOL_ALIAS = re.compile(r"[a-z]?_*\d*|(sum|avg|min|max|count|col|expr|calculation|value|total)_?\d*")
 
 
@@ -34,7 +43,7 @@ def promote_calculation(context: Context) -> Iterator[Finding]:
     CASE or arithmetic over one model's columns. Aliases, case and layout do not matter. Casts, date
     truncation, defaults, plain and filtered aggregates and Looker's symmetric aggregates are not
     business logic; nor is an expression whose literals vary between runs. Rival definitions that go
-    by the same name are shown.
+    by the same name are shown. One that can fail, as a cast can, keeps the filter that people ran it under.
 
     Ignore it if the logic belongs in a semantic layer.
     """
@@ -47,11 +56,13 @@ def promote_calculation(context: Context) -> Iterator[Finding]:
         alias = min(aliases, key=lambda name: (-aliases[name], name), default=unnamed)
         if formula in shown or _is_column(model, alias, formula.columns):  # if so, people have yet to move
             continue
-        name = unused(alias, taken.setdefault(model, set(model.columns)))
-        taken[model].add(name)
+        detail = unused(alias, taken.setdefault(model, set(model.columns)))
+        name = next((name for name in _names(alias, formula.columns) if name not in taken[model]), detail)
+        taken[model] |= {detail, name}
         rivals = computed.rivals(formula)
         shown.update(rivals)
         finding = _finding(formula, name, computed.demand(formula), rivals, context)
+        finding.detail = detail
         explain_new_columns(finding, model, {name: ""}, usage)
         yield finding
 
@@ -72,7 +83,7 @@ class _Computed:
         for query in usage.project_queries:
             for calculation in query.reads.calculations:
                 model = usage.owners.get(calculation.table)
-                if model and model.layer != "source" and not _RENDERING.fullmatch(calculation.sql):
+                if model and model.layer != "source" and _is_logic(calculation):
                     formula, alias = (
                         _Formula(model, calculation.sql, calculation.columns),
                         _alias(calculation),
@@ -110,15 +121,20 @@ class _Computed:
 def _finding(
     formula: _Formula, name: str, demand: Demand, rivals: dict[_Formula, Demand], context: Context
 ) -> Finding:
-    model, dialect, public = formula.model, context.usage.dialect, context.shared(_projects_values)
-    notes = [f"The definition: `{hide_values(formula.sql, dialect, public)}`"]
+    model, dialect = formula.model, context.usage.dialect
+    sql = guarded(formula.sql, model, demand.queries, dialect)
+    public = _projects_values([sql or formula.sql, *(rival.sql for rival in rivals)], context.usage)
+    notes = [f"The definition: `{hide_values(sql or formula.sql, dialect, public)}`"]
+    if not sql:
+        notes.append(
+            "It can fail on rows that people filter out, each in their own way. Add a guard by hand."
+        )
     for rival, theirs in islice(rivals.items(), _RIVALS_SHOWN):
         notes.append(f"A rival, by {phrases.who(theirs)}: `{hide_values(rival.sql, dialect, public)}`")
-    if hidden := hidden_values(formula.sql, dialect, public):
+    if hidden := hidden_values(sql or formula.sql, dialect, public):
         notes.append("Each `?` is a value from people's queries. `advisor apply` writes the real definition.")
     return Finding(
         model=model.name,
-        detail=name,
         title=f"Add `{name}` to `{model.name}` as a column",
         why=f"{phrases.crowd(demand)} computed it {phrases.how_often(demand)}, "
         f"in {len(demand.queries)} different queries"
@@ -129,15 +145,27 @@ def _finding(
         target=model.name,
         columns=list(formula.columns),
         notes=notes,
-        change=AddCalculation(model.name, name, formula.sql) if model.node.kind is NodeKind.MODEL else None,
+        change=AddCalculation(model.name, name, sql) if sql and model.node.kind is NodeKind.MODEL else None,
         hidden_values=frozenset(hidden),
     )
 
 
-def _projects_values(context: Context) -> set[str]:
+def _projects_values(formulas: list[str], usage: ProjectUsage) -> set[str]:
     """What the project's own files spell is no secret. Its compiled SQL may hold values from the data."""
-    usage = context.usage
-    return {value for model in usage.models for value in values_in(model.node.raw_sql, usage.dialect)}
+    hidden = {value for sql in formulas for value in hidden_values(sql, usage.dialect)}
+    sources = (m.node.raw_sql for m in usage.models if any(value in m.node.raw_sql for value in hidden))
+    return {value for source in sources for value in values_in(source, usage.dialect)}
+
+
+def _is_logic(calculation: Calculation) -> bool:
+    """A column could not hold what depends on who asks or when."""
+    is_rendering = _RENDERING.fullmatch(calculation.sql) or _RENDERING_ALIAS.search(calculation.alias)
+    return not (is_rendering or variance_of(calculation.sql))
+
+
+def _names(alias: str, columns: tuple[str, ...]) -> list[str]:
+    """For its column, the best first."""
+    return [alias, *(f"{alias}_from_{name}" for name in columns if name != alias), f"calculated_{alias}"]
 
 
 def _is_column(model: Model, alias: str, columns: tuple[str, ...]) -> bool:
@@ -146,7 +174,9 @@ def _is_column(model: Model, alias: str, columns: tuple[str, ...]) -> bool:
         return True
     inputs = NO_COLUMNS.union(*(model.outputs[c].sources for c in columns if c in model.outputs))
     return any(
-        re.fullmatch(rf"{re.escape(alias)}(_\d+)?", name) and name not in columns and output.sources == inputs
+        (name in _names(alias, columns) or re.fullmatch(rf"{re.escape(alias)}_\d+", name))
+        and name not in columns
+        and output.sources == inputs
         for name, output in model.outputs.items()
         if not output.origins
     )
