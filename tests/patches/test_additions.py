@@ -113,7 +113,7 @@ models:
 
 def test_a_new_mart_takes_after_its_siblings(tmp_path):
     shop = Shop(tmp_path, mart="select 1 as a", yaml=TEAM_YAML)
-    shop.amend("stg_users", description="Says {{ this }}: yes", columns={"name": {"description": "{# x"}})
+    shop.amend("stg_users", columns={"name": {"description": "{# x"}})
     shop.apply(NewMart("dim_users", "stg_users", ("user_id",), ("user_id", "email", "name")))
     assert shop.read("dim_users.sql") == sql("select\n    user_id,\n    email,\n    name\nfrom USERS\n")
     assert shop.read("schema.yml").startswith(TEAM_YAML)
@@ -126,10 +126,8 @@ def test_a_new_mart_takes_after_its_siblings(tmp_path):
         "policy_tags": ["taxonomy/1"],
         "config": {"meta": {"pii": True}},
     }
-    assert [Template(each["description"]).render() for each in (entry, name)] == [
-        "Says {{ this }}: yes",
-        "{# x",
-    ]
+    assert entry["description"].startswith("One row for each row of `stg_users`")
+    assert Template(name["description"]).render() == "{# x"
 
 
 @pytest.mark.parametrize(

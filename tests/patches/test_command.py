@@ -44,8 +44,8 @@ def sources(project):
 def test_writes_a_mart_and_shows_the_query_without_its_values(advisor, project):
     status, out, _ = advisor("apply", CONTACTS)
     assert status == 0
-    assert "created models/marts/dim_salesforce_contacts.sql" in out
-    assert "FROM marts.dim_salesforce_contacts AS c" in out and "a.segment = ?" in out
+    assert "created models/marts/dim_contacts.sql" in out
+    assert "FROM marts.dim_contacts AS c" in out and "a.segment = ?" in out
     status, _, error = advisor("apply", CONTACTS)
     assert status == 2 and "never overwritten" in error
 
@@ -88,8 +88,8 @@ def test_one_refusal_stops_them_all(advisor, project, id, message):
 def test_the_report_has_diffs_and_rewritten_queries(project):
     (project / "models/marts/dim_users.sql").write_text("{{ all_of_it() }}")
     items = {item.id: item for item in analyze().report().advice.recommendations}
-    assert "+++ b/models/marts/dim_salesforce_contacts.sql" in items[CONTACTS].diff
-    assert "dim_salesforce_contacts" in items[CONTACTS].rewritten_query
+    assert "+++ b/models/marts/dim_contacts.sql" in items[CONTACTS].diff
+    assert "dim_contacts" in items[CONTACTS].rewritten_query
     assert "fct_support_tickets" in items["use-mart:int_tickets_timed"].rewritten_query
     declined = items["prune-columns:dim_users"]
     assert not declined.can_apply and not declined.diff and "would decline" in declined.notes[-1]

@@ -168,16 +168,6 @@ def test_cuts_follow_each_other_without_a_fresh_manifest(tmp_path):
     assert (shop.rows()[0], shop.rows("child")[0]) == (["order_id", "status"], ["order_id"])
 
 
-@pytest.mark.parametrize("path", ["child.sql", "newcomer.sql"])
-def test_declines_what_a_file_has_come_to_read_since_the_manifest(tmp_path, path):
-    shop = Shop(
-        tmp_path, mart=sql("select order_id, note from ORDERS"), child="select 1 from {{ ref('mart') }}"
-    )
-    shop.write(f"models/marts/{path}", "select note from {{ ref('mart') }}")
-    with pytest.raises(Declined, match=path):
-        shop.apply(DropColumns("mart", ("note",)))
-
-
 def test_declines_to_spell_out_a_star_from_a_stale_catalog(tmp_path):
     shop = Shop(tmp_path, mart=sql("select * from ORDERS"))
     del shop.project.tables["memory.main.stg_orders"].columns["status"]

@@ -163,3 +163,17 @@ def test_a_column_that_would_break_a_child_cannot_be_applied(tmp_path, child):
     item = project.advice().of("extend-mart:stg_orders")
     assert not item["can_apply"] and "would break" in item["notes"][-1]
     assert project.run("apply", item["id"], "--force").status == 2
+
+
+@pytest.mark.parametrize("name", ["int_child", "int_newcomer"])
+def test_declines_what_a_file_has_come_to_read_since_the_manifest(tmp_path, name):
+    project = Project(tmp_path)
+    project.add("fct_orders", "select order_id, amount, kind from {stg_orders}")
+    project.add("int_child", "select amount from {fct_orders}")
+    project.read("select order_id, amount from {fct_orders}")
+    project.read("select amount from {int_child}")
+    (tmp_path / f"models/intermediate/{name}.sql").write_text(
+        "select amount, kind from {{ ref('fct_orders') }}"
+    )
+    result = project.run("apply", "prune-columns:fct_orders")
+    assert result.status == 2 and name in result.err

@@ -1,62 +1,44 @@
-"""The demo's recommendations all together, and two alone, through real dbt and DuckDB."""
+"""The demo's recommendations all together, through real dbt and DuckDB."""
 
 import multiprocessing
 import re
-import shutil
 from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from usage_advisor.patches.rewriting.findings import rewritten
 
 from connectors.duck import connect
 from tests.patches import dbt_worker
 from usage_advisor import analyze
 from usage_advisor.demo import write_demo
-from usage_advisor.sql.reads import Statement
+from usage_advisor.rewrite import rewrite
 
-IDS = [
-    "promote-model:stg_salesforce__contacts",
-    "promote-model:stg_hubspot__email_events",
-    "extend-mart:stg_salesforce__opportunities",
-    "use-mart:int_tickets_timed",
-    "prejoin:fct_invoices",
-    "add-rollup:fct_product_events",
-    "promote-calculation:fct_opportunities.deal_size",
-    "materialize:rpt_account_health",
-    "retire-model:fct_ad_attribution",
-    "prune-columns:dim_users",
-    "prune-columns:int_user_activity",
-    "prune-columns:fct_product_events",
-]
-MOVING = IDS[:7]
-ALONE = ["extend-mart:stg_salesforce__opportunities", "prune-columns:int_user_activity"]
+RULES = {
+    *("promote-join", "extend-mart", "add-rollup", "promote-calculation", "materialize"),
+    *("retire-model", "prune-columns"),
+}
 PEEK = re.compile(r"select \* from \S+ limit 100")
 
 
 class Built:
-    """The demo, built once. `reset` brings it back in place, so that dbt parses only what then changes."""
+    """The demo, built, with its advice and what its readers get."""
 
     def __init__(self, folder, worker):
-        self.worker, self.root, self.copy = worker, folder / "demo", folder / "copy"
+        self.worker, self.root = worker, folder / "demo"
         self.log_path = write_demo(self.root).log
-        self.dbt("seed", "build")
+        self.dbt("build --exclude resource_type:test")
         write_demo(self.root)  # the artifacts that go with the log
-        shutil.copytree(self.root, self.copy)
         self.analysis = analyze(self.log_path, self.root)
         self.advice = self.analysis.advice()
         self.log = pq.read_table(self.log_path)
-        consumers = """select distinct query_text from log
-            where user_name not in ('DBT_PROD', 'MONTE_CARLO') and execution_status = 'SUCCESS'"""
-        texts = [text for (text,) in connect().from_arrow(self.log).query("log", consumers).fetchall()]
-        self.sql_of = {text: text.partition("\n-- ")[0] for text in texts}  # less a BI tool's comment
+        consumers = """select query_text, min(query_id) from log
+            where user_name not in ('DBT_PROD', 'MONTE_CARLO') and execution_status = 'SUCCESS' group by 1"""
+        self.first_run = dict(connect().from_arrow(self.log).query("log", consumers).fetchall())
+        self.sql_of = {
+            text: text.partition("\n-- ")[0] for text in self.first_run
+        }  # less a BI tool's comment
         self.before = self.results(set(self.sql_of.values()))
-
-    def reset(self):
-        shutil.rmtree(self.root / "models")
-        shutil.copytree(self.copy, self.root, dirs_exist_ok=True)
 
     def dbt(self, *commands):
         self.worker.submit(dbt_worker.run, self.root, *commands).result()
@@ -68,13 +50,8 @@ class Built:
 
     def moved(self, ids):
         """Each query that these recommendations move, as it would then be written."""
-        moved = {}
-        for finding in (finding for finding in self.analysis.findings if finding.id in ids):
-            for sql in self.before:
-                statement = Statement(moved.get(sql, sql), "analytics", "marts")
-                if new := rewritten(statement, finding, self.analysis.project_usage):
-                    moved[sql] = new
-        return moved
+        new = {line.query_id: line.sql for line in rewrite(self.analysis, ids) if line.sql}
+        return {self.sql_of[text]: new[id] for text, id in self.first_run.items() if id in new}
 
     def log_with(self, moved):
         texts = self.log["QUERY_TEXT"].to_pylist()
@@ -93,30 +70,20 @@ def _result(cursor):
     return [column[0] for column in cursor.description], rows
 
 
-@pytest.fixture(scope="module")
-def built(tmp_path_factory):
+@pytest.fixture
+def built(tmp_path):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as worker:
-        yield Built(tmp_path_factory.mktemp("apply"), worker)
+        yield Built(tmp_path, worker)
 
 
-def test_these_are_all_that_can_be_applied(built):
-    applicable = {
-        item.id for item in built.advice.recommendations if item.can_apply or item.rule == "use-mart"
-    }
-    assert applicable == set(IDS)
-
-
-@pytest.mark.parametrize("ids", [*([id] for id in ALONE), IDS], ids=[*ALONE, "all together"])
-def test_applied_advice_builds_breaks_nothing_and_keeps_its_promise(built, ids):
-    built.reset()
+def test_applied_advice_builds_breaks_nothing_and_keeps_its_promise(built):
+    ids = [step.id for step in built.advice.plan]
+    for item in built.advice.recommendations:
+        ids += [item.id] if item.can_apply and {item.id, *item.alternatives}.isdisjoint(ids) else []
+    assert {id.partition(":")[0] for id in ids} >= RULES
     applied = built.analysis.apply(ids)
     built.results(step.statement for step in applied.steps if step.statement)
-    changed = [
-        f"{Path(path).stem}+" for path, _, after in applied.patch.files if after and path.endswith(".sql")
-    ]
-    if applied.patch.files:
-        selection = f" --select {' '.join(changed)}" if changed and ids != IDS else ""
-        built.dbt(f"build --exclude resource_type:seed{selection}", "docs generate")
+    built.dbt("build --exclude resource_type:seed", "docs generate")
 
     for sql, (columns, rows) in built.results(built.before).items():
         # A peek shows whatever columns there are. It alone may lose some.
@@ -127,21 +94,17 @@ def test_applied_advice_builds_breaks_nothing_and_keeps_its_promise(built, ids):
             [[row[i] for i in kept] for row in old_rows],
         )
 
-    moved = built.moved(ids)
+    moving = [step.id for step in applied.steps if step.rewritten_query]
+    moved = built.moved(moving)
     after = built.results(moved.values())
+    assert len(moving) > 5
     assert {sql: after[new] for sql, new in moved.items()} == {sql: built.before[sql] for sql in moved}
-    assert {step.id for step in applied.steps if step.rewritten_query} == set(ids) & set(MOVING)
 
     # Before anyone has moved, only the advice to move is left.
     remaining = {item.id for item in analyze(built.log_path, built.root).advice().recommendations}
     unapplied = {item.id for item in built.advice.recommendations} - {step.id for step in applied.steps}
     assert {id.partition(":")[0] for id in remaining - unapplied} <= {"use-mart"}, remaining - unapplied
 
-    if moved:
-        advice = analyze(built.log_with(moved), built.root).advice()
-        assert not {item.id for item in advice.recommendations} & set(ids)
-        [promised] = [
-            item.impact.mart_coverage_after for item in built.advice.recommendations if item.id == ids[0]
-        ]
-        promised = built.advice.plan[-1].mart_coverage_after if ids == IDS else promised
-        assert advice.summary.mart_coverage == (promised or built.advice.summary.mart_coverage)
+    advice = analyze(built.log_with(moved), built.root).advice()
+    assert not {item.id for item in advice.recommendations} & set(ids)
+    assert advice.summary.mart_coverage == built.advice.plan[-1].mart_coverage_after

@@ -9,7 +9,7 @@ from connectors.names import TableName
 from connectors.project import Node, NodeKind
 from usage_advisor.advice.effect_words import sentence
 from usage_advisor.analysis.project_usage import ProjectUsage
-from usage_advisor.analysis.references import SqlReference
+from usage_advisor.analysis.references import Reference, SqlReference
 from usage_advisor.impact.effects import Code, Effect, Severity
 from usage_advisor.impact.engine import ImpactEngine
 from usage_advisor.patches.errors import Declined
@@ -36,7 +36,7 @@ class Verifier:
 
     def verify(self, models: Models, *, force: bool) -> list[str]:
         """Raises `Declined`, or gives a note on each query that its author must mend."""
-        effects = list(filter(self._matters, self._effects(models)))
+        effects = [effect for effect in self._effects(models) if self._matters(effect, models)]
         for effect in effects:
             is_forceable = _is_clash_in_log(effect) or effect.severity is Severity.CANNOT_TELL
             if not is_forceable:
@@ -57,9 +57,9 @@ class Verifier:
     def _of(self, state: _State) -> list[Effect]:
         return self._engine.of_edit(state.sql, state.removed, state.tables) if state != _State() else []
 
-    def _matters(self, effect: Effect) -> bool:
-        """A dead BI field goes with the cut. A test that counts the columns would fail the build."""
-        is_taken_along = effect.dependents and not any(each.keeps for each in effect.dependents)
+    def _matters(self, effect: Effect, models: Models) -> bool:
+        """A test that counts the columns would fail the build."""
+        is_taken_along = effect.dependents and all(_goes_too(each, models) for each in effect.dependents)
         is_on_width = effect.code is Code.SHIFTED_COLUMNS and not effect.facts.get("is_one_off")
         return (effect.fails or is_on_width) and not is_taken_along and effect.id not in self._dismissed
 
@@ -87,6 +87,11 @@ def _new_models(models: Models) -> Iterator[Node]:
         beside = next((node.table for node in built if PurePosixPath(node.path).parent == path.parent), None)
         table = TableName.of(beside).beside(path.stem) if beside else f"new.new.{path.stem}"
         yield Node(str(path), path.stem, package=models.project.name, table=table, path=str(path))
+
+
+def _goes_too(dependent: Reference, models: Models) -> bool:
+    """A cut takes along a dead BI field, and the key or filter of a view whose model it removes."""
+    return not dependent.keeps or bool(dependent.owner and models.text(dependent.owner.node) is None)
 
 
 def _is_clash_in_log(effect: Effect) -> bool:
