@@ -75,7 +75,7 @@ class Resolver:
     def _may_keep(self, statement: Statement, reads: Reads) -> bool:
         if reads.problem is Problem.TOO_HARD:  # a busy machine may be to blame
             return False
-        return without_credentials(statement.text, self.dialect) == statement.text
+        return not self._path or without_credentials(statement.text, self.dialect) == statement.text
 
     def _recall(self, key: bytes, catalog: Catalog) -> Reads | None:
         for digest, reads in self._known.get(key, {}).items():

@@ -21,7 +21,7 @@ from usage_advisor.sql.describing.purpose import weightiest
 from usage_advisor.sql.parsing.scripts import ScriptParser
 from usage_advisor.sql.problems import CELL_LIMITS, Problem
 from usage_advisor.sql.quiet import quiet_sqlglot
-from usage_advisor.sql.reads import Calculation, Purpose, Reads, Statement
+from usage_advisor.sql.reads import Purpose, Reads, Statement
 from usage_advisor.sql.statements.changing import resolve_rows
 from usage_advisor.sql.statements.script import Script
 
@@ -34,7 +34,8 @@ def resolve(statement: Statement, catalog: Catalog, dialect: Dialect) -> Reads:
     trace = new_trace(statement, catalog, dialect)
     if not statement.is_model and (problem := _lost_text(statement.text, trace.syntax)):
         return Reads(problem)
-    script = _run(statement.text, trace)
+    script = Script(trace)
+    script.run(ScriptParser(dialect, trace.syntax).script(statement.text))
     reads = _effects(script)
     if reads.problem:
         return reads
@@ -60,12 +61,6 @@ def _lost_text(text: str, syntax: Syntax) -> Problem | None:
     sizes = len(text), len(text.encode())
     is_cut = any(size in limit for size in sizes for limit in (*CELL_LIMITS, *syntax.log_limits))
     return Problem.TRUNCATED if is_cut or text.endswith(CUT_SHORT) else None
-
-
-def _run(text: str, trace: Trace) -> Script:
-    script = Script(trace)
-    script.run(ScriptParser(trace.dialect, trace.syntax).script(text))
-    return script
 
 
 def _effects(script: Script) -> Reads:
@@ -100,19 +95,8 @@ def _with_columns(reads: Reads, script: Script, statement: Statement) -> Reads:
         joins=join_graphs.joins(graphs),
         row_joins=join_graphs.row_joins(graphs),
         flags=flag_filters(trace),
-        calculations=_constant_calculations(trace, statement),
+        calculations=find_calculations(trace, statement),
         aggregation=asked[0] if len(asked) == 1 and not is_joined else None,
         joined_aggregation=asked if is_joined else (),
         lineage=trace.built and replace(trace.built, spares=find_spares(only, trace) if only else ()),
     )
-
-
-def _constant_calculations(trace: Trace, statement: Statement) -> tuple[Calculation, ...]:
-    """A literal that differs between runs is a parameter, and no part of a definition."""
-    calculations = find_calculations(trace)
-    for sample in statement.other_samples:
-        if any(has_literal for has_literal in calculations.values()):
-            other = _run(sample, new_trace(statement, trace.catalog, trace.dialect))
-            found = find_calculations(other.trace)
-            calculations = {each: found[each] for each in found if each in calculations}
-    return tuple(calculations)

@@ -1,5 +1,6 @@
 """Business logic in select lists, in a form that matches across aliases, case and layout."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 
@@ -8,7 +9,7 @@ from sqlglot import exp
 from connectors.credentials import holds_credential
 from usage_advisor.sql.binding.search import nodes_of
 from usage_advisor.sql.binding.trace import Trace
-from usage_advisor.sql.reads import Calculation
+from usage_advisor.sql.reads import Calculation, Statement
 
 _LOGIC = {
     exp.Case,
@@ -24,17 +25,33 @@ _LOGIC = {
 _NOT_OF_ONE_ROW = (exp.AggFunc, exp.Window, exp.Query, exp.Placeholder, exp.Parameter, exp.Star)
 _CLOCKS = (exp.CurrentDate, exp.CurrentTimestamp, exp.CurrentDatetime, exp.Rand)
 _MAX_NODES = 500  # of a select item
+_MARK = re.compile(r"\S")
 
 
-def find_calculations(trace: Trace) -> dict[Calculation, bool]:
-    """Each calculation, and whether it has a literal."""
+def find_calculations(trace: Trace, statement: Statement) -> tuple[Calculation, ...]:
     found = {}
     for select in trace.selects:
         for item in select.expressions:
             for node in _candidates(item):
-                if calculation := _describe(node, item.alias.lower(), trace):
-                    found[calculation] = node.find(exp.Literal) is not None
-    return found
+                if _is_constant(node, statement) and (each := _describe(node, item.alias.lower(), trace)):
+                    found[each] = None
+    return tuple(found)
+
+
+def _is_constant(node: exp.Expr, statement: Statement) -> bool:
+    """A literal that differs between runs is a parameter, and no part of a definition.
+
+    The runs of one shape differ only in their values, so it is enough to look for the same text in each.
+    """
+    if not statement.other_samples or not node.find(exp.Literal):
+        return True
+    places = [part.meta for part in node.find_all(exp.Literal, exp.Identifier) if "start" in part.meta]
+    if not places:
+        return True
+    start, end = min(place["start"] for place in places), max(place["end"] for place in places) + 1
+    next_mark = _MARK.search(statement.text, end)  # which tells 10 from 100, and a list from a longer one
+    written = statement.text[start : next_mark.end() if next_mark else end]
+    return all(written in sample for sample in statement.other_samples)
 
 
 def _candidates(item: exp.Expr) -> Iterator[exp.Expr]:
