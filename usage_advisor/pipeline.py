@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING
 
 from connectors.errors import InputError
 from reports.document import Advice, JoinUsage, ModelUsage, Report, Usage
+from reports.document.ledger import CompleteUsage
 from usage_advisor.advice import dismissals, recommendations, report, trends
 from usage_advisor.advice.findings import Outcome, run_rules
 from usage_advisor.advice.picking import pick
-from usage_advisor.advice.usage import complete_usage, join_usage
+from usage_advisor.advice.readings import Readings
+from usage_advisor.advice.usage import complete_usage
 from usage_advisor.analysis.analyse import analyse
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.selectors import is_selected
@@ -130,8 +132,8 @@ class Analysis:
         return pick(self.complete_usage, name, reader, self.is_shown)
 
     @cached_property
-    def complete_usage(self) -> Usage:
-        return complete_usage(self.project_usage, self.outcome.liveness, self._joins)
+    def complete_usage(self) -> CompleteUsage:
+        return complete_usage(self._readings, self.outcome.liveness)
 
     def report(self) -> Report:
         """What the HTML report and the Slack post show, less what `weekly` adds from earlier weeks."""
@@ -139,11 +141,12 @@ class Analysis:
         self._trials().illustrate(advice)
         return Report(
             advice=advice,
+            ledger=self.complete_usage.ledger,
             weeks=trends.weeks(usage),
             models=self._model_usage,
             joins=self._shown_joins,
             outside_dbt=self.complete_usage.outside_dbt,
-            audiences=report.audiences(self.findings, usage),
+            audiences=report.audiences(self.findings, self._readings),
             rules=report.manuals(),
             arguments=report.arguments(self.inputs.options),
             bus_matrix=[
@@ -194,12 +197,13 @@ class Analysis:
         return frames.joins(self._shown_joins)
 
     @cached_property
-    def _joins(self) -> list[JoinUsage]:
-        return join_usage(self.project_usage)
+    def _readings(self) -> Readings:
+        return Readings(self.project_usage)
 
     @property
     def _shown_joins(self) -> list[JoinUsage]:
-        return [join for join in self._joins if self.is_shown(join.left) or self.is_shown(join.right)]
+        joins = self.complete_usage.joins
+        return [join for join in joins if self.is_shown(join.left) or self.is_shown(join.right)]
 
     @property
     def _model_usage(self) -> list[ModelUsage]:

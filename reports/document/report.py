@@ -6,7 +6,8 @@ from pydantic import BaseModel
 
 from reports.document.advice import Advice, Layer
 from reports.document.follow import Deprecation, SinceLastWeek
-from reports.document.usage import JoinUsage, ModelUsage, OutsideTable, Reading
+from reports.document.ledger import Ledger, Tallies
+from reports.document.usage import JoinUsage, ModelUsage, OutsideTable
 
 
 class Week(BaseModel):
@@ -25,9 +26,9 @@ class BusCell(BaseModel):
 class Audience(BaseModel):
     """Whom a recommendation concerns."""
 
-    readers: list[Reading] = []  # whose queries it is about
+    readers: Tallies = Tallies()  # whose queries it is about
     removes: dict[str, list[str]] = {}  # for a cut: columns by model, and none where the whole model goes
-    bystanders: list[Reading] = []  # who need nothing that it removes, but would notice
+    bystanders: Tallies = Tallies()  # who need nothing that it removes, but would notice
 
 
 class RuleManual(BaseModel):
@@ -39,6 +40,7 @@ class Report(BaseModel):
     """What the HTML report and the Slack post show."""
 
     advice: Advice
+    ledger: Ledger = Ledger()  # who reads the models, the joins and the tables
     weeks: list[Week] = []
     models: list[ModelUsage] = []  # by demand
     joins: list[JoinUsage] = []  # by asks

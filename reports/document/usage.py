@@ -84,6 +84,10 @@ class JoinUsage(BaseModel):
     bi_asks: int = 0  # those of `asks` that came through a BI tool
     readings: list[Reading] = []
 
+    @property
+    def key(self) -> str:
+        return f"{self.left} {self.right} {self.on}"
+
 
 class ModelUsage(BaseModel):
     name: str

@@ -1,8 +1,6 @@
 """What the page's script is given. `make lint` checks the script against these classes.
 
-Reads outnumber all else, so they are packed into lists of numbers, which `script/data.js` unpacks:
-for each `Reading` its reader, role, asks, days and age; and for each read of a column, the place of the
-reading among its model's, the asks and the age. An age is in days before the window's end.
+Readings stay the lists of numbers that `Tallies` describes, and `script/data.js` unpacks them.
 """
 
 from datetime import date
@@ -10,17 +8,10 @@ from datetime import date
 from pydantic import BaseModel
 
 from reports.document import Confidence, Doubt, Held, Layer, Recommendation, Status, Window
+from reports.document.ledger import Who
 from reports.document.report import RuleManual
 from reports.document.usage import Dependent, Role
 from reports.news import News
-
-
-class Who(BaseModel):
-    name: str
-    kind: str
-    tool: str | None
-    dashboard: str | None
-    is_person: bool
 
 
 class Model(BaseModel):

@@ -3,17 +3,14 @@
 import base64
 import gzip
 import shlex
-from collections import defaultdict
-from collections.abc import Iterable
 from datetime import date
 
 from reports import doubts, formatting, items, news
 from reports.document import JoinUsage, ModelUsage, Recommendation, Report
+from reports.document.ledger import ROLES
 from reports.document.report import Audience
-from reports.document.usage import OutsideTable, Reading
+from reports.document.usage import OutsideTable
 from reports.html import document
-
-_ROLES = {role: index for index, role in enumerate(formatting.ROLES)}
 
 
 def archive(report: Report) -> str:
@@ -25,9 +22,7 @@ def archive(report: Report) -> str:
 
 class _Packer:
     def __init__(self, report: Report):
-        self._report, self._advice = report, report.advice
-        self._places: dict[tuple[object, ...], int] = {}
-        self._readers: list[document.Who] = []
+        self._report, self._advice, self._ledger = report, report.advice, report.ledger
 
     def page(self) -> document.Page:
         report, advice = self._report, self._advice
@@ -36,7 +31,7 @@ class _Packer:
             history_days=advice.trust.history_days,
             money=formatting.money(0, advice.summary.currency),
             arguments=shlex.join(report.arguments),
-            roles=formatting.ROLES,
+            roles={role: formatting.ROLES[role] for role in ROLES},
             blind_spots=advice.trust.blind_spots,
             no_advice=formatting.no_advice(advice),
             trivia=items.trivia(advice),
@@ -52,14 +47,11 @@ class _Packer:
             ],
             held=advice.held,
             rules=report.rules,
-            readers=self._readers,  # last, since the others fill it
+            readers=self._ledger.readers,
         )
 
     def detail(self, model: ModelUsage) -> document.ModelDetail:
-        reads: dict[str, list[int]] = defaultdict(list)
-        for place, reading in enumerate(model.readings):
-            for read in reading.columns:
-                reads[read.name] += place, read.asks, self._age(read.last_read)
+        reads = self._ledger.models[model.name].columns
         columns = [
             document.Column(
                 status=column.status,
@@ -69,7 +61,7 @@ class _Packer:
                 uses=column.uses,
                 age=self._age(column.last_read) if column.last_read else None,
                 sources=[[source.model, source.column] for source in column.sources],
-                reads=reads[column.name],
+                reads=reads.get(column.name, []),
             )
             for column in model.columns
         ]
@@ -96,7 +88,7 @@ class _Packer:
             columns=[column.name for column in model.columns],
             held_columns=statuses.count("held"),
             unused_columns=statuses.count("unused"),
-            readings=self._packed(model.readings),
+            readings=self._ledger.models[model.name].readings,
         )
 
     def _join(self, join: JoinUsage) -> document.Join:
@@ -107,7 +99,7 @@ class _Packer:
             many_to_one=join.many_to_one,
             asks=join.asks,
             bi_asks=join.bi_asks,
-            readings=self._packed(join.readings),
+            readings=self._ledger.joins[join.key].readings,
         )
 
     def _table(self, table: OutsideTable) -> document.Table:
@@ -116,7 +108,7 @@ class _Packer:
             asks=table.evidence.asks,
             people=table.evidence.people,
             last_read=table.evidence.last_read,
-            readings=self._packed(table.readings),
+            readings=self._ledger.tables[table.name].readings,
         )
 
     def _item(self, item: items.Item) -> document.Item:
@@ -143,24 +135,10 @@ class _Packer:
             advice=member.model_copy(update={"evidence": evidence}),
             particulars=item.particulars(member) if item.is_group else [],
             demand=formatting.demand(member.evidence),
-            readings=self._packed(audience.readers),
+            readings=audience.readers.readings,
             removes=audience.removes,
-            bystanders=self._packed(audience.bystanders),
+            bystanders=audience.bystanders.readings,
         )
-
-    def _packed(self, readings: Iterable[Reading]) -> list[int]:
-        numbers: list[int] = []
-        for each in readings:
-            numbers += self._place(each), _ROLES[each.role], each.asks, each.days, self._age(each.last_read)
-        return numbers
-
-    def _place(self, reading: Reading) -> int:
-        """Of its reader, among the page's."""
-        key = reading.name, reading.kind, reading.tool, reading.dashboard, reading.is_person
-        if key not in self._places:
-            self._places[key] = len(self._readers)
-            self._readers.append(document.Who.model_validate(reading, from_attributes=True))
-        return self._places[key]
 
     def _age(self, day: date) -> int:
         return (self._advice.window.end - day).days

@@ -33,8 +33,9 @@ from reports.document import (
 )
 from reports.document.advice import Group, MartDesign, MartJoin
 from reports.document.follow import Closed, Growth
+from reports.document.ledger import Ledger, Tallies, Who
 from reports.document.report import Audience, RuleManual
-from reports.document.usage import ColumnName, ColumnRead, Dependent, OutsideTable, Reading
+from reports.document.usage import ColumnName, Dependent, OutsideTable
 
 END = date(2026, 12, 28)
 NAMES = [
@@ -132,6 +133,7 @@ def report(models=7, columns=6, recommendations=8, readers=12, suffix=""):
     joins = [[join(name, names[(n + step) % models]) for step in (1, 2)] for n, name in enumerate(names)]
     ranked = sorted((j for pair in joins for j in pair), key=lambda j: -j.asks)
     plain = Report(
+        ledger=Ledger(end=END),
         advice=Advice(
             project="acme" + suffix,
             window=Window(start=END - timedelta(89), end=END, days_with_data=88),
@@ -236,32 +238,38 @@ def with_readers(report, number, suffix):
     """Who reads what, and through which dashboard; column lineage; owners, and an exposure."""
     rng, by_name = random.Random(2), {model.name: model for model in report.models}
 
-    def reading(n, columns=()):
-        last, is_bi = END - timedelta(rng.randrange(60)), n % 3 == 0
-        reads = [ColumnRead(column.name, rng.randrange(1, 90), last) for column in columns]
-        return Reading(
+    ledger = report.ledger
+    ledger.readers = [
+        Who(name=f"analyst_{n}{suffix}", kind="person", is_person=True)
+        if n % 3
+        else Who(
             name=f"analyst_{n}{suffix}",
-            kind="bi" if is_bi else "person",
+            kind="bi",
             is_person=True,
-            tool=f"looker{suffix}" if is_bi else None,
-            dashboard=f"Pipeline {n % 200}{suffix}" if is_bi else None,
-            asks=rng.randrange(90, 200),
-            last_read=last,
-            columns=reads,
+            tool=f"looker{suffix}",
+            dashboard=f"Pipeline {n % 200}{suffix}",
         )
+        for n in range(number)
+    ]
 
     def crowd(size, columns=()):
-        chosen = rng.sample(range(number), min(size, number))
-        return [reading(n, rng.sample(columns, min(len(columns), 6))) for n in chosen]
+        tallies = Tallies()
+        for place, reader in enumerate(rng.sample(range(number), min(size, number))):
+            age = rng.randrange(60)
+            tallies.readings += reader, 0, rng.randrange(90, 200), 1, age
+            for column in rng.sample(columns, min(len(columns), 6)):
+                tallies.columns.setdefault(column.name, []).extend([place, rng.randrange(1, 90), age])
+        return tallies
 
     for place, model in enumerate(report.models):
-        model.readings = crowd(max(10, 1000 // (place + 1)), [c for c in model.columns if c.status == "live"])
+        live = [column for column in model.columns if column.status == "live"]
+        ledger.models[model.name] = crowd(max(10, 1000 // (place + 1)), live)
         model.owners = [f"team_{place % 20}{suffix}"]
         for parent in map(by_name.get, model.parents[:1]):
             for column, source in zip(model.columns, parent.columns, strict=True):
                 column.sources = [ColumnName(parent.name, source.name)]
     for join in report.joins:
-        join.readings = crowd(4)
+        ledger.joins[join.key] = crowd(4)
     for item in report.advice.recommendations:
         item.owners = by_name[item.model].owners
         cut = Audience(removes={item.model: item.columns}, bystanders=crowd(1))
@@ -273,9 +281,8 @@ def with_readers(report, number, suffix):
         ),
         Dependent(kind="field", name=f"orders.total{suffix}", tool="looker", columns=[first.columns[0].name]),
     ]
-    report.outside_dbt = [
-        OutsideTable(name=f"db.legacy.server_fact{suffix}", evidence=first.evidence, readings=crowd(3))
-    ]
+    legacy = OutsideTable(name=f"db.legacy.server_fact{suffix}", evidence=first.evidence)
+    report.outside_dbt, ledger.tables[legacy.name] = [legacy], crowd(3)
     report.rules = [RuleManual(name="prune-columns", text="Drop what nothing needs.\n\nFires for `columns`.")]
     report.arguments = ["--log", f"log{suffix}.csv"]
     return report
@@ -361,4 +368,9 @@ def with_group(report):
 
 
 def usage(report):
-    return Usage(window=report.advice.window, models=report.models)
+    ledger = report.ledger
+    models = [
+        m.model_copy(update={"readings": ledger.readings(tallies)})
+        for m, tallies in zip(report.models, ledger.models.values(), strict=True)
+    ]
+    return Usage(window=report.advice.window, models=models)

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from reports.document import Report, Trust
 from reports.document.follow import Deprecation
+from reports.document.ledger import Tallies
 from reports.html import render
 from tests.reports import documents
 
@@ -124,7 +125,7 @@ def test_wide_lineage_shows_the_busiest_first_and_bears_a_cycle(visit):
     report = documents.report(models=20)
     hub = report.models[0]
     for model in report.models:
-        model.parents, model.readings, model.dependents = [hub.name], [], []
+        model.parents, model.dependents, report.ledger.models[model.name] = [hub.name], [], Tallies()
     hub.parents = [report.models[1].name]
     page = visit(render(report), f"#model:{hub.name}")
     expect(page.locator(".lineage b")).to_have_text(

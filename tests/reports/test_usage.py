@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from reports.document import Usage
+from reports.document.ledger import CompleteUsage
 from reports.text import print_usage
 from tests.kit import LAST_DAY, Shop
 from tests.reports.company import with_company
@@ -82,7 +82,7 @@ def test_an_unknown_reader_gets_the_nearest_name(analysis):
 
 
 def test_the_complete_document_gives_the_same_answers_from_disk(analysis):
-    saved = Usage.model_validate_json(analysis.complete_usage.model_dump_json())
+    saved = CompleteUsage.model_validate_json(analysis.complete_usage.model_dump_json())
     for name, reader in [(None, None), ("fct_orders", None), ("dim_users.email", None), (None, "ana")]:
         assert pick(saved, name, reader) == analysis.usage(name, reader)
 

@@ -1,6 +1,6 @@
 """Who needs nothing that a cut removes, and yet would notice it: monitors, and people who peeked."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 from reports.document.usage import Reading
 from reports.formatting import count, day, few
@@ -8,27 +8,8 @@ from usage_advisor.advice.readings import Readings
 from usage_advisor.analysis.references import Parts
 
 
-def bystanders(removes: Parts, readings: Readings) -> list[Reading]:
-    """Each with the removed columns that it names. A model without columns goes whole."""
-    found = (
-        _as_touched(reading, columns)
-        for model, columns in removes.items()
-        for reading in readings.of_bystanders(model)
-    )
-    return list(filter(None, found))
-
-
-def _as_touched(reading: Reading, removed: Collection[str]) -> Reading | None:
-    if not removed or reading.role == "peeks":
-        return reading.model_copy(update={"columns": []})
-    if not (named := [read for read in reading.columns if read.name in removed]):
-        return None
-    asks, last_read = max(read.asks for read in named), max(read.last_read for read in named)
-    return reading.model_copy(update={"columns": named, "asks": asks, "last_read": last_read})
-
-
 def who_would_notice(removes: Parts, readings: Readings) -> Iterator[str]:
-    found = bystanders(removes, readings)
+    found = readings.ledger.readings(readings.of_bystanders(removes)) if removes else []
     if monitors := [reading for reading in found if reading.role == "monitors"]:
         columns = sorted({read.name for reading in monitors for read in reading.columns})
         yield (

@@ -1,21 +1,21 @@
 """Who reads a thing, in full: through what, how often, when last, and which columns."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
-from datetime import timedelta
 from functools import cached_property
 from typing import NamedTuple
 
-from reports.document.usage import ColumnRead, Reading, Role
+from reports.document.ledger import ROLES, Ledger, Tallies, Who
+from reports.document.usage import Role
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.project_usage import ProjectUsage
-from usage_advisor.analysis.references import SqlReference
+from usage_advisor.analysis.references import Parts, SqlReference
 from usage_advisor.analysis.traffic.demand import Demand
 from usage_advisor.history.actors import Actor, ActorKind
 from usage_advisor.history.summary import Runs
 
-_LONG_AGO = -(10**6)
+_READS, _EARLIER = ROLES.index("reads"), ROLES.index("earlier")
 
 
 class _Visit(NamedTuple):
@@ -26,46 +26,54 @@ class _Visit(NamedTuple):
     columns: Collection[str] = ()
 
 
-class _Who(NamedTuple):
-    """An actor, less how it was recognised."""
-
-    name: str
-    kind: ActorKind
-    tool: str | None
-    dashboard: str | None
-    is_person: bool
-
-
 @dataclass(slots=True)
 class _Tally:
+    """Of one reader in one role."""
+
+    reader: int
+    role: int
+    age: int
     asks: int = 0
     days: int = 0
-    last_day: int = _LONG_AGO  # since the window's start
-    column_asks: Counter[str] = field(default_factory=Counter)
-    column_last_days: dict[str, int] = field(default_factory=dict)
+    column_asks: dict[str, int] = field(default_factory=dict)
+    column_ages: dict[str, int] = field(default_factory=dict)
 
-    def add(self, asks: int, days: int, last_day: int, columns: Collection[str]) -> None:
+    def add(self, asks: int, days: int, age: int, columns: Collection[str]) -> None:
         self.asks += asks
-        self.days, self.last_day = max(self.days, days), max(self.last_day, last_day)
+        self.days, self.age = max(self.days, days), min(self.age, age)
+        column_asks, column_ages = self.column_asks, self.column_ages
         for column in columns:
-            self.column_asks[column] += asks
-            self.column_last_days[column] = max(self.column_last_days.get(column, _LONG_AGO), last_day)
+            column_asks[column] = column_asks.get(column, 0) + asks
+            if age <= column_ages.get(column, age):
+                column_ages[column] = age
 
 
 class Readings:
-    def __init__(self, usage: ProjectUsage, only: Collection[Actor] | None = None):
-        self.usage, self._only = usage, only
+    def __init__(self, usage: ProjectUsage):
+        self.usage = usage
 
-    def of_demand(self, demand: Demand) -> list[Reading]:
-        readings = self._summed(_Visit("reads", query.runs) for query in demand.queries)
-        return [reading for reading in readings if reading.asks]
+    @cached_property
+    def ledger(self) -> Ledger:
+        """With every reader, and as yet no tallies."""
+        readers = sorted(set(self._who.values()), key=lambda who: [str(value) for _, value in who])
+        return Ledger(end=self.usage.history.end, readers=readers)
 
-    def of_model(self, model: Model) -> list[Reading]:
-        return self._summed(self._visits(model))
+    def of_demand(self, demand: Demand) -> Tallies:
+        tallies = self._summed(_Visit("reads", query.runs) for query in demand.queries)
+        return _packed(tally for tally in tallies if tally.asks)
 
-    def of_bystanders(self, model: Model) -> list[Reading]:
-        """Those who look at it and keep none of it."""
-        return self._summed(visit for visit in self._visits(model) if visit.role in ("peeks", "monitors"))
+    def of_model(self, model: Model) -> Tallies:
+        return _packed(self._summed(self._visits(model)))
+
+    def of_bystanders(self, removes: Parts) -> Tallies:
+        """Those who peeked, and monitors with the removed columns that they name."""
+        visits: dict[Runs, _Visit] = {}
+        for model, removed in removes.items():
+            for role, runs, columns in self._visits(model):
+                named = [column for column in columns if column in removed] if role == "monitors" else []
+                if role == "peeks" or (role == "monitors" and (named or not removed)):
+                    visits.setdefault(runs, _Visit(role, runs, named))
+        return _packed(self._summed(visits.values()))
 
     def _visits(self, model: Model) -> Iterator[_Visit]:
         queries = self.usage.demand(model).queries
@@ -99,34 +107,48 @@ class Readings:
                 visits[model].append(_Visit("monitors", runs, columns))
         return visits
 
-    def _summed(self, visits: Iterator[_Visit]) -> list[Reading]:
-        tallies: dict[tuple[_Who, Role], _Tally] = defaultdict(_Tally)
-        for role, runs, columns in visits:
+    @cached_property
+    def _who(self) -> dict[Actor, Who]:
+        traffic = self.usage.traffic
+        every = [each.runs for each in traffic.references] + [runs for _, runs in traffic.monitoring]
+        every += [query.runs for query in traffic.queries]
+        return {actor: _who(actor) for actor in set().union(*(runs.actors for runs in every if runs))}
+
+    @cached_property
+    def _places(self) -> dict[Actor, int]:
+        places = {who: place for place, who in enumerate(self.ledger.readers)}
+        return {actor: places[who] for actor, who in self._who.items()}
+
+    def _summed(self, visits: Iterable[_Visit]) -> list[_Tally]:
+        tallies: dict[tuple[int, int], _Tally] = {}
+        places, end = self._places, (self.usage.history.end - self.usage.history.start).days
+        for visit in visits:
+            runs, role = visit.runs, ROLES.index(visit.role)
             each = zip(runs.actors, runs.asks, runs.history_days, runs.last_days, strict=True)
             for actor, asks, days, last_day in each:
-                if self._only is None or actor in self._only:
-                    who = _Who(actor.name, actor.kind, actor.tool, actor.dashboard, actor.is_person)
-                    tallies[who, role].add(asks, days, last_day, columns)
-        readings = [self._reading(who, role, tally) for (who, role), tally in tallies.items()]
-        return sorted(readings, key=lambda r: (-r.asks, r.name, r.tool or "", r.dashboard or "", r.role))
+                if (key := (places[actor], role)) not in tallies:
+                    tallies[key] = _Tally(*key, end - last_day)
+                tallies[key].add(asks, days, end - last_day, visit.columns)
+        return sorted(tallies.values(), key=lambda tally: (-tally.asks, tally.reader, tally.role))
 
-    def _reading(self, who: _Who, role: Role, tally: _Tally) -> Reading:
-        start = self.usage.history.start
-        return Reading(
-            name=who.name,
-            kind=who.kind,
-            tool=who.tool,
-            dashboard=who.dashboard,
-            is_person=who.is_person or who.kind is ActorKind.PERSON,
-            role="earlier" if role == "reads" and not tally.asks else role,
-            asks=tally.asks,
-            days=tally.days,
-            last_read=start + timedelta(tally.last_day),
-            columns=[
-                ColumnRead(name, tally.column_asks[name], start + timedelta(last_day))
-                for name, last_day in sorted(tally.column_last_days.items())
-            ],
-        )
+
+def _who(actor: Actor) -> Who:
+    """Less how it was recognised."""
+    is_person = actor.is_person or actor.kind is ActorKind.PERSON
+    return Who(
+        name=actor.name, kind=actor.kind, tool=actor.tool, dashboard=actor.dashboard, is_person=is_person
+    )
+
+
+def _packed(tallies: Iterable[_Tally]) -> Tallies:
+    readings: list[int] = []
+    columns: dict[str, list[int]] = defaultdict(list)
+    for place, tally in enumerate(tallies):
+        role = _EARLIER if tally.role == _READS and not tally.asks else tally.role
+        readings += tally.reader, role, tally.asks, tally.days, tally.age
+        for column, asks in tally.column_asks.items():
+            columns[column] += place, asks, tally.column_ages[column]
+    return Tallies(readings=readings, columns=columns)
 
 
 def _is_read_of(model: Model, reference: SqlReference) -> bool:

@@ -97,7 +97,7 @@ def window(usage: ProjectUsage) -> Window:
     return Window(start=history.start, end=history.end, days_with_data=history.window_days)
 
 
-def evidence(demand: Demand, most_readers: int | None = READERS_SHOWN) -> Evidence:
+def evidence(demand: Demand, most_readers: int = READERS_SHOWN) -> Evidence:
     return Evidence(
         queries=demand.runs,
         asks=demand.asks,
@@ -107,7 +107,7 @@ def evidence(demand: Demand, most_readers: int | None = READERS_SHOWN) -> Eviden
         last_read=demand.last_read,
         readers=[
             Reader(name=actor.name, kind=actor.kind, tool=actor.tool, dashboard=actor.dashboard, asks=asks)
-            for actor, asks in (demand.readers(most_readers) if most_readers != 0 else ())
+            for actor, asks in (demand.readers(most_readers) if most_readers else ())
         ],
     )
 

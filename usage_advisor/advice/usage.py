@@ -1,11 +1,12 @@
 """The document of `advisor usage`: each model's readers, columns and joins."""
 
-from collections import defaultdict
+from collections.abc import Iterator
 from datetime import date
 from typing import get_args
 
 from reports.document import ColumnUsage, JoinUsage, ModelUsage
-from reports.document.usage import ColumnName, OutsideTable, Usage
+from reports.document.ledger import CompleteUsage
+from reports.document.usage import ColumnName, OutsideTable
 from usage_advisor.advice.dependents import dependents_by_model
 from usage_advisor.advice.readings import Readings
 from usage_advisor.advice.reasons import reason
@@ -19,6 +20,8 @@ from usage_advisor.analysis.references import Part, SqlReference
 from usage_advisor.analysis.traffic.demand import Demand
 from usage_advisor.history.actors import ActorKind
 from usage_advisor.sql.reads import ANY, Column, Use
+
+_READERS_IN_BRIEF = 5
 
 
 class _Demands(dict[Part, Demand]):
@@ -37,56 +40,53 @@ class _Demands(dict[Part, Demand]):
         return self.setdefault(part, Demand())
 
 
-def complete_usage(usage: ProjectUsage, liveness: Liveness, joins: list[JoinUsage]) -> Usage:
-    """Every model, by demand, with all of its columns and readers. `picking.pick` takes answers out of it."""
-    describer, readings = _Describer(usage, liveness, joins), Readings(usage)
+def complete_usage(readings: Readings, liveness: Liveness) -> CompleteUsage:
+    """Every model, with all of its columns and readers. `picking.pick` takes answers out of it."""
+    usage = readings.usage
+    describer, outside = _Describer(usage, liveness), demand_outside_dbt(usage)
     by_demand = sorted(usage.models, key=lambda m: (-usage.demand(m).breadth, -usage.demand(m).asks, m.name))
-    return Usage(
+    joins = list(_joins(usage))
+    tallies = {
+        "models": {model.name: readings.of_model(model) for model in by_demand},
+        "joins": {join.key: readings.of_demand(demand) for join, demand in joins},
+        "tables": {table: readings.of_demand(demand) for table, demand in outside.items()},
+    }
+    return CompleteUsage(
         window=window(usage),
-        models=[describer.model(model) for model in by_demand],
-        outside_dbt=[
-            OutsideTable(name=table, evidence=evidence(demand, 0), readings=readings.of_demand(demand))
-            for table, demand in demand_outside_dbt(usage).items()
-        ],
         warnings=list(warnings(usage, liveness.doubts)),
+        models=[describer.model(model) for model in by_demand],
+        joins=sorted((join for join, _ in joins), key=lambda j: (-j.asks, j.left, j.right, j.on)),
+        outside_dbt=[OutsideTable(name=name, evidence=evidence(each, 0)) for name, each in outside.items()],
+        ledger=readings.ledger.model_copy(update=tallies),
     )
 
 
-def join_usage(usage: ProjectUsage) -> list[JoinUsage]:
-    """By asks."""
-    readings = Readings(usage)
-    joins = [
-        JoinUsage(
-            left=left.name,
-            right=right.name,
-            left_layer=left.layer,
-            right_layer=right.layer,
-            on=list(on),
-            many_to_one=usage.grain.is_unique(right, (column for _, column in on)),
-            asks=demand.asks,
-            people=len(demand.people),
-            bi_asks=sum(asks for actor, asks in demand.asks_by_actor.items() if actor.kind is ActorKind.BI),
-            readings=readings.of_demand(demand),
-        )
-        for (left, right), ways in usage.joins.items()
-        for on, demand in ways.items()
-    ]
-    return sorted(joins, key=lambda join: (-join.asks, join.left, join.right, join.on))
+def _joins(usage: ProjectUsage) -> Iterator[tuple[JoinUsage, Demand]]:
+    for (left, right), ways in usage.joins.items():
+        for on, demand in ways.items():
+            join = JoinUsage(
+                left=left.name,
+                right=right.name,
+                left_layer=left.layer,
+                right_layer=right.layer,
+                on=list(on),
+                many_to_one=usage.grain.is_unique(right, (column for _, column in on)),
+                asks=demand.asks,
+                people=len(demand.people),
+                bi_asks=sum(n for actor, n in demand.asks_by_actor.items() if actor.kind is ActorKind.BI),
+            )
+            yield join, demand
 
 
 class _Describer:
-    def __init__(self, usage: ProjectUsage, liveness: Liveness, joins: list[JoinUsage]):
+    def __init__(self, usage: ProjectUsage, liveness: Liveness):
         self._usage, self._liveness = usage, liveness
-        self._demands, self._readings = _Demands(usage), Readings(usage)
+        self._demands = _Demands(usage)
         self._dependents, self._used = dependents_by_model(usage), _uses(usage)
-        self._joins = defaultdict(list)
-        for join in joins:
-            for name in {join.left, join.right}:
-                self._joins[name].append(join)
 
     def model(self, model: Model) -> ModelUsage:
         usage, liveness = self._usage, self._liveness
-        found = evidence(usage.demand(model), None)
+        found = evidence(usage.demand(model), _READERS_IN_BRIEF)
         found.last_read = found.last_read or _last_read(model, None, usage, liveness)
         columns = model.columns or usage.column_demand(model)
         return ModelUsage(
@@ -103,8 +103,6 @@ class _Describer:
             parents=sorted(parent.name for parent in model.parents),
             children=sorted(child.name for child in model.children),
             columns=[self._column(model, name) for name in columns if name != ANY],
-            joins=self._joins[model.name],
-            readings=self._readings.of_model(model),
             dependents=self._dependents.get(model, []),
         )
 

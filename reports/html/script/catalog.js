@@ -58,6 +58,11 @@ for (const table of data.tables) {
     for (const reader of readersBehind.get(reading.who) ?? []) reader.outside.push({ ...reading, table });
   }
 }
+// The log has others, who read nothing that this report shows.
+for (const known of [readers, dashboards]) {
+  for (const [key, each] of known)
+    if (!(each.reads.length || each.outside.length || each.saved)) known.delete(key);
+}
 
 export const modelsOwnedBy = indexed(data.models, (model) => model.owners);
 export const itemsOwnedBy = indexed(data.items, (item) => item.owners);

@@ -3,16 +3,15 @@
 from collections.abc import Callable, Iterator
 
 from reports.document import ColumnUsage, ModelUsage, Usage
+from reports.document.ledger import CompleteUsage
 from reports.document.usage import Reading
 from usage_advisor.advice.picking.lineage import Lineage, Part
 from usage_advisor.advice.picking.names import find
 from usage_advisor.advice.picking.readers import evidence_of, narrowed_to_reader
 
-_READERS_IN_BRIEF = 5
-
 
 def pick(
-    complete: Usage,
+    complete: CompleteUsage,
     name: str | None = None,
     reader: str | None = None,
     is_shown: Callable[[str], bool] = bool,
@@ -20,8 +19,9 @@ def pick(
     """Of `MODEL`, of `MODEL.COLUMN`, or of the models that are shown; with a `reader`, only their part."""
     answer = Usage(window=complete.window, models=[], warnings=complete.warnings)
     if name:
-        model, column = find(name, complete.models)
-        lineage, part = Lineage(complete.models), Part(model.name, column.name if column else None)
+        found, column = find(name, complete.models)
+        model, lineage = _in_full(found, complete), Lineage(complete)
+        part = Part(model.name, column.name if column else None)
         answer.focus = "column" if column else "model"
         answer.models = [_of_column(model, column) if column else model]
         answer.sources, answer.downstream = lineage.sources(part), lineage.downstream(part)
@@ -29,13 +29,21 @@ def pick(
         answer.models = [model for model in complete.models if is_shown(model.name)]
     if reader:
         return narrowed_to_reader(answer, reader, complete)
-    return answer if name else answer.model_copy(update={"models": list(map(_in_brief, answer.models))})
+    if not name:
+        answer.models = [each.model_copy(update={"columns": [], "dependents": []}) for each in answer.models]
+    return answer
 
 
-def _in_brief(model: ModelUsage) -> ModelUsage:
-    evidence = model.evidence.model_copy(update={"readers": model.evidence.readers[:_READERS_IN_BRIEF]})
-    left_out: dict[str, object] = {name: [] for name in ("columns", "joins", "readings", "dependents")}
-    return model.model_copy(update={**left_out, "evidence": evidence})
+def _in_full(model: ModelUsage, complete: CompleteUsage) -> ModelUsage:
+    ledger = complete.ledger
+    readings = ledger.readings(ledger.models[model.name])
+    joins = [
+        join.model_copy(update={"readings": ledger.readings(ledger.joins[join.key])})
+        for join in complete.joins
+        if model.name in (join.left, join.right)
+    ]
+    evidence = model.evidence.model_copy(update={"readers": evidence_of(readings).readers})
+    return model.model_copy(update={"readings": readings, "joins": joins, "evidence": evidence})
 
 
 def _of_column(model: ModelUsage, column: ColumnUsage) -> ModelUsage:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from reports.document import ModelUsage
+from reports.document.ledger import CompleteUsage, Ledger
 from reports.document.usage import Downstream
 
 
@@ -17,7 +18,8 @@ class Part(NamedTuple):
 
 
 class Lineage:
-    def __init__(self, models: list[ModelUsage]):
+    def __init__(self, complete: CompleteUsage):
+        models, self._ledger = complete.models, complete.ledger
         self._models = {model.name: model for model in models}
         self._parents: dict[Part, list[Part]] = defaultdict(list)
         self._children: dict[Part, list[Part]] = defaultdict(list)
@@ -32,7 +34,7 @@ class Lineage:
     def downstream(self, part: Part) -> list[Downstream]:
         through: dict[tuple[str, str | None], set[str]] = defaultdict(set)
         for each in _beyond(part, self._children):
-            for dashboard in _dashboards(self._models[each.model], each.column):
+            for dashboard in _dashboards(self._models[each.model], each.column, self._ledger):
                 through[dashboard].add(str(each))
         found = [
             Downstream(name=name, tool=tool, through=sorted(read)) for (name, tool), read in through.items()
@@ -55,11 +57,11 @@ def _beyond(start: Part, steps: Mapping[Part, list[Part]]) -> set[Part]:
     return reached - {start}
 
 
-def _dashboards(model: ModelUsage, column: str | None) -> Iterator[tuple[str, str | None]]:
+def _dashboards(model: ModelUsage, column: str | None, ledger: Ledger) -> Iterator[tuple[str, str | None]]:
     """Each one's name and tool."""
-    for reading in model.readings:
-        if reading.dashboard and (not column or any(read.name == column for read in reading.columns)):
-            yield reading.dashboard, reading.tool
+    for who in ledger.readers_of(ledger.models[model.name], column):
+        if who.dashboard:
+            yield who.dashboard, who.tool
     for each in model.dependents:
         if each.is_content and (not column or each.needs(column)):
             yield each.name, each.tool

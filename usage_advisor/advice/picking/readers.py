@@ -5,16 +5,24 @@ from difflib import get_close_matches
 
 from connectors.errors import InputError
 from reports.document import ColumnUsage, Evidence, ModelUsage, Reader, Usage
+from reports.document.ledger import CompleteUsage, Who
 from reports.document.usage import Dependent, OutsideTable, Reading
 
 
-def narrowed_to_reader(answer: Usage, reader: str, complete: Usage) -> Usage:
-    name = reader.lower()
+def narrowed_to_reader(answer: Usage, reader: str, complete: CompleteUsage) -> Usage:
+    name, ledger = reader.lower(), complete.ledger
     if name not in (known := _known_names(complete)):
         close = get_close_matches(name, sorted(known), n=1)
         remedy = f"Did you mean `{close[0]}`?" if close else "`advisor usage MODEL` names a model's readers."
         raise InputError(f"No person, job or dashboard called `{reader}` reads anything. {remedy}")
-    models = filter(None, (_their_part(model, name) for model in answer.models))
+    places = {place for place, who in enumerate(ledger.readers) if name in _names_of(who)}
+
+    def theirs(model: ModelUsage) -> list[Reading]:
+        if answer.focus == "models":
+            return ledger.readings(ledger.models[model.name], places)
+        return [reading for reading in model.readings if name in _names_of(reading)]
+
+    models = filter(None, (_their_part(model, theirs(model), name) for model in answer.models))
     tables = complete.outside_dbt if answer.focus == "models" else []
     return Usage(
         window=answer.window,
@@ -25,7 +33,7 @@ def narrowed_to_reader(answer: Usage, reader: str, complete: Usage) -> Usage:
         outside_dbt=[
             OutsideTable(name=table.name, evidence=evidence_of(readings), readings=readings)
             for table in tables
-            if (readings := _theirs(table.readings, name))
+            if (readings := ledger.readings(ledger.tables[table.name], places))
         ],
     )
 
@@ -38,12 +46,20 @@ def evidence_of(readings: list[Reading]) -> Evidence:
         people=_people(asking),
         dashboards=len({(each.tool, each.dashboard) for each in asking if each.dashboard}),
         last_read=max((each.last_read for each in readings), default=None),
-        readers=[Reader.model_validate(dict(each)) for each in asking],
+        readers=_readers(asking),
     )
 
 
-def _their_part(model: ModelUsage, name: str) -> ModelUsage | None:
-    readings = _theirs(model.readings, name)
+def _readers(readings: list[Reading]) -> list[Reader]:
+    """One who both reads and peeks is one reader. The busiest first."""
+    found: dict[tuple[str | None, ...], Reader] = {}
+    for each in readings:
+        blank = Reader(name=each.name, kind=each.kind, tool=each.tool, dashboard=each.dashboard, asks=0)
+        found.setdefault((each.name, each.kind, each.tool, each.dashboard), blank).asks += each.asks
+    return sorted(found.values(), key=lambda reader: -reader.asks)
+
+
+def _their_part(model: ModelUsage, readings: list[Reading], name: str) -> ModelUsage | None:
     saved = [each for each in model.dependents if _is_reader(each) and each.name.lower() == name]
     if not (readings or saved):
         return None
@@ -78,23 +94,16 @@ def _people(readings: Sequence[Reading]) -> int:
     return len({each.name for each in readings if each.kind in ("person", "bi")})
 
 
-def _theirs(readings: list[Reading], name: str) -> list[Reading]:
-    return [reading for reading in readings if name in _names_of(reading)]
-
-
-def _known_names(usage: Usage) -> set[str]:
-    things: list[ModelUsage | OutsideTable] = [*usage.models, *usage.outside_dbt]
-    logged = {name for thing in things for reading in thing.readings for name in _names_of(reading)}
+def _known_names(usage: CompleteUsage) -> set[str]:
+    logged = {name for who in usage.ledger.readers for name in _names_of(who)}
     saved = {each.name.lower() for model in usage.models for each in model.dependents if _is_reader(each)}
     return logged | saved
 
 
-def _names_of(reading: Reading) -> list[str]:
+def _names_of(who: Who | Reader) -> list[str]:
     """Two tools may each have a dashboard of one name, so it also goes by both."""
-    dashboard = (
-        [reading.dashboard, f"{reading.tool} dashboard {reading.dashboard}"] if reading.dashboard else []
-    )
-    return [name.lower() for name in (reading.name, *dashboard)]
+    dashboard = [who.dashboard, f"{who.tool} dashboard {who.dashboard}"] if who.dashboard else []
+    return [name.lower() for name in (who.name, *dashboard)]
 
 
 def _is_reader(dependent: Dependent) -> bool:

@@ -1,0 +1,73 @@
+"""Who reads what, in numbers. Readings outnumber all else, so they become records only when asked for."""
+
+from collections.abc import Container
+from datetime import date, timedelta
+from typing import get_args
+
+from pydantic import BaseModel
+
+from reports.document.advice import Window
+from reports.document.usage import ColumnRead, JoinUsage, ModelUsage, OutsideTable, Reading, Role
+
+ROLES: tuple[Role, ...] = get_args(Role)
+_OF_A_READING, _OF_A_READ = 5, 3  # numbers
+
+
+class Who(BaseModel, frozen=True):
+    name: str
+    kind: str
+    tool: str | None = None
+    dashboard: str | None = None
+    is_person: bool = False
+
+
+class Tallies(BaseModel):
+    """The readings of one thing, the busiest first. An age is in days before the window's end."""
+
+    readings: list[int] = []  # of each: its place in `Ledger.readers` and in `ROLES`, its asks, days and age
+    columns: dict[str, list[int]] = {}  # of each read: the place of its reading, its asks and its age
+
+
+class Ledger(BaseModel):
+    end: date = date.min  # of the window
+    readers: list[Who] = []
+    models: dict[str, Tallies] = {}
+    joins: dict[str, Tallies] = {}  # by `JoinUsage.key`
+    tables: dict[str, Tallies] = {}  # outside dbt
+
+    def readings(self, tallies: Tallies, only: Container[int] | None = None) -> list[Reading]:
+        """With `only`, of the readers in those places."""
+        found = {}
+        for place, (reader, role, asks, days, age) in enumerate(_rows(tallies.readings, _OF_A_READING)):
+            if only is None or reader in only:
+                who, last = vars(self.readers[reader]), self._day(age)
+                found[place] = Reading(**who, role=ROLES[role], asks=asks, days=days, last_read=last)
+        for column in sorted(tallies.columns) if found else ():
+            for place, asks, age in _rows(tallies.columns[column], _OF_A_READ):
+                if place in found:
+                    found[place].columns.append(ColumnRead(column, asks, self._day(age)))
+        return list(found.values())
+
+    def readers_of(self, tallies: Tallies, column: str | None = None) -> list[Who]:
+        readers = [self.readers[reader] for reader in tallies.readings[::_OF_A_READING]]
+        if not column:
+            return readers
+        return [readers[place] for place in tallies.columns.get(column, [])[::_OF_A_READ]]
+
+    def _day(self, age: int) -> date:
+        return self.end - timedelta(age)
+
+
+class CompleteUsage(BaseModel):
+    """All that `advisor usage` answers from. Its records leave their readings to the ledger."""
+
+    window: Window
+    warnings: list[str]
+    models: list[ModelUsage]  # by demand, and without their joins
+    joins: list[JoinUsage]  # by asks
+    outside_dbt: list[OutsideTable]
+    ledger: Ledger
+
+
+def _rows(numbers: list[int], width: int) -> list[tuple[int, ...]]:
+    return list(zip(*(numbers[start::width] for start in range(width)), strict=True))
