@@ -26,6 +26,8 @@ LONG = "fct_invoices_of_paying_customers_for_the_monthly_finance_pack"  # dbt sh
 MODELS = {
     LONG: "select invoice_id, amount, status, tax_amount as spare from {{ ref('fct_invoices') }}",
     "rpt_latest_events": "{{ config(materialized='view') }} select * from {{ ref('fct_product_events') }}",
+    # A later build only refreshes it.
+    "agg_unread": "{{ config(materialized='materialized_view') }} select count(*) from {{ ref('dim_users') }}",
 }
 # Made before the log begins, so that only a sync can tell what they read.
 OLD_OBJECTS = """
@@ -169,7 +171,7 @@ def test_every_advised_cut_is_made_and_nothing_breaks(site, server, tmp_path, mo
     assert advised["json"] == advised["csv"] == advised["log"]
     cut = advised["json"]
     assert cut[f"prune-columns:{LONG}"] == ["spare"]
-    assert "retire-model:fct_ad_attribution" in cut
+    assert {"retire-model:fct_ad_attribution", "retire-model:agg_unread"} <= set(cut)
     assert "sdk_version" in cut["prune-columns:fct_product_events"]
     assert "user_id" not in cut["prune-columns:fct_product_events"]
     assert "signup_referrer" in cut["prune-columns:dim_users"]

@@ -18,6 +18,7 @@ _DBT_SQL = re.compile(r"__dbt_tmp|dbt_internal_|__dbt_sp\b|\bas\s+snapshotted_at
 _NO_BUILD = re.compile(
     r"(?is)(\s|\(|/\*.*?\*/|--[^\n]*\n)*+(select|with(?!\s+\S+__dbt_sp\b)|grant|create\s+(or\s+replace\s+)?stream)\b"
 )
+_REFRESH = re.compile(r"(?i)\brefresh\s+materialized\s+view\b")
 _LABEL_LENGTH = 63
 
 
@@ -46,7 +47,9 @@ class Builds:
 
 
 def has_models_sql(shape: Shape, reads: Reads) -> bool:
-    """Of a build's several statements, one does."""
+    """Of a build's several statements, one does. A materialized view's refresh runs it unseen."""
+    if not reads.tables and _REFRESH.search(shape.statement.text):
+        return True
     return bool(reads.lineage or (shape.destination and shape.job_type is JobType.QUERY))
 
 

@@ -139,8 +139,15 @@ def _overriding(words: Words, index: int) -> list[Edit]:
     return [Edit(index, index + 3)] if words[index + 2] == "VALUE" else []
 
 
+def _array_of_oids(words: Words, index: int) -> list[Edit]:
+    """`a::oid[]`, `a::regclass[]`"""
+    follows_type = words.tokens[index - 1].token_type is TokenType.OBJECT_IDENTIFIER
+    return [Edit(index, index + 2)] if follows_type and words[index + 1] == "]" else []
+
+
 _REPAIRS: dict[str, Callable[[Words, int], list[Edit]]] = {
     "{": _odbc_escape,
+    "[": _array_of_oids,
     "%": _python_parameter,
     ".": _default_schema,
     "CAST": _cast_format,
