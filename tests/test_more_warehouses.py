@@ -146,6 +146,28 @@ def test_databricks_classic_clusters_are_a_doubt_until_lineage_is_given(tmp_path
     assert "fct_scores" not in found.cuts
 
 
+@pytest.mark.parametrize(
+    ("dialect", "sql", "is_cut"),
+    [
+        ("databricks", "select spare from identifier('db.marts.dim_users')", False),
+        ("databricks", "select spare from identifier(:table)", False),
+        ("databricks", "optimize db.marts.dim_users where id > 0 zorder by (spare)", False),
+        ("databricks", "optimize db.marts.dim_users zorder by (id)", True),
+        (
+            "databricks",
+            "Listing columns 'catalog : db, schemaPattern : marts, tablePattern : dim_users'",
+            True,
+        ),
+        ("redshift", "alter table db.archive.users append from db.marts.dim_users", False),
+    ],
+)
+def test_a_platforms_own_statements(dialect, sql, is_cut, tmp_path):
+    shop = users_on(dialect, tmp_path)
+    shop.ran(sql, days=[3])
+    export = {"databricks": as_databricks, "redshift": as_redshift}[dialect]
+    assert ("dim_users.spare" in advice(shop, export(shop)).cuts) == is_cut
+
+
 def test_databricks_redaction_names_the_group(tmp_path):
     shop = users_on("databricks", tmp_path)
     shop.ran("<REDACTED>", by="bo")

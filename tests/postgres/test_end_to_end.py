@@ -27,7 +27,7 @@ MODELS = {
     LONG: "select invoice_id, amount, status, tax_amount as spare from {{ ref('fct_invoices') }}",
     "rpt_latest_events": "{{ config(materialized='view') }} select * from {{ ref('fct_product_events') }}",
     # A later build only refreshes it.
-    "agg_unread": "{{ config(materialized='materialized_view') }} select count(*) from {{ ref('dim_users') }}",
+    "agg_unread": "{{ config(materialized='materialized_view') }} select 1 n from {{ ref('dim_users') }}",
 }
 # Made before the log begins, so that only a sync can tell what they read.
 OLD_OBJECTS = """

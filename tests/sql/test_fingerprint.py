@@ -228,6 +228,10 @@ def test_masking_keeps_the_layout_the_ordinals_and_the_grain():
     )
 
 
+def test_masking_keeps_the_number_of_a_parameter():
+    assert masked("select a from t where b = $1 and c = 2", "postgres").endswith("b = $1 and c = ?")
+
+
 def test_masking_breaks_one_long_line_into_clauses():
     columns = ", ".join(f"column_{letter}" for letter in "abcdefghijkl")
     assert (

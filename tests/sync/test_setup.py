@@ -74,6 +74,8 @@ def test_doctor_passes_a_new_project_that_can_connect(site, advisor):
 def test_doctor_asks_about_an_empty_log(site, advisor):
     site.load([])
     assert "right account or region" in advisor("doctor").out
+    advisor("sync", "--days", 1)
+    assert "There is no history yet" in advisor("doctor").out
 
 
 def test_a_bundle_has_codes_and_counts_and_names_nothing(site, advisor):

@@ -88,6 +88,9 @@ class Store:
         found = self.db.execute("select day from synced_days where source = ? and not is_partial", [source])
         return {day for (day,) in found.fetchall()}
 
+    def has_queries(self) -> bool:
+        return bool(self.db.execute("from runs limit 1").fetchall())
+
     def has_queries_of(self, source: str) -> bool:
         return bool(self.db.execute("from runs where source = ? limit 1", [source]).fetchall())
 

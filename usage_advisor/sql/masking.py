@@ -60,7 +60,8 @@ def _is_value(tokens: list[Token], index: int, in_ordinals: bool) -> bool:
     token = tokens[index]
     if token.token_type is TokenType.NUMBER:
         is_alone = all(after.token_type in _AFTER_ORDINALS for after in tokens[index + 1 : index + 2])
-        return not (in_ordinals and is_alone)
+        is_position = index > 0 and tokens[index - 1].text == "$" and tokens[index - 1].end + 1 == token.start
+        return not (is_position or (in_ordinals and is_alone))
     if token.token_type.name.endswith("STRING"):
         is_truncation = index > 1 and tokens[index - 2].text.upper() == "DATE_TRUNC"
         return not (is_truncation and token.text.lower() in _DATE_PARTS)

@@ -1,6 +1,6 @@
 """The BI tools' part of `sync` and `doctor`. It does not depend on where the log comes from."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from reports.formatting import count
 from usage_advisor.inputs import Inputs
 
 _SHOWN_FAULTS = 5
+_IF_FROM_FILES = "If your log comes from files, run `advisor sync --bi-only`."
 
 
 @dataclass
@@ -23,7 +24,18 @@ class Pulled:
 
     def raise_failures(self) -> None:
         if self.failures:
-            raise type(self.failures[0])("\n".join(map(str, self.failures)))
+            raise _as_one(self.failures)
+
+    def beside(self, error: InputError | ServiceError) -> InputError | ServiceError:
+        """The failure of the log's sync, with what became of the tools."""
+        if isinstance(error, InputError):
+            error = InputError(f"The log was not synced. {error} {_IF_FROM_FILES}")
+        return _as_one([error, *self.failures])
+
+
+def _as_one(errors: Sequence[InputError | ServiceError]) -> InputError | ServiceError:
+    kind = InputError if isinstance(errors[0], InputError) else ServiceError
+    return kind("\n".join(map(str, errors)))
 
 
 def pull(inputs: Inputs, say: Callable[[str], None]) -> Pulled:

@@ -39,17 +39,11 @@ def diagnose(inputs: Inputs, bundle: Path | None = None) -> list[Result]:
         results += _connection(inputs)
     results += _bi_tools(inputs)
     analysis = None
-    if inputs.options.log or inputs.store_path.is_file():
-        try:
-            analysis = pipeline.run(inputs)
-            results += _log(analysis)
-        except InputError as error:
-            results.append(Result("fault", "log", str(error), "unreadable"))
-    elif any(result.status != "ok" and result.subject == "warehouse" for result in results):
-        remedy = "Run `advisor sync` or `advisor import FILE`."
-        results.append(Result("warning", "log", f"There is no history yet. {remedy}", "no-history"))
-    else:
-        results.append(Result("ok", "log", "There is no history yet. Run `advisor sync`.", "no-history"))
+    try:
+        analysis = pipeline.run(inputs) if inputs.options.log or _has_history(inputs) else None
+        results += _log(analysis) if analysis else [_no_history(results)]
+    except InputError as error:
+        results.append(Result("fault", "log", str(error), "unreadable"))
     if bundle:
         write_bundle(bundle, inputs, results, analysis)
     return results
@@ -145,6 +139,13 @@ def _bi_tools(inputs: Inputs) -> Iterator[Result]:
             yield replace(of_access(access), subject=site.settings.tool, code="bi")  # its `what` has names
 
 
+def _no_history(so_far: list[Result]) -> Result:
+    if any(result.status != "ok" and result.subject == "warehouse" for result in so_far):
+        remedy = "Run `advisor sync` or `advisor import FILE`."
+        return Result("warning", "log", f"There is no history yet. {remedy}", "no-history")
+    return Result("ok", "log", "There is no history yet. Run `advisor sync`.", "no-history")
+
+
 def _log(analysis: pipeline.Analysis) -> Iterator[Result]:
     usage, doubts = analysis.project_usage, analysis.outcome.liveness.doubts
     yield from _days(usage)
@@ -172,6 +173,14 @@ def _days(usage: ProjectUsage) -> Iterator[Result]:
         periods = listed([f"{gap.first} to {gap.last}" for gap in usage.gaps])
         text = f"It has no data for {periods}. Import those days if there were queries."
         yield Result("warning", "log", text, "gaps")
+
+
+def _has_history(inputs: Inputs) -> bool:
+    """A sync may have stored a catalog and no query."""
+    if not inputs.store_path.is_file():
+        return False
+    with stores.reading(inputs.store_path) as store:
+        return store.has_queries()
 
 
 def _was_synced(inputs: Inputs) -> bool:

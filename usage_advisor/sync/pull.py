@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from connectors.catalog import ObjectKind, Table
 from connectors.dbt.cloud import fetch_artifacts
+from connectors.errors import InputError, ServiceError
 from connectors.log import Log
 from connectors.notices import Notice
 from connectors.platforms.connecting import Connection
@@ -48,7 +49,10 @@ def sync(
     """Pull the last `days`, or all that the warehouse keeps. Call it before `inputs.project` is read."""
     cloud_warnings = _refresh_artifacts(inputs, say) if uses_cloud(inputs) else []
     pulled = bi.pull(inputs, say)
-    synced = _sync_warehouse(inputs, say, days, again, is_optional=uses_cloud(inputs) or pulled.tools > 0)
+    try:
+        synced = _sync_warehouse(inputs, say, days, again, is_optional=uses_cloud(inputs) or pulled.tools > 0)
+    except (InputError, ServiceError) as error:
+        raise (pulled.beside(error) if pulled.tools else error) from None
     pulled.raise_failures()
     return replace(synced, warnings=[*cloud_warnings, *pulled.warnings, *synced.warnings])
 

@@ -66,7 +66,8 @@ class AuditLog:
         """It looks empty to a role that may see only the other logs. But dbt's builds are always in it."""
         today = datetime.now(UTC).date()
         recent = _period(today - _DEFAULT_RETENTION, today + timedelta(1))
-        for page in self._session.log_entries(self._project, recent, page_size=1):
+        of_bigquery = f'{recent} AND protoPayload.serviceName="bigquery.googleapis.com"'
+        for page in self._session.log_entries(self._project, of_bigquery, page_size=1):
             return page
         raise WarehouseError(
             "It shows nothing of BigQuery in the last 30 days. Check that no exclusion drops its data-access "
@@ -89,6 +90,7 @@ class AuditLog:
                 return
 
     def _pages(self, period: str) -> Iterator[list[Entry]]:
+        """Of any service, since the Storage API has a name of its own."""
         direct = f'{_READ}.reason={_any_of(DIRECT_REASONS)} AND NOT protoPayload.resourceName:"/datasets/_"'
         yield from self._session.log_entries(self._project, f"{period} AND {direct}")
         yield from self._jobs_elsewhere(period)
@@ -113,7 +115,6 @@ class AuditLog:
 def _period(since: date, until: date) -> str:
     return (
         'log_id("cloudaudit.googleapis.com/data_access")'
-        ' AND protoPayload.serviceName="bigquery.googleapis.com"'
         f' AND timestamp>="{since}T00:00:00Z" AND timestamp<"{until}T00:00:00Z"'
     )
 

@@ -85,7 +85,12 @@ def _of_format(settings: Mapping[str, str]) -> Iterator[Flaw]:
 
     prefix = settings["log_line_prefix"]
     tells_enough = re.search("%[tm]", prefix) and "[%p]" in prefix and re.search("%u@%d|user=%u", prefix)
-    if not (tells_enough or re.search("jsonlog|csvlog", settings["log_destination"].lower())):
+    is_structured = re.search("jsonlog|csvlog", settings["log_destination"].lower())
+    if is_structured and settings["logging_collector"] == "off":
+        cause = "The server writes no jsonlog or csvlog without its collector."
+        remedy = "Run: ALTER SYSTEM SET logging_collector = on; Then restart the server."
+        yield Flaw(f"{cause} {remedy}", loses_reads=False)
+    if not (tells_enough or is_structured):
         yield change("log_line_prefix", PREFIX, "The log's lines do not say who ran each statement.")
     if settings["log_min_messages"] in ("fatal", "panic"):
         yield change("log_min_messages", "warning", "No statement reaches the log.", loses_reads=True)

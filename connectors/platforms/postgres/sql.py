@@ -72,7 +72,7 @@ SETTINGS = f"""
 select name, setting, source from pg_settings
 where name in {_LOGGING} or name in (
     'log_min_duration_sample', 'log_statement_sample_rate', 'log_destination', 'log_line_prefix',
-    'log_min_messages', 'log_min_error_statement', 'lc_messages'
+    'log_min_messages', 'log_min_error_statement', 'lc_messages', 'logging_collector'
 )"""
 
 # From ALTER ROLE and ALTER DATABASE, the strongest last. A role that can read no table hides no read.

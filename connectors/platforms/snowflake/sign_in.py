@@ -46,18 +46,21 @@ def arguments_from_file(name: str | None) -> dict[str, Any]:
     """For a connection in connections.toml: the named one, else the default."""
     settings = client_module("snowflake.connector.config_manager", "snowflake").CONFIG_MANAGER
     try:
-        name, known = name or str(settings["default_connection_name"]), settings["connections"]
+        chosen, known = name or str(settings["default_connection_name"]), settings["connections"]
     except Exception as error:  # its words may quote a line with a password
         raise InputError(
             f"Snowflake's connections.toml cannot be read ({type(error).__name__}). "
             "Make it valid TOML that only you can read (chmod 600)."
         ) from None
-    if name not in known:
-        raise InputError(
-            f"Snowflake's connections.toml has no connection `{name}`. Add it, name another as `connection` "
-            "under [snowflake] in advisor.toml, or give the dbt project a Snowflake profile."
-        )
-    return {"connection_name": name}
+    if chosen in known:
+        return {"connection_name": chosen}
+    lack = f"Snowflake's connections.toml has no connection `{chosen}`"
+    if name:
+        raise InputError(f"{lack}. Add it, or correct `connection` under [snowflake] in advisor.toml.")
+    raise InputError(
+        f"Found no way to sign in to Snowflake: the dbt project has no profile for it here, and {lack}. "
+        "Add either, or name a `connection` under [snowflake] in advisor.toml."
+    )
 
 
 def _by_authenticator(profile: Mapping[str, Any], arguments: Mapping[str, Any]) -> dict[str, Any]:

@@ -216,6 +216,16 @@ def test_sync_needs_no_warehouse_and_keeps_no_secret_or_value(stub, shop):
 
 
 @both
+def test_a_plain_sync_with_no_connection_keeps_the_models_and_says_so(stub, shop):
+    result = advisor("sync", "--dbt", shop.folder)
+    said = " ".join(result.err.split())
+    assert result.status == 2
+    assert "The log was not synced. Found no way to sign in to Snowflake" in said
+    assert "run `advisor sync --bi-only`" in said
+    assert list(shop.folder.rglob("*-bi/*.json"))
+
+
+@both
 def test_doctor_names_what_is_refused(stub, shop, tool):
     stub.answers[PATHS[tool]["plans"]] = Failure(403)
     text = " ".join(shop.run("doctor").out.split())

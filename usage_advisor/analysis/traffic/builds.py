@@ -18,7 +18,7 @@ _DBT_SQL = re.compile(r"__dbt_tmp|dbt_internal_|__dbt_sp\b|\bas\s+snapshotted_at
 _NO_BUILD = re.compile(
     r"(?is)(\s|\(|/\*.*?\*/|--[^\n]*\n)*+(select|with(?!\s+\S+__dbt_sp\b)|grant|create\s+(or\s+replace\s+)?stream)\b"
 )
-_REFRESH = re.compile(r"(?i)\brefresh\s+materialized\s+view\b")
+_REFRESH = re.compile(r"(?i)\brefresh\s+(materialized\s+view|streaming\s+table)\b")
 _LABEL_LENGTH = 63
 
 

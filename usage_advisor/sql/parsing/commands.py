@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from sqlglot import exp
 
 from usage_advisor.sql.parsing.procedural import STARTS, control, unread
-from usage_advisor.sql.parsing.steps import Assignment, Call, Dropping, Failed, Parsed, Step
+from usage_advisor.sql.parsing.steps import Assignment, Call, Dropping, Failed, Parsed, Spelled, Step
 from usage_advisor.sql.parsing.words import Words
 from usage_advisor.sql.problems import Problem
 from usage_advisor.sql.reads import Purpose
@@ -113,6 +113,11 @@ def _load(words: Words, parser: "ScriptParser") -> Iterator[Step]:
         )
 
 
+def _optimize(words: Words, parser: "ScriptParser") -> Iterator[Step]:
+    """`OPTIMIZE t WHERE a > 1 ZORDER BY (b)` takes no rows, yet needs its columns."""
+    yield Spelled([words.table(1)], words.part(words.name_end(1)).names(), Purpose.PROBE)
+
+
 def _perform(words: Words, parser: "ScriptParser") -> Iterator[Step]:
     yield parser.parsed(words.replaced(0, 1, "SELECT"))
 
@@ -126,7 +131,7 @@ def _prepare(words: Words, parser: "ScriptParser") -> Iterator[Step]:
 
 def _refresh(words: Words, parser: "ScriptParser") -> Iterator[Step]:
     """Of a materialized view, whose reads are those of its definition."""
-    start = words.skipping({"MATERIALIZED", "VIEW", "TABLE", "CONCURRENTLY"}, 1)
+    start = words.skipping({"MATERIALIZED", "STREAMING", "VIEW", "TABLE", "CONCURRENTLY"}, 1)
     yield Parsed(exp.Refresh(this=words.table(start)))
 
 
@@ -185,6 +190,7 @@ READERS: dict[str, Callable[[Words, "ScriptParser"], Iterator[Step]]] = {
     "EXPLAIN": _explain,
     "GRANT": _grant,
     "LOAD": _load,
+    "OPTIMIZE": _optimize,
     "PERFORM": _perform,
     "PREPARE": _prepare,
     "REFRESH": _refresh,

@@ -104,7 +104,7 @@ def _altered_relation(words: Words, header: Header, parser: "ScriptParser") -> I
     elif {"SELECT", "METRIC"} & set(rest) or (rest.has({"POLICY"}) and rest.has({"ON", "USING"})):
         yield unread(words.part(header.name))  # from now on, something else reads its columns
     else:
-        other = rest.find({"REFERENCES", "INHERIT", "ATTACH"})
+        other = rest.find({"REFERENCES", "INHERIT", "ATTACH", "APPEND"})
         yield unread(rest.part(other + 1))
 
 

@@ -20,4 +20,13 @@ def _attempt(words: Words) -> exp.Expr | None:
         trees = words.dialect.parser().parse(words.tokens, words.text)
     except ParseError:
         return None
-    return None if len(trees) != 1 or isinstance(trees[0], exp.Command) else trees[0]
+    if len(trees) != 1 or not trees[0] or isinstance(trees[0], exp.Command):
+        return None
+    return trees[0].transform(_as_name, copy=False) if "identifier" in words.text.lower() else trees[0]
+
+
+def _as_name(node: exp.Expr) -> exp.Expr:
+    """sqlglot knows `IDENTIFIER('a.b')` in Snowflake's dialect, and takes Databricks' for a function."""
+    if isinstance(node, exp.Anonymous) and node.name.upper() == "IDENTIFIER" and len(node.expressions) == 1:
+        return exp.DynamicIdentifier(this=node.expressions[0])
+    return node
