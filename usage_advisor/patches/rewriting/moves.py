@@ -33,7 +33,7 @@ class BlockEditor:
         self._scoping = Scoping(query, layout)
         self._moved: dict[int, Moved] = {}
         self._uses = {entry.place: list(entry.uses) for entry in layout.entries}
-        self._blanking: dict[int, exp.Expr] = {}  # what else a conditional role's ON asked
+        self._blanking: dict[int, list[exp.Expr]] = {}  # what else a conditional role's ON asked
 
     def apply(self, moves: Sequence[Move]) -> None:
         aliases = [self._enter(move) for move in moves]
@@ -108,7 +108,7 @@ class BlockEditor:
             self._rename(use, moved)
         if moved.member.is_conditional:
             own = [entry.join.args["on"].copy()] if on and entry.join else []
-            self._blanking[entry.place] = exp.and_(*own, *self._view_conditions(moved))
+            self._blanking[entry.place] = [*own, *self._view_conditions(moved)]
         for use in (use for use in uses if id(use.node) not in inside):
             self._rename(use, moved)
 
@@ -124,7 +124,7 @@ class BlockEditor:
         member, fit = moved.member, moved.move.fit
         if not (stored := fit.stored(member, column)):
             raise Declined(f"`{fit.home.name}` lacks `{column}`")
-        tests = [self._blanking[member.role]] if member.role in self._blanking else []
+        tests = list(self._blanking.get(member.role, ()))
         if stored.is_twin and not member.is_inner and not fit.is_always_matched(member):
             tests.insert(0, self._match_test(moved))
         value = self._column(moved, stored.name)
