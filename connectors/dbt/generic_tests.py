@@ -19,6 +19,10 @@ _OF_ALL_COLUMNS = re.compile(r"equality|table_column")
 _OF_THE_TESTED = ("model", "column_name", "arguments")
 _PLAIN_COLUMN = re.compile(r'\w*|["`][^"`]+["`]')
 _STRING = re.compile(r"'[^']*'")
+_JOINING = re.compile(
+    r"\|\||\b(concat|concat_ws|coalesce|ifnull|nvl|cast|md5|to_varchar)\s*\("
+    r"|(::|\bas\b)\s*(text|varchar|string)(\(\d+\))?"
+)
 _ANY_FAILURE = ("!=0", "<>0", ">0", ">=1")
 _KEY_TESTS = {
     "unique": "column_name",
@@ -47,7 +51,8 @@ def find_guarantees(entries: dict[str, Entry]) -> dict[str, Guarantees]:
     for test in entries.values():
         name = (test.get("test_metadata") or {}).get("name") or ""
         if name in _KEY_TESTS and (owner := _tested_node(test)):
-            key = _names(_arguments(test).get(_KEY_TESTS[name]) or test.get("column_name"))
+            tested = _arguments(test).get(_KEY_TESTS[name]) or test.get("column_name")
+            key = _names(tested) or _concatenated(tested if isinstance(tested, str) else "")
             (found[owner].keys if _is_strict(test) else doubted[owner]).add(key)
         elif name == "not_null" and _is_strict(test) and (owner := _tested_node(test)):
             found[owner].not_null.add(data_test(test).column)
@@ -168,3 +173,12 @@ def _names(value: str | Iterable[str] | None) -> tuple[str, ...]:
     parts = value.split(",") if isinstance(value, str) else value or ()
     names = tuple(str(part).strip().strip('"`').lower() for part in parts)
     return names if all(re.fullmatch(r"[\w$]+( \w+)*", name) for name in names) else ()
+
+
+def _concatenated(expression: str) -> Key:
+    """The columns of `a || '-' || b`: if that never repeats, they never repeat together."""
+    rest = _JOINING.sub(",", _STRING.sub("", expression.lower()))
+    parts = [part.strip() for part in re.split(r"[(),]", rest) if part.strip()]
+    is_plain = all(re.fullmatch(r'[^\W\d][\w$]*|["`][^"`]+["`]', part) for part in parts)
+    calls_more = re.search(r"\w\s*\(", rest)
+    return _names(dict.fromkeys(parts)) if is_plain and not calls_more else ()

@@ -14,6 +14,14 @@ class RowValues(Enum):
     ALWAYS = auto()
 
 
+class OutputNaming(Enum):
+    """What an expression is called, when it is selected without an alias."""
+
+    TEXT = auto()  # its own SQL
+    FUNCTION = auto()  # its function, or the column that it casts
+    NUMBER = auto()  # `f0_`, `f1_`
+
+
 class Coercion(IntEnum):
     """How far a value is cast, unasked, to the type that its use needs. Each takes in those before it."""
 
@@ -49,7 +57,7 @@ class Syntax:
     row_values: RowValues = RowValues.UNLESS_A_COLUMN
     has_column_numbers: bool = False  # `$1` is the first column, and no parameter
     has_array_paths: bool = False  # `FROM t, t.items` unnests a column
-    names_outputs_by_text: bool = True  # a select item without an alias is called by its own SQL
+    output_naming: OutputNaming = OutputNaming.TEXT
     aliases_hide_columns: bool = False  # in GROUP BY, HAVING and ORDER BY
 
     coercion: Coercion = Coercion.COMPARISONS

@@ -100,6 +100,29 @@ def test_a_missing_key_test_is_named(tmp_path):
     )
 
 
+@pytest.mark.parametrize(
+    ("tested", "is_key"),
+    [
+        ("order_id || '-' || stage", True),
+        ("(coalesce(cast(order_id as text), '(null)') || '|' || \"stage\"::varchar(9))", True),
+        ("md5(concat(order_id, '-', stage))", True),
+        ("order_id || '-' || stage || seen", False),
+        ("nullif(order_id, stage)", False),
+    ],
+)
+def test_a_key_may_be_tested_as_one_text(tmp_path, tested, is_key):
+    warehouse = stocked(tmp_path, untested=["scans"])
+    warehouse.shop.test("unique", "stg_scans", column_name=tested)
+    warehouse.ran("select seen from stg_orders o join stg_scans using (order_id) where stage = status")
+    assert (ORDERS in warehouse.advice().ids) == is_key
+
+
+def test_a_key_that_follows_from_a_models_sql_needs_no_test(warehouse):
+    warehouse.model("stg_counts", f"select order_id, count(*) as scans from {ref('stg_scans')} group by 1")
+    warehouse.ran("select amount, scans from stg_orders left join stg_counts using (order_id)")
+    check_moves(warehouse, ORDERS, reads="fct_orders")
+
+
 def test_what_depends_on_who_asks_is_not_stored(warehouse):
     warehouse.model(
         "stg_customers", "select * from {{ source('raw', 'customers') }} where name <> current_user", "id"
@@ -239,6 +262,12 @@ def test_like_tables_get_one_union(channels):
     assert (found["target"], found["columns"]) == ("fct_all_sales", ["source_table", "id", "total"])
     check_moves(channels, found["id"], reads="fct_all_sales")
     assert "union" not in channels.rewrite()[both]["sql"]
+    by_alias = (
+        "select w_total as a, w_id as b from stg_web_sales where a > 3 "
+        "union all select s_total as b, s_id as a from stg_shop_sales where a > 3"
+    )
+    channels.ran(by_alias)
+    assert channels.answer(channels.rewrite()[by_alias]["sql"]) == channels.answer(by_alias)
 
 
 @pytest.mark.parametrize(

@@ -17,11 +17,14 @@ JOINS_LEFT = {
     f"select count(*) from {JOIN}": 0,
     f"select c.id, o.customer_id from {LEFT}": 0,
     f"select order_id from {JOIN} where c.id > 1": 0,
+    f"select order_id from {JOIN} and (tier = 'gold' or id = 2) where (select true) and amount > 10": 0,
     # A left join's other conditions blank its columns, and drop no row.
     f"select order_id, c.name, c.id from {LEFT} and c.tier = 'gold' and o.amount > 10": 0,
     f"select order_id, coalesce(tier, '-') from {LEFT} where c.id is null or tier is null": 0,
     "select amount, tier from stg_orders left join (select * from stg_customers "
     "where id > 1) c on id = customer_id": 0,
+    "select order_id, name from stg_orders left join stg_customers "
+    "on (id = customer_id and amount > 20) or id = customer_id": 0,
     # Two aliases of one table are two rows.
     f"select c.name, p.name from {JOIN} join {PAYER}": 1,
     f"select c.name, b.amount from {JOIN} join stg_orders b on b.customer_id = c.id": 1,
@@ -34,6 +37,8 @@ JOINS_LEFT = {
     "left join stg_customers c on c.id = o.customer_id": 1,
     # Names shift.
     f"select c.*, amount * 2, (c.name) from {JOIN}": 0,
+    f"select struct_pack(c.name) as person, c.NAME, AMOUNT from {JOIN}": 0,
+    f"select x.name from (select (c.name) from {JOIN}) x": 0,
     f"select upper(c.name) as customer_name, count(*) from {JOIN} group by customer_name": 0,
     "select name, amount from stg_orders join stg_scans using (order_id), stg_regions "
     "where stage = 'sent'": 2,
@@ -47,6 +52,8 @@ REASONS = {
     "select count(*) from stg_customers": "it reads nothing that these marts replace",
     "select o "
     "from stg_orders o": "it reads a table by position, as whole rows, as a sample, or by uncertain names",
+    f"select c.name from {JOIN} union all select '' order by c.name": "it sorts a union by `name`",
+    f"select ?, name from {LEFT} and tier = ? where name > ''": "its `?` parameters would come in another",
     "create table copy as select amount from stg_orders": "it is not a single SELECT",
     "select from from": "it is not understood",
 }
@@ -89,6 +96,11 @@ def test_each_run_of_a_shape_keeps_its_own_values(warehouse):
     assert (first.query_id, first.uses, first.reason) == ("q0", [ORDERS], None)
 
 
+def test_conditions_keep_their_order(warehouse):
+    warehouse.ran(sql := f"select 1 from {JOIN} and tier = ? where amount > ? and status = ?")
+    assert warehouse.rewrite()[sql]["sql"].endswith("o.tier = ? and o.amount > ? and o.status = ?")
+
+
 def test_a_wrong_id_and_a_missing_log_are_explained(warehouse):
     warehouse.ran(DEMAND)
     result = warehouse.run("rewrite", "promote-join:stg_order")
@@ -115,6 +127,7 @@ def test_a_rollup_answers_only_what_it_can_reproduce(warehouse):
     movable = [
         "select date_trunc('month', o.ordered_at) as m, count(*) as n, avg(amount) "
         "from fct_orders o group by 1",
+        "select status, count(*) from fct_orders group by all",
         "select ordered_at::date, max(amount) as top from fct_orders group by 1 order by top",
         "select status, sum(amount) as amount from fct_orders "
         "where ordered_at >= '2026-02-01' group by status",
@@ -123,6 +136,8 @@ def test_a_rollup_answers_only_what_it_can_reproduce(warehouse):
     fixed = [
         "select count(distinct amount) from fct_orders",
         "select status from fct_orders",
+        "select max(amount, 2) from fct_orders",
+        "select count(*) from fct_orders using sample 3",
         "select min(amount) from fct_orders",
         "select count(*) from fct_orders where ordered_at <= '2026-02-01'",
         "select count(*) from fct_orders where ordered_at >= '2026-02-01 12:00'",

@@ -52,7 +52,7 @@ class Warehouse:
         place = path.relative_to(self.folder).as_posix()
         self.shop.model(name, sql, config=config, schema="main", raw_code=raw, original_file_path=place)
         if key:
-            self.shop.test("unique_combination_of_columns", name, combination_of_columns=key)
+            self.shop.test("unique", name, column_name=" || '-' || ".join(key))
         entry = self.shop.entries[name]
         self.db.execute(
             f"create or replace {entry['config']['materialized']} {name} as {entry['compiled_code']}"

@@ -79,7 +79,7 @@ def column_names(
         each: each.column
         for each in wanted
         if not always_prefix and counts[each.column] == 1 and roles[each.model] == 1
-        if not _VAGUE.fullmatch(each.column)
+        if _speaks_for_itself(each)
     }
     used = {*taken, *plain.values()}
     names = {}
@@ -87,6 +87,12 @@ def column_names(
         names[each] = plain.get(each) or first_free(_prefixed(each), used)
         used.add(names[each])
     return names
+
+
+def _speaks_for_itself(wanted: Wanted) -> bool:
+    """A customer's `tier` does. A payer's does not, and nor does `c_tier` or `name`."""
+    role, model, column = wanted
+    return role == noun_of(model) and bare(column, model) == column and not _VAGUE.fullmatch(column)
 
 
 def _prefixed(wanted: Wanted) -> Iterator[str]:

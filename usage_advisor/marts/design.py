@@ -9,7 +9,7 @@ from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.traffic.demand import Demand, Query
 from usage_advisor.changes import Casts, Lookup, NewFlatMart
-from usage_advisor.marts.column_names import Wanted, column_names, first_free, role_names, words_of
+from usage_advisor.marts.column_names import Wanted, column_names, first_free, noun_of, role_names, words_of
 from usage_advisor.marts.forms import Forms
 from usage_advisor.marts.mining import Pattern
 from usage_advisor.marts.trees import Member
@@ -213,7 +213,8 @@ def _name_roles(sources: Sequence[_Source]) -> None:
             )
         )
         is_repeated = sum(other.model is source.model for other in sources) > 1
-        source.role = first_free(names[1:] if is_repeated and parent is not root else names, taken)
+        needs_parent = parent is not root and (is_repeated or parent.role != noun_of(parent.model))
+        source.role = first_free(names[1:] if needs_parent else names, taken)
         taken.add(source.role)
 
 

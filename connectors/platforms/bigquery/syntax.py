@@ -1,9 +1,9 @@
 """BigQuery's SQL."""
 
-from connectors.platforms.syntax import Coercion, RowValues, Syntax
+from connectors.platforms.syntax import Coercion, OutputNaming, RowValues, Syntax
 
 SYNTAX = Syntax(
-    names_outputs_by_text=False,
+    output_naming=OutputNaming.NUMBER,
     unquoted_names=(r"\w(?:-\w+)+",),  # project-1
     temporary_schema="_session",
     system_tables=r"(.*\.)?(information_schema\..*|__tables(_summary)?__)",

@@ -1,6 +1,6 @@
 """PostgreSQL's SQL."""
 
-from connectors.platforms.syntax import Coercion, Syntax
+from connectors.platforms.syntax import Coercion, OutputNaming, Syntax
 
 _VALUE_FUNCTIONS = r"""
     (_?pg|array|bit|bool|enum|gen_random|inet|jsonb?|justify|lo|range|regexp|regr|st|txid|uuid)_\w+
@@ -23,7 +23,7 @@ _VALUE_FUNCTIONS = r"""
 """
 
 SYNTAX = Syntax(
-    names_outputs_by_text=False,
+    output_naming=OutputNaming.FUNCTION,
     borrows_reserved_words="duckdb",
     name_bytes=63,
     logs_database=True,

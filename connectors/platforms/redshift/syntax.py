@@ -1,6 +1,6 @@
 """Redshift's SQL."""
 
-from connectors.platforms.syntax import RowValues, Syntax
+from connectors.platforms.syntax import OutputNaming, RowValues, Syntax
 
 _VALUE_FUNCTIONS = r"""
     (pg|array|bit|bool|h3|hll|is|json|regexp|st)_\w+ (pg_catalog|information_schema)\.\w+ has_\w+_privilege
@@ -12,6 +12,7 @@ _VALUE_FUNCTIONS = r"""
 """
 
 SYNTAX = Syntax(
+    output_naming=OutputNaming.FUNCTION,
     name_bytes=127,
     logs_database=True,
     default_schema="public",

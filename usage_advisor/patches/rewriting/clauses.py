@@ -2,8 +2,6 @@
 
 from sqlglot import exp
 
-from usage_advisor.sql.binding.conditions import operands
-
 
 def drop_condition(node: exp.Expr) -> None:
     """As if it were always true."""
@@ -21,16 +19,30 @@ def drop_condition(node: exp.Expr) -> None:
 def add_on(join: exp.Join | None, test: exp.Expr) -> None:
     assert join
     join.set("using", None)
-    on = join.args.get("on")
-    join.set("on", exp.and_(on, test, copy=False, wrap=True) if on else test)
+    join.set("on", _all_of(join.args.get("on"), test))
+
+
+def add_where(select: exp.Select, test: exp.Expr) -> None:
+    select.where(_all_of(_where(select), test), append=False, copy=False)
 
 
 def drop_join(select: exp.Select, join: exp.Join | None) -> None:
-    """What else an inner join asked goes to WHERE."""
+    """What else an inner join asked goes to the start of WHERE, which keeps the conditions in order."""
     assert join
     if not join.side and (on := join.args.get("on")):
-        select.where(on, copy=False)
+        select.where(_all_of(on, _where(select)), append=False, copy=False)
     join.pop()
+
+
+def _where(select: exp.Select) -> exp.Expr | None:
+    where = select.args.get("where")
+    return where.this if where else None
+
+
+def _all_of(*tests: exp.Expr | None) -> exp.Expr:
+    """With no more brackets than it needs."""
+    parts = (exp.Paren(this=test) if isinstance(test, exp.Or | exp.Xor) else test for test in tests)
+    return exp.and_(*parts, copy=False, wrap=False)
 
 
 def tidy_joins(select: exp.Select) -> None:
@@ -44,15 +56,8 @@ def tidy_joins(select: exp.Select) -> None:
             join.set("on", exp.true() if isinstance(join.this, exp.Table) else None)
         elif join.kind == "INNER" or (has_on and not join.kind and _are_left_or_inner(joins)):
             join.set("kind", "CROSS")
-    if (where := select.args.get("where")) and isinstance(where.this, exp.And):
-        where.set("this", exp.and_(*_conjuncts(where.this), copy=False))
 
 
 def _are_left_or_inner(joins: list[exp.Join]) -> bool:
     """Before a right or full join, a comma and CROSS JOIN differ."""
     return all(join.side in ("", "LEFT") for join in joins)
-
-
-def _conjuncts(condition: exp.Expr) -> list[exp.Expr]:
-    """Without the brackets that adding one after another has left."""
-    return list(operands(condition, exp.And))

@@ -1,6 +1,7 @@
 """From a calculation to its column, and from a fact to its rollup."""
 
-from sqlglot import exp, parse_one
+from sqlglot import Dialect, exp, parse_one
+from sqlglot.dialects import Postgres
 
 from usage_advisor.changes import AddCalculation, NewRollup
 from usage_advisor.marts.rollups import Rollup, makes_up
@@ -10,6 +11,9 @@ from usage_advisor.sql import names
 from usage_advisor.sql.describing.aggregations import aggregations
 from usage_advisor.sql.describing.date_parts import TRUNCATIONS, date_part_of
 from usage_advisor.sql.reads import ANY, Group, Measure
+
+_ROLLED_UP = {"expressions", "from_", "where", "group", "having", "distinct", "order", "limit", "offset"}
+_NOT_ROLLED_UP = (exp.Window, exp.Rand, exp.Anonymous)
 
 
 def use_calculation(query: Query, change: AddCalculation, table: str | None) -> None:
@@ -48,11 +52,8 @@ def _keys(select: exp.Select) -> list[exp.Expr]:
 
 def roll_up(query: Query, change: NewRollup, table: str | None, target: Target) -> None:
     select = query.tree
-    if (
-        not isinstance(select, exp.Select)
-        or select.args.get("joins")
-        or select.find(exp.Window, exp.Rand, exp.Anonymous)
-    ):
+    clauses = {key for key, value in select.args.items() if value}
+    if not isinstance(select, exp.Select) or clauses - _ROLLED_UP or select.find(*_NOT_ROLLED_UP):
         raise Declined("it does more than aggregate one table")
     require_flat(select)
     dimensions, measures = _stored(change, query.dialect)
@@ -64,11 +65,9 @@ def roll_up(query: Query, change: NewRollup, table: str | None, target: Target) 
         raise Declined(f"`{change.name}` cannot reproduce it exactly")
     _check_aliases(query, select, {*dimensions.values(), *measures.values()})
     alias = qualifier(fact)
+    columns = {measure: exp.column(target.column(name), alias) for measure, name in measures.items()}
     for aggregate in list(select.find_all(exp.AggFunc)):
-        query.replace(
-            aggregate,
-            _total(aggregate, {m: exp.column(target.column(n), alias) for m, n in measures.items()}),
-        )
+        query.replace(aggregate, _total(aggregate, columns, query.dialect))
     by_column = {group.column: (group.date_part, name) for group, name in dimensions.items()}
     for column in own:
         part, name = by_column.get(column.name.lower(), (None, ""))
@@ -100,7 +99,9 @@ def _stored(change: NewRollup, dialect: str) -> tuple[dict[Group, str], dict[Mea
 
 
 def _measure(aggregate: exp.Expr) -> Measure | None:
-    if not isinstance(aggregate, exp.Sum | exp.Count | exp.Min | exp.Max) or aggregate.expressions:
+    if not isinstance(aggregate, exp.Sum | exp.Count | exp.Min | exp.Max):
+        return None
+    if len(list(aggregate.iter_expressions())) != 1:
         return None
     if isinstance(aggregate.this, exp.Column) and not aggregate.this.is_star:
         return Measure(aggregate.key, aggregate.this.name.lower())
@@ -116,12 +117,16 @@ def _check_aliases(query: Query, select: exp.Select, stored: set[str]) -> None:
             raise Declined(f"`{column.name}` would change its meaning")
 
 
-def _total(aggregate: exp.Expr, measures: dict[Measure, exp.Column]) -> exp.Expr:
+def _total(aggregate: exp.Expr, measures: dict[Measure, exp.Column], dialect: str) -> exp.Expr:
+    # There, integers divide as integers and a sum of sums is a decimal, which is just how AVG works.
+    is_postgres = isinstance(Dialect.get_or_raise(dialect), Postgres)
     if isinstance(aggregate, exp.Avg):
-        total, rows = (_total(part(this=aggregate.this.copy()), measures) for part in (exp.Sum, exp.Count))
-        return exp.Paren(
-            this=exp.Div(this=total, expression=exp.Nullif(this=rows, expression=exp.Literal.number(0)))
-        )
+        parts = exp.Sum(this=aggregate.this.copy()), exp.Count(this=aggregate.this.copy())
+        total, rows = (_total(part, measures, dialect) for part in parts)
+        divisor = exp.Nullif(this=rows, expression=exp.Literal.number(0))
+        return exp.Paren(this=exp.Div(this=total, expression=divisor, typed=is_postgres))
+    if is_postgres and isinstance(aggregate, exp.Sum) and aggregate.find_ancestor(exp.Div):
+        raise Declined("a sum of sums may be a decimal, which divides differently")
     measure = _measure(aggregate)
     if measure not in measures or not measure:
         raise Declined("one of its measures does not add up")

@@ -118,7 +118,14 @@ class BlockEditor:
         value = self._value(moved, moved.entry.column(use.field))
         for member in _struct_members(use, moved.entry):
             value = exp.Dot(this=value, expression=member.copy())
-        self._query.replace(use.node, value)
+        self._query.replace(use.node, value, self._stored_name(use, moved.entry))
+
+    def _stored_name(self, use: Use, entry: Entry) -> exp.Identifier | None:
+        """DuckDB calls an output as its table spells the column, and not as the query does."""
+        is_tables_own = entry.view and not entry.view.base and use.node.name.lower() == use.field.name
+        if self._query.dialect == "duckdb" and entry.view and is_tables_own:
+            return self._query.spelled(entry.view.table, use.field.name)
+        return None
 
     def _value(self, moved: Moved, column: str) -> exp.Expr:
         member, fit = moved.member, moved.move.fit
@@ -182,8 +189,8 @@ class BlockEditor:
                 if moved is root and root.entry.is_optional:
                     clauses.add_on(root.entry.join, test)
                 else:
-                    self._select.where(test, copy=False)
-        for moved in others:
+                    clauses.add_where(self._select, test)
+        for moved in reversed(others):
             clauses.drop_join(self._select, moved.entry.join)
         table = self._query.reference(root.target.table, root.entry.source.node)
         if alias != table.this:

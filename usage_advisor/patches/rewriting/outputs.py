@@ -11,6 +11,7 @@ from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import Token
 
 from connectors.platforms import platform_of
+from connectors.platforms.syntax import OutputNaming
 from usage_advisor.sql import names
 
 _OPENERS = {TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE}
@@ -23,14 +24,13 @@ class OutputNames:
 
     def __init__(self, tree: exp.Expr, text: str, dialect: str):
         self._dialect = dialect
-        first = _first_select(tree)
-        passed_on = tree.find_all(exp.CTE, exp.Subquery) if first and first.is_star else ()
-        selects = {id(s): s for s in (first, *(_first_select(inner.this) for inner in passed_on)) if s}
+        inner = (q.this for q in tree.find_all(exp.CTE, exp.Subquery) if _is_read_as_table(q))
+        selects = {id(select): select for select in map(_first_select, (tree, *inner)) if select}
         items = [
             item
             for select in selects.values()
             for item in select.expressions
-            if not isinstance(item, exp.Alias | exp.Column) and item.find(exp.Column)
+            if not isinstance(item, exp.Alias | exp.Column) and item.find(exp.Column, exp.AggFunc, exp.Table)
         ]
         texts = dict(self._parsed(_texts_of_items(text, dialect))) if items else {}
         self._names = [(item, self._name(item, texts.get(item) or item.sql(dialect))) for item in items]
@@ -49,20 +49,26 @@ class OutputNames:
                 yield from ((item, text) for item in parse_one(f"select {text}", self._dialect).expressions)
 
     def _name(self, item: exp.Expr, text: str) -> exp.Identifier | None:
-        is_by_text = platform_of(self._dialect).syntax.names_outputs_by_text
+        naming = platform_of(self._dialect).syntax.output_naming
         inner = item.unnest()
-        while isinstance(inner, exp.Cast) and not is_by_text:
+        while isinstance(inner, exp.Cast) and naming is OutputNaming.FUNCTION:
             inner = inner.this.unnest()
         if isinstance(inner, exp.Column):
             name: exp.Identifier = inner.this.copy()
             return name
-        if not is_by_text:
+        if naming is OutputNaming.NUMBER:
+            return None
+        if naming is OutputNaming.FUNCTION:
             called = re.match(r"(\w+)\s*\(", text) if isinstance(item, exp.Func) else None
             return names.new(called[1].lower(), self._dialect) if called else None
         if isinstance(Dialect.get_or_raise(self._dialect), DuckDB):  # which can be asked
             with suppress(duckdb.Error):
                 text = duckdb.SQLExpression(text).get_name()
         return exp.to_identifier(names.stored(text, self._dialect), quoted=True)
+
+
+def _is_read_as_table(query: exp.Expr) -> bool:
+    return isinstance(query.parent, exp.With | exp.From | exp.Join | exp.Lateral)
 
 
 def _first_select(query: exp.Expr) -> exp.Select | None:

@@ -1,5 +1,6 @@
 """A consumer's query, parsed, with its tables and columns looked up."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -14,6 +15,8 @@ from usage_advisor.sql.binding.trace import Star
 from usage_advisor.sql.bindings import bind
 from usage_advisor.sql.problems import NotUnderstood
 from usage_advisor.sql.reads import Statement
+
+_NUMBER = "advisor_parameter_"
 
 
 class Target(NamedTuple):
@@ -48,6 +51,10 @@ class Query:
         self._bound = {id(node): binding for node, binding in self.trace.bound}
         self.replaced: dict[int, exp.Expr] = {}  # by the id of a node, what has taken its place
         self._read_ctes = self._ctes_in_use()
+        for number, node in enumerate(self._nodes):
+            if isinstance(node, exp.Placeholder) and not node.this:
+                node.meta[_NUMBER] = number
+        self._parameters = self._order_of_parameters()
 
     def binding(self, column: exp.Expr) -> Binding:
         return self._bound.get(id(column), [])
@@ -102,16 +109,32 @@ class Query:
                 raise Declined(f"`{name}` may mean a column or an alias")
             yield column
 
-    def replace(self, node: exp.Expr, new: exp.Expr) -> None:
-        """A select item keeps its name."""
-        is_item = node.arg_key == "expressions" and isinstance(node.parent, exp.Select)
-        if (
-            is_item
-            and isinstance(node, exp.Column)
-            and not (isinstance(new, exp.Column) and self._is_same(new.this, node.this))
-        ):
-            new = exp.Alias(this=new, alias=node.this.copy())
+    def replace(self, node: exp.Expr, new: exp.Expr, name: exp.Identifier | None = None) -> None:
+        """A select item or a struct's field keeps its name: its column's, or the one that is given."""
+        if isinstance(node, exp.Column) and node.arg_key == "expressions":
+            name = name or node.this.copy()
+            if not (isinstance(new, exp.Column) and self._is_same(new.this, name)):
+                if isinstance(node.parent, exp.Select):
+                    new = exp.Alias(this=new, alias=name)
+                elif isinstance(node.parent, exp.Struct):
+                    new = exp.PropertyEQ(this=name, expression=new)
         self.replaced[id(node)] = node.replace(new)
+
+    def sql(self) -> str:
+        if self._order_of_parameters() != self._parameters:
+            raise Declined("its `?` parameters would come in another order")
+        return names.sql(self.tree, self.dialect)
+
+    def _order_of_parameters(self) -> list[str]:
+        """Only the text has their order, so each is named for a moment."""
+        numbered = [node for node in self.tree.find_all(exp.Placeholder) if _NUMBER in node.meta]
+        if not numbered:
+            return []
+        marks = [node.replace(exp.var(f"{_NUMBER}{node.meta[_NUMBER]}")) for node in numbered]
+        text = self.tree.sql(self.dialect, comments=False)
+        for mark, node in zip(marks, numbered, strict=True):
+            mark.replace(node)
+        return re.findall(rf"{_NUMBER}\d+", text)
 
     def _is_same(self, one: exp.Expr, other: exp.Expr) -> bool:
         spellings = (

@@ -15,8 +15,7 @@ from usage_advisor.patches.rewriting.destinations import Destination, target_of
 from usage_advisor.patches.rewriting.moves import BlockEditor
 from usage_advisor.patches.rewriting.outputs import OutputNames
 from usage_advisor.patches.rewriting.query import Query
-from usage_advisor.patches.rewriting.unions import merge_slices
-from usage_advisor.sql import names
+from usage_advisor.patches.rewriting.unions import merge_slices, require_plain_orders
 from usage_advisor.sql.blocks import Block
 from usage_advisor.sql.describing.blocks.reader import BlockReader
 from usage_advisor.sql.quiet import quiet_sqlglot
@@ -49,7 +48,7 @@ class Rewriter:
                 outputs = OutputNames(query.tree, statement.text, query.dialect)
                 uses = self._use_formula(query, destination) if destination else self._move(query)
                 outputs.restore(query.replaced)
-                return Rewritten(names.sql(query.tree, query.dialect), uses)
+                return Rewritten(query.sql(), uses)
             except RecursionError:
                 raise Declined("it is nested too deeply") from None
             except Declined as error:
@@ -82,6 +81,7 @@ class Rewriter:
         moves = choose([self._matcher.choices(block) for block in blocks], self._ids).moves
         if not moves:
             raise Declined(next(self._obstacles(blocks), NOTHING_TO_MOVE))
+        require_plain_orders(query.tree)
         for place, own in groupby(moves, key=lambda move: move.block):
             BlockEditor(query, reader.layouts[place], blocks[place], self._targets).apply(list(own))
         slices = {id(reader.layouts[m.block].select.node): part for m in moves if (part := m.fit.home.slice)}

@@ -1,14 +1,25 @@
-"""One read of a union mart, in place of a UNION ALL of its slices."""
+"""Set operations: one read of a union mart, in place of a UNION ALL of its slices."""
 
 from collections.abc import Mapping, Sequence
 
 from sqlglot import exp
 
 from usage_advisor.marts.values import Slice
+from usage_advisor.patches.errors import Declined
 from usage_advisor.sql.binding.conditions import conjuncts
 from usage_advisor.sql.binding.set_operations import branches_of
 
 _PLAIN = {"expressions", "from_", "where"}
+_NOT_ROW_BY_ROW = (exp.AggFunc, exp.Window, exp.Query, exp.Anonymous)
+
+
+def require_plain_orders(tree: exp.Expr) -> None:
+    """A union may be sorted by what any branch selects, which would not follow that branch to a mart."""
+    for union in tree.find_all(exp.SetOperation):
+        order, outputs = union.args.get("order"), {name.lower() for name in union.named_selects}
+        for column in order.find_all(exp.Column) if order else ():
+            if column.table or not (union.is_star or column.name.lower() in outputs):
+                raise Declined(f"it sorts a union by `{column.name}`, which is not one of its outputs")
 
 
 def merge_slices(union: exp.Union, slices: Mapping[int, Slice]) -> exp.Select | None:
@@ -42,9 +53,11 @@ def merge_slices(union: exp.Union, slices: Mapping[int, Slice]) -> exp.Select | 
 def _is_plain(select: exp.Select) -> bool:
     clauses = {key for key, value in select.args.items() if value}
     parts = (node for node in select.walk() if node is not select)
-    return clauses <= _PLAIN and not any(
-        isinstance(n, exp.AggFunc | exp.Window | exp.Query | exp.Anonymous) for n in parts
-    )
+    if clauses - _PLAIN or any(isinstance(part, _NOT_ROW_BY_ROW) for part in parts):
+        return False
+    aliases = {item.alias.lower() for item in select.expressions}  # which only the first branch keeps
+    bare = (column for column in select.find_all(exp.Column) if not column.table)
+    return not any(c.name.lower() in aliases and not isinstance(c.parent, exp.Alias) for c in bare)
 
 
 def _slice_test(select: exp.Select, part: Slice) -> exp.Expr:

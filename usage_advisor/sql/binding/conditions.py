@@ -12,11 +12,11 @@ def conjuncts(select: exp.Expr) -> Iterator[exp.Expr]:
 
 
 def operands(root: exp.Expr, connector: type[exp.Connector]) -> Iterator[exp.Expr]:
-    """Of a run of ANDs or of ORs, whatever its brackets. Such runs are too long to recurse into."""
+    """Of a run of ANDs or ORs, in order, whatever its brackets. Such runs are too long to recurse into."""
     stack = [root]
     while stack:
         node = stack.pop().unnest()
         if isinstance(node, connector):
-            stack += [node.left, node.right]
+            stack += [node.right, node.left]
         else:
             yield node
