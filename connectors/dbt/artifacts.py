@@ -7,16 +7,14 @@ import zlib
 from pathlib import Path
 from typing import Any
 
+from connectors.dbt import WRITE_CATALOG
 from connectors.dbt.environment import dbt_environment, dbt_flag
 from connectors.dbt.manifest import make_project
 from connectors.dbt.variables import project_settings
 from connectors.errors import InputError
 from connectors.project import Node, NodeKind, Project
 
-_HOW_TO_MAKE = (
-    "Run `dbt docs generate` (on dbt 2, `dbt compile --write-catalog`) against production, "
-    "and give the project, its target folder or the file."
-)
+_HOW_TO_MAKE = f"Run {WRITE_CATALOG} against production, and give the project, its target folder or the file."
 
 
 def find_manifest(path: Path) -> Path | None:

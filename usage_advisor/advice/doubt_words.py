@@ -3,6 +3,7 @@
 import shlex
 from typing import NamedTuple
 
+from connectors.dbt import WRITE_CATALOG
 from reports.formatting import count
 from usage_advisor.analysis.doubts.doubt import Cause, Doubt
 from usage_advisor.analysis.models import Model
@@ -99,7 +100,7 @@ _WORDS = {
     ),
     Cause.UNKNOWN_COLUMNS: _Words(
         "a `*` or a pivot leaves some columns of `{subject}` unknown",
-        "Give the columns of what it reads, with `dbt docs generate`, `advisor sync` or --catalog; "
+        f"Give the columns of what it reads, with {WRITE_CATALOG}, `advisor sync` or --catalog; "
         "or spell them out in its SQL.",
     ),
     Cause.MISSING_SOURCE: _Words(

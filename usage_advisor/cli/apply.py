@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, TextIO
 
 from typer import Argument, Option
 
+from connectors.dbt import WRITE_CATALOG
 from usage_advisor import api
 from usage_advisor.cli.shared import analysing, fitted, say, with_progress
 from usage_advisor.options import Keywords
@@ -40,7 +41,7 @@ def apply(
         for file in applied.patch.files:
             fate = "created" if file.before is None else "removed" if file.after is None else "edited"
             say(f"{fate:<7} {file.path}", sys.stdout)
-        say("Review the files, then run `dbt build` and `dbt docs generate`.")
+        say(f"Review the files, then run `dbt build` and {WRITE_CATALOG}.")
 
 
 def _print_steps(applied: "Applied", stream: TextIO) -> None:

@@ -6,6 +6,7 @@ from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from connectors.dbt import WRITE_CATALOG
 from connectors.dbt.artifacts import read_project
 from connectors.errors import InputError, ServiceError
 from connectors.names import TableName
@@ -78,10 +79,7 @@ def _artifacts(inputs: Inputs, project: Project) -> Iterator[Result]:
     )
     yield from _compilation(models)
     if not (project.tables or inputs.options.catalog):
-        remedy = (
-            "`advisor sync`, --catalog and `dbt docs generate` (on dbt 2, `dbt compile --write-catalog`) "
-            "each provide the columns."
-        )
+        remedy = f"`advisor sync`, --catalog and {WRITE_CATALOG} each provide the columns."
         yield Result("warning", "dbt", f"There is no catalog.json. {remedy}", "no-catalog")
     yield from _placement(models)
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlglot import exp
 
+from connectors.dbt import WRITE_CATALOG
 from connectors.project import Node
 from usage_advisor.analysis.name_search import Text
 from usage_advisor.changes import AddCalculation, AddColumns, AddLookups
@@ -75,7 +76,7 @@ def _lacking(models: Models, node: Node, columns: Collection[str]) -> list[str]:
     models.editable(node)
     present = {column.name for column in models.columns(node)}
     if None in present:
-        raise Declined("its columns are not known; run `dbt docs generate`")
+        raise Declined(f"its columns are not known; run {WRITE_CATALOG}")
     if models.is_as_compiled(node) and (taken := present.intersection(columns)):
         raise Declined(f"it has a column `{min(filter(None, taken))}` already")
     return [name for name in columns if name not in present]

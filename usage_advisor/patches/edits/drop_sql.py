@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from connectors.dbt import WRITE_CATALOG
 from usage_advisor.patches.edits import clauses, select_list
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.source.outputs import (
@@ -166,7 +167,7 @@ def _spelled_out(
     kept = [output for output in outputs.of(select) if output.item is star and output not in gone]
     kept_names = [output.name for output in kept]
     if not all(kept_names) or len(set(kept_names)) < len(kept):
-        raise Declined("it passes through a star whose columns are not known; run `dbt docs generate`")
+        raise Declined(f"it passes through a star whose columns are not known; run {WRITE_CATALOG}")
     if merged := merged_columns(select):
         rank = {name: number for number, name in enumerate(order)}
         if not rank.keys() >= set(kept_names):
