@@ -124,6 +124,14 @@ def test_the_settings_in_the_docs_are_valid():
         Config.model_validate(tomllib.loads(block))
 
 
+def test_every_setting_is_documented():
+    page = (ROOT / "docs/configuration.md").read_text("utf-8")
+    schema = Config.model_json_schema()
+    names = {name for part in (schema, *schema["$defs"].values()) for name in part.get("properties", ())}
+    assert len(names) >= 60
+    assert [name for name in names if not re.search(rf"`\[*{name}\]*`|\n{name} = ", page)] == []
+
+
 def test_every_command_is_documented():
     page = (ROOT / "docs/commands.md").read_text("utf-8")
     names = [command.name or command.callback.__name__ for command in app.registered_commands]
