@@ -27,7 +27,7 @@ class Built:
     def __init__(self, folder, worker):
         self.worker, self.root = worker, folder / "demo"
         self.log_path = write_demo(self.root).log
-        self.dbt("build --exclude resource_type:test")
+        self.dbt("seed", "build --exclude resource_type:test resource_type:seed")
         write_demo(self.root)  # the artifacts that go with the log
         self.analysis = analyze(self.log_path, self.root)
         self.advice = self.analysis.advice()
