@@ -57,3 +57,18 @@ def test_an_export_of_all_columns_is_named_when_they_shift(pr):
     pr.shop.ran("copy into @outbox from (select * from {dim_users})", by="etl")
     pr.deploy().edit("dim_users", "select email, user_id, spare from {stg_users}")
     assert pr.notes() == ["shifted-columns:dim_users"]
+
+
+@pytest.mark.parametrize(
+    ("config", "items", "is_named"),
+    [
+        ({"materialized": "incremental"}, "user_id, email", True),
+        ({"materialized": "incremental", "on_schema_change": "sync_all_columns"}, "user_id, email", False),
+        ({"materialized": "incremental"}, "user_id, email, spare + 1 as spare", False),
+        ({"materialized": "dynamic_table"}, "user_id, email, spare + 1 as spare", True),
+    ],
+)
+def test_a_change_that_a_plain_build_would_not_carry_out_is_named(pr, config, items, is_named):
+    pr.shop.entries["dim_users"]["config"] |= config
+    pr.deploy().edit("dim_users", f"select {items} from {{stg_users}}")
+    assert pr.notes() == ["needs-refresh:dim_users"] * is_named

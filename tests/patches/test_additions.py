@@ -101,10 +101,10 @@ models:
   - name: stg_users
     columns:
       - name: email
-        description: "{{ doc('email') }}"
+        description: "Deprecated. To be removed on 2027-01-31. {{ doc('email') }}"
         policy_tags: [taxonomy/1]
         config:
-          meta: {pii: true}
+          meta: {pii: true, advisor: {remove_on: '2027-01-31'}}
         data_tests: [not_null]
 
   - name: mart  # keep me
@@ -126,7 +126,7 @@ def test_a_new_mart_takes_after_its_siblings(tmp_path):
         "policy_tags": ["taxonomy/1"],
         "config": {"meta": {"pii": True}},
     }
-    assert entry["description"].startswith("One row for each row of `stg_users`")
+    assert entry["description"] == "One row per user in `stg_users`."
     assert Template(name["description"]).render() == "{# x"
 
 
@@ -226,3 +226,16 @@ def test_keeps_a_model_that_is_still_referred_to(tmp_path):
     shop.write("models/new.sql", 'select *\nfrom {{ ref("shop", "mart") }}')
     with pytest.raises(Declined, match=r"models/new\.sql:2 still refers"):
         shop.apply(RemoveModels(("mart",)))
+
+
+def test_a_long_case_has_a_line_for_each_branch(tmp_path):
+    shop = Shop(tmp_path, mart=sql("select\n    order_id,\n    amount\nfrom ORDERS"))
+    formula = "case when amount > 6 then 'large' when amount > 2 then 'medium' else 'small' end"
+    shop.apply(AddCalculation("mart", "size", formula))
+    assert shop.read().split("\n")[3:8] == [
+        "    case",
+        "        when amount > 6 then 'large'",
+        "        when amount > 2 then 'medium'",
+        "        else 'small'",
+        "    end as size",
+    ]

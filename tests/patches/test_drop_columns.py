@@ -1,5 +1,6 @@
 import itertools
 import random
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -239,3 +240,30 @@ def test_declines_yaml_that_it_cannot_edit_and_leaves_the_sql_too(tmp_path, rest
     with pytest.raises(Declined, match=r"schema\.yml"):
         shop.apply(DropColumns("mart", ("note",)))
     assert shop.files() == before
+
+
+FINAL = """with final as (
+    select
+        o.*
+        {% if var('named') %}, u.name{% endif %}
+    from ORDERS o left join USERS u on u.user_id = o.user_id
+)
+select * from final"""
+
+
+def test_the_star_that_is_spelled_out_is_that_of_the_final_cte(tmp_path):
+    shop = Shop(tmp_path, mart=sql(FINAL))
+    expected = [shop.rows(without=["note"], named=named) for named in (False, True)]
+    shop.apply(DropColumns("mart", ("note",)))
+    assert [shop.rows(named=named) for named in (False, True)] == expected
+    assert shop.read().endswith("select * from final")
+
+
+@pytest.mark.parametrize("star", ["* replace (amount + 1 as amount)", "* rename (amount as sum_paid)"])
+@pytest.mark.parametrize("around", ["{}", "with final as ({}) select * from final"])
+def test_a_star_keeps_what_it_replaces_or_renames(tmp_path, star, around):
+    shop = Shop(tmp_path, mart=sql(around.format(f"select {star} from ORDERS")))
+    expected = shop.rows(without=["note"])
+    with suppress(Declined):
+        shop.apply(DropColumns("mart", ("note",)))
+    assert shop.rows(without=["note"]) == expected

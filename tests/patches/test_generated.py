@@ -177,3 +177,12 @@ def test_declines_what_a_file_has_come_to_read_since_the_manifest(tmp_path, name
     )
     result = project.run("apply", "prune-columns:fct_orders")
     assert result.status == 2 and name in result.err
+
+
+def test_a_materialized_view_is_to_be_built_anew(tmp_path):
+    project = Project(tmp_path)
+    config = {"materialized": "materialized_view"}
+    project.add("fct_orders", "select order_id, amount, kind from {stg_orders}", config=config)
+    project.read("select order_id, amount from {fct_orders}")
+    [step] = project.analysis().apply("prune-columns:fct_orders").steps
+    assert "dbt build --full-refresh --select fct_orders" in step.notes[-1]

@@ -26,6 +26,7 @@ _TITLES = {
     Code.CHANGED_SQL: "`{subject}` was edited, and not all of its SQL could be compared with production's",
     Code.COMPILED_OTHERWISE: "`{subject}` is unedited, but compiles here without {columns}",
     Code.UNCHECKED_READERS: "`{subject}` changes under SQL that was not understood",
+    Code.NEEDS_REFRESH: "A plain `dbt build` will not carry out the change to `{subject}`",
 }
 _FATES = {
     Fate.REMOVED: "was removed",
@@ -65,6 +66,8 @@ _REMEDIES = {
     Code.SHIFTED_COLUMNS: "Have them list their columns.",
     Code.BROKEN_CONTRACT: "Bring its YAML into line with its SQL.",
 }
+_OLD_COLUMNS = "It is incremental, so its table keeps the old columns, and the build may fail."
+_OLD_DEFINITION = "dbt only refreshes it from its old SQL."
 _BY_HAND = "Check it by hand, and dismiss this."
 _OBSTACLES: dict[object, str] = {
     Obstacle.UNKNOWN_COLUMNS: "Its `*` takes columns that no catalog lists. List them, or pass --catalog.",
@@ -95,6 +98,8 @@ def why(effect: Effect) -> str:
     """Who is hurt, and when they last ran."""
     if effect.doubt:
         return doubt_words.reason([effect.doubt])
+    if effect.code is Code.NEEDS_REFRESH:
+        return _OLD_COLUMNS if effect.facts["materialized"] == "incremental" else _OLD_DEFINITION
     if not effect.dependents:
         return (
             "dbt may fail to build it." if effect.code is Code.UNCHECKED_MODEL else "dbt will not build it."
@@ -108,6 +113,14 @@ def why(effect: Effect) -> str:
 def remedy(effect: Effect) -> str | None:
     if effect.doubt:
         return f"Give --base the artifacts of a production run. {doubt_words.remedy(effect.doubt)}"
+    if effect.code is Code.NEEDS_REFRESH:
+        command = f"`dbt build --full-refresh --select {effect.model}`"
+        is_table = effect.facts["materialized"] == "incremental"
+        return (
+            f"Alter the table, or run {command} if its rows can be rebuilt."
+            if is_table
+            else f"Run {command}."
+        )
     if effect.code is not Code.UNCHECKED_MODEL:
         return _REMEDIES.get(effect.code) if effect.fails else None
     obstacle = effect.facts["obstacle"]

@@ -34,6 +34,7 @@ class Code(StrEnum):
     CHANGED_SQL = "changed-sql"  # where we cannot compare
     COMPILED_OTHERWISE = "compiled-otherwise"
     UNCHECKED_READERS = "unchecked-readers"
+    NEEDS_REFRESH = "needs-refresh"  # a plain `dbt build` would not carry the change out
 
 
 class Fate(StrEnum):

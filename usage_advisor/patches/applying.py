@@ -46,7 +46,7 @@ class Applied:
 @dataclass(frozen=True)
 class Draft:
     patch: Patch
-    warnings: list[str] = field(default_factory=list)  # of queries that their authors must mend
+    warnings: list[str] = field(default_factory=list)  # of what a person must do besides
 
 
 class Applier:

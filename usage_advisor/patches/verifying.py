@@ -35,15 +35,16 @@ class Verifier:
         self._usage, self._dismissed, self._engine = usage, dismissed, ImpactEngine(usage)
 
     def verify(self, models: Models, *, force: bool) -> list[str]:
-        """Raises `Declined`, or gives a note on each query that its author must mend."""
-        effects = [effect for effect in self._effects(models) if self._matters(effect, models)]
-        for effect in effects:
+        """Raises `Declined`, or gives a note on each query to mend and each model to build anew."""
+        effects = self._effects(models)
+        hurting = [effect for effect in effects if self._matters(effect, models)]
+        for effect in hurting:
             is_forceable = _is_clash_in_log(effect) or effect.severity is Severity.CANNOT_TELL
             if not is_forceable:
                 raise Declined(f"it would break something. {sentence(effect).rstrip('.')}")
             if not force and (effect.is_unattended or effect.severity is Severity.CANNOT_TELL):
                 raise Declined(f"it may break something. {sentence(effect)} Then pass --force")
-        return list(map(sentence, effects))
+        return list(map(sentence, [*hurting, *filter(_needs_refresh, effects)]))
 
     def _effects(self, models: Models) -> list[Effect]:
         """What the team's own edits since the manifest break is not this one's doing."""
@@ -87,6 +88,11 @@ def _new_models(models: Models) -> Iterator[Node]:
         beside = next((node.table for node in built if PurePosixPath(node.path).parent == path.parent), None)
         table = TableName.of(beside).beside(path.stem) if beside else f"new.new.{path.stem}"
         yield Node(str(path), path.stem, package=models.project.name, table=table, path=str(path))
+
+
+def _needs_refresh(effect: Effect) -> bool:
+    """For an incremental model, the advice has the statement."""
+    return effect.code is Code.NEEDS_REFRESH and effect.facts["materialized"] != "incremental"
 
 
 def _goes_too(dependent: Reference, models: Models) -> bool:

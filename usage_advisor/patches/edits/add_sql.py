@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from sqlglot import TokenType, exp
@@ -20,6 +21,7 @@ from usage_advisor.patches.source.text import Edit, line_end, line_start
 from usage_advisor.sql import names
 
 Planned = tuple[list[Edit], exp.Query]
+_LONG_ITEM = 60  # characters
 
 
 class _Step(NamedTuple):
@@ -78,24 +80,10 @@ def calculate(outputs: Outputs, item: exp.Expr) -> Planned:
     select, item = outputs.rendering.tree, item.copy()
     if not isinstance(select, exp.Select):
         raise Declined("it ends in a union")
-    if inner := _behind_star(outputs, select):
+    if inner := outputs.behind_star(select):
         with suppress(Declined):
             return _calculate_in(outputs, inner, item.copy())
     return _calculate_in(outputs, select, item)
-
-
-def _behind_star(outputs: Outputs, select: exp.Select) -> exp.Select | None:
-    """The `final` of `select * from final`."""
-    clauses = {key for key, value in select.args.items() if value}
-    if clauses == {"with_", "expressions", "from_"} and select.expressions == [exp.Star()]:
-        [source] = outputs.inputs(select)
-        if (
-            isinstance(source.query, exp.Select)
-            and source.is_plain
-            and len(outputs.readers(source.query)) == 1
-        ):
-            return source.query
-    return None
 
 
 def _calculate_in(outputs: Outputs, select: exp.Select, item: exp.Expr) -> Planned:
@@ -199,11 +187,22 @@ def _appended(rendering: Rendering, additions: list[tuple[exp.Select, list[exp.E
     style, meant = SqlStyle.of([rendering.text]), rendering.tree.copy()
     twins = {id(node): twin for node, twin in zip(rendering.tree.walk(), meant.walk(), strict=True)}
     for select, items in additions:
-        if written := [style.cased(names.sql(item, rendering.dialect)) for item in items]:
+        if written := [style.cased(_laid_out(item, style, rendering.dialect)) for item in items]:
             edits += select_list.append(rendering, select, written)
             for item in _parsed(template.escaped(f"select {', '.join(written)}"), rendering.dialect).selects:
                 twins[id(select)].append("expressions", item)
     return edits, meant
+
+
+def _laid_out(item: exp.Expr, style: SqlStyle, dialect: str) -> str:
+    """A long CASE has a line for each branch."""
+    text, case = names.sql(item, dialect), item.unalias()
+    if not isinstance(case, exp.Case) or case.this or len(case.args["ifs"]) < 2 or len(text) <= _LONG_ITEM:
+        return text
+    sql = partial(names.sql, dialect=dialect)
+    lines = [f"when {sql(branch.this)} then {sql(branch.args['true'])}" for branch in case.args["ifs"]]
+    lines += [f"else {sql(default)}"] if (default := case.args.get("default")) else []
+    return "\n".join(["case", *(style.indent + line for line in lines), f"end as {sql(item.args['alias'])}"])
 
 
 def _parsed(sql: str, dialect: str) -> exp.Query:

@@ -1,6 +1,5 @@
 """Marks models and columns for removal, in their YAML. The manifest then carries the marks."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
@@ -8,15 +7,12 @@ from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from connectors.project import Node, NodeKind
-from usage_advisor.patches.edits.documentation import column_entry
+from usage_advisor.patches.edits.documentation import EARLIER_WARNING, WARNING, column_entry
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.source.models import Models
 from usage_advisor.patches.source.properties import TEST_KEYS, Entry, declared_name, entry_of, is_versioned
 from usage_advisor.patches.source.yaml_file import YamlFile
 from usage_advisor.patches.source.yaml_style import dump
-
-_WARNING = "Deprecated. To be removed on {}."  # no comma or colon, so that any style of YAML takes it
-_EARLIER_WARNING = re.compile(_WARNING.format(r"[\d-]{10}"))
 
 
 class Mark(NamedTuple):
@@ -64,7 +60,7 @@ def deprecate_columns(models: Models, node: Node, columns: list[str], announceme
         column = entry.column(name)
         assert column
         mark = announcement.mark(mark_in(column.data))
-        _warn(column, _WARNING.format(mark.remove_on))
+        _warn(column, WARNING.format(mark.remove_on))
         _put_meta(column, **mark._asdict())
         dates.append(mark.remove_on or announcement.remove_on)
     return min(dates)
@@ -115,7 +111,7 @@ def _new_column(models: Models, node: Node, name: str, stored: str) -> dict[str,
 
 def _warn(column: Entry, warning: str) -> None:
     keys, text = (*column.keys, "description"), column.data.get("description")
-    earlier = _EARLIER_WARNING.match(text) if isinstance(text, str) else None
+    earlier = EARLIER_WARNING.match(text) if isinstance(text, str) else None
     if earlier:
         column.file.begin_with(keys, warning, instead_of=earlier[0])
     elif isinstance(text, str) and text.strip():

@@ -1,5 +1,6 @@
 """The YAML of new columns: what the team wrote about their source, carried over."""
 
+import re
 from typing import Any
 
 from connectors.platforms import platform_of
@@ -11,6 +12,11 @@ from usage_advisor.patches.source.properties import entry_of
 from usage_advisor.sql import names
 
 _LABELS = ("meta", "tags", "policy_tags")
+# Our own marks, and what a BI tool defines there, are about the original alone.
+_NOT_INHERITED = ("advisor", "metrics", "additional_dimensions", "joins")
+
+WARNING = "Deprecated. To be removed on {}."  # no comma or colon, so that any style of YAML takes it
+EARLIER_WARNING = re.compile(WARNING.format(r"[\d-]{10}"))
 
 
 def column_entry(
@@ -27,8 +33,9 @@ def column_entry(
     if _is_quoted(models, stored):
         entry["quote"] = True
     documented = [_documented(models, node, name) for node, name in origins]
-    if description := template.escaped(text) if text else documented and documented[0].get("description"):
-        entry["description"] = str(description).strip()
+    original = str(documented[0].get("description") or "") if documented else ""
+    if description := template.escaped(text) if text else EARLIER_WARNING.sub("", original).strip():
+        entry["description"] = description
     if data_type := data_type or (_data_type(models, *origins[0]) if origins and not text else None):
         entry["data_type"] = data_type
     for known in documented:
@@ -61,6 +68,10 @@ def _data_type(models: Models, node: Node, name: str) -> str | None:
     return declared or (listed.lower() if listed and is_whole and '"' not in listed else None)
 
 
+def inherited(meta: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in meta.items() if key not in _NOT_INHERITED}
+
+
 def as_text(value: Any) -> Any:
     """The manifest has it rendered, and dbt must not render it again."""
     if isinstance(value, dict):
@@ -83,8 +94,9 @@ def _documented(models: Models, node: Node, name: str) -> dict[str, Any]:
 
 def _merge_labels(into: dict[str, Any], labels: Any) -> dict[str, Any]:
     for key in _LABELS if isinstance(labels, dict) else ():
-        if isinstance(value := labels.get(key), dict) and value:
-            into[key] = value | {name: kept for name, kept in into.get(key, {}).items() if kept}
+        if isinstance(value := labels.get(key), dict):
+            if meta := inherited(value):
+                into[key] = meta | {name: kept for name, kept in into.get(key, {}).items() if kept}
         elif value:
             into[key] = list(
                 dict.fromkeys([*into.get(key, []), *(value if isinstance(value, list) else [value])])

@@ -14,8 +14,10 @@ from usage_advisor.patches.source.outputs import (
     Output,
     Outputs,
     branches,
+    is_lone_star,
     merged_columns,
     ordinals,
+    star_of,
     unions_above,
 )
 from usage_advisor.patches.source.text import Edit
@@ -67,8 +69,9 @@ class _Cut:
     def mark(self, top: Place) -> None:
         places = _definitions(self._outputs, top)
         if not places:
-            self._stars.add(id(top.output.item))
-        for place in places or [top]:
+            places = _down_to_star(self._outputs, top)
+            self._stars.add(id(places[-1].output.item))
+        for place in places:
             self.lost[id(place.select)].add(place.output)
 
     def remove_join(self, join: exp.Join) -> None:
@@ -150,6 +153,17 @@ def _definitions(outputs: Outputs, place: Place) -> list[Place]:
         [_definitions(outputs, p) for p in _places(outputs, via.query, place.output.of)] if via.query else []
     )
     return [place, *(each for chain in below for each in chain)] if below and all(below) else []
+
+
+def _down_to_star(outputs: Outputs, place: Place) -> list[Place]:
+    """To the star to spell out. A closing `select * from final` stays, and `final` lists the columns."""
+    inner, passed = outputs.behind_star(place.select), place.output.of
+    if not (inner and passed and passed.via) or is_lone_star(inner):
+        return [place]
+    star = star_of(passed.item) if passed.item else None
+    is_plain = star is not None and not any(star.args.values())
+    is_named = len(outputs.inputs(inner)) == 1 or passed.via.qualifier(outputs.rendering)
+    return [place, Place(inner, passed)] if is_plain and is_named else [place]
 
 
 def _renumbered(outputs: Outputs, select: exp.Select, gone: set[Output]) -> Iterator[tuple[exp.Literal, int]]:

@@ -1,6 +1,6 @@
 """Writes a new mart, with its YAML."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,14 +9,14 @@ from sqlglot import exp
 from connectors.project import Node
 from usage_advisor.changes import NewFlatMart, NewMart, NewRollup, NewUnion
 from usage_advisor.marts.writing import Parts, Source
-from usage_advisor.patches.edits.documentation import as_text, column_entry
+from usage_advisor.patches.edits.documentation import as_text, column_entry, inherited
 from usage_advisor.patches.edits.house_style import HouseStyle
 from usage_advisor.patches.edits.lookups import check_keys, looked_up_columns, writer
 from usage_advisor.patches.edits.sql_style import Read, Select
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.source import template
 from usage_advisor.patches.source.models import Models
-from usage_advisor.rules.phrases import names as listed
+from usage_advisor.rules import phrases
 from usage_advisor.sql import names
 
 Column = dict[str, Any]
@@ -49,29 +49,33 @@ def new_flat_mart(models: Models, change: NewFlatMart, marts: Collection[Node]) 
     looked_up = looked_up_columns(models, change)
     if twice := own.keys() & looked_up.keys():
         raise Declined(f"it would have `{min(twice)}` twice")
-    grain = (
-        f"The latest row of `{fact.name}` for each {listed(change.key)}"
-        if change.latest
-        else f"One row for each row of `{fact.name}`"
-    )
-    others = listed((lookup.model for lookup in change.lookups), 8)
-    description = f"{grain}, with the columns that people ask for" + (
-        f", from it and from {others}." if others else "."
-    )
     parts = writer(models).flat_mart(change)
-    _write(
-        models, marts, _Draft(change.name, [parts], description, own | looked_up, change.key, fact.not_null)
-    )
+    draft = _Draft(change.name, [parts], _description(change), own | looked_up, change.key, fact.not_null)
+    _write(models, marts, draft)
+
+
+def _description(change: NewFlatMart) -> str:
+    thing = _in_words(key.removesuffix("_id") for key in change.key if key != "id")
+    rows = f"row per {thing} in" if thing else "row for each in"
+    others = phrases.names((lookup.model for lookup in change.lookups), 8)
+    opening = f"{'The latest' if change.latest else 'One'} {rows} `{change.fact}`"
+    return f"{opening}, with columns of {others}." if others else f"{opening}."
+
+
+def _in_words(columns: Iterable[str]) -> str:
+    return phrases.listed((name.replace("_", " ") for name in columns), 8)
 
 
 def new_union(models: Models, change: NewUnion, marts: Collection[Node]) -> None:
-    labels = listed((branch.label for branch in change.branches), 8)
+    labels = phrases.names((branch.label for branch in change.branches), 8)
     stored = names.stored(change.column, models.dialect)
     entries = {change.column: column_entry(models, stored, text=f"The table that the row is from: {labels}.")}
     for place, name in enumerate(change.columns):
         origins = [(models.named(b.model), column) for b in change.branches if (column := b.columns[place])]
         entries[name] = column_entry(models, names.stored(name, models.dialect), *origins)
-    description = f"The rows of {listed((branch.model for branch in change.branches), 8)}, one under another."
+    description = (
+        f"The rows of {phrases.names((branch.model for branch in change.branches), 8)}, one under another."
+    )
     key = (change.column, *change.key) if change.key else ()
     _write(models, marts, _Draft(change.name, list(writer(models).union(change)), description, entries, key))
 
@@ -88,12 +92,12 @@ def new_rollup(models: Models, change: NewRollup, marts: Collection[Node]) -> No
             entries[name] = column_entry(models, models.stored(fact, [name])[name], *origins)
         else:
             items.append(f"{written} as {names.new(name, dialect).sql(dialect)}")
-            text = f"`{written}` of `{fact.name}`."
+            text = f"Calculated as `{written}`."
             entries[name] = column_entry(models, names.stored(name, dialect), *origins, text=text)
     key = [name for name, _ in change.dimensions]
     grouping = ["group by " + ", ".join(str(number + 1) for number in range(len(key)))] if key else []
     parts = Parts(items, [Source(fact.name, names.new(change.role, dialect).sql(dialect))], grouping)
-    description = f"`{fact.name}`, with one row for each {', '.join(key) or 'build'}."
+    description = f"Totals of `{fact.name}`, " + (f"one row per {_in_words(key)}." if key else "in one row.")
     _write(models, marts, _Draft(change.name, [parts], description, entries, key))
 
 
@@ -104,7 +108,7 @@ def _write(models: Models, marts: Collection[Node], draft: _Draft) -> None:
     style = HouseStyle(models, marts, source, *others)
     entry: dict[str, Any] = {"name": draft.name, "description": template.escaped(draft.description)}
     config = {
-        "meta": as_text(source.meta),
+        "meta": as_text(inherited(source.meta)),
         "group": source.group if source.config.get("access") == "private" else None,
     }
     if any(config.values()):

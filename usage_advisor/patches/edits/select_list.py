@@ -1,5 +1,6 @@
 """Edits of a select's items, in the layout that the file already has."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -120,7 +121,7 @@ def append(rendering: Rendering, select: exp.Select, additions: Sequence[str]) -
     if text[line_start(text, start) : start].strip().lower().startswith("select"):
         margin += INDENT
     separator = _separator(rendering, select, margin)
-    lines = "".join(separator + addition for addition in additions)
+    lines = "".join(separator + _indented(addition, margin) for addition in additions)
     if separator.startswith(","):
         lines = lines[1:] + "," * has_comma
         if not has_comma and end == line_end(text, end):
@@ -128,6 +129,11 @@ def append(rendering: Rendering, select: exp.Select, additions: Sequence[str]) -
         elif not has_comma:
             yield Edit(end, end, ",")
     yield Edit(line_end(text, end), line_end(text, end), lines)
+
+
+def _indented(item: str, margin: str) -> str:
+    """All but its first line, and not inside a string."""
+    return re.sub(r"('(?:[^'\\]|\\.)*')|\n", lambda found: found[1] or f"\n{margin}", item, flags=re.DOTALL)
 
 
 def _separator(rendering: Rendering, select: exp.Select, margin: str) -> str:

@@ -55,6 +55,7 @@ class SqlStyle:
     final: str | None = None  # the CTE of a closing `select * from final`
     padded: bool = True  # a CTE's brackets have blank lines inside them
     lone_with: bool = False  # `with` has a line to itself
+    spaced: bool = False  # a blank line comes between a list of items and its `from`
 
     @staticmethod
     def of(sources: Iterable[str]) -> "SqlStyle":
@@ -78,6 +79,7 @@ class SqlStyle:
             final=_final_name(finals) if 2 * finals.total() > len(texts) else None,
             padded=not prevails(r"(?i:\bas) \([ \t]*\n[ \t]*\S", r"(?i:\bas) \([ \t]*\n[ \t]*\n"),
             lone_with=prevails(r"^(?i:with)[ \t]*$", r"^(?i:with) +\w"),
+            spaced=prevails(r"\n\n[ \t]*(?i:from)\b", r"\S[ \t]*\n[ \t]*(?i:from)\b"),
         )
 
     def model(self, *selects: Select) -> str:
@@ -98,7 +100,7 @@ class SqlStyle:
     def select(self, items: Iterable[str], source: str, *clauses: str) -> str:
         """`source` and `clauses` are Jinja already; the items are only SQL."""
         separator = f"\n{self.indent}, " if self.leading_commas else f",\n{self.indent}"
-        listed = self.indent + separator.join(map(template.escaped, items))
+        listed = self.indent + separator.join(map(template.escaped, items)) + "\n" * self.spaced
         return self.cased("\n".join(["select", listed, f"from {source}", *clauses]) + "\n")
 
     def join(self, table: str, on: str, kind: str = "left join") -> str:

@@ -97,6 +97,16 @@ class Outputs:
     def readers(self, query: exp.Query) -> list[tuple[exp.Select, Input]]:
         return self._readers[id(query)]
 
+    def behind_star(self, select: exp.Select) -> exp.Select | None:
+        """The `final` of `select * from final`, unless something else reads it too."""
+        if not is_lone_star(select):
+            return None
+        [source] = self.inputs(select)
+        inner = source.query
+        if isinstance(inner, exp.Select) and source.is_plain and len(self.readers(inner)) == 1:
+            return inner
+        return None
+
     def of(self, query: exp.Query) -> list[Output]:
         select = branches(query)[0]
         if id(select) not in self._outputs:
@@ -170,6 +180,11 @@ def catalog_for(rendering: Rendering, columns_of: Callable[[exp.Table], list[Out
 def star_of(item: exp.Expr) -> exp.Star | None:
     star = item.this if isinstance(item, exp.Column) else item
     return star if isinstance(star, exp.Star) else None
+
+
+def is_lone_star(select: exp.Select) -> bool:
+    clauses = {key for key, value in select.args.items() if value} - {"with_"}
+    return clauses == {"expressions", "from_"} and select.expressions == [exp.Star()]
 
 
 def merged_columns(select: exp.Select) -> set[str]:
