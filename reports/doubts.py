@@ -21,6 +21,10 @@ class Step:
         return held + max((doubt.frees for doubt in self.doubts if doubt.effect != "holds"), default=0)
 
     @property
+    def is_promise(self) -> bool:
+        return self.doubts[0].is_promise
+
+    @property
     def reason(self) -> str:
         """Of the first doubt, which stands for the rest."""
         others = len(self.doubts) - 1
@@ -46,13 +50,13 @@ def steps(advice: Advice) -> list[Step]:
         by_remedy[doubt.remedy].append(doubt)
     return sorted(
         (Step(*group) for group in by_remedy.items()),
-        key=lambda step: (step.doubts[0].is_promise, -step.frees),
+        key=lambda step: (step.is_promise, -step.frees),
     )
 
 
 def best_step(advice: Advice) -> Step | None:
     """For a short view: the first, if it would free any cut."""
-    return next((step for step in steps(advice) if step.frees and not step.doubts[0].is_promise), None)
+    return next((step for step in steps(advice) if step.frees and not step.is_promise), None)
 
 
 def explained(doubt: Doubt) -> str:

@@ -200,7 +200,7 @@ def limits(advice: Advice) -> list[str]:
         *(
             f"{not_understood(group.queries, advice.summary)}: {group.cause.rstrip('.')}."
             + (
-                f" What they might need of {names(group.models)} is held; any cut advised there stands."
+                f" What that might need of {names(group.models)} is held; any cut advised there stands."
                 if group.models
                 else ""
             )

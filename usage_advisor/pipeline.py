@@ -89,7 +89,7 @@ class Analysis:
         self._selected = [
             model
             for model in usage.models
-            if not select or is_selected(model.node, select, usage.maintainers.of(model.node))
+            if not select or is_selected(model.node, select, usage.maintainers.real_names(model.node))
         ]
         if select and not self._selected:
             raise InputError(f"--select {' '.join(select)} matches no model. `advisor usage` lists them.")

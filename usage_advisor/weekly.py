@@ -192,12 +192,13 @@ class Round:
     def report_for(self, poster: Poster) -> Report:
         if not poster.owners:
             return self.report
-        memory = theirs(self.memory, poster.owners)
+        owners = self._usage.maintainers.as_shown(poster.owners)
+        memory = theirs(self.memory, owners)
         return Report(
             advice=memory,
             weeks=self.report.weeks,
             since_last_week=self._news(memory, poster),
-            deprecations=[each for each in self.report.deprecations if is_theirs(each.owners, poster.owners)],
+            deprecations=[each for each in self.report.deprecations if is_theirs(each.owners, owners)],
         )
 
     def post(self, poster: Poster, page: str) -> Post:
@@ -217,7 +218,9 @@ class Round:
     def _news(self, memory: Memory, owner: Poster | None) -> SinceLastWeek | None:
         if not (previous := self.weeks.before(self.end, owner.channel if owner else None)):
             return None
-        return since(theirs(previous, owner.owners) if owner else previous, memory, self._usage)
+        if owner:
+            previous = theirs(previous, self._usage.maintainers.as_shown(owner.owners))
+        return since(previous, memory, self._usage)
 
 
 def compared(analysis: Analysis) -> Report:

@@ -119,6 +119,7 @@ class Recommendation(BaseModel):
     statement: str | None = None  # SQL for a person to run: an ALTER TABLE, a DROP
     mart: MartDesign | None = None
     can_apply: bool = False  # whether `advisor apply` takes it
+    has_edit: bool = False  # also where the edit is untried, or needs --force
     diff: str | None = None  # in a report: what `advisor apply` would write
     rewritten_query: str | None = None  # in a report: the sample query, on the new mart
 

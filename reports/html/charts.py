@@ -38,7 +38,8 @@ def layers(weeks: list[Week]) -> Markup:
 def least_used_marts(models: list[ModelUsage]) -> dict[str, Counter[Status]]:
     """Their columns by status, for bars that the page draws."""
     marts = {m.name: Counter(c.status for c in m.columns) for m in models if m.layer == "mart" and m.columns}
-    worst = sorted(marts, key=lambda name: (-marts[name]["unused"], -marts[name]["held"]))
+    idle = (name for name, tally in marts.items() if tally["live"] < tally.total())
+    worst = sorted(idle, key=lambda name: (-marts[name]["unused"], -marts[name]["held"]))
     return {name: marts[name] for name in worst[:MOST_MODELS]}
 
 

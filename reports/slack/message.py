@@ -37,7 +37,8 @@ def compose(report: Report, report_url: str | None = None) -> Message:
         blocks = [*story, *_still_open(advice, week, report_url)]
     else:
         lead = _mrkdwn(formatting.headline(advice.summary))
-        blocks = [_section(coverage), *warnings, *_news(week, report_url), *_first_post(advice, report_url)]
+        opening = [_section(coverage), _context(formatting.ASK), *warnings]
+        blocks = [*opening, *_news(week, report_url), *_first_post(advice, report_url)]
     blocks.append(_footer(advice, report_url))
     return {"text": lead, "blocks": blocks, "unfurl_links": False, "unfurl_media": False}
 
@@ -101,7 +102,7 @@ def _footer(advice: Advice, report_url: str | None) -> Block:
         parts.append(
             _mrkdwn(f"possible savings: {formatting.savings(advice.summary.monthly_savings, advice.summary)}")
         )
-    if frees := sum(step.frees for step in doubts.steps(advice)):
+    if frees := sum(step.frees for step in doubts.steps(advice) if not step.is_promise):
         parts.append(f"{formatting.count(frees, 'cut')} one step from being safe")
     if advice.trust.synthetic:
         parts.append("the log is synthetic")

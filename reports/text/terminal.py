@@ -49,11 +49,18 @@ class Screen(Console):
 
     def table(self, table: tables.Table) -> None:
         grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-        for label, example in zip(table.labels, table.rows[0], strict=True):
-            grid.add_column(label, justify="right" if isinstance(example, int) else "left", overflow="fold")
-        for row in table.rows:
-            cells = map(tables.shown, row)
-            grid.add_row(*(_text(cell, STYLES.get(cell, "")) for cell in cells))
+        rows = [[_text(cell, STYLES.get(cell, "")) for cell in map(tables.shown, row)] for row in table.rows]
+        filled = [place for place in range(len(table.labels)) if any(row[place] for row in rows)]
+        names_fit = all(len(row[0]) <= self.width // 2 for row in rows)  # then the other columns wrap
+        for place in filled:
+            grid.add_column(
+                table.labels[place],
+                justify="right" if isinstance(table.rows[0][place], int) else "left",
+                overflow="fold",
+                no_wrap=place == 0 and names_fit,
+            )
+        for row in rows:
+            grid.add_row(*(row[place] for place in filled))
         self.line()
         self.print(grid)
 

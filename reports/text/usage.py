@@ -1,11 +1,12 @@
 """What `advisor usage` says, for the terminal and Markdown to lay out, and its CSV."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from reports import formatting
 from reports.document import ColumnUsage, ModelUsage, Usage
-from reports.document.usage import Focus
+from reports.document.usage import Dependent, Focus
 from reports.text.tables import Cell, Table
 
 
@@ -41,7 +42,10 @@ def _models(usage: Usage) -> Table:
 def _model(model: ModelUsage, usage: Usage) -> Section:
     columns = Table(
         "column status asks people why",
-        [[c.name, c.status, c.asks, c.people, c.reason] for c in model.columns],
+        [
+            [c.name, c.status, c.asks, c.people, "" if c.status == "unused" else c.reason]
+            for c in model.columns
+        ],
     )
     joins = Table(
         "joined_to on asks people",
@@ -54,13 +58,25 @@ def _model(model: ModelUsage, usage: Usage) -> Section:
     relatives |= {"Built from": model.parents, "Feeds": model.children}
     return Section(
         f"`{model.name}` ({', '.join(filter(None, [model.layer, model.materialized, model.table]))})",
-        [_status(model), formatting.demand(model.evidence), *_listed(relatives)],
+        [_status(model), formatting.demand(model.evidence), *_listed(relatives), *_unused(model)],
         _filled(columns, joins, *_who(model, usage)),
     )
 
 
+def _unused(model: ModelUsage) -> list[str]:
+    """Their proof is said once, and not in each row."""
+    by_reason = defaultdict(list)
+    for column in model.columns:
+        if column.status == "unused":
+            by_reason[column.reason].append(column.name)
+    return [
+        f"Unused: {formatting.names(names)}. {formatting.sentence(f'for each, {why}' if names[1:] else why)}"
+        for why, names in by_reason.items()
+    ]
+
+
 def _column(model: ModelUsage, column: ColumnUsage, usage: Usage) -> Section:
-    uses = f" ({', '.join(column.uses)})" if column.uses else ""
+    uses = f" (in {', '.join(column.uses)})" if column.uses else ""
     demand = (
         f"{formatting.count(column.asks, 'ask')} from {formatting.count(column.people, 'person', 'people')} "
         f"in the window{uses}. Last read directly: {formatting.day(column.last_read)}."
@@ -81,12 +97,17 @@ def _who(model: ModelUsage, usage: Usage) -> Iterator[Table]:
     )
     yield Table(
         "needed_by kind owners where",
-        [[d.name, " ".join(filter(None, [d.tool, d.kind])), d.owners, d.place] for d in model.dependents],
+        [[d.name, _kind(d), d.owners, d.place] for d in model.dependents],
     )
     yield Table(
         "dashboard_downstream tool which_reads",
         [[each.name, each.tool or "exposure", each.through] for each in usage.downstream],
     )
+
+
+def _kind(dependent: Dependent) -> str:
+    tool = "dbt" if dependent.kind in ("project", "exposure") else dependent.tool
+    return f"{tool} {dependent.kind}" if tool else dependent.kind
 
 
 def _reader(usage: Usage) -> Section:

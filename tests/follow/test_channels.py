@@ -69,3 +69,12 @@ def test_a_webhook_cannot_reach_an_owners_channel(team, slack, monkeypatch):
     monkeypatch.setenv("SLACK_WEBHOOK_URL", slack.webhook)
     assert "needs SLACK_BOT_TOKEN" in team.command("weekly").err
     assert len(slack.received) == 1
+
+
+def test_pseudonyms_hide_an_owner_who_still_gets_their_items(team, slack):
+    team.command("weekly", "--pseudonyms")
+    sent = posts(slack)
+    assert "rpt_old" in sent["#money"] and "dim_users" not in sent["#money"]
+    assert "owner 1" in sent["#money"] and "Finance" not in sent["#money"]
+    assert "@acme/growth" in sent["#growth"]
+    assert "rpt_old" in team.command("recommend", "--pseudonyms", "--select", "owner:finance").out

@@ -125,6 +125,7 @@ def report(models=7, columns=6, recommendations=8, readers=12, suffix=""):
             sample_query=f"select email\nfrom {model}\nwhere region = ?",
             statement=f"alter table {model} drop column locale;" if category == "prune" else None,
             can_apply=category != "guard",
+            has_edit=category != "guard",
             diff=f"--- a/{model}.sql\n+++ b/{model}.sql\n@@ -1,2 +1,2 @@\n-    locale,\n+    email\n",
             rewritten_query=f"select email\nfrom dim_contacts_{n}{suffix}" if category == "promote" else None,
         )
@@ -335,6 +336,7 @@ def with_doubts(report, views=5, suffix=""):
     advice.doubts, advice.held[0].doubt = [unread, *unknown], unread.id
     cut = advice.recommendations[1]
     cut.is_provisional, cut.confidence, cut.statement, cut.doubts = True, "medium", None, [unknown[-1].id]
+    cut.can_apply = False
     advice.trust.failed_rules = {"prejoin": f"KeyError{suffix}"}
     advice.trust.suspected_machinery = SuspectedMachinery(
         accounts=[f"scout{suffix}"],

@@ -168,6 +168,7 @@ def _recommendation(finding: Finding, place: Ranked, readings: Readings, replay:
         statement=None if finding.doubts else finding.statement,
         mart=mart_design(finding.change, usage),
         can_apply=finding.change is not None,
+        has_edit=finding.change is not None,
     )
 
 

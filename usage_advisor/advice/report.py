@@ -30,6 +30,7 @@ def arguments(options: Options) -> list[str]:
         "--dbt": [options.dbt, *options.other_projects],
         "--catalog": [options.catalog],
         "--store": [options.store],
+        "--digest": [options.digest],
     }
     values: dict[str, list[object]] = {
         **{option: [_from_here(Path(path)) for path in given if path] for option, given in paths.items()},

@@ -1,24 +1,49 @@
 """Who answers for a model: by its `meta` and its dbt group or, failing those, by CODEOWNERS."""
 
+import re
+from collections.abc import Collection
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 
 from connectors.codeowners import FileOwners
 from connectors.project import Node, Project
 
 _META_KEYS = ("owner", "owners")
+_GITHUB_TEAM = re.compile(r"@[\w.-]+/[\w./-]+")
 
 
 class Maintainers:
-    def __init__(self, project: Project):
-        self._projects = project.members
+    def __init__(self, project: Project, *, pseudonyms: bool):
+        self._nodes, self._projects = project.nodes.values(), project.members
+        self._has_pseudonyms = pseudonyms
         self._file_owners: dict[Path, FileOwners] = {}
 
     def of(self, node: Node) -> list[str]:
+        """As they may be shown."""
+        return [self._pseudonyms.get(name, name) for name in self.real_names(node)]
+
+    def real_names(self, node: Node) -> list[str]:
         declared = [name for key in _META_KEYS for name in _names(node.meta.get(key))]
         if node.group:
             declared += [node.group, *node.group_owners]
         return list(dict.fromkeys(declared or self._of_file(node)))
+
+    def as_shown(self, patterns: Collection[str]) -> list[str]:
+        """The patterns, with the pseudonyms of those whom they name."""
+        hidden = self._pseudonyms.items()
+        return [*patterns, *(shown for name, shown in hidden if any(is_named(name, p) for p in patterns))]
+
+    @cached_property
+    def _pseudonyms(self) -> dict[str, str]:
+        """Any name may be a person's, but for a dbt group's and a team's in CODEOWNERS."""
+        if not self._has_pseudonyms:
+            return {}
+        groups = {node.group for node in self._nodes}
+        nodes = sorted(self._nodes, key=lambda node: node.id)  # an order of names would give them away
+        names = dict.fromkeys(name for node in nodes for name in self.real_names(node))
+        people = [name for name in names if not (name in groups or _GITHUB_TEAM.fullmatch(name))]
+        return {name: f"owner {number}" for number, name in enumerate(people, 1)}
 
     def _of_file(self, node: Node) -> list[str]:
         project = self._projects.get(node.project)

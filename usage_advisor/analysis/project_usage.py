@@ -84,7 +84,7 @@ class ProjectUsage:
 
     @cached_property
     def maintainers(self) -> Maintainers:
-        return Maintainers(self.project)
+        return Maintainers(self.project, pseudonyms=self.config.actors.pseudonyms)
 
     def data_type(self, model: Model, column: str) -> str | None:
         """As the warehouse spells it. None if its catalog lacks the column."""

@@ -33,6 +33,7 @@ def demo(directory: PathLike = "advisor-demo", *, progress: Progress = no_progre
     store, page = Path(directory, STORE), Path(directory, "report.html")
     import_logs(written.log, dbt=written.project, store=store, progress=progress)
     report = analyze(dbt=written.project, store=store, progress=progress).report()
+    report.arguments = []  # its commands are for the demo's own folder
     write_atomically(page, html.render(report))
     return Demo(written.project, written.log, page, report.advice)
 

@@ -15,8 +15,7 @@ from usage_advisor.patches.rewriting.examples import example
 from usage_advisor.rules.finding import Finding
 from usage_advisor.sql.values import without_values
 
-MAX_TRIALS = 30  # for `recommend`: each parses its models several times
-MAX_DIFFS_IN_REPORT = 100
+MAX_TRIALS = 30  # each parses its models several times
 
 _PROVISIONAL = "`advisor apply` takes it only with --force, since it is provisional."
 _UNTRIED = "Its edit has not been tried. `advisor apply --diff` tries it, and writes nothing."
@@ -29,11 +28,12 @@ class Trials:
         self._applier, self._usage = applier, applier.usage
         self._tried: dict[str, Draft | InputError] = {}
 
-    def mark(self, advice: Advice, most: int = MAX_TRIALS) -> None:
+    def mark(self, advice: Advice) -> None:
         """Leaves `can_apply` true only where it will succeed, and notes why it would not."""
         for item in advice.recommendations:
-            if item.can_apply and (refusal := self._refusal(item, may_try=len(self._tried) < most)):
+            if item.can_apply and (refusal := self._refusal(item, may_try=len(self._tried) < MAX_TRIALS)):
                 item.notes, item.can_apply = [*item.notes, refusal], False
+                item.has_edit = refusal in (_PROVISIONAL, _UNTRIED)
             elif isinstance(draft := self._tried.get(item.id), Draft):
                 item.notes = [*item.notes, *draft.warnings]
         taken = {item.id for item in advice.recommendations if item.can_apply}
@@ -43,13 +43,15 @@ class Trials:
     def illustrate(self, advice: Advice) -> None:
         """In place of `mark`. It also gives the leading items their rewritten queries and their diffs."""
         shown = [item for item in advice.recommendations if item.can_apply or item.category == "promote"]
-        for item in shown[:MAX_DIFFS_IN_REPORT]:
+        # A diff quotes the project's files, which may name anyone.
+        has_diffs = self._usage.project.root and not self._usage.config.actors.pseudonyms
+        for item in shown[:MAX_TRIALS]:
             finding = self._applier.by_id[item.id]
             if moved := example(finding, self._applier.forms):
                 item.sample_query, item.rewritten_query = moved
-            if item.can_apply and self._usage.project.root and isinstance(draft := self._try(finding), Draft):
+            if item.can_apply and has_diffs and isinstance(draft := self._try(finding), Draft):
                 item.diff = self._shareable(draft.patch.diff, finding) or None
-        self.mark(advice, MAX_DIFFS_IN_REPORT)
+        self.mark(advice)
 
     def _refusal(self, item: Recommendation, *, may_try: bool) -> str | None:
         finding = self._applier.by_id[item.id]

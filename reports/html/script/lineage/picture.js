@@ -14,6 +14,8 @@ const FIRST_IN_A_LEVEL = 6;
 const MORE_IN_A_LEVEL = 20;
 const BETWEEN_LEVELS = 34;
 const THICKEST = 7;
+const MARGIN = 16; // the frame's padding
+const SMALLEST_ZOOM = 0.85; // a picture that needs less scrolls
 
 /** @param {GraphNode} start */
 export function lineageSection(start, remark = "") {
@@ -29,7 +31,9 @@ export function lineageSection(start, remark = "") {
     choose("lineage", String(most() + MORE_IN_A_LEVEL));
     draw();
   };
-  const key = note(`From sources to dashboards. A thicker line carries more asks. ${remark}`);
+  const key = note(
+    `From sources to dashboards. A thicker line serves more asks, and a dashed one none. ${remark}`,
+  );
   return draw() && section("Lineage", key, holder, more);
 }
 
@@ -41,14 +45,8 @@ function picture(up, down) {
   const last = columns[columns.length - 1];
   const [width, height] = [last.left + last.width, 2 * reach + NODE_HEIGHT + 8];
 
-  // Upstream, all that is drawn serves the start; downstream, each edge serves what lies beyond it.
-  const served = down.columns[0][0].stop.weight;
   const edges = [
-    ...up.routes.map((route) => ({
-      route,
-      sign: -1,
-      asks: route.asks || Math.max(route.from.node.asks, served),
-    })),
+    ...carried(up.routes, down.columns[0][0].stop.weight).map((edge) => ({ ...edge, sign: -1 })),
     ...down.routes.map((route) => ({ route, sign: 1, asks: route.asks || beyond(route) })),
   ];
   const busiest = edges.reduce((most, { asks }) => Math.max(most, asks), 1);
@@ -80,9 +78,25 @@ function picture(up, down) {
   const canvas = h("div", { style: `width:${width}px;height:${height}px` }, drawing, boxes);
   const frame = h("div", { class: "lineage scroll", role: "group", "aria-label": "Lineage" }, canvas);
   requestAnimationFrame(() => {
-    frame.scrollLeft = columns[middle].left + (columns[middle].width - frame.clientWidth) / 2;
+    const zoom = Math.min(Math.max((frame.clientWidth - 2 * MARGIN) / width, SMALLEST_ZOOM), 1);
+    canvas.style.zoom = String(zoom);
+    frame.scrollLeft =
+      MARGIN + zoom * (columns[middle].left + columns[middle].width / 2) - frame.clientWidth / 2;
   });
   return frame;
+}
+
+/**
+ * Upstream, an edge carries the asks of the busiest thing that it feeds, however indirectly.
+ * @param {Route[]} routes from the start outwards @param {number} served by the start
+ */
+function carried(routes, served) {
+  const most = new Map();
+  return routes.map((route) => {
+    const asks = route.asks || Math.max(route.from.node.asks, most.get(route.from) ?? served);
+    most.set(route.to, Math.max(asks, most.get(route.to) ?? 0));
+    return { route, asks };
+  });
 }
 
 /** What is saved in a dashboard, and never run, carries nothing. @param {Route} route */

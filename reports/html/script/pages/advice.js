@@ -88,7 +88,7 @@ function trivia(hidden, redraw) {
     choose("small", "shown");
     redraw();
   };
-  const small = data.trivia && [" In all, there are ", prose(data.trivia)];
+  const small = data.trivia && [" They include ", prose(data.trivia)];
   return [note("Alternatives to other items, and items that are worth little, are left out.", small), button];
 }
 

@@ -9,7 +9,7 @@ import { badge, facts, heading, lead, list, note, section } from "../parts/layou
 import { columnLink, link, named, ownerLinks, prose, unlinked } from "../parts/links.js";
 import { martDiagram } from "../parts/mart.js";
 import { readerTable } from "../parts/readings.js";
-import { command, diffSnippet, dismissal, snippet } from "../parts/snippets.js";
+import { command, diffSnippets, dismissal, snippet } from "../parts/snippets.js";
 import { paged } from "../parts/table.js";
 import { newsOfItem, statesOf } from "../parts/work.js";
 
@@ -146,7 +146,7 @@ function doubtEntry(id) {
 
 /** @param {string} id @param {Doc.Member[]} members */
 function actions(id, members) {
-  const canApply = members.every(({ advice }) => advice.can_apply);
+  const canApply = members.every(({ advice }) => advice.has_edit);
   const isProvisional = members.some(({ advice }) => advice.is_provisional);
   const canDeprecate = canApply && members.every(({ removes }) => Object.keys(removes).length);
   const apply = isProvisional
@@ -154,10 +154,12 @@ function actions(id, members) {
     : command("Write the change into the dbt project", "apply", id);
   return [
     canDeprecate && command("Announce the cut first, and remove nothing yet", "deprecate", id),
-    canApply ? apply : h("p", {}, "This change is made by hand."),
+    canApply ? apply : h("p", {}, unlinked("`advisor apply` does not write this change.")),
     snippet("SQL for you to run", members.flatMap(({ advice }) => advice.statement ?? []).join("\n")),
     dismissal("Or dismiss it", id),
-    data.arguments && note("Paths in commands are as seen from the folder in which the report was made."),
+    note(
+      `Run commands in ${data.arguments ? "the folder in which the report was made" : "the dbt project"}.`,
+    ),
   ];
 }
 
@@ -169,7 +171,7 @@ function change(advice) {
   ];
   return section(
     advice.diff || advice.mart ? "The change" : "The queries",
-    diffSnippet("In the dbt project", advice.diff) || snippet("The model's SQL", advice.mart?.sql),
+    advice.diff ? diffSnippets(advice.diff) : snippet("The model's SQL", advice.mart?.sql),
     advice.sample_query && h("div", { class: "pair" }, queries),
   );
 }

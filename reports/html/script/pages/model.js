@@ -9,7 +9,7 @@ import { lineageSection } from "../lineage/picture.js";
 import { badge, facts, figures, heading, lead, section } from "../parts/layout.js";
 import { code, columnLink, link, named, ownerLinks, prose } from "../parts/links.js";
 import { demandFigures, dependentTable, isAsking, readersOrNobody, readerTable } from "../parts/readings.js";
-import { numberField, table, textField } from "../parts/table.js";
+import { lastReadField, numberField, table, textField } from "../parts/table.js";
 import { adviceSection } from "../parts/work.js";
 import { adviceOn, adviceOnColumn, adviceOnJoin } from "../touching.js";
 import { heldSection } from "./doubts.js";
@@ -75,9 +75,15 @@ function columnTable(columns) {
       ),
       numberField("Asks", (column) => column.asks),
       numberField("People", (column) => column.people),
-      { label: "Why", kind: "prose", cell: (column) => prose(sentence(column.reason)) },
+      lastReadField((column) => column.age),
+      { label: "Use", kind: "prose", cell: use },
     ],
   );
+}
+
+/** The reason for one that is read would only repeat its figures. @param {Column} column */
+function use({ uses, reason, status }) {
+  return uses.length && status === "live" ? uses.join(", ") : prose(sentence(reason));
 }
 
 /** @param {string} modelName @param {string} name */

@@ -59,7 +59,7 @@ function totals(reader) {
   const models = modelsOf(reader).size;
   return figures({
     [models === 1 ? "model" : "models"]: number(models),
-    [`reads of a table ${WINDOW}`]: all.length > 0 && number(readsOf(reader)),
+    [`table reads ${WINDOW}`]: all.length > 0 && number(readsOf(reader)),
     "last read": all.length > 0 && day(latest(all)),
   });
 }

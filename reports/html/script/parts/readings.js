@@ -11,7 +11,7 @@ import { lastReadField, numberField, table, textField } from "./table.js";
 
 /** @type {Record<string, string>} */
 const DEPENDENTS = {
-  project: "dbt project",
+  project: "in the dbt project",
   file: "scanned file",
   view: "view outside dbt",
   field: "BI field",
@@ -43,7 +43,7 @@ export function demandFigures(readings, lastRead = latest(readings)) {
   return {
     [`${noun} ${WINDOW}`]: asks,
     [people === 1 ? "person" : "people"]: String(people),
-    "last read": day(lastRead),
+    [lastRead === null ? `read in ${count(data.history_days, "day")} of log` : "last read"]: day(lastRead),
   };
 }
 

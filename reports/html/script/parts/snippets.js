@@ -8,10 +8,17 @@ export function snippet(label, text) {
   return text && copyable(label, h("pre", { tabindex: 0 }, text));
 }
 
-/** @param {string} label @param {string | null} diff */
-export function diffSnippet(label, diff) {
-  const lines = diff?.split(/(?<=\n)/).map((line) => h("span", { class: styleOf(line) }, line));
-  return diff && copyable(label, h("pre", { tabindex: 0 }, lines));
+/** One for each file, with the SQL first. @param {string} diff */
+export function diffSnippets(diff) {
+  const files = diff.split(/^(?=--- .*\n\+\+\+ .*\n@@ )/m).map((text) => {
+    const path = text.match(/^(?:---|\+\+\+) [ab]\/(.*)/m)?.[1] ?? "";
+    return { text, path };
+  });
+  files.sort((a, b) => Number(b.path.endsWith(".sql")) - Number(a.path.endsWith(".sql")));
+  return files.map(({ text, path }) => {
+    const lines = text.split(/(?<=\n)/).map((line) => h("span", { class: styleOf(line) }, line));
+    return copyable(path, h("pre", { tabindex: 0 }, lines));
+  });
 }
 
 /** With the options of the run that made the report. @param {string} label @param {string[]} words */
@@ -21,7 +28,7 @@ export function command(label, ...words) {
 
 /** A dismissal is worth no more than its reason, so there is no command without one. @param {string} label @param {string} id */
 export function dismissal(label, id) {
-  const reason = h("input", { type: "text", placeholder: "Your reason, for whoever reads the file later" });
+  const reason = h("input", { type: "text", placeholder: "Your reason" });
   const holder = h("div");
   reason.oninput = () => {
     const text = reason.value.trim();
