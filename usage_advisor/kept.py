@@ -5,7 +5,7 @@ The folder is disposable: any fault in it only costs time.
 
 import hashlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from datetime import date
 from importlib.metadata import version
@@ -25,30 +25,45 @@ from usage_advisor.inputs import Inputs
 
 Document = TypeVar("Document", bound=BaseModel)
 
-_MOST_KEPT = 16
+_MOST_KEPT = 12
 _LIBRARIES = ("duckdb", "jinja2", "lkml", "sqlglot")
 
 
-def kept(inputs: Inputs, question: str, kind: type[Document], answer: Callable[[], Document]) -> Document:
-    """`answer()`, unless the same question was answered from the same inputs."""
-    leaves_nothing_behind = inputs.options.log or inputs.options.digest or not inputs.store_path.is_file()
-    if leaves_nothing_behind or not (key := content_key(inputs)):
-        return answer()
-    asked = f"{question} {inputs.options!r}"
-    folder = inputs.store_path.with_name(f"{inputs.store_path.stem}-answers")
-    path = folder / hashlib.sha256(asked.encode(errors="replace")).hexdigest()[:32]
-    with suppress(OSError, ValidationError):
-        stamp, _, content = path.read_bytes().partition(b"\n")
-        if stamp == _stamp(key, content):
-            return kind.model_validate_json(content)
+class Kept:
+    """The answers that were made from the inputs as they are now. Only those from a store are kept."""
 
-    document = answer()
-    if content_key(Inputs(inputs.options)) == key:  # or an input changed while it was being read
-        content = document.model_dump_json().encode()
+    def __init__(self, inputs: Inputs):
+        options, store = inputs.options, inputs.store_path
+        leaves_nothing_behind = options.log or options.digest or not store.is_file()
+        self._options = options
+        self._key = None if leaves_nothing_behind else content_key(inputs)
+        self._folder = store.with_name(f"{store.stem}-answers")
+
+    def get(self, question: str, kind: type[Document]) -> Document | None:
+        if not self._key:
+            return None
+        with suppress(OSError, ValidationError):
+            stamp, _, content = self._path(question).read_bytes().partition(b"\n")
+            if stamp == _stamp(self._key, content):
+                return kind.model_validate_json(content)
+        return None
+
+    def put(self, answers: Mapping[str, Callable[[], BaseModel]]) -> None:
+        if not self._key:
+            return
+        contents = {question: answer().model_dump_json().encode() for question, answer in answers.items()}
+        if content_key(Inputs(self._options)) != self._key:  # an input changed while it was being read
+            return
         with suppress(OSError, InputError):
-            _make_room(own_folder(folder))
-            write_atomically(path, _stamp(key, content) + b"\n" + content, private=True)
-    return document
+            own_folder(self._folder)
+            for question, content in contents.items():
+                stamped = _stamp(self._key, content) + b"\n" + content
+                write_atomically(self._path(question), stamped, private=True)
+            _drop_oldest(self._folder)
+
+    def _path(self, question: str) -> Path:
+        asked = f"{question} {self._options!r}"
+        return self._folder / hashlib.sha256(asked.encode(errors="replace")).hexdigest()[:32]
 
 
 def content_key(inputs: Inputs) -> bytes | None:
@@ -95,7 +110,7 @@ def _stamp(key: bytes, content: bytes) -> bytes:
     return hashlib.sha256(key + content).hexdigest().encode()
 
 
-def _make_room(folder: Path) -> None:
+def _drop_oldest(folder: Path) -> None:
     answers = sorted(folder.glob("[0-9a-f]" * 32), key=lambda path: path.stat().st_mtime)
-    for path in answers[: -_MOST_KEPT + 1]:
+    for path in answers[:-_MOST_KEPT]:
         path.unlink()

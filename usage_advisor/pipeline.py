@@ -129,11 +129,14 @@ class Analysis:
 
     def usage(self, name: str | None = None, reader: str | None = None) -> Usage:
         """Of the models, of `MODEL`, or of `MODEL.COLUMN`; with a `reader`, only what that one reads."""
-        return pick(self.complete_usage, name, reader, self.is_shown)
+        return pick(self.complete_usage, name, reader)
 
     @cached_property
     def complete_usage(self) -> CompleteUsage:
-        return complete_usage(self._readings, self.outcome.liveness)
+        complete = complete_usage(self._readings, self.outcome.liveness)
+        if self.inputs.options.select:
+            complete.selected = {model.name for model in self._selected}
+        return complete
 
     def report(self) -> Report:
         """What the HTML report and the Slack post show, less what `weekly` adds from earlier weeks."""

@@ -67,6 +67,10 @@ class CompleteUsage(BaseModel):
     joins: list[JoinUsage]  # by asks
     outside_dbt: list[OutsideTable]
     ledger: Ledger
+    selected: set[str] = set()  # the models that --select takes in; none without it
+
+    def selects(self, model: str) -> bool:
+        return not self.selected or model in self.selected
 
 
 def _rows(numbers: list[int], width: int) -> list[tuple[int, ...]]:

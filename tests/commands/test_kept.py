@@ -81,7 +81,8 @@ def shop(shop):
 
 
 def ask():
-    return advisor("recommend", "--catalog", "objects.csv", "--format", "json").json
+    questions = (["recommend"], ["usage", "fct_wide"], ["usage", "--reader", "flo"])
+    return [advisor(*question, "--catalog", "objects.csv", "--format", "json").json for question in questions]
 
 
 def test_whichever_input_changes(shop, monkeypatch):
@@ -100,7 +101,9 @@ def test_whichever_input_changes(shop, monkeypatch):
 
 def test_other_options_and_a_damaged_answer(shop):
     whole = ask()
-    assert advisor("recommend", "--catalog", "objects.csv", "--format", "json", "--days", "7").json != whole
+    assert (
+        advisor("recommend", "--catalog", "objects.csv", "--format", "json", "--days", "7").json != whole[0]
+    )
     for path in (shop.folder / ".advisor/usage-answers").glob("[0-9a-f]*"):
         assert path.stat().st_mode & 0o077 == 0
         path.write_bytes(path.read_bytes().replace(b"fct_idle", b"fct_wide"))

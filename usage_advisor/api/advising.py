@@ -29,14 +29,30 @@ def recommend(*, rule: str | Sequence[str] = (), **options: Unpack[Keywords]) ->
     inputs = inputs_of(options)
     names = [manual.name for name in listed(rule) for manual in rules(name)]  # a typo is refused at once
     from reports.document import Advice
-    from usage_advisor.kept import kept
+    from usage_advisor.kept import Kept
 
-    return kept(inputs, f"recommend {sorted(names)}", Advice, lambda: analysed(inputs).advice(names))
+    kept, question = Kept(inputs), f"recommend {sorted(names)}"
+    if known := kept.get(question, Advice):
+        return known
+    analysis = analysed(inputs)
+    advice = analysis.advice(names)
+    kept.put({question: lambda: advice, "usage": lambda: analysis.complete_usage})  # which is asked next
+    return advice
 
 
 def usage(name: str | None = None, *, reader: str | None = None, **options: Unpack[Keywords]) -> Usage:
     """Who reads the models, `MODEL` or `MODEL.COLUMN`, and why each is live; or all that `reader` reads."""
-    return analyze(**options).usage(name, reader)
+    inputs = inputs_of(options)
+    from reports.document.ledger import CompleteUsage
+    from usage_advisor.advice.picking import pick
+    from usage_advisor.kept import Kept
+
+    kept = Kept(inputs)
+    if known := kept.get("usage", CompleteUsage):
+        return pick(known, name, reader)
+    analysis = analysed(inputs)
+    kept.put({"usage": lambda: analysis.complete_usage})
+    return analysis.usage(name, reader)
 
 
 def apply(

@@ -121,12 +121,17 @@ class _Folding:
 
     def is_cut_short(self) -> str:
         """Such a text must not share the shape of a whole one."""
+        limits = (*CELL_LIMITS, *self._syntax.log_limits)
         at_a_limit = [
-            f"(strlen(query_text) >= {limit[0]} and {size}(query_text) between {limit[0]} and {limit[-1]})"
-            for limit in (*CELL_LIMITS, *self._syntax.log_limits)
+            f"{size}(query_text) between {limit[0]} and {limit[-1]}"
+            for limit in limits
             for size in ("length", "strlen")
         ]
-        return " or ".join([*at_a_limit, f"strlen(query_text) > {MAX_CHARACTERS}"])
+        is_cut = " or ".join([*at_a_limit, f"strlen(query_text) > {MAX_CHARACTERS}"])
+        # Only CASE spares a short text the counting of its characters.
+        return (
+            f"case when strlen(query_text) < {min(limit[0] for limit in limits)} then false else {is_cut} end"
+        )
 
     def _masked(self, names: Sequence[str]) -> str:
         """The pattern matches what is to go. Its six groups are what stays."""

@@ -1,6 +1,6 @@
 """The answer of `advisor usage`, picked out of the complete document. It needs nothing of the analysis."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from reports.document import ColumnUsage, ModelUsage, Usage
 from reports.document.ledger import CompleteUsage
@@ -10,13 +10,8 @@ from usage_advisor.advice.picking.names import find
 from usage_advisor.advice.picking.readers import evidence_of, narrowed_to_reader
 
 
-def pick(
-    complete: CompleteUsage,
-    name: str | None = None,
-    reader: str | None = None,
-    is_shown: Callable[[str], bool] = bool,
-) -> Usage:
-    """Of `MODEL`, of `MODEL.COLUMN`, or of the models that are shown; with a `reader`, only their part."""
+def pick(complete: CompleteUsage, name: str | None = None, reader: str | None = None) -> Usage:
+    """Of `MODEL`, of `MODEL.COLUMN`, or of the selected models; with a `reader`, only their part."""
     answer = Usage(window=complete.window, models=[], warnings=complete.warnings)
     if name:
         found, column = find(name, complete.models)
@@ -26,7 +21,7 @@ def pick(
         answer.models = [_of_column(model, column) if column else model]
         answer.sources, answer.downstream = lineage.sources(part), lineage.downstream(part)
     else:
-        answer.models = [model for model in complete.models if is_shown(model.name)]
+        answer.models = [model for model in complete.models if complete.selects(model.name)]
     if reader:
         return narrowed_to_reader(answer, reader, complete)
     if not name:
