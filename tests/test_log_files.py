@@ -137,6 +137,12 @@ def test_any_text_survives(save, kind, encoding):
     assert column(read(save(content)), "query_text") == texts
 
 
+def test_a_stray_byte_does_not_turn_utf_8_into_windows_1252(save):
+    content = as_csv([{**PLAIN[0], "query_text": "select größe from t where a = '?'"}]).encode()
+    with pytest.raises(InputError, match="mixes text encodings"):
+        read(save(content.replace(b"?", b"\xc5")))
+
+
 @pytest.mark.parametrize("kind", FORMATS)
 def test_sql_of_several_megabytes(save, kind):
     text = "select 'é',\n" * 500_000

@@ -77,4 +77,11 @@ def _encoding(path: Path) -> str:
     ).best()
     if not match:
         raise InputError(f"{path} is not text in a known encoding. Save it as {FORMATS}, in UTF-8.")
+    if match.encoding == "cp1252" and _is_mostly_utf_8(sample):
+        return "utf_8"  # whose reader refuses the stray bytes, where Windows-1252 would misspell every name
     return "utf_8_sig" if match.encoding == "utf_8" and match.bom else match.encoding
+
+
+def _is_mostly_utf_8(sample: bytes) -> bool:
+    accented = re.findall(r"[^\x00-\x7f]", sample.decode(errors="replace"))
+    return accented.count("\ufffd") < len(accented) / 2
