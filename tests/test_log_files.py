@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import json
+import os
 import random
 import tempfile
 from datetime import UTC, datetime, timedelta
@@ -141,6 +142,21 @@ def test_a_stray_byte_does_not_turn_utf_8_into_windows_1252(save):
     content = as_csv([{**PLAIN[0], "query_text": "select größe from t where a = '?'"}]).encode()
     with pytest.raises(InputError, match="mixes text encodings"):
         read(save(content.replace(b"?", b"\xc5")))
+
+
+def test_a_folder_that_may_not_be_opened_is_not_passed_over():
+    with tempfile.TemporaryDirectory() as name:
+        folder, user = Path(name), os.geteuid()
+        folder.chmod(0o755)
+        (folder / "open.csv").write_text(as_csv(PLAIN))
+        assert_is_plain(read(folder))
+        (folder / "closed").mkdir(0o000)
+        os.seteuid(user or 65534)  # nothing is closed to root
+        try:
+            with pytest.raises(InputError, match="closed: Permission denied"):
+                read(folder)
+        finally:
+            os.seteuid(user)
 
 
 @pytest.mark.parametrize("kind", FORMATS)

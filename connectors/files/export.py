@@ -80,7 +80,8 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except (duckdb.Error, pa.ArrowInvalid, OSError, EOFError, UnicodeError, zlib.error, csv.Error) as error:
         if isinstance(error, OSError) and error.strerror and error.errno not in (errno.ENOSPC, errno.EFBIG):
-            raise InputError(f"Cannot read {path}: {error.strerror}. Check the path and its disk.") from None
+            remedy = "Check the path, its permissions and its disk."
+            raise InputError(f"Cannot read {path}: {error.strerror}. {remedy}") from None
         text = str(error).replace(str(path), "")
         if own := re.match(r"[\w ]+ Error: (Column \w+ holds .*)", text):
             raise InputError(f"Cannot read {path}: {own[1]}") from None
