@@ -162,7 +162,7 @@ class Analysis:
     def apply(self, ids: str | Sequence[str], *, write: bool = True, force: bool = False) -> "Applied":
         """Write recommendations, and what they require, into the dbt project; or only make the patch."""
         ids = [ids] if isinstance(ids, str) else ids
-        return self._applier().apply(ids, self.untried_advice(), write=write, force=force)
+        return self._applier().apply(ids, self.untried_advice, write=write, force=force)
 
     def _applier(self) -> "Applier":
         """A new one each time, since it remembers the project's files."""

@@ -12,18 +12,10 @@ import yaml
 
 from connectors.bi.files import read_text
 from connectors.bi.record import Place, Unreadable
-
-Keys = tuple[str | int, ...]
+from connectors.yaml_text.loading import Keys, Loader
 
 MAX_DEPTH = 100
 MAX_VALUES = 1_000_000  # with each alias counted as all that it stands for
-
-
-class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[str, Any]:
-        """Keys stay as they are written: a field may be called `on` or `2024`."""
-        self.flatten_mapping(node)
-        return {str(key.value): self.construct_object(value, deep) for key, value in node.value}
 
 
 class UnreadableError(Exception):
@@ -154,7 +146,7 @@ def text_at(folder: Path, path: str) -> str:
 
 def parse(text: str, path: str) -> Entry:
     """The message of a fault quotes nothing, since a file may hold a filter's value."""
-    loader = _Loader(text)
+    loader = Loader(text)
     try:
         _check_size(text, path)
         node = loader.get_single_node()
@@ -168,7 +160,7 @@ def _check_size(text: str, path: str) -> None:
     """Before anything recurses into it."""
     total, sizes = 0, dict[str | None, int]()
     opened: list[tuple[str | None, int]] = []
-    for event in yaml.parse(text, _Loader):
+    for event in yaml.parse(text, Loader):
         total += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
         if isinstance(event, yaml.CollectionStartEvent):
             opened.append((event.anchor, total))

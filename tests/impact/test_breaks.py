@@ -23,6 +23,8 @@ AMBIGUOUS, SHIFTED = ["ambiguous-column:dim_users.plan"], ["shifted-columns:dim_
         ("create table db.x.copy as select * from {dim_users}", []),
         ("select * from {dim_users} union all select 1, 'a', 2", SHIFTED),
         ("select * from {dim_users} union all select * from {dim_users}", []),
+        ("select count(*) from (select * from {dim_users} except select 1, 'a', 2)", SHIFTED),
+        ("select 1 where (1, 'a', 2) in (select * from {dim_users})", SHIFTED),
         ("insert into db.x.copy select * from {dim_users}", SHIFTED),
         ("insert into {dim_users} values (1, 'a', 2)", SHIFTED),
         ("insert into {dim_users} (user_id) values (1)", []),
@@ -247,3 +249,25 @@ def test_a_table_that_a_job_fills_cannot_become_a_view(pr):
     for name in ("fct_log", "dim_users"):
         pr.shop.entries[name]["config"]["materialized"] = "view"
     assert pr.failures() == ["removed-model:fct_log"]
+
+
+@pytest.mark.parametrize("dialect", ["duckdb"])
+@pytest.mark.parametrize(
+    ("use", "column", "value", "failure"),
+    [
+        ("place['zip']", "place", "{ 'city': 'a' }", "removed-column:dim_geo.place.zip"),
+        ("struct_extract(place, 'zip')", "place", "{ 'city': 'a' }", "removed-column:dim_geo.place.zip"),
+        ("list_contains(tags, 'a')", "tags", "array_to_string(['a'], ',')", "changed-type:dim_geo.tags"),
+        ("seen > current_date - interval 3 day", "seen", "epoch(now())", "changed-type:dim_geo.seen"),
+    ],
+)
+def test_nested_and_temporal_values(pr, use, column, value, failure):
+    def select(values):
+        return "select " + ", ".join(f"{sql} as {name}" for name, sql in values.items())
+
+    values = {"place": "{ 'city': 'a', 'zip': 1 }", "tags": "['a']", "seen": "date '2026-01-01'"}
+    pr.shop.model("dim_geo", select(values))
+    pr.typed("dim_geo", place="STRUCT(city VARCHAR, zip INTEGER)", tags="VARCHAR[]", seen="DATE")
+    pr.shop.ran(f"select {use} from {{dim_geo}}", by="flo")
+    pr.deploy().edit("dim_geo", select(values | {column: value}))
+    assert pr.failures() == [failure]

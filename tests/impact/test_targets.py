@@ -133,3 +133,22 @@ def test_children_follow_a_model_that_moves_unless_they_spell_its_table(pr):
         entry["compiled_code"] = entry["compiled_code"].replace("stg_users", "people")
     (change,) = pr.result().removals
     assert (change.id, change.dependents) == ("removed-model:stg_users", ["the model `fct_spelled`"])
+
+
+@pytest.mark.parametrize(
+    ("source", "failures"),
+    [
+        ("user_id {% if target.name == 'ci' %}, email {% endif %}, spare", ["unchecked-model:dim_users"]),
+        ("user_id, email {% if target.name == 'ci' %}, spare {% endif %}", []),
+        ("user_id, {% if target.name == 'ci' %} email {% else %} '' as email {% endif %}, spare", []),
+    ],
+)
+def test_a_used_column_that_production_may_not_get(pr, source, failures):
+    pr.deploy().shop.entries["dim_users"]["raw_code"] = f"select {source} from {{{{ ref('stg_users') }}}}"
+    assert pr.failures() == failures
+
+
+def test_a_model_that_production_may_not_get(pr):
+    entry = pr.deploy().shop.entries["dim_users"]
+    entry["raw_code"] = "{{ config(enabled=target.name == 'ci') }}" + entry["raw_code"]
+    assert pr.failures() == ["unchecked-model:dim_users"]

@@ -239,3 +239,11 @@ def test_a_long_case_has_a_line_for_each_branch(tmp_path):
         "        else 'small'",
         "    end as size",
     ]
+
+
+def test_an_inline_list_of_columns_gains_and_loses_one(tmp_path):
+    listed = "models:\n  - name: mart\n    columns: [{name: id}, {name: amount}]\n"
+    shop = Shop(tmp_path, mart=sql("select order_id as id, amount from ORDERS"), yaml=listed)
+    shop.amend("stg_orders", columns={"note": {"description": "Free text"}})
+    shop.apply(DropColumns("mart", ("amount",)), ADD_NOTE)
+    assert shop.read("schema.yml") == listed.replace("amount", "note, description: Free text")

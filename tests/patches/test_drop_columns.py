@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.patches.shop import Shop
-from usage_advisor.changes import DropColumns
+from usage_advisor.changes import AddCalculation, DropColumns
 from usage_advisor.patches.errors import Declined
 
 ORDERS, USERS = "{{ ref('stg_orders') }}", "{{ ref('stg_users') }}"
@@ -226,7 +226,6 @@ def test_cuts_many_columns_at_once(tmp_path, gap):
 @pytest.mark.parametrize(
     "rest",
     [
-        "    columns: [{name: note}, {name: amount}]\n",
         "    columns: &shared\n      - name: note\n      - name: amount\n"
         "  - name: other\n    columns: *shared\n",
         "    tests:\n      - expression_is_true:\n          expression: note > ''\n",
@@ -267,3 +266,13 @@ def test_a_star_keeps_what_it_replaces_or_renames(tmp_path, star, around):
     with suppress(Declined):
         shop.apply(DropColumns("mart", ("note",)))
     assert shop.rows(without=["note"]) == expected
+
+
+def test_columns_are_followed_once_through_a_graph_of_many_paths(tmp_path):
+    models = {"m0": sql("select order_id, note from ORDERS")}
+    for number in range(1, 13):
+        parent = f"select * from {{{{ ref('m{number - 1}') }}}}"
+        models[f"m{number}"] = " union all ".join([parent] * 3) + " limit 4"
+    shop = Shop(tmp_path, **models)
+    shop.apply(DropColumns("m0", ("note",)), AddCalculation("m12", "twice", "order_id * 2"))
+    assert "order_id * 2 as twice" in shop.read("m12.sql")

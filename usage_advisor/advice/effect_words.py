@@ -69,10 +69,13 @@ _REMEDIES = {
 _OLD_COLUMNS = "It is incremental, so its table keeps the old columns, and the build may fail."
 _OLD_DEFINITION = "dbt only refreshes it from its old SQL."
 _BY_HAND = "Check it by hand, and dismiss this."
+_FOR_PRODUCTION = "See what `dbt compile` makes of it for production's target, and dismiss this."
 _OBSTACLES: dict[object, str] = {
     Obstacle.UNKNOWN_COLUMNS: "Its `*` takes columns that no catalog lists. List them, or pass --catalog.",
     Obstacle.PYTHON: f"It is a Python model. {_BY_HAND}",
     Obstacle.UNCOMPILED: "It was not compiled. Run `dbt compile` for a target in which it is enabled.",
+    Obstacle.CONDITIONAL_COLUMNS: f"A column that is in use is now under an `if`. {_FOR_PRODUCTION}",
+    Obstacle.ENABLED_BY_TARGET: f"The target now decides whether it is enabled. {_FOR_PRODUCTION}",
 }
 
 

@@ -37,6 +37,7 @@ class Reference:
     starred: Parts = field(default_factory=dict)  # what it needs through a `*`
     owner: Model | None = None  # with whose removal it would go
     keeps: bool = True  # False for a dead BI field or dormant content, which a cut takes with it
+    is_in_manifest: bool = False  # dbt's YAML defines it, so a pull request's manifest knows if it stays
 
 
 @dataclass(slots=True, eq=False, kw_only=True)

@@ -88,9 +88,11 @@ def _is_idle(reads: Reads) -> bool:
 
 
 def _names(usage: ProjectUsage, resolved: Iterable[Reads]) -> frozenset[str]:
-    """The words of the known tables and columns, and of those that the log was understood to read."""
+    """The words of the known tables, columns and fields, and of those that the log was understood to read."""
     tables = usage.catalog.tables
     names = {*tables, *usage.by_name, *(column for columns in tables.values() for column in columns)}
+    types = (column.data_type for table in usage.tables.values() for column in table.columns.values())
+    names.update(each for each in types if "struct" in each.lower())
     for reads in resolved:
         names.update(reads.tables, (write.table for write in reads.writes), *reads.copies, *reads.columns)
     return frozenset(re.findall(r"\w+", " ".join(names).lower()))

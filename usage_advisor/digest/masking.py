@@ -129,11 +129,20 @@ class _Mask:
             return _Mask(Words.of(text, words.dialect), self._names, self._sample).text()
         if (function in _BEFORE_NAMES or self._first == "SET") and outline(text, self._names) == text.lower():
             return text
+        if text.lower() in self._names and self._is_subscript(index):
+            return text
         if _TAKE_UNITS.fullmatch(function) and re.fullmatch(_UNIT, text, re.IGNORECASE):
             return text
         if words[index - 1] == "INTERVAL" and (unit := re.search(_UNIT, text, re.IGNORECASE)):
             return f"2 {unit[0]}"
         return _STAND_INS[literal_family(text)][self._sample]
+
+    def _is_subscript(self, index: int) -> bool:
+        """As in `address['zip']` and `struct_extract(u.address, 'zip')`."""
+        words = self._words
+        if words[index - 1] == "[":
+            return words.tokens[index - 2].token_type in (TokenType.VAR, TokenType.IDENTIFIER)
+        return words[index - 1] == "," and "STRUCT_EXTRACT" in (words[index - 4], words[index - 6])
 
     def _aliases_with_values(self) -> dict[str, str]:
         """A pivot names its columns after values. Those of a table or a view are its own."""

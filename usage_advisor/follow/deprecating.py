@@ -37,7 +37,7 @@ def deprecate(analysis: Analysis, ids: Sequence[str], on: date | None, *, write:
         raise InputError(f"--on {on} leaves no time to object. Give a day after {today}.")
     if not (root := usage.project.root):
         raise InputError("The dbt project's files are needed. Give --dbt the folder with dbt_project.yml.")
-    cuts = findings_named(ids, analysis.findings, analysis.advice(), analysis.dismissals)
+    cuts = findings_named(ids, analysis.findings, analysis.untried_advice, analysis.dismissals)
     parts, root, folders = _parts(cuts), root.resolve(), bi.folders(usage)
     announcement = Announcement(today, on or today + NOTICE, replaces_earlier=on is not None)
     with journal.locked(root, folders) if write else nullcontext(), quiet_sqlglot():

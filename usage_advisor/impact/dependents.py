@@ -34,9 +34,7 @@ class Dependents:
 
     def looking_for(self, names: set[str]) -> list[SqlReference]:
         """The statements that a new table of one of these names could mislead."""
-        return (
-            [each for each in self._statements if not names.isdisjoint(each.reads.lookups)] if names else []
-        )
+        return [each for name in sorted(names) for each in self._by_lookup.get(name, ())]
 
     def is_current(self, dependent: Reference) -> bool:
         """Only a one-off query from before the window is not. A job's next run may simply not be due."""
@@ -74,6 +72,14 @@ class Dependents:
         for reference in self._statements:
             for table in reference.reads.tables.union(write.table for write in reference.reads.writes):
                 found[table].append(reference)
+        return found
+
+    @cached_property
+    def _by_lookup(self) -> dict[str, list[SqlReference]]:
+        found = defaultdict(list)
+        for reference in self._statements:
+            for name in reference.reads.lookups:
+                found[name].append(reference)
         return found
 
     @cached_property

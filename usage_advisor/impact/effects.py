@@ -56,6 +56,8 @@ class Obstacle(Enum):
     UNKNOWN_COLUMNS = auto()
     PYTHON = auto()
     UNCOMPILED = auto()
+    CONDITIONAL_COLUMNS = auto()
+    ENABLED_BY_TARGET = auto()
 
 
 @dataclass(eq=False)

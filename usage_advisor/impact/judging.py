@@ -65,7 +65,14 @@ class Judge:
         draft = self._drafts.get(table)
         ids = {*model.ids, *([draft.node.id] if draft and draft.node else [])}
         project = self._proposal.project or self._usage.project
-        return self._dependents.of(model) | promises(model, project, ids, self._usage)
+        needs = {each: names for each, names in self._dependents.of(model).items() if self._stays(each)}
+        return needs | promises(model, project, ids, self._usage)
+
+    def _stays(self, dependent: Reference) -> bool:
+        """A pull request's own YAML says what is defined there. Only its use is production's to say."""
+        if not (dependent.is_in_manifest and self._proposal.project):
+            return True
+        return dependent.keeps and dependent.owner not in self._proposal.gone
 
     def _of_tables(self) -> Iterator[Effect]:
         for table in map(table_of, self._proposal.gone):

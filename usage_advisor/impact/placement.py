@@ -69,6 +69,10 @@ class Placement:
             return False
         return _BY_TARGET.search(_as_written(new, "enabled")) is not None
 
+    def is_newly_enabled_by_target(self, old: Node, new: Node) -> bool:
+        setting = _as_written(new, "enabled")
+        return _BY_TARGET.search(setting) is not None and setting != _as_written(old, "enabled")
+
     def _is_macro_kept(self, part: str) -> bool:
         return self._base.naming_macros.get(part) == self._project.naming_macros.get(part)
 

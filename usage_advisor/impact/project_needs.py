@@ -67,7 +67,7 @@ class ProjectNeeds:
             unit_tests[found.name] += [found.node] if found.kind is Kind.UNIT_TEST else []
         for found in self._project.references:
             is_bound = found.kind is Kind.SINGULAR_TEST and found.name in self._bound
-            if is_bound or found.owner in self._gone:
+            if is_bound or found.owner in self._gone or self._goes_with_the_edit(found):
                 continue
             hurt = Reference(kind=ReferenceKind.PROJECT, name=self._name(found), named={})
             if found.node in self._gone:
@@ -75,6 +75,11 @@ class ProjectNeeds:
             elif difference := self._difference(found.node):
                 others = unit_tests[found.name] if found.kind is Kind.UNIT_TEST else []
                 yield from self._of_reference(found, hurt, difference, found in unedited, others)
+
+    def _goes_with_the_edit(self, found: ProjectReference) -> bool:
+        """Where the BI layer has the field, it says whether it is in use."""
+        has_lightdash = any(source.tool == "lightdash" for source in self._usage.bi.sources)
+        return found.kind is Kind.BI_FIELD and has_lightdash and not self._proposal.project
 
     def _of_reference(
         self,

@@ -102,6 +102,7 @@ class Propagation:
 
     def _settle(self, draft: Draft, old: Rebound, new: Rebound | None) -> None:
         table = self.before.get(draft.old_table)
+        self.unchecked += (Unchecked(draft, *each) for each in draft.up_to_target.items())
         if new and self._differs_by_target(draft):
             if old.before and new.after and not new.after.is_open:
                 self.lost_by_target[draft] = Difference(draft.name, old.before, new.after).lost

@@ -7,7 +7,7 @@ from connectors.project import Influence, Node, Project
 from usage_advisor.analysis.lineage import defining
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.references import SqlReference
-from usage_advisor.impact.effects import Fate
+from usage_advisor.impact.effects import Fate, Obstacle
 from usage_advisor.impact.sql.rebinding import ephemeral_table
 from usage_advisor.sql.reads import Statement
 
@@ -27,6 +27,7 @@ class Draft:
     columns: list[str] | None = None  # where they are given outright, as a seed's are
     is_edited: bool = False  # its source or its macros are
     has_unseen_edit: bool = False  # perhaps, in a branch that was not compiled
+    up_to_target: dict[Obstacle, list[str]] = field(default_factory=dict)  # columns that production may lack
 
     @staticmethod
     def unchanged(model: Model) -> "Draft":
@@ -47,7 +48,8 @@ class Draft:
     @property
     def is_changed(self) -> bool:
         is_given = self.sql is not None or self.columns is not None
-        return is_given or self.is_edited or self.has_unseen_edit or self.table != self.old_table
+        is_unsure = self.has_unseen_edit or bool(self.up_to_target)
+        return is_given or is_unsure or self.is_edited or self.table != self.old_table
 
     @property
     def influences(self) -> frozenset[Influence]:

@@ -1,7 +1,7 @@
 """From a pull request's manifest, compiled for any target, to a proposal for production."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from connectors.dbt.artifacts import seed_columns
 from connectors.errors import InputError
@@ -10,10 +10,12 @@ from connectors.project import Influence, Node, NodeKind, Project
 from usage_advisor.analysis.lineage import defining
 from usage_advisor.analysis.models import Model, by_id, make_models
 from usage_advisor.analysis.project_usage import ProjectUsage
-from usage_advisor.impact.effects import Fate
+from usage_advisor.impact.branches import newly_conditional
+from usage_advisor.impact.effects import Fate, Obstacle
 from usage_advisor.impact.placement import Placement, wanted_alias
 from usage_advisor.impact.proposal import Departure, Draft, Proposal, table_of
 from usage_advisor.rules import phrases
+from usage_advisor.sql.reads import ANY
 
 
 class PullRequest:
@@ -112,7 +114,17 @@ class PullRequest:
             )
         if node.compiled_sql:
             self._add_sql(draft, new, node.compiled_sql)
+        if old:
+            draft.up_to_target = dict(self._up_to_target(old, node))
         return draft
+
+    def _up_to_target(self, old: Model, new: Node) -> Iterator[tuple[Obstacle, list[str]]]:
+        if self._placement.is_newly_enabled_by_target(old.node, new):
+            yield Obstacle.ENABLED_BY_TARGET, [ANY]
+        if _is_edited(old.node, new) and _has_other_branches(old.node, new):
+            words = newly_conditional(old.node.raw_sql, new.raw_sql)
+            if columns := sorted(words.intersection(old.known_columns)):
+                yield Obstacle.CONDITIONAL_COLUMNS, columns
 
     def _add_sql(self, draft: Draft, new: Model, sql: str) -> None:
         old = draft.old

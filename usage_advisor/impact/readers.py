@@ -17,6 +17,8 @@ from usage_advisor.impact.sql.rebinding import Rebound
 from usage_advisor.sql.reads import ANY, Column, Purpose, Statement
 
 _STAR = re.compile(r"(?<!\()\*(?!/)|\bnatural\b|\btable\b|\|>|^\W*from\b")
+_MIND_A_STAR = {"natural", "group", "order", "create", "insert", "union", "except", "intersect", "minus"}
+_BY_PLACE = re.compile(r"[#$]\d|(\bin|[=<>])\s*\(\s*select\s+(distinct\s+)?(\w+\.)?\*")
 _UNQUALIFIED = r'(?<![\w.])(?<!\.["`])'
 
 
@@ -124,12 +126,13 @@ def _is_suspect(reader: SqlReference, table: str, difference: Difference) -> boo
     if not difference.is_rearranged:
         return False
     goes_by_place = reads.pinned or (reads.writes and (reads.star_columns or table not in reads.tables))
-    return bool(goes_by_place) or _may_meet(Text(reader.statement.text), difference.added)
+    text = Text(reader.statement.text)
+    return bool(goes_by_place or _BY_PLACE.search(text.content)) or _may_meet(text, difference.added)
 
 
 def _may_meet(text: Text, added: list[str]) -> bool:
     """A name after its table's is unambiguous, unless a star has brought a namesake along."""
     spelled = [name for name in added if name in text.content]
     if _STAR.search(text.content):
-        return bool(spelled or text.words & {"natural", "group", "create", "insert", "union", "order"})
+        return bool(spelled or text.words & _MIND_A_STAR)
     return any(re.search(rf"{_UNQUALIFIED}{re.escape(name)}(?!\w)", text.content) for name in spelled)

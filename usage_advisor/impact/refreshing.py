@@ -14,11 +14,8 @@ _ONLY_REFRESHED = ("materialized_view", "dynamic_table", "streaming_table")
 def needing_refresh(proposal: Proposal, changes: Propagation) -> Iterator[Effect]:
     for draft in proposal.drafts:
         node = draft.node or (draft.old.node if draft.old else None)
-        if (
-            node
-            and _is_kept(draft, node)
-            and _falls_behind(draft, node, changes.differences.get(draft.table))
-        ):
+        difference = changes.differences.get(draft.table)
+        if node and _falls_behind(draft, node, difference) and _is_kept(draft, node):
             facts: dict[str, object] = {"materialized": node.materialized}
             yield Effect(Code.NEEDS_REFRESH, Severity.MAY_CHANGE, draft.name, facts=facts)
 

@@ -1,7 +1,7 @@
 """From the ids of recommendations to their changes, and to what a person must do besides."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property, partial
@@ -56,7 +56,7 @@ class Applier:
         self.usage, self.forms, self._dismissed = usage, Forms(usage), dismissed
         self.by_id = {finding.id: finding for finding in findings}
 
-    def apply(self, ids: Sequence[str], advice: Advice, *, write: bool, force: bool) -> Applied:
+    def apply(self, ids: Sequence[str], advice: Callable[[], Advice], *, write: bool, force: bool) -> Applied:
         chosen = findings_named(ids, list(self.by_id.values()), advice, self._dismissed)
         steps = [_step(finding, self.forms, force) for finding in chosen]
         for finding, step in zip(chosen, steps, strict=True):
@@ -107,9 +107,9 @@ class Applier:
 
 
 def findings_named(
-    ids: Sequence[str], findings: list[Finding], advice: Advice, dismissed: Collection[str]
+    ids: Sequence[str], findings: list[Finding], advice: Callable[[], Advice], dismissed: Collection[str]
 ) -> list[Finding]:
-    """Those of these ids or groups, each after what it requires."""
+    """Those of these ids or groups, each after what it requires. The `advice` only explains a refusal."""
     by_id, groups = {finding.id: finding for finding in findings}, defaultdict(list)
     for finding in findings:
         groups[finding.group_id].append(finding.id)
@@ -131,10 +131,12 @@ def _with_requirements(ids: Sequence[str], by_id: dict[str, Finding]) -> list[Fi
     return after_their_requirements([by_id[id] for id in wanted])
 
 
-def _refusal(id: str, known: Collection[str], advice: Advice, dismissed: Collection[str]) -> str:
+def _refusal(
+    id: str, known: Collection[str], advice: Callable[[], Advice], dismissed: Collection[str]
+) -> str:
     if id in dismissed:
         return f"`{id}` was dismissed. To apply it, first take it out of advisor-dismissed.toml."
-    if reasons := [held.reason for held in advice.held if f"{held.rule}:{held.model}" == id]:
+    if reasons := [held.reason for held in advice().held if f"{held.rule}:{held.model}" == id]:
         return f"`{id}` is held, because the cut cannot be shown safe. {' '.join(reasons)}"
     close = get_close_matches(id, sorted(known), n=1)
     hint = f"Did you mean `{close[0]}`? " if close else ""

@@ -1,7 +1,7 @@
 """Identifiers: from the warehouse's own spelling to SQL, and back."""
 
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import cache, lru_cache
 
 from sqlglot import Dialect, TokenType, exp, parse_one
 from sqlglot.dialects.dialect import NormalizationStrategy
@@ -10,6 +10,7 @@ from connectors.platforms import platforms
 from usage_advisor.sql.quiet import quiet_sqlglot
 
 
+@lru_cache(maxsize=65536)
 def stored(name: str, dialect: str, *, quoted: bool = False) -> str:
     """How the warehouse stores a name that SQL gives it."""
     strategy = Dialect.get_or_raise(dialect).normalization_strategy

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 
 from sqlglot.dialects.dialect import Dialect
 
-from connectors.bi.entries import Entry, Faults, Keys
+from connectors.bi.entries import Entry, Faults
 from connectors.bi.masking import without_values
 from connectors.bi.record import Field, FieldId, Origin, Place, Tile, View, view_mark
 from connectors.bi.templated import column
+from connectors.yaml_text.loading import Keys
 
 MAX_NESTING = 30  # of cards, segments and snippets in one another
 MAX_SQL = 1_000_000  # characters, with its snippets

@@ -1,5 +1,8 @@
 """From each tool's files or API to the advice."""
 
+import shutil
+
+from tests.bi.lookml_kit import apply
 from tests.bi.tools import test_lightdash, test_omni, test_superset
 from tests.bi.tools.kit import serving, write
 from tests.bi.tools.test_apis import SECRET, Metabase
@@ -18,12 +21,23 @@ def test_omni_frees_the_column_of_a_dead_field_and_keeps_row_security(shop):
     advice = shop.advice()
     assert "dim_users.spare" in advice.sure_cuts
     assert "stg_users.account_id" not in advice.cuts  # row security
+    assert apply(shop, "prune-columns:dim_users").status == 0
+    for path in ("models/marts/dim_users.sql", "omni/marts/dim_users.view.yaml", "omni/users.topic.yaml"):
+        assert "spare" not in (shop.folder / path).read_text()
 
 
 def test_a_lightdash_chart_keeps_its_column(shop):
     configure(test_lightdash.with_meta(shop), "lightdash")
     write(shop.folder, {"lightdash/charts/a.yml": test_lightdash.CHART})
     assert "dim_users.spare" not in shop.advice().cuts
+
+
+def test_a_cut_takes_what_lightdash_defines_on_the_column(shop):
+    configure(test_lightdash.with_meta(shop), "lightdash")
+    assert apply(shop, "prune-columns:dim_users").status == 0
+    assert "spare" not in (shop.folder / "models/marts/dim_users.sql").read_text()
+    schema = (shop.folder / test_lightdash.PATH).read_text()
+    assert "spare" not in schema and "show_underlying_values: [email]" in schema
 
 
 def test_a_column_that_superset_only_synced_goes_and_one_in_a_chart_stays(shop):
@@ -43,3 +57,15 @@ def test_a_metabase_filter_keeps_its_column_while_its_dashboard_is_sent(shop, mo
             stub.answers["/api/pulse"] = subscriptions
             assert advisor("sync", "--bi-only", "--dbt", shop.folder).status == 0
             assert ("dim_users.spare" in shop.advice().cuts) is is_cut
+
+
+def test_check_passes_a_cut_once_its_lightdash_fields_are_gone_too(shop):
+    configure(test_lightdash.with_meta(shop), "lightdash")
+    shop.write_project("production")
+    entry, sql = shop.entries["dim_users"], "select user_id, email from {stg_users}"
+    entry |= {"raw_code": sql, "compiled_code": shop.sql(sql)}
+    shutil.rmtree(shop.folder / "models")  # the manifests have what it says
+    assert shop.run("check", "--base", "production").status == 1
+    entry["columns"] = {"user_id": {"name": "user_id"}}
+    del entry["config"]["meta"]["metrics"]
+    assert shop.run("check", "--base", "production").status == 0

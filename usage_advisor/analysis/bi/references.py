@@ -20,10 +20,17 @@ def _all(layer: BiLayer) -> Iterator[Reference]:
     for dataset in layer.datasets:
         yield from _of_dataset(dataset)
     for view in layer.views:
-        yield _reference(ReferenceKind.BI_MODEL, view.label, view.parts, keeps=view.is_derived)
+        yield _of_view(
+            view, _reference(ReferenceKind.BI_MODEL, view.label, view.parts, keeps=view.is_derived)
+        )
     for field in layer.fields:
         if field.parts:
-            yield from _of_field(field, is_queried=field in layer.queried)
+            yield from (_of_view(field.view, each) for each in _of_field(field, field in layer.queried))
+
+
+def _of_view(view: BiView, reference: Reference) -> Reference:
+    reference.is_in_manifest = view.source.tool == "lightdash"
+    return reference
 
 
 def _of_dataset(dataset: BiDataset) -> Iterator[Reference]:
@@ -36,7 +43,7 @@ def _of_dataset(dataset: BiDataset) -> Iterator[Reference]:
     yield _reference(kind, f"a filter of {label}", dataset.parts, owner=owner)
 
 
-def _of_field(field: BiField, *, is_queried: bool) -> Iterator[Reference]:
+def _of_field(field: BiField, is_queried: bool) -> Iterator[Reference]:
     kind = ReferenceKind.BI_FIELD
     if field.record.is_key and not is_queried:
         yield _reference(kind, f"{field.label}, a key", field.parts, owner=_sole_model([field.view]))

@@ -113,10 +113,13 @@ def infer(
             holder = type_of(node.this)
             return holder.element if holder else None
         case exp.Sub():  # sqlglot takes the difference of two dates for a date
-            is_plain = isinstance(node.expression, exp.Literal) or type_of(node.expression) == DataType(
-                Family.NUMBER
-            )
-            return type_of(node.this) if is_plain else None
+            is_amount = isinstance(node.expression, exp.Literal | exp.Interval)
+            is_number = type_of(node.expression) == DataType(Family.NUMBER)
+            return type_of(node.this) if is_amount or is_number else None
+        case exp.TimeToUnix():
+            return DataType(Family.NUMBER)
+        case exp.ArrayToString():
+            return DataType(Family.TEXT)
     return _annotated(node, type_of, dialect)
 
 

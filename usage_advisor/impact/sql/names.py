@@ -25,6 +25,8 @@ def name_faults(node: exp.Expr, reading: Reading) -> Iterator[Fault]:
         yield from _of_column(node, reading)
     elif isinstance(node, exp.Dot) and isinstance(node.expression, exp.Identifier):
         yield from _of_path(reading.type(node.this), [node.name.lower()], reading.term(node.this).inputs)
+    elif isinstance(node, exp.Bracket | exp.StructExtract):
+        yield from _of_subscript(node, reading)
     elif isinstance(node, exp.Join) and node.parent:
         yield from _of_using(node, sources_in(node.parent), reading)
     elif isinstance(node, exp.Star) and node.parent_select:
@@ -176,6 +178,13 @@ def _of_path(holder: DataType | None, path: list[str], inputs: Columns) -> Itera
         if is_scalar or (holder.fields and name not in dict(holder.fields)):
             yield Fault(FaultKind.TYPE if is_scalar else FaultKind.NO_FIELD, name, inputs)
         holder = dict(holder.fields).get(name)
+
+
+def _of_subscript(node: exp.Bracket | exp.StructExtract, reading: Reading) -> Iterator[Fault]:
+    """`address['zip']`"""
+    key, holder = node.expression or next(iter(node.expressions), None), reading.type(node.this)
+    if key and key.is_string and holder and holder.fields:
+        yield from _of_path(holder, [key.name.lower()], reading.term(node.this).inputs)
 
 
 def _of_using(join: exp.Join, sources: list[exp.Expr], reading: Reading) -> Iterator[Fault]:

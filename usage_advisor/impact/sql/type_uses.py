@@ -38,6 +38,7 @@ _TAKE_TIMES = (
     *(exp.Year, exp.Quarter, exp.Month, exp.Week, exp.Day, exp.DayOfWeek, exp.DayOfMonth),
     *(exp.DateAdd, exp.DateSub, exp.TimestampAdd, exp.TimestampSub),
 )
+_TAKE_ARRAYS = (exp.ArrayContains, exp.ArrayToString, exp.ArraySize, exp.ArraySort, exp.ArrayFilter)
 _TAKE_TWO_TIMES = (exp.DateDiff, exp.TimestampDiff, exp.DatetimeDiff)
 _TAKE_TRUTHS = (
     exp.Where,
@@ -147,7 +148,9 @@ def _wanted_by_function(value: exp.Expr, use: exp.Expr, found: DataType) -> froz
     is_first = value.arg_key == "this"
     if isinstance(use, (*_TAKE_TWO_TIMES, exp.Extract)) and value.arg_key in ("this", "expression"):
         return TEMPORAL
-    if isinstance(use, exp.Unnest | exp.Explode) and found.family not in NESTED:
+    if found.family not in NESTED and (
+        isinstance(use, exp.Unnest | exp.Explode) or (is_first and isinstance(use, _TAKE_ARRAYS))
+    ):
         return frozenset({Family.ARRAY})
     firsts: dict[tuple[type, ...], frozenset[Family]] = {
         _TAKE_TEXT: _TEXT,

@@ -102,7 +102,7 @@ def _join(models: Models, node: Node, source: Node, change: AddColumns, columns:
 
 def _extend(models: Models, node: Node, base: str, select: Select) -> None:
     """With a new last select, from the old one as `base`, and the joins of `select`."""
-    style = SqlStyle.of([models.editable(node)])
+    style = SqlStyle.of(models.editable(node))
     models.edit(node, lambda outputs: add_sql.extend(models, outputs, style, base, select))
 
 

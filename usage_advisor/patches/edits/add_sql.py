@@ -184,7 +184,7 @@ def _qualifier(outputs: Outputs, select: exp.Select, via: Input) -> exp.Identifi
 
 def _appended(rendering: Rendering, additions: list[tuple[exp.Select, list[exp.Expr]]]) -> Planned:
     edits: list[Edit] = []
-    style, meant = SqlStyle.of([rendering.text]), rendering.tree.copy()
+    style, meant = SqlStyle.of(rendering.text), rendering.tree.copy()
     twins = {id(node): twin for node, twin in zip(rendering.tree.walk(), meant.walk(), strict=True)}
     for select, items in additions:
         if written := [style.cased(_laid_out(item, style, rendering.dialect)) for item in items]:

@@ -7,12 +7,12 @@ from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from connectors.project import Node, NodeKind
+from connectors.yaml_text.style import dump
 from usage_advisor.patches.edits.documentation import EARLIER_WARNING, WARNING, column_entry
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.source.models import Models
 from usage_advisor.patches.source.properties import TEST_KEYS, Entry, declared_name, entry_of, is_versioned
 from usage_advisor.patches.source.yaml_file import YamlFile
-from usage_advisor.patches.source.yaml_style import dump
 
 
 class Mark(NamedTuple):
@@ -46,7 +46,7 @@ def deprecate_model(models: Models, node: Node, announcement: Announcement) -> d
     earlier = mark_in(entry.data)
     mark = announcement.mark(earlier._replace(remove_on=earlier.remove_on or node.deprecation_date))
     if mark.remove_on != earlier.remove_on:
-        entry.file.put((*entry.keys, "deprecation_date"), mark.remove_on)
+        entry.file.put({(*entry.keys, "deprecation_date"): mark.remove_on})
     _put_meta(entry, deprecated_on=mark.deprecated_on)
     return mark.remove_on or announcement.remove_on
 
@@ -117,7 +117,7 @@ def _warn(column: Entry, warning: str) -> None:
     elif isinstance(text, str) and text.strip():
         column.file.begin_with(keys, warning + " ")
     else:
-        column.file.put(keys, warning)
+        column.file.put({keys: warning})
 
 
 def _put_meta(entry: Entry, **days: date | None) -> None:
@@ -126,7 +126,7 @@ def _put_meta(entry: Entry, **days: date | None) -> None:
     earlier = mark_in(entry.data)._asdict()
     for key, day in days.items():
         if day != earlier[key]:
-            entry.file.put((*entry.keys, *place, "advisor", key), str(day))
+            entry.file.put({(*entry.keys, *place, "advisor", key): str(day)})
 
 
 def _day(value: object) -> date | None:

@@ -88,10 +88,10 @@ def _drop_from_yaml(node: Node, entry: Entry, columns: set[str]) -> None:
         if Text(shared).spelled(columns):
             raise Declined(f"its versions share their columns in {entry.file.path}")
         return
-    entry.file.remove([column.keys for name, column in entry.columns() if name in columns])
+    entry.file.delete([column.keys for name, column in entry.columns() if name in columns])
     for key in TEST_KEYS:
         tests = entry.file.entries(*entry.keys, key)
-        entry.file.remove([keys for keys, test in tests if _tested_column(test) in columns])
+        entry.file.delete([keys for keys, test in tests if _tested_column(test) in columns])
     holders = [entry.data, *(other.data for _, other in entry.columns())]
     rest = str([_arguments(holder.get(key)) for holder in holders for key in (*TEST_KEYS, "constraints")])
     if named := Text(rest).spelled(sorted(columns)):

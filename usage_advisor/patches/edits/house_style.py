@@ -1,5 +1,6 @@
 """Where and how this team would write a new mart, going by the marts that it has."""
 
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Collection
@@ -8,6 +9,7 @@ from typing import Any
 
 from connectors.names import TableName
 from connectors.project import Node
+from connectors.yaml_text.style import dump
 from usage_advisor.patches.edits.access import grants_for_new_model
 from usage_advisor.patches.edits.documentation import typed
 from usage_advisor.patches.edits.sql_style import SqlStyle
@@ -16,7 +18,9 @@ from usage_advisor.patches.source import settings
 from usage_advisor.patches.source.models import Models
 from usage_advisor.patches.source.properties import entry_of, files_naming, folders, paths, yaml_paths
 from usage_advisor.patches.source.yaml_file import YamlFile
-from usage_advisor.patches.source.yaml_style import dump
+
+_SIBLINGS_READ = 20  # enough to tell a habit
+_NODE_FILES = (".sql", ".py", ".csv")
 
 
 def siblings(marts: Collection[Node], source: Node) -> list[Node]:
@@ -38,9 +42,9 @@ class HouseStyle:
 
     def __init__(self, models: Models, marts: Collection[Node], source: Node, *others: Node) -> None:
         self._models, self._workspace, self._sources = models, models.workspace, (source, *others)
-        self._siblings = siblings(marts, source)
+        self._siblings = siblings(marts, source)[:_SIBLINGS_READ]
         self.folder = next(map(_folder_of, self._siblings), f"{folders(self._workspace, 'model')[0]}/marts")
-        self.sql = SqlStyle.of(node.raw_sql for node in self._siblings or self._sources)
+        self.sql = SqlStyle.of(*(node.raw_sql for node in self._siblings or self._sources))
         self._inherited = settings.of_folder(self._workspace, models.project.name, self.folder)
         self._yaml = [self._workspace.read(path) or "" for path in yaml_paths(self._workspace)]
 
@@ -106,8 +110,8 @@ class HouseStyle:
         if not re.fullmatch(r"\w+", name, re.ASCII):
             raise Declined(f"`{name}` cannot be the name of a model")
         workspace = self._workspace
-        files = set(paths(workspace, ".sql", ".py", ".csv"))
-        taken = [path for path in sorted(files) if PurePosixPath(path).stem.lower() == name.lower()]
+        endings = tuple(f"/{name.lower()}{suffix}" for suffix in _NODE_FILES)
+        taken = [path for path in paths(workspace, *_NODE_FILES) if path.lower().endswith(endings)]
         taken += [
             f.path
             for f in files_naming(workspace, name)
@@ -125,4 +129,4 @@ class HouseStyle:
 
 
 def _folder_of(node: Node) -> str:
-    return PurePosixPath(node.path).parent.as_posix()
+    return posixpath.dirname(node.path)

@@ -28,7 +28,7 @@ def materialize(models: Models, change: Materialize) -> None:
     elif entry and (current := entry.file.get(*entry.keys, "config", "materialized")):
         if "{" in str(current):
             raise Declined(f"Jinja in {entry.file.path} decides how it is materialized")
-        entry.file.replace((*entry.keys, "config", "materialized"), "table")
+        entry.file.put({(*entry.keys, "config", "materialized"): "table"})
     else:
         unconditional = {piece: call for piece, call in calls.items() if not pieces[piece]}
         models.workspace.write(node.path, _with_setting(text, unconditional))

@@ -21,7 +21,7 @@ def remove_models(models: Models, change: RemoveModels) -> None:
             raise Declined(f"`{node.name}` is a {'version of a model' if is_versioned(node) else node.kind}")
         workspace.write(node.path, None)
         if entry := entry_of(workspace, node):
-            entry.file.remove([entry.keys])
+            entry.file.delete([entry.keys])
         unit_tests.remove(workspace, node)
         for path, named in workspace.remembered(_singular_tests).get(node.name, {}).items():
             if named <= set(change.models):

@@ -5,6 +5,7 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from usage_advisor.patches.source import template
 
@@ -58,7 +59,8 @@ class SqlStyle:
     spaced: bool = False  # a blank line comes between a list of items and its `from`
 
     @staticmethod
-    def of(sources: Iterable[str]) -> "SqlStyle":
+    @lru_cache(maxsize=32)
+    def of(*sources: str) -> "SqlStyle":
         """What most of these models do."""
         texts = [_NOT_CODE.sub("", source) for source in sources]
         code = "\n".join(texts)

@@ -29,7 +29,7 @@ def follow_new_columns(workspace: Workspace, node: Node, sources: Collection[Nod
 def remove(workspace: Workspace, node: Node) -> None:
     for path in workspace.remembered(_homes).get(declared_name(node), ()):
         file = YamlFile(workspace, path)
-        file.remove([keys for keys, test in file.entries("unit_tests") if test.get("model") == node.name])
+        file.delete([keys for keys, test in file.entries("unit_tests") if test.get("model") == node.name])
 
 
 def _tests_of(workspace: Workspace, node: Node) -> Iterator[Entry]:

@@ -36,6 +36,7 @@ class Models:
         self._by_name = {node.name: node for node in project.nodes.values()}
         self._by_table = {table_of(node): node for node in sorted(project.nodes.values(), key=_is_model)}
         self._compilations: dict[str, Compilation] = {}
+        self._columns: dict[object, list[Output]] = {}
         self._render = lru_cache(maxsize=2 * MAX_RENDERINGS)(self._new_rendering)
 
     def named(self, name: str) -> Node:
@@ -92,7 +93,12 @@ class Models:
 
     def is_as_compiled(self, node: Node) -> bool:
         """Whether the manifest and catalog still describe the node: nothing was edited, here or upstream."""
-        return not any(map(self.is_edited, (node, *self.ancestors(node))))
+        return not self._edits_behind(node)
+
+    def _edits_behind(self, node: Node) -> frozenset[tuple[Node, str | None]]:
+        edited = set(self.edited())
+        upstream = edited.intersection((node, *self.ancestors(node))) if edited else ()
+        return frozenset((each, self.text(each)) for each in upstream if self.is_edited(each))
 
     def is_edited(self, node: Node) -> bool:
         return (self.text(node) or "").strip() != _compiled_text(node).strip()
@@ -141,8 +147,14 @@ class Models:
         return self._render(node, self.text(node) or "", frozenset(filter(choices.get, choices))).sql
 
     def columns(self, node: Node) -> list[Output]:
-        if (table := self.project.tables.get(node.table or "")) and self.is_as_compiled(node):
+        edits = self._edits_behind(node)
+        if (table := self.project.tables.get(node.table or "")) and not edits:
             return [Output(name, column.spelling) for name, column in table.columns.items()]
+        if (node, edits) not in self._columns:  # else each path down the graph would be followed anew
+            self._columns[node, edits] = self._columns_in_file(node)
+        return self._columns[node, edits]
+
+    def _columns_in_file(self, node: Node) -> list[Output]:
         try:
             outputs = self.outputs(node, self.text(node) or "", self._compilation(node).choices)
             return [Output(out.name or None, out.stored) for out in outputs.of(outputs.rendering.tree)]

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 from connectors.dbt.jinja.calls import Call
 from connectors.project import Node
+from connectors.yaml_text.loading import Keys
 from usage_advisor.analysis.name_search import Text
 from usage_advisor.patches.errors import Declined
-from usage_advisor.patches.source.yaml_file import Keys, YamlFile, YamlSection
+from usage_advisor.patches.source.yaml_file import YamlFile, YamlSection
 from usage_advisor.patches.source.yaml_sections import sections
 from usage_advisor.patches.workspace import Workspace
 

@@ -1,6 +1,7 @@
 """New YAML, spaced and quoted like the file that it goes into."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 import yaml
@@ -29,6 +30,11 @@ def dump(data: Any, like: str = "") -> str:
     return habits.spaced(yaml.dump(data, Dumper=Dumper, sort_keys=False, allow_unicode=True, width=1000))
 
 
+def inline(value: Any) -> str:
+    listed = yaml.safe_dump([value], default_flow_style=True, sort_keys=False, allow_unicode=True, width=1000)
+    return listed.strip()[1:-1]
+
+
 class _Habits:
     def __init__(self, text: str) -> None:
         self._text = text
@@ -49,4 +55,9 @@ class _Habits:
         return text
 
     def _prevails(self, pattern: str, over: str) -> bool:
-        return len(re.findall(pattern, self._text, re.M)) > len(re.findall(over, self._text, re.M))
+        return _count(pattern, self._text) > _count(over, self._text)
+
+
+@lru_cache(maxsize=256)
+def _count(pattern: str, text: str) -> int:
+    return len(re.findall(pattern, text, re.M))
