@@ -51,13 +51,23 @@ def measure_page(path):
         for _ in range(REPEATS):
             with browser.new_page() as page:
                 page.on("pageerror", print)
+                tools = page.context.new_cdp_session(page)
+                tools.send("Performance.enable", {"timeDomain": "threadTicks"})
                 page.goto(path.as_uri(), wait_until="commit")
-                times["opening it"].append(page.evaluate(OPENED))
+                times["opening it"].append((page.evaluate(OPENED), _processor_time(tools)))
                 page.wait_for_timeout(1000)  # as a reader would
                 for work, href in clicks.items():
-                    times[work].append(page.evaluate(ANSWERED, href))
-    for work, seconds in times.items():
-        _row(work if work not in clicks else f"a click to {work}", statistics.median(seconds))
+                    before = _processor_time(tools)
+                    times[work].append((page.evaluate(ANSWERED, href), _processor_time(tools) - before))
+    for work, pairs in times.items():
+        seconds, busy = map(statistics.median, zip(*pairs, strict=True))
+        _row(f"a click to {work}" if work in clicks else work, seconds, f"{busy:.3f} s of the page's thread")
+
+
+def _processor_time(tools):
+    """Which other work on the machine does not lengthen."""
+    metrics = tools.send("Performance.getMetrics")["metrics"]
+    return next(metric["value"] for metric in metrics if metric["name"] == "TaskDuration")
 
 
 def _row(work, seconds, remark=""):

@@ -69,8 +69,9 @@ def count(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
-def money(amount: float, currency: str) -> str:
-    figure = f"{amount:,.2f}" if abs(amount) < 10 else f"{amount:,.0f}"
+def money(amount: float, currency: str, *, cents: bool = False) -> str:
+    """With `cents`, amounts that are subtracted from one another still add up."""
+    figure = f"{amount:,.2f}" if cents or abs(amount) < 10 else f"{amount:,.0f}"
     return CURRENCY_SIGNS[currency] + figure if currency in CURRENCY_SIGNS else f"{figure} {currency}"
 
 

@@ -59,9 +59,7 @@ class Item:
 
     def gains(self, summary: Summary) -> list[str]:
         """What it buys."""
-        found, coverage = [], self.first.impact.mart_coverage_after
-        if not self.is_group and coverage is not None and coverage != summary.mart_coverage:
-            found.append(f"by itself, takes coverage to {formatting.percent(coverage)}")
+        found = [] if self.is_group else _coverage(self.first.impact.mart_coverage_after, summary)
         if joins := formatting.joins_removed(sum(m.impact.joins_removed for m in self.members), summary):
             found.append(joins)
         if self.savings > 0:
@@ -156,6 +154,15 @@ def savings(advice: Advice) -> str:
         return f"Item {best.rank} would save {total}."
     most = formatting.money(best.savings, summary.currency)
     return f"{len(paying):,} items would save {total}; item {best.rank} saves most, {most}."
+
+
+def _coverage(after: float | None, summary: Summary) -> list[str]:
+    if after is None or summary.mart_coverage is None:
+        return []
+    if formatting.percent(after) != formatting.percent(summary.mart_coverage):
+        return [f"by itself, takes coverage to {formatting.percent(after)}"]
+    points = round(100 * (after - summary.mart_coverage), 1)
+    return [f"by itself, adds {points} points of coverage"] if points > 0 else []
 
 
 def _columns(recommendation: Recommendation) -> list[str]:

@@ -1,5 +1,6 @@
 """The week's news as one list, the most pressing first, for the page and the Slack post."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, get_args
@@ -18,7 +19,7 @@ State = Literal[
     "withdrawn",
     "done",
     "adoption",
-    "measured",
+    "savings",
     "dismissed",
     "deprecated",
 ]
@@ -52,9 +53,9 @@ def of_the_week(report: Report) -> list[News]:
 
 def tally(news: list[News]) -> str:
     """Such as "2 new, 1 done"."""
-    nouns = {"adoption": "being adopted", "measured": "with savings to check"}
-    states = [each.state for each in news]
-    return ", ".join(f"{states.count(state):,} {nouns.get(state, state)}" for state in dict.fromkeys(states))
+    nouns = {"adoption": "with a move to follow", "savings": "with savings to check"}
+    states = Counter(each.state for each in news)
+    return ", ".join(f"{number:,} {nouns.get(state, state)}" for state, number in states.items())
 
 
 def _of_deprecation(deprecation: Deprecation, is_advised: bool) -> News:
@@ -91,7 +92,7 @@ def _of_closed_items(since: SinceLastWeek) -> Iterator[News]:
     for closed in since.closed:
         yield News(closed.fate, closed.id, closed.title, closed.detail, address(closed.id), closed.owners)
     for saving in since.savings:
-        yield News("measured", saving.id, saving.title, saving.detail, address(saving.id), saving.owners)
+        yield News("savings", saving.id, saving.title, saving.detail, address(saving.id), saving.owners)
     for moved in since.adoption:
         title, detail = f"Move to `{moved.target}`", f"{formatting.adoption(moved)} {moved.detail}".strip()
         yield News(

@@ -5,14 +5,19 @@ from datetime import timedelta
 from reports.document import Report
 from reports.formatting import count, day, percent
 
+_MOSTLY = 0.7  # a log with no weekends is whole
+
 
 def over_the_window(report: Report) -> str:
     """To follow the headline."""
     window, since = report.advice.window, report.since_last_week
-    now, days = report.advice.summary.mart_coverage, count((window.end - window.start).days + 1, "day")
+    now, length = report.advice.summary.mart_coverage, (window.end - window.start).days + 1
     if now is None:
         return ""
+    days = count(length, "day")
     sentence = f"That is over the {days} to {day(window.end)}"
+    if window.days_with_data < _MOSTLY * length:
+        sentence += f" (the log has data on {window.days_with_data:,})"
     if since is None or since.previous_coverage is None:
         return f"{sentence}."
     return f"{sentence}, {_change(since.previous_coverage, now)} the {days} to {day(since.previous_end)}."

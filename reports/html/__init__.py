@@ -15,7 +15,7 @@ from markupsafe import Markup
 from reports import doubts, formatting, items, news, standing
 from reports.addresses import address
 from reports.document import Report
-from reports.html import charts, matrices
+from reports.html import charts, joins
 from reports.html.bundling import bundle
 from reports.html.markup import Links, prose
 from reports.html.packing import archive
@@ -52,7 +52,7 @@ def render(report: Report) -> str:
         doubts=doubts,
         formatting=formatting,
         items=items,
-        matrices=matrices,
+        joins=joins,
         news=news,
         standing=standing,
         archive=archive(report),

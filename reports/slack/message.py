@@ -64,9 +64,9 @@ def _news(week: list[News], report_url: str | None) -> Iterator[Block]:
     """The first few of each kind."""
     told = [each for _, kind in groupby(week, lambda each: each.state) for each in islice(kind, TOP)]
     for each in told:
-        yield _entry(
-            f"*{each.state.capitalize()}:*", each.title, each.detail, _page(report_url, each.address)
-        )
+        label = f"{each.state.capitalize()}:"
+        detail = each.detail.removeprefix(f"{label} ")
+        yield _entry(f"*{label}*", each.title, detail, _page(report_url, each.address))
     if untold := len(week) - len(told):
         yield _section(_linked(f"The report has {untold:,} more.", _page(report_url, address("news"))))
 

@@ -174,13 +174,15 @@ def _members(screen: Screen, item: Item, whole: bool) -> None:
 
 
 def _left_out(advice: Advice) -> list[str]:
-    rest = Counter(item.category for item in items.items_of(advice)[TOP:] if not item.is_alternative)
+    rest = Counter(item.category for item in items.worthwhile(advice)[TOP:])
+    small = sum(item.first.is_trivial for item in items.items_of(advice))
     by_category = ", ".join(f"{number} to {category}" for category, number in rest.items())
     unread = sum(group.queries for group in advice.trust.not_understood)
     steps = len(advice.plan[TOP:])
     phrases = [
         (steps, formatting.count(steps, "more step") + " of the plan"),
         (rest, f"{formatting.count(rest.total(), 'more recommendation')} ({by_category})"),
+        (small, formatting.count(small, "small item")),
         (advice.doubts, "the list of " + formatting.count(len(advice.doubts), "doubt")),
         (advice.held, formatting.count(len(advice.held), "held cut")),
         (unread, formatting.not_understood(unread, advice.summary)),

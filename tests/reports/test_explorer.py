@@ -1,5 +1,7 @@
 """Questions that people bring to the report, followed in Chromium through links, search and Back."""
 
+# ruff: noqa: F811 (a fixture shared with tests/follow)
+
 import re
 import shlex
 from contextlib import chdir
@@ -7,6 +9,7 @@ from contextlib import chdir
 import pytest
 from playwright.sync_api import expect
 
+from tests.follow.conftest import team  # noqa: F401
 from tests.kit import Shop, advisor, page_text
 from tests.reports.company import with_company
 from usage_advisor import api
@@ -111,6 +114,21 @@ def test_a_copied_command_works_as_it_stands(visit, html, folder, monkeypatch):
     advisor(*shlex.split(page.evaluate("navigator.clipboard.readText()"))[1:])
     dismissed = (folder / "advisor-dismissed.toml").read_text()
     assert "prune-columns:dim_users" in dismissed and "-Flo's $HOME needs it" in dismissed
+
+
+def test_the_demand_page_tells_hands_from_tools(visit, html):
+    page = visit(html, "#demand")
+    for heading, asks in [("Joins written by hand", "4"), ("Joins made in BI tools", "3")]:
+        expect(page.locator("figure", has_text=heading).locator("li b")).to_have_text([asks])
+
+
+def test_a_provisional_cut_has_its_command_and_a_diff_for_each_file(visit, team):
+    team.ran("select goal from db.sheets.unknown", by="hal")
+    team.write_models()
+    team.command("report")
+    page = visit((team.folder / "report.html").read_text(encoding="utf-8"), "#retire-model:rpt_old")
+    expect(page.locator(".command").last).to_contain_text("advisor apply --force retire-model:rpt_old")
+    expect(section(page, "The change").locator("figcaption")).to_contain_text(["rpt_old.sql"])
 
 
 def test_a_table_outside_dbt_has_a_page_and_no_value_is_in_the_file(visit, html, folder):

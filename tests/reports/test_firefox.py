@@ -6,7 +6,7 @@ from reports.html import render
 from tests.reports.conftest import program
 from tests.reports.test_html import CRAWL, HOSTILE, KINDS, everything
 
-driver = pytest.importorskip("marionette_driver")
+driver = pytest.importorskip("marionette_driver", reason="To drive Firefox: pip install marionette_driver")
 
 # Marionette turns off updates and telemetry. With no DNS, nothing else can call out.
 OFFLINE = {

@@ -95,7 +95,8 @@ def _reason(item: Item, steps: dict[str, int], usage: ProjectUsage) -> str:
     gains = [_gain(item), f"saves {phrases.a_month(item.savings, usage)}" if item.savings >= 0.01 else ""]
     if first.id in steps:
         gains.insert(0, f"is step {steps[first.id] + 1} of the plan")
-    effort = "`advisor apply` writes it" if all(f.change for f in item.findings) else "it is done by hand"
+    is_written = usage.project.root and all(finding.change for finding in item.findings)
+    effort = "`advisor apply` writes it" if is_written else "it is done by hand"
     doubt = ""
     if any(finding.doubts for finding in item.findings):
         doubt = ", and it is provisional"

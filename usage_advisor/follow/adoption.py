@@ -68,4 +68,4 @@ def _asks_last_week(queries: Iterable[Query], usage: ProjectUsage) -> int:
 
 def _in_words(moved: list[str], staying: list[str]) -> str:
     first = f"Moved: {phrases.listed(moved, _NAMES_SHOWN)}." if moved else "Nobody has moved yet."
-    return f"{first} Not yet: {phrases.listed(staying, _NAMES_SHOWN)}." if staying else first
+    return f"{first} Still to move: {phrases.listed(staying, _NAMES_SHOWN)}." if staying else first

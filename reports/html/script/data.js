@@ -20,8 +20,8 @@ const lineOf = new Map(data.models.map((model, index) => [model, index + 1]));
 export function readings(packed) {
   const found = [];
   for (let at = 0; at < packed.length; at += 5) {
-    const [who, role, asks, days, age] = packed.slice(at, at + 5);
-    found.push({ who: data.readers[who], role: roles[role], asks, days, age });
+    const [who, role] = [data.readers[packed[at]], roles[packed[at + 1]]];
+    found.push({ who, role, asks: packed[at + 2], days: packed[at + 3], age: packed[at + 4] });
   }
   return found;
 }

@@ -1,8 +1,9 @@
 from collections.abc import Iterator
+from functools import partial
 
 from connectors.project import NodeKind
+from reports.formatting import money
 from usage_advisor.changes import Materialize
-from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import Finding, LacksData
 from usage_advisor.rules.rule import rule
@@ -40,12 +41,13 @@ def materialize(context: Context) -> Iterator[Finding]:
         reads = usage.monthly(demand.runs) * typical_read_cost(context, but=model)
         savings = cost - builds - reads
         if savings >= thresholds.min_monthly_savings:
+            about = "an estimated " if usage.history.cost_is_estimate else ""
+            exactly = partial(money, currency=usage.config.prices.currency, cents=True)
             yield Finding(
                 model=model.name,
                 title=f"Make the view `{model.name}` a table",
-                why=f"Its {demand.runs:,} reads cost {phrases.a_month(cost, usage)}; "
-                f"building it would cost {phrases.a_month(builds, usage)}, "
-                f"and reading the table {phrases.a_month(reads, usage)}.",
+                why=f"Its {demand.runs:,} reads cost {about}{exactly(cost)} a month; "
+                f"building it would cost {exactly(builds)}, and reading the table {exactly(reads)}.",
                 notes=[] if model.node.config.get("grants") else [_GRANTS],
                 score=demand.breadth / 4,
                 confidence="medium",

@@ -1,7 +1,7 @@
 // Lineage as a picture: links, laid over the edges between them.
 
 import { choose, chosen } from "../address.js";
-import { fill, h, svg } from "../dom.js";
+import { byId, fill, h, svg } from "../dom.js";
 import { note, section } from "../parts/layout.js";
 import { layout, NODE_HEIGHT } from "./layout.js";
 import { walk } from "./walk.js";
@@ -14,6 +14,7 @@ const FIRST_IN_A_LEVEL = 6;
 const MORE_IN_A_LEVEL = 20;
 const BETWEEN_LEVELS = 34;
 const THICKEST = 7;
+const INK = 80; // shared among the lines, so that many do not run together
 const MARGIN = 16; // the frame's padding
 const SMALLEST_ZOOM = 0.85; // a picture that needs less scrolls
 
@@ -50,9 +51,10 @@ function picture(up, down) {
     ...down.routes.map((route) => ({ route, sign: 1, asks: route.asks || beyond(route) })),
   ];
   const busiest = edges.reduce((most, { asks }) => Math.max(most, asks), 1);
+  const thickest = Math.min(Math.max(INK / edges.length, 2.5), THICKEST);
   const lines = edges.map(({ route, sign, asks }) => {
     const d = path(route, (level) => columns[middle + sign * level], sign);
-    const thickness = 1 + (THICKEST - 1) * Math.sqrt(asks / busiest);
+    const thickness = 1 + (thickest - 1) * Math.sqrt(asks / busiest);
     return { route, line: svg("path", { d, "stroke-width": thickness.toFixed(1), class: !asks && "idle" }) };
   });
   /** @param {GraphNode | null} node */
@@ -75,11 +77,10 @@ function picture(up, down) {
     { viewBox, width, height, "aria-hidden": "true" },
     lines.map(({ line }) => line),
   );
-  const canvas = h("div", { style: `width:${width}px;height:${height}px` }, drawing, boxes);
+  const zoom = Math.min(Math.max((byId("view").clientWidth - 2 * MARGIN) / width, SMALLEST_ZOOM), 1);
+  const canvas = h("div", { style: `width:${width}px;height:${height}px;zoom:${zoom}` }, drawing, boxes);
   const frame = h("div", { class: "lineage scroll", role: "group", "aria-label": "Lineage" }, canvas);
   requestAnimationFrame(() => {
-    const zoom = Math.min(Math.max((frame.clientWidth - 2 * MARGIN) / width, SMALLEST_ZOOM), 1);
-    canvas.style.zoom = String(zoom);
     frame.scrollLeft =
       MARGIN + zoom * (columns[middle].left + columns[middle].width / 2) - frame.clientWidth / 2;
   });

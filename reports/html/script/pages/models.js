@@ -15,7 +15,12 @@ import { lastReadField, numberField, table, textField } from "../parts/table.js"
 /** @param {string} current @param {string} title @param {Child} content */
 function listPage(current, title, content) {
   const labels = { "#models": "Models", "#joins": "Joins", "#tables": "Outside dbt" };
-  return [tabs(labels, current), h("h1", {}, title), note(`Asks and people are those ${WINDOW}.`), content];
+  return [
+    tabs(labels, current),
+    h("h1", {}, title),
+    note(`By demand. Asks and people are those ${WINDOW}.`),
+    content,
+  ];
 }
 
 export function modelsPage() {

@@ -24,7 +24,7 @@ function isProvisional(item) {
 export function statesOf(item) {
   const isPlanned = item.members.some((member) => data.plan.includes(member.advice.id));
   const news = newsOfItem(item).map((each) => each.state);
-  const stillOpen = news.filter((state) => !["done", "withdrawn", "dismissed", "measured"].includes(state));
+  const stillOpen = news.filter((state) => !["done", "withdrawn", "dismissed", "savings"].includes(state));
   const standing = {
     "in the plan": isPlanned,
     provisional: isProvisional(item),
