@@ -5,168 +5,118 @@ import compileall
 import json
 import shutil
 import sys
-from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
+from benchmarks.cases import ADVISOR, DATA, Case, cold_run, written
 from benchmarks.measure import measure
 from benchmarks.page import measure_page
-from benchmarks.workload import TUNED, UNSEEN
-from benchmarks.workload.log import LAST_DAY, write_log
-from benchmarks.workload.project import PLANTED, Project, make_project, write_project
+from benchmarks.workload import UNSEEN
+from benchmarks.workload.log import write_log
 from connectors.duck import connect
 from usage_advisor.rules import all_rules
 
-DATA = Path(".bench").resolve()
-ADVISOR = Path(sys.executable).with_name("advisor")
 PEER = Path(".venv-datahub/bin/python").absolute()
 LIBRARIES = "import duckdb, pyarrow, pydantic.main, rich.console, sqlglot, typer"
-MIXES = {mix.name: mix for mix in (TUNED, UNSEEN)}
-
-
-class Written(NamedTuple):
-    record: Project
-    folder: Path
-
-
-class Logged(NamedTuple):
-    path: Path
-    read: set[str]  # each `model.column`
-
-
-@cache
-def project(models=500):
-    made, folder = make_project(models), DATA / f"project-{models}"
-    write_project(made, folder, LAST_DAY)
-    return Written(made, folder)
-
-
-@cache
-def log(queries, shapes, models=500, mix=TUNED.name):
-    path = DATA / f"log-{mix}-{queries}-{shapes}-{models}.parquet"
-    return Logged(path, write_log(path, project(models).record, MIXES[mix], queries, shapes))
+MILLION, UNSEEN_MILLION = Case(1_000_000, 20_000), Case(1_000_000, 20_000, mix=UNSEEN)
+SMALL = Case(100_000, 2000)
 
 
 def show(work, measured, **bases):
-    ratios = "; ".join(
-        f"{measured.seconds / base.seconds:.2f} of {name}"
-        if base.seconds < measured.seconds * 10
-        else f"{base.seconds / measured.seconds:.1f}x faster than {name}"
-        for name, base in bases.items()
-    )
+    ratios = [_ratio(measured.seconds / base.seconds, name.replace("_", " ")) for name, base in bases.items()]
     print(
-        f"| {work} | {measured.seconds:.2f} s | {measured.gigabytes:.2f} GB | {ratios.replace('_', ' ')} |",
+        f"| {work} | {measured.seconds:.2f} s | {measured.gigabytes:.2f} GB | {'; '.join(ratios)} |",
         flush=True,
     )
     return measured
 
 
-@cache
-def recommend(queries, shapes, models=500, mix=TUNED.name):
-    """A cold run, checked against what the generator knows."""
-    logged, written = log(queries, shapes, models, mix), project(models)
-    measured = measure(
-        ADVISOR, "recommend", "--log", logged.path, "--dbt", written.folder, "--format", "json"
-    )
-    advice = json.loads(measured.output)
-    pruned = [item for item in advice["recommendations"] if item["rule"] == "prune-columns"]
-    cuts = {f"{item['model']}.{column}" for item in pruned for column in item["columns"]}
-    marts = {column.partition(".")[0] for column in logged.read}.intersection(written.record.marts)
-    assert cuts.isdisjoint(logged.read)
-    assert cuts >= {f"{mart}.{column}" for mart in marts for column in PLANTED}
-    assert not advice["trust"]["failed_rules"]
-    return measured
+def _ratio(share, name):
+    return f"{1 / share:.1f}x as fast as {name}" if share < 0.1 else f"{share:.2f} of {name}"
 
 
-def against_others(queries, shapes, mix=TUNED.name):
-    path = log(queries, shapes, mix=mix).path
-    others = {"the_floor": show("the floor", measure(sys.executable, "-m", "benchmarks.floor", path))}
+def against_others(case):
+    files = written(case)
+    others = {"the_floor": show("the floor", measure(sys.executable, "-m", "benchmarks.floor", files.log))}
     if not options.no_peer:
-        peer = measure(PEER, Path(__file__).with_name("peer.py"), path, project().folder / "target")
+        peer = measure(PEER, Path(__file__).with_name("peer.py"), files.log, files.folder / "target")
         others["DataHub"] = show("DataHub", peer)
-    measured = show(
-        f"{queries:,} queries of {shapes:,} shapes, {mix}", recommend(queries, shapes, mix=mix), **others
-    )
+    measured = show(case, cold_run(case), **others)
     silent = all_rules().keys() - {item["rule"] for item in json.loads(measured.output)["recommendations"]}
-    print(f"| rules that did not fire: {', '.join(sorted(silent)) or 'none'} | | | |")
+    print(f"| rules with no item of their own: {', '.join(sorted(silent)) or 'none'} | | | |")
+
+
+def on_the_store(case):
+    files, base = written(case), cold_run(case)
+    shutil.rmtree(DATA / "stores", ignore_errors=True)
+    store, mart = DATA / "stores/usage.duckdb", files.project.marts[0]
+
+    def add(log, into=store):
+        return measure(ADVISOR, "import", log, "--store", into, "--dbt", files.folder)
+
+    def ask(*command):
+        return measure(ADVISOR, *command, "--store", store, *files.options)
+
+    show(f"`import` of {case}", add(files.log), cold=base)
+    show("first `recommend` on the store", ask("recommend"), cold=base)
+    starting = show("starting Python with our libraries", measure(sys.executable, "-c", LIBRARIES))
+    for command in ("recommend", f"usage {mart}", f"usage {mart}.id", "usage --reader analyst_7"):
+        show(f"`{command}`, nothing changed", ask(*command.split()), starting=starting)
+    advised = json.loads(base.output)["recommendations"]
+    design = next(item["id"] for item in advised if item["rule"] == "promote-join")
+    show("`report`", ask("report", "--out", DATA / "report.html"), cold=base)
+    show("`check`", ask("check", "--base", files.folder), cold=base)
+    show("`apply --diff` of a cut", ask("apply", f"prune-columns:{mart}", "--diff", "--force"), cold=base)
+    show("`rewrite` for one mart", ask("rewrite", design), cold=base)
+    write_log(day := DATA / "day.parquet", files.project, case.mix, 11_000, case.shapes, days=range(-1, 0))
+    show("`import` of one more day", add(day), into_an_empty_store=add(day, store.with_name("empty.duckdb")))
+    show("`recommend` after that", ask("recommend"), cold=base)
 
 
 def small():
     show("`advisor --help`", measure(ADVISOR, "--help"))
     shutil.rmtree(DATA / "demo", ignore_errors=True)
     show("`advisor demo`", measure(ADVISOR, "demo", DATA / "demo"))
-    show(
-        "`apply --diff` on the demo",
-        measure(ADVISOR, "apply", "prune-columns:dim_users", "--diff", cwd=DATA / "demo"),
-    )
-    show("100,000 queries of 2,000 shapes", recommend(100_000, 2000))
+    applying = measure(ADVISOR, "apply", "prune-columns:dim_users", "--diff", cwd=DATA / "demo")
+    show("`apply --diff` on the demo", applying)
+    show(SMALL, cold_run(SMALL))
 
 
 def cold():
-    against_others(1_000_000, 20_000)
-
-
-def unseen():
-    against_others(1_000_000, 20_000, UNSEEN.name)
-
-
-def distinct():
-    against_others(20_000, 20_000)
-
-
-def large():
-    show(
-        "10,000,000 queries of 200,000 shapes",
-        recommend(10_000_000, 200_000),
-        the_1M=recommend(1_000_000, 20_000),
-    )
-
-
-def models():
-    base = show("500 models, 10,000 queries", recommend(10_000, 200))
-    show("5,000 models, 100,000 queries", recommend(100_000, 2000, 5000), the_500=base)
+    against_others(MILLION)
 
 
 def store():
-    path, base = DATA / "store.duckdb", recommend(1_000_000, 20_000)
-    for old in DATA.glob("store*"):
-        shutil.rmtree(old) if old.is_dir() else old.unlink()
-    folder, mart = project().folder, project().record.marts[0]
-    where = ("--store", path, "--dbt", folder)
-    show("`import` of the 1M", measure(ADVISOR, "import", log(1_000_000, 20_000).path, *where))
-    show("first `recommend` on the store", measure(ADVISOR, "recommend", *where), cold=base)
-    starting = show("starting Python with our libraries", measure(sys.executable, "-c", LIBRARIES))
-    for command in (
-        ["recommend"],
-        ["usage", mart],
-        ["usage", f"{mart}.id"],
-        ["usage", "--reader", "analyst_7"],
-    ):
-        show(f"`{' '.join(command)}`, nothing changed", measure(ADVISOR, *command, *where), starting=starting)
-    for command in (
-        ["report", "--out", DATA / "report.html"],
-        ["check", "--base", folder],
-        ["apply", f"prune-columns:{mart}", "--diff", "--force"],
-    ):
-        show(f"`{command[0]}` on the store", measure(ADVISOR, *command, *where), cold=base)
-    write_log(day := DATA / "day.parquet", project().record, TUNED, 11_000, 20_000, days=range(-1, 0))
-    alone = measure(ADVISOR, "import", day, "--store", DATA / "store-empty.duckdb", "--dbt", folder)
-    show("`import` of one more day", measure(ADVISOR, "import", day, *where), into_an_empty_store=alone)
-    show("`recommend` after that", measure(ADVISOR, "recommend", *where), cold=base)
+    on_the_store(MILLION)
+
+
+def unseen():
+    against_others(UNSEEN_MILLION)
+
+
+def unseen_store():
+    on_the_store(UNSEEN_MILLION)
+
+
+def large():
+    case = Case(10_000_000, 200_000)
+    show(case, cold_run(case), the_million=cold_run(MILLION))
+
+
+def models():
+    few, many = Case(100_000, 4000), Case(1_000_000, 40_000, models=5000)
+    base = show(few, cold_run(few))
+    show(many, cold_run(many), a_tenth_of_it=base)
 
 
 def formats():
-    path, base = log(1_000_000, 20_000).path, recommend(1_000_000, 20_000)
+    files = written(MILLION)
     for suffix in ("csv", "jsonl"):
-        connect().execute(f"copy (from '{path}') to '{path.with_suffix(f'.{suffix}')}' (format {suffix[:4]})")
-        measured = measure(
-            ADVISOR, "recommend", "--log", path.with_suffix(f".{suffix}"), "--dbt", project().folder
-        )
-        show(f"the 1M as {suffix}", measured, Parquet=base)
-    show(
-        "`explain` of 100,000 queries",
-        measure(ADVISOR, "explain", "--log", log(100_000, 2000).path, "--dbt", project().folder),
-    )
+        copy = files.log.with_suffix(f".{suffix}")
+        connect().execute(f"copy (from '{files.log}') to '{copy}' (format {suffix[:4]})")
+        measured = measure(ADVISOR, "recommend", "--log", copy, *files.options)
+        show(f"the million as {suffix}", measured, Parquet=cold_run(MILLION))
+    explained = measure(ADVISOR, "explain", "--log", written(SMALL).log, *written(SMALL).options)
+    show(f"`explain` of {SMALL}", explained)
 
 
 def awkward():
@@ -194,9 +144,8 @@ def page():
     measure_page(DATA / "page.html")
 
 
-SCENARIOS = {
-    run.__name__: run for run in (small, cold, unseen, distinct, store, models, formats, awkward, page, large)
-}
+RUNS = (small, cold, store, unseen, unseen_store, models, formats, awkward, page, large)
+SCENARIOS = {run.__name__: run for run in RUNS}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("scenarios", nargs="*", metavar="|".join(SCENARIOS))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Mix:
     """A workload's seed, and the weight of each family of consumers' shapes in `shapes.py`."""
 

@@ -6,7 +6,7 @@ from random import Random
 import numpy as np
 import pyarrow as pa
 
-from benchmarks.workload.shapes import Consumers, machinery
+from benchmarks.workload.shapes import Consumers, machinery, oddities
 from connectors.duck import connect
 
 DAYS = 120
@@ -17,10 +17,12 @@ def write_log(path, project, mix, queries, shapes, days=range(DAYS)):
     """Returns the `model.column`s that consumers read. `days` count back from the last."""
     random, numbers = Random(mix.seed), np.random.default_rng([mix.seed, days[0] % 1000])
     machines = list(machinery(project))[: shapes // 2]
-    consumers, found = Consumers(project, random), {}
-    while len(found) < shapes - len(machines):
+    consumers, odd = Consumers(project, random), oddities(project)
+    found = dict.fromkeys(odd.often)
+    while len(found) < shapes - len(machines) - len(odd.seldom):
         (family,) = random.choices(list(mix.families), list(mix.families.values()))
         found[getattr(consumers, family)()] = None
+    found |= dict.fromkeys(odd.seldom)
 
     zipf = 1 / np.arange(10, len(found) + 10)
     weights = [*zipf / zipf.sum() * (1 - mix.machinery), *[mix.machinery / len(machines)] * len(machines)]

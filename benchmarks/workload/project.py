@@ -3,6 +3,8 @@
 import json
 from dataclasses import dataclass, field
 
+from benchmarks.workload.lookml import lookml_files
+
 WORDS = """amount status region channel created owner segment currency quantity score source category updated
     country priority balance product campaign stage team""".split()  # noqa: SIM905
 NAMES = [
@@ -21,6 +23,7 @@ class Project:
     marts: list[str] = field(default_factory=list)  # that people read
     nodes: dict[str, dict] = field(default_factory=dict)
     sources: dict[str, dict] = field(default_factory=dict)
+    extra_columns: dict[str, list[str]] = field(default_factory=dict)  # by id
 
     @property
     def models(self):
@@ -31,14 +34,15 @@ class Project:
         self.sources[f"source.bench.raw.{name}"] = entry | {"source_name": "raw"}
         return f"source.bench.raw.{name}"
 
-    def add_model(self, name, schema, parents, materialized="table"):
+    def add_model(self, name, schema, parents, materialized="table", extra=()):
         """It passes on its first parent's columns, and looks up any second."""
         known = [self.nodes.get(parent) or self.sources[parent] for parent in parents]
         id = f"model.bench.{name}"
+        self.extra_columns[id] = list(extra)
         self.nodes[id] = _entry("model", name, schema) | {
             "original_file_path": f"models/{schema}/{name}.sql",
-            "raw_code": _select(*map(_ref, known)),
-            "compiled_code": _select(*map(table_of, known)),
+            "raw_code": _select(extra, *map(_ref, known)),
+            "compiled_code": _select(extra, *map(table_of, known)),
             "config": {"materialized": materialized},
             "depends_on": {"nodes": parents},
         }
@@ -62,18 +66,33 @@ def make_project(models):
         parents[0] = f"source.bench.raw.raw_{n}" if n % 25 == 24 else parents[0]  # a breach of the layers
         parent = project.add_model(f"int_{n}", "intermediate", parents)
         name = f"{'fct' if n % 3 else 'dim'}_{WORDS[n % 20]}_{n}"
-        project.add_model(name, "marts", [parent], "view" if n % 15 == 7 else "table")
+        if n % 15 == 7:
+            project.add_model(name, "marts", [parent, "model.bench.int_0"], "view")
+        else:
+            project.add_model(name, "marts", [parent])
         if n % 10 != 9:  # the rest are dead
             project.marts.append(name)
+    _add_oddities(project)
     return project
 
 
+def _add_oddities(project):
+    """One model for each of the rarer rules, which `shapes.oddities` reads."""
+    project.add_model("rpt_portal", "insights", [f"model.bench.{project.marts[0]}"])
+    project.add_model("fct_flagged", "marts", ["model.bench.int_1"])
+    for mart, name, extra in (("dim_copy", "copied", []), ("dim_narrow", "wide", ["due_on"])):
+        source = project.add_source(f"raw_{name}")
+        project.add_model(
+            mart, "marts", [project.add_model(f"stg_{name}", "staging", [source], "view", extra)]
+        )
+    project.add_model(
+        "dim_versions", "marts", ["model.bench.int_2"], extra=["dbt_valid_from", "dbt_valid_to"]
+    )
+    del project.nodes["test.bench.dim_versions"]
+
+
 def write_project(project, folder, last_day):
-    columns = {name.upper(): {"type": _type(name), "index": index} for index, name in enumerate(NAMES)}
-    listed = {
-        id: {"columns": columns, "stats": {"bytes": {"value": 2**33}}}
-        for id in (*project.models, *project.sources)
-    }
+    listed = {id: _listed(project.extra_columns.get(id, [])) for id in (*project.models, *project.sources)}
     metadata = {"adapter_type": "snowflake", "project_name": "bench", "generated_at": f"{last_day}T00:00:00Z"}
     files = {
         "dbt_project.yml": "name: bench\n",
@@ -83,9 +102,8 @@ def write_project(project, folder, last_day):
         ),
         "target/catalog.json": json.dumps({"metadata": {}, "nodes": listed}),
         **{node["original_file_path"]: node["raw_code"] for node in project.models.values()},
-        **{f"lookml/{mart}.view.lkml": _view(mart) for mart in project.marts},
-        "lookml/bench.model.lkml": 'include: "*.view"\n'
-        + "".join(f"explore: {m} {{}}\n" for m in project.marts),
+        "tables.csv": "table_catalog,table_schema,table_name,table_type\nDW,MARTS,FCT_FORGOTTEN,BASE TABLE\n",
+        **lookml_files(project.marts, NAMES),
     }
     for path, text in files.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
@@ -94,6 +112,12 @@ def write_project(project, folder, last_day):
 
 def table_of(entry):
     return f"dw.{entry['schema']}.{entry['name']}"
+
+
+def _listed(extra_columns):
+    names = enumerate([*NAMES, *extra_columns])
+    columns = {name.upper(): {"type": _type(name), "index": index} for index, name in names}
+    return {"columns": columns, "stats": {"bytes": {"value": 2**33}}}
 
 
 def _entry(kind, name, schema):
@@ -105,8 +129,9 @@ def _ref(entry):
     return f"{{{{ source('raw', '{entry['name']}') }}}}" if is_source else f"{{{{ ref('{entry['name']}') }}}}"
 
 
-def _select(table, looked_up=None):
-    columns = ",\n".join(f"        {'a.' if looked_up else ''}{name}" for name in NAMES)
+def _select(extra, table, looked_up=None):
+    items = [*NAMES, *(f"created_value + 1 as {name}" for name in extra)]
+    columns = ",\n".join(f"        {'a.' if looked_up else ''}{item}" for item in items)
     join = f"\n    left join {looked_up} b on a.parent_id = b.id" if looked_up else ""
     final = f"final as (\n    select\n{columns}\n    from a{join}\n)"
     return f"with a as (select * from {table}),\n{final}\nselect * from final"
@@ -116,8 +141,3 @@ def _type(name):
     if name.startswith(("created", "updated")):
         return "DATE"
     return "BOOLEAN" if name == "is_test" else "TEXT"
-
-
-def _view(mart):
-    fields = "".join(f"  dimension: {name} {{\n    sql: ${{TABLE}}.{name} ;;\n  }}\n" for name in NAMES)
-    return f"view: {mart} {{\n  sql_table_name: DW.MARTS.{mart.upper()} ;;\n{fields}}}\n"

@@ -16,6 +16,11 @@ class Shape(NamedTuple):
     milliseconds: int = 2000
 
 
+class Oddities(NamedTuple):
+    often: list[Shape]
+    seldom: list[Shape]
+
+
 class Consumers:
     """Each public method makes one shape of its family."""
 
@@ -107,6 +112,8 @@ class Consumers:
             f"select {a}, count(*) from (select {a}, {b} from {first} "
             f"union all select {a}, {b} from {second})\n"
             f"where {b} > <number> group by 1",
+            f"select {a}, {b} from {third}\n"
+            "qualify row_number() over (partition by parent_id order by updated_value desc) = 1",
         ]
         return Shape(random.choice(forms), random.choice([ANYONE] * 9 + ["TABLEAU"]))
 
@@ -120,12 +127,10 @@ class Consumers:
         )
 
     def odd(self):
-        """What the guards look for."""
+        """Joins on no key, and reads of plumbing."""
         mart, other = self._project.marts[:2]
         a, b = self._column(mart), self._column(other)
-        self._column(mart, "is_test")
         forms = [
-            f"select {a}, {self._column(mart)} from marts.{mart} where not is_test",
             f"select f.{a}, d.{b} from marts.{mart} f join marts.{other} d on f.{a} = d.{b}",
             f"select {a}, {b} from intermediate.int_{self._random.randrange(5)} where {b} > <number>",
         ]
@@ -145,6 +150,29 @@ class Consumers:
 
     def _popular(self, names):
         return names[min(int(self._random.expovariate(12 / len(names))), len(names) - 1)]
+
+
+def oddities(project):
+    """What the rarer rules look for. The first run often, and the last seldom."""
+    first = project.marts[0]
+    metabase = '\n-- {"client":"Metabase","userId":<user>,"dashboardId":7}'
+    often = [
+        Shape("select id from marts.fct_flagged where not is_test", "ANALYST_1<person>"),
+        Shape("select parent_id from marts.fct_flagged where not is_test", "ANALYST_2<person>"),
+        Shape("select due_on, id from staging.stg_wide", ANYONE),
+        Shape("select id from marts.dim_narrow", ANYONE),
+        Shape("select id from insights.rpt_portal", ANYONE),
+        Shape(
+            f"select f.id, v.id from marts.{first} f join marts.dim_versions v on v.id = f.parent_id", ANYONE
+        ),
+        Shape(f"select count(id) from raw.raw_4{metabase}", "METABASE"),
+        Shape(f"select max(id) from marts.{project.marts[7]} where id > <number>", ANYONE, 90_000),
+    ]
+    seldom = [
+        Shape("select count(parent_id), id from marts.fct_flagged group by id", "ANALYST_3"),
+        Shape("select id from marts.dim_copy", "ANALYST_7"),
+    ]
+    return Oddities(often, seldom)
 
 
 def machinery(project):
