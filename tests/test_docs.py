@@ -57,9 +57,9 @@ def in_demo(demo, tmp_path, monkeypatch):
 def test_the_demo_tells_its_story(demo, in_demo):
     assert demo[1].status == 0
     assert "synthetic" in demo[1].out
-    assert "dim_salesforce_contacts" in (demo[0] / "report.html").read_text("utf-8")
+    assert "dim_contacts" in (demo[0] / "report.html").read_text("utf-8")
     advice = Advice(advisor("recommend", "--format", "json").json)
-    assert advice["recommendations"][0]["target"] == "dim_salesforce_contacts"
+    assert advice["recommendations"][0]["target"] == "dim_contacts"
     assert advice["plan"][-1]["mart_coverage_after"] >= 0.85
     assert advice.cuts == {
         *(

@@ -31,7 +31,7 @@ def test_the_wheel_holds_every_file_and_runs_the_demo_outside_the_checkout(tmp_p
     )
     assert printed.startswith(str(tmp_path / "site"))
     assert "promote-model:stg_salesforce__contacts" in printed
-    assert "dim_salesforce_contacts" in (tmp_path / "advisor-demo/report.html").read_text("utf-8")
+    assert "dim_contacts" in (tmp_path / "advisor-demo/report.html").read_text("utf-8")
 
 
 def test_every_library_that_is_imported_is_declared():
