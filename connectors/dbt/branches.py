@@ -65,13 +65,15 @@ class Sketch:
 
     def is_table(self, place: int) -> bool:
         """Whether it ends a name that stands where a table's does."""
-        if self.text(place + 1) == ".":
-            return False
+        return self.text(place + 1) != "." and self.before_name(place) in _BEFORE_TABLES
+
+    def before_name(self, place: int) -> str:
+        """The word before the dotted name that ends here."""
         while self.text(place - 1) == ".":
             place -= 2
             while self.at(place).kind is Kind.GAP and self.at(place - 1).kind is Kind.GAP:
                 place -= 1
-        return self.text(place - 1) in _BEFORE_TABLES
+        return self.text(place - 1)
 
     def is_value(self, place: int) -> bool:
         """A string that is only selected or compared."""
@@ -93,6 +95,10 @@ class Sketch:
         if self.is_value(place) or (self.text(place - 1) == "as" and not token.follows_edge):
             return set()
         return {token.text, token.pattern, *token.words} - {""} if token.words else set()
+
+    @property
+    def all_names(self) -> set[str]:
+        return {name for place in range(len(self.tokens)) for name in self.names(place)}
 
     @property
     def has_star(self) -> bool:

@@ -9,7 +9,7 @@ from jinja2 import nodes
 
 from connectors.dbt.entries import Entry, compiled_sql, depends_on, texts
 from connectors.dbt.jinja.syntax import Unreadable, braced, parse
-from connectors.dbt.templates import Templates, all_names
+from connectors.dbt.templates import Templates
 from connectors.project import DataTest, ProjectReference, ReferenceKind
 
 Key = tuple[str, ...]
@@ -103,7 +103,7 @@ def generic_test_references(entry: Entry, templates: Templates) -> Iterator[Proj
     # An expression, or a key, has more to it than a column that the test can go with.
     is_plain = _PLAIN_COLUMN.fullmatch(column) and name not in _KEY_TESTS
     own = ["" if is_plain else column, str((entry.get("config") or {}).get("where") or "")]
-    own_names = set().union(*(all_names(templates.text(text).sketch) for text in own if text))
+    own_names = set().union(*(templates.text(text).sketch.all_names for text in own if text))
     reads = _Reads() if name in _OF_ONE_COLUMN else _reads(entry, name, column, templates)
 
     def reference(id: str, names: set[str]) -> ProjectReference:
@@ -137,8 +137,8 @@ def _reads(entry: Entry, name: str, column: str, templates: Templates) -> _Reads
     for text in (*given, *bodies):
         reads.nodes |= text.named | templates.spelled(text.sketch)
     sql = [*(text.sketch for text in bodies), templates.sql(_STRING.sub("", compiled_sql(entry)))]
-    reads.names = set().union(*map(all_names, sql)) - {column.strip('"`').lower()}
-    reads.names.update(*(all_names(text.sketch) for text in given))
+    reads.names = set().union(*(sketch.all_names for sketch in sql)) - {column.strip('"`').lower()}
+    reads.names.update(*(text.sketch.all_names for text in given))
     # Such as dbt_utils.equality: it compares or counts all columns.
     words = " ".join(token.text for sketch in sql for token in sketch.tokens)
     reads.is_total = not column and bool(_OF_ALL_COLUMNS.search(name) or _SUBTRACTS_ROWS.search(words))

@@ -1,50 +1,68 @@
-"""What a hook's statements do with whole tables."""
+"""What the statements of a hook, a macro or a script do with whole tables."""
 
 from collections.abc import Iterator
 from itertools import groupby
 
-from connectors.dbt.branches import AGGREGATES, Sketch
+from connectors.dbt.branches import AGGREGATES, Need, Sketch
 from connectors.dbt.jinja.draft import Kind
-from connectors.dbt.jinja.values import THIS
 
 _HOUSEKEEPING = {"grant", "revoke", "alter", "comment", "analyze", "vacuum", "optimize", "cluster", "drop"}
 _HOUSEKEEPING |= {"delete", "truncate", "reindex", "refresh", "lock", "select", "set", "use", "describe"}
 _WRITES = {"insert", "merge", "update"}
-_VERBS = {*_HOUSEKEEPING, *_WRITES, "create", "copy", "export", "unload", "call", "execute"}
+_MOVES = {"create", "copy", "export", "unload", "call", "execute"}
+_VERBS = _HOUSEKEEPING | _WRITES | _MOVES
+_OUTWARD = {"share", "datashare", "publication", "swap"}
 
 
-def statements(hook: Sketch) -> Iterator[Sketch]:
-    for is_end, tokens in groupby(hook.tokens, lambda token: token.text == ";"):
+def handed_on(script: Sketch) -> Iterator[tuple[str, Need]]:
+    """The nodes whose rows go to a reader that would outlast the script, and that no log shows."""
+    for statement in filter(_hands_on, _statements(script)):
+        words = {token.text for token in statement.tokens}
+        need = Need(statement.all_names, is_total=statement.has_star or not {"select", "from"} <= words)
+        yield from ((id, need) for id in sorted(_read_by(statement)))
+
+
+def taken_whole(script: Sketch) -> dict[str, Need]:
+    """The nodes of which it needs columns that it does not spell."""
+    filled = (id for statement in _statements(script) for id in _filled_by_position(statement))
+    handed = (id for id, need in handed_on(script) if need.is_total)
+    return {id: Need(is_total=True) for id in (*filled, *handed)}
+
+
+def _statements(script: Sketch) -> Iterator[Sketch]:
+    for is_end, tokens in groupby(script.tokens, lambda token: token.text == ";"):
         if not is_end:
             yield Sketch(list(tokens))
 
 
-def hands_on(statement: Sketch) -> bool:
-    """Whether the model's rows go to a reader that would outlast the model, and that no log shows.
-
-    They do, unless the statement is known to stay with the model.
-    """
-    places = [place for place, token in enumerate(statement.tokens) if THIS in token.ids]
+def _verb(statement: Sketch) -> str | None:
     words = [token.text for token in statement.tokens]
-    verbs = [word for word in words if word in _VERBS]
-    if not places or not verbs:  # with no verb, it is a macro that is not followed
-        return False
-    if verbs[0] in _WRITES:
-        is_target = statement.text(places[0] - 1) in ("into", "update")
-        is_read = any(statement.at(place).kind is Kind.RELATION for place in places)
-        return is_read and not is_target and AGGREGATES.isdisjoint(words)
-    if verbs[0] == "create":
-        return "index" not in words
-    if verbs[0] in _HOUSEKEEPING:
-        return (
-            "share" in words
-            or "publication" in words
-            or not _VERBS.isdisjoint({*verbs} - _HOUSEKEEPING - _WRITES)
-        )
-    return True
+    verb = next((word for word in words if word in _VERBS), None)
+    return "insert" if verb == "select" and "into" in words else verb  # also after a CTE's select
 
 
-def filled_by_position(statement: Sketch) -> Iterator[str]:
+def _hands_on(statement: Sketch) -> bool:
+    """It does, unless it is known to leave the rows where they are."""
+    words, verb = [token.text for token in statement.tokens], _verb(statement)
+    if verb in _WRITES:  # a row count for an audit table is no use of the rows
+        return statement.has_star or AGGREGATES.isdisjoint(words)
+    if verb in _HOUSEKEEPING:
+        return verb != "select" and not (_OUTWARD | _MOVES).isdisjoint(words)
+    return verb is not None and "index" not in words  # with no verb, it is a macro that is not followed
+
+
+def _read_by(statement: Sketch) -> set[str]:
+    """A write does not read its target, nor a table whose name it only records."""
+    if _verb(statement) not in _WRITES:
+        return {id for token in statement.tokens for id in token.ids}
+    named = [(place, token) for place, token in enumerate(statement.tokens) if token.kind is not Kind.STRING]
+    targets = {
+        id for place, token in named if statement.before_name(place) in ("into", "update") for id in token.ids
+    }
+    return {id for _, token in named for id in token.ids} - targets
+
+
+def _filled_by_position(statement: Sketch) -> Iterator[str]:
     """The tables that it inserts into without a list of columns."""
     for place, token in enumerate(statement.tokens):
         after = place + 1 + (statement.text(place + 1) == "(")

@@ -17,7 +17,7 @@ from connectors.dbt.jinja.macros import Macro
 from connectors.dbt.jinja.syntax import braced, has_tags
 from connectors.dbt.jinja.targets import Lookup
 from connectors.dbt.jinja.values import THIS
-from connectors.dbt.templates import Source, Templates, all_names
+from connectors.dbt.templates import Source, Templates
 from connectors.project import SNAPSHOT_COLUMNS, Node, NodeKind, ProjectReference, ReferenceKind, UnknownRef
 
 _HOOKS = ("pre-hook", "post-hook", "pre_hook", "post_hook", "sql_header")
@@ -37,7 +37,7 @@ _SECTIONS = {
 
 class _Hook(NamedTuple):
     needs: dict[str, Need]
-    exports: list[Need]
+    exports: list[tuple[str, Need]]
     lookups: list[Lookup]
 
 
@@ -101,26 +101,22 @@ class References:
             self._add(ReferenceKind.CONSTRAINT, node.name, self._needs(sketch, [node.id]), node.id)
 
     def _needs(self, sketch: Sketch, known: Iterable[str] = (), is_total: bool = False) -> dict[str, Need]:
-        need = Need(all_names(sketch), is_total)
-        return dict.fromkeys({*known, *self._templates.spelled(sketch)}, need)
+        need = Need(sketch.all_names, is_total)
+        return dict.fromkeys({*known, *self._templates.spelled(sketch)}, need) | hooks.taken_whole(sketch)
 
     def _add_hook(self, node: Node, source: str) -> None:
         if source not in self._hooks:  # one hook may serve every model
             self._hooks[source] = self._read_hook(source)
         hook = self._hooks[source]
-        for need in hook.exports:
-            self._add(ReferenceKind.EXPORT, node.name, {node.id: need})
+        for id, need in hook.exports:
+            self._add(ReferenceKind.EXPORT, node.name, {node.id if id == THIS else id: need})
         self._add(ReferenceKind.HOOK, node.name, hook.needs, node.id)
         self._add_unknown(ReferenceKind.HOOK, node.name, hook.lookups, node.id)
 
     def _read_hook(self, source: str) -> _Hook:
         text = self._templates.text(source)
         needs = self._needs(text.sketch, [THIS, *text.named], text.sketch.has_star)
-        exports = [
-            Need(all_names(each), each.has_star or all(token.text != "select" for token in each.tokens))
-            for each in filter(hooks.hands_on, hooks.statements(text.sketch))
-        ]
-        return _Hook(needs | _filled(text.sketch), exports, text.lookups)
+        return _Hook(needs, list(hooks.handed_on(text.sketch)), text.lookups)
 
     def _add_script(self, entry: Entry) -> None:
         """A singular test, a project's hook or an analysis."""
@@ -131,8 +127,7 @@ class References:
         text, compiled = self._templates.text(raw_sql(entry)), self._templates.sql(compiled_sql(entry))
         sketch = Sketch([*text.sketch.tokens, *compiled.tokens])
         needs = self._needs(sketch, [*depends_on(entry), *text.named], sketch.compares_rows)
-        needs |= _filled(sketch)
-        self._add(kind, name, needs or {"": Need(all_names(sketch))})
+        self._add(kind, name, needs or {"": Need(sketch.all_names)})
         self._add_unknown(kind, name, (lookup for lookup in text.lookups if not lookup.is_steady))
 
     def _add_disabled(self, entry: Entry) -> None:
@@ -185,11 +180,6 @@ class References:
             for value in texts(self._templates.context.variables[name], with_keys=True):
                 text = self._templates.text(value)
                 self._add(ReferenceKind.VARIABLE, name, self._needs(text.sketch, text.named, is_total=True))
-
-
-def _filled(script: Sketch) -> dict[str, Need]:
-    statements = hooks.statements(script)
-    return {id: Need(is_total=True) for each in statements for id in hooks.filled_by_position(each)}
 
 
 def _own_references(node: Node) -> Iterator[ProjectReference]:

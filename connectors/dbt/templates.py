@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cache
 
+from connectors.dbt import hooks
 from connectors.dbt.branches import Branches, Need, Sketch
 from connectors.dbt.entries import PLAIN_SETTINGS, Entry, compiled_sql, raw_sql
 from connectors.dbt.jinja.draft import Draft, Kind, Token
@@ -127,7 +128,7 @@ class Templates:
             return Source(branches, queries, self._varying_settings(reading), lookups=reading.lookups)
         except Unreadable:
             text = self._unreadable(raw)
-            need = Need(all_names(text.sketch), text.sketch.has_star)
+            need = Need(text.sketch.all_names, text.sketch.has_star)
             return Source(spelled=dict.fromkeys({THIS, *parents, *text.named}, need), is_unreadable=True)
 
     def _may_hide_something(self, raw: str, compiled: str, parents: list[str]) -> bool:
@@ -163,7 +164,7 @@ class Templates:
         if not compiled:  # nothing is skipped, since all is unknown; but for the tables that it spells
             spelled = {id for token in sketch.tokens for id in token.ids} - named
             if not draft.has_branches:
-                return {id: Need(all_names(sketch), sketch.has_star) for id in spelled}
+                return {id: Need(sketch.all_names, sketch.has_star) for id in spelled}
         if not any(token.is_unseen for token in sketch.tokens):
             return {}
         unplaced = [id for id in parents if id not in named]
@@ -184,8 +185,8 @@ class Templates:
             places = range(len(sketch.tokens))
             is_hidden = any(sketch.at(p).kind is Kind.GAP and sketch.is_table(p) for p in places)
             for id in ids.union(parents if is_hidden or (not ids and _has_gap(sketch)) else ()):
-                needs[id].names |= all_names(sketch)
-                needs[id].is_total |= sketch.has_star
+                needs[id].names |= sketch.all_names
+                needs[id].is_total |= sketch.has_star or id in hooks.taken_whole(sketch)
         return needs
 
     def _varying_settings(self, reading: Reading) -> Mapping[str, Need]:
@@ -193,7 +194,7 @@ class Templates:
         if not (varying := list(filter(varies, settings))):
             return {}
         sketch = _sketch(varying)
-        return dict.fromkeys({THIS, *self.spelled(sketch)}, Need(all_names(sketch), sketch.has_star))
+        return dict.fromkeys({THIS, *self.spelled(sketch)}, Need(sketch.all_names, sketch.has_star))
 
     def words_for(self, id: str, names: Iterable[str]) -> str:
         """A pattern gives way to the node's columns that fit it."""
@@ -203,10 +204,6 @@ class Templates:
             known = words_in(" ".join([*self._columns.get(id, ()), compiled_sql(entry)]))
             words |= {word for word in known for pattern in patterns if fnmatchcase(word, pattern)}
         return " ".join(sorted(words))
-
-
-def all_names(sketch: Sketch) -> set[str]:
-    return {name for place in range(len(sketch.tokens)) for name in sketch.names(place)}
 
 
 def _has_gap(sketch: Sketch) -> bool:

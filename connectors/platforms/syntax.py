@@ -61,6 +61,7 @@ class Syntax:
     aliases_hide_columns: bool = False  # in GROUP BY, HAVING and ORDER BY
 
     coercion: Coercion = Coercion.COMPARISONS
+    views_pin_stars: bool = False  # a view depends on all that each `*` in it gave, used or not
     views_fix_their_width: bool = False  # a view fails once its `*` gives more columns than it did
 
     # Sessions

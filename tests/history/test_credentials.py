@@ -20,6 +20,8 @@ SECRETS = {
         "create user ana password=CANARY",
         "create secret s type = generic_string secret_string = 'CANARY-value'",
         "create security integration i oauth_client_secret = 'CANARY-value'",
+        "select decrypt_raw(a, to_binary('CANARY0123', 'hex'), iv) from t",
+        "set pw = 'CANARY'",
         "set api_key = 'CANARY-value'",
         "select decrypt(to_binary(email), 'CANARY') from t",
         "select * from users where api_token = 'CANARY-value'",
@@ -48,6 +50,9 @@ SECRETS = {
     ],
     "postgres": [
         "create role ana login encrypted password 'CANARY'",
+        "insert into users (name, password) values ('a', 'CANARY-1'), ('b', 'CANARY-2')",
+        "select vault.create_secret('CANARY-value')",
+        "copy t from program 'curl -u ana:CANARY https://h'",
         "alter role ana password E'CANARY'",
         "create user mapping for ana server s options (user 'a', password 'CANARY')",
         "select * from dblink('host=h user=a password=CANARY', 'select 1') as t(a int)",
@@ -72,6 +77,8 @@ def test_a_credential_is_masked(dialect, sql):
 @pytest.mark.parametrize(
     "sql",
     [
+        "call encrypt_table('db.marts.dim_users')",
+        "select decrypt(a, b), 'a long label' from t",
         "select a from t where kind = 'token' and long_column = 'reset_password' or other = 'x'",
         'select 1 from a join b on "A"."TOKEN" = "LONG_ALIAS"."TOKEN" and a.password=b.password',
         'select "password: last reset" from t',

@@ -1,8 +1,11 @@
 """No shared output shows a value from a query, and `apply` still writes the real definition."""
 
+import gzip
+
 import pytest
 
 from tests.kit import page_text, with_users
+from usage_advisor.sql.masking import masked
 
 SECRETS = ("jane.canary@example.com", "canary_key", "48151623")
 FORMULA = (
@@ -41,3 +44,22 @@ def test_a_calculations_values_are_hidden_but_for_thresholds_labels_and_the_proj
 def test_apply_writes_the_real_definition(shop):
     diff = shop.run("apply", "promote-calculation:dim_plans.segment", "--diff").out
     assert all(secret in diff for secret in SECRETS)
+
+
+@pytest.mark.parametrize(
+    ("sql", "shown"),
+    [
+        ('select a:canary[0].canary::int, f(b):"Canary" from t', "select a:?[?].?::int, f(b):? from t"),
+        ("""select "'canary'" from t where a > :least""", "select ? from t where a > :least"),
+    ],
+)
+def test_a_sample_query_shows_no_key_of_a_document_and_no_value_of_a_pivot(sql, shown):
+    assert masked(sql, "snowflake") == shown
+
+
+def test_a_digest_has_no_key_of_a_document_and_no_value_in_the_wrong_quotes(shop):
+    shop.ran("select email:canary from {dim_users}", days=1)
+    shop.ran('select user_id from {dim_users} where "SPARE" = "canary"', days=1, execution_status="FAIL")
+    shop.run("digest", "--out", "digest")
+    text = gzip.decompress((shop.folder / "digest").read_bytes()).decode()
+    assert ("canary" in text, "SPARE" in text) == (False, True)

@@ -136,3 +136,24 @@ def test_no_remedy_is_offered_that_cannot_work(shop, fields):
     advice = shop.advice()
     assert SPARE in advice.held
     assert "dbt docs generate" not in json.dumps([advice["doubts"], advice["trust"]["warnings"]])
+
+
+@pytest.mark.parametrize(
+    ("sql", "sure"),
+    [
+        (f"refresh materialized view {VIEW}", set()),
+        (f"alter dynamic table /* {VIEW} = */ identifier(7) refresh at 1780000000000;", set()),
+        (f"alter view db.team.older rename to v_users; select x from {VIEW}", set()),
+        (f"insert into db.team.older values (1); alter table db.team.older rename to {VIEW}", {SPARE}),
+    ],
+)
+def test_a_refresh_or_a_new_name_defines_nothing(shop, sql, sure):
+    shop.ran(sql, by="flo", days=[3], schema_name="TEAM")
+    assert shop.advice().sure_cuts == sure
+
+
+def test_a_relation_that_a_model_names_outright(shop):
+    shop.model("fct_team", f"select x from {VIEW}")
+    shop.ran("select x from {fct_team}", by="flo")
+    assert shop.advice().of("prune-columns:dim_users")["doubts"] == [DOUBT]
+    assert shop.advice("--catalog", shop.write_objects((VIEW, "BASE TABLE", ""))).sure_cuts == {SPARE}

@@ -122,3 +122,45 @@ def test_ddl_that_only_shares_a_word_with_a_model_holds_nothing(make, ddl):
     shop.ran("select user_id, email from {orders}")
     shop.ran(ddl, by="admin", days=[100])
     assert "orders.spare" in shop.advice().cuts
+
+
+@pytest.mark.parametrize(
+    ("dialect", "script", "is_cut"),
+    [
+        ("snowflake", "select identifier($column) from {dim_users}", False),
+        ("postgres", "do $$ begin execute 'select ' || f() || ' from marts.dim_users' end $$", False),
+        ("snowflake", "alter table {dim_users} modify column spare set masking policy db.x.p", False),
+        ("snowflake", "alter table {dim_users} modify column email set masking policy db.x.p", True),
+        ("postgres", "grant select (spare) on {dim_users} to analyst", False),
+        ("postgres", "grant select (email) on {dim_users} to analyst", True),
+        ("postgres", "select spare from json_populate_record(null::{dim_users}, '[]')", False),
+        ("postgres", "create view x.v as select email from (select * from {dim_users}) u", False),
+        ("snowflake", "create view x.v as select email from (select * from {dim_users}) u", True),
+        ("snowflake", "create table x.t like {dim_users}; copy into x.t from @s", False),
+        ("snowflake", "create table x.t like {dim_users}; copy into x.t (email) from @s", True),
+        ("bigquery", "create table db.x.u_2026 copy {dim_users}; select spare from `db.x.u_*`", False),
+        ("bigquery", "create table db.x.u_2026 copy {dim_users}; select spare from `db.x.v_*`", True),
+        ("duckdb", "select u.spare.upper() from {dim_users} u", False),
+        ("duckdb", "select spare.upper() from {dim_users}", False),
+    ],
+)
+def test_a_column_that_is_needed_without_being_plainly_read(make, dialect, script, is_cut):
+    shop = make(dialect)
+    for sql in script.split(";"):
+        shop.ran(sql, by="flo", days=[50])
+    assert (SPARE in shop.advice().cuts) == is_cut
+
+
+@pytest.mark.parametrize(
+    ("select", "cuts"),
+    [
+        ("distinct on (email) email, plan, spare as extra", {"fct_last.plan", "fct_last.extra"}),
+        ("distinct on (extra) email, plan, spare as extra", {"fct_last.plan"}),
+        ("distinct email, plan, spare as extra", set()),
+    ],
+)
+def test_distinct_on_needs_only_what_it_lists(make, select, cuts):
+    shop = make("postgres")
+    shop.model("fct_last", f"select {select} from {{stg_users}}")
+    shop.ran("select email from {fct_last}", by="ana")
+    assert shop.advice().cuts - {SPARE} == cuts

@@ -134,6 +134,10 @@ _WORDS = {
         "the log hides the text of queries by {reader}",
         "Export or sync the log {how} or, if they read no model, run `{dismiss}`.",
     ),
+    Cause.SHARED_ROLE: _Words(
+        "{source} shares a database role with another account, which can read whatever that role can",
+        "Mark the models that the role may read as public, and run `{dismiss}`.",
+    ),
     Cause.IN_PROJECT: _Words("{reader} refers to {it}", "Remove that reference."),
     Cause.IN_FILE: _Words(
         "{reader} names {it}", "Take the name out of that file or, if it means no use, run `{dismiss}`."

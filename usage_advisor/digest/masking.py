@@ -12,6 +12,7 @@ from sqlglot.tokenizer_core import TokenType
 
 from usage_advisor.impact.sql.data_types import Family
 from usage_advisor.impact.sql.type_uses import literal_family
+from usage_advisor.sql.masking import path_keys
 from usage_advisor.sql.parsing.words import STRINGS, Words, word_set
 from usage_advisor.sql.quiet import quiet_sqlglot
 from usage_advisor.sql.reads import Statement
@@ -27,6 +28,7 @@ _FLAGS = ("0", "1")
 _UNIT = r"(second|minute|hour|day|week|month|quarter|year|epoch|dow|doy)s?"
 _TAKE_UNITS = re.compile(r"(DATE|TIME(STAMP)?|DATETIME)_?(TRUNC|PART|ADD|DIFF)|EXTRACT")
 _BEFORE_NAMES = word_set("IDENTIFIER TABLE")
+_BEFORE_VALUES = word_set("= <> != LIKE ILIKE")
 _BEFORE_BODIES = word_set("AS IMMEDIATE EXECUTE DO")
 _BEFORE_COUNTS = word_set("LIMIT TOP FIRST NEXT $ #")
 _AMONG_ORDINALS = word_set(", ( ASC DESC NULLS FIRST LAST ROLLUP CUBE")
@@ -36,7 +38,7 @@ _WORD = re.compile(r"\w+|[^\x00-\x7f]")
 _TELLING = re.compile(
     r"select|distinct|all|struct|top|count|from|except|exclude|natural|pivot|(row_)?to_json(b|_string)?|array_agg"
     r"|farm_fingerprint|clone|streams?|tables?|views|in|schema|database|with|grant|create|or|replace|as"
-    r"|snapshotted_at"
+    r"|snapshotted_at|max_loaded_at|for|role"
 )
 _DBT_MARKS = re.compile(r"__dbt_(tmp|sp|backup)|dbt_internal_")
 
@@ -78,7 +80,8 @@ class _Mask:
         self._words, self._names, self._sample = words, names, sample
         self._first = self._clause = ""  # words of the statement, and of the clause, so far
         self._depth = 0  # of the brackets since the clause began
-        self._aliases = self._aliases_with_values()
+        self._aliases = self._aliases_with_values() | self._misquoted_values()
+        self._keys = path_keys(words)
 
     def text(self) -> str:
         pieces: list[str] = []
@@ -103,6 +106,8 @@ class _Mask:
         token = self._words.tokens[index]
         if token.token_type in STRINGS:
             return exp.Literal.string(self._string(index, token.text)).sql(self._words.dialect)
+        if index in self._keys:
+            return "k"
         spelling = self._words.text[max(token.start, copied) : token.end + 1]
         if token.token_type is not TokenType.IDENTIFIER and token.text[:1].isdigit():
             is_in_name = (
@@ -152,6 +157,15 @@ class _Mask:
             return {}
         telling = (name for name in self._own_names() if not values.isdisjoint(_runs_of_words(name)))
         return {alias: f"alias_{number}" for number, alias in enumerate(telling, 1)}
+
+    def _misquoted_values(self) -> dict[str, str]:
+        """`email = "ana@example.com"` fails, and is logged all the same."""
+        words = self._words
+        quoted = (at for at, token in enumerate(words.tokens) if token.token_type is TokenType.IDENTIFIER)
+        compared = (at for at in quoted if words[at - 1] in _BEFORE_VALUES and words[at + 1] != ".")
+        texts = dict.fromkeys(words.tokens[at].text.lower() for at in compared)
+        unknown = (text for text in texts if outline(text, self._names) != text and "CREATE" not in words)
+        return {text: f"value_{number}" for number, text in enumerate(unknown, 1)}
 
     def _own_names(self) -> list[str]:
         words, has_pivot = self._words, "PIVOT" in self._words

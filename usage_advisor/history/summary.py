@@ -30,6 +30,7 @@ _DEFINES = (
     r"\b(create|alter|drop)\s+(\w+\s+){0,5}"
     r"(view|dynamic|function|procedure|macro|task|alert|policy|stream|service)\b"
     r"|\b(create|alter)\b[^;(]*\b(clone|swap\s+with|rename\s+to)\b|\brename\s+table\b"
+    r"|\b(create|alter|to)\s+(share|datashare|publication)\b"
 )
 _SENDERS = """
     select sender, last_day, coalesce(user_name, '') as user_name, coalesce(role_name, '') as role_name,

@@ -31,10 +31,36 @@ def masked(text: str, dialect: str) -> str | None:
     except (SqlglotError, RecursionError):
         return None
     tokens = [token for token in words.tokens if token.token_type is not TokenType.HINT]
-    return "".join(_pieces(tokens, text)) if tokens else ""
+    return "".join(_pieces(tokens, text, path_keys(words.having(tokens)))) if tokens else ""
 
 
-def _pieces(tokens: list[Token], text: str) -> Iterator[str]:
+def path_keys(words: Words) -> set[int]:
+    """The places of `b` and `c` in `a:b[0].c`, which are a document's keys and no columns."""
+    keys: set[int] = set()
+    if not words.dialect.parser_class.COLON_IS_VARIANT_EXTRACT:
+        return keys
+    for colon in range(1, len(words) - 1):
+        # A variable's colon, as in `where :a > 0`, stands apart from what is before it.
+        if words[colon] == ":" and (words.is_name(colon - 1) or _ends_operand(words, colon - 1)):
+            keys.update(_keys_after(words, colon))
+    return keys
+
+
+def _ends_operand(words: Words, index: int) -> bool:
+    touches = words.tokens[index].end + 1 == words.tokens[index + 1].start
+    return touches and (words[index] in (")", "]") or words[index].isalnum())
+
+
+def _keys_after(words: Words, place: int) -> Iterator[int]:
+    while words[place] in (":", ".", "["):
+        if words[place] == "[":
+            place = words.closing(place) + 1
+        else:
+            yield place + 1
+            place += 2
+
+
+def _pieces(tokens: list[Token], text: str, keys: set[int]) -> Iterator[str]:
     body = text[tokens[0].start : tokens[-1].end]
     needs_breaks = len(body) > _LONG_LINE and "\n" not in body
     end, in_ordinals = tokens[0].start, False
@@ -43,7 +69,7 @@ def _pieces(tokens: list[Token], text: str) -> Iterator[str]:
         if gap := text[end : token.start]:
             yield "\n" if needs_breaks and kind in _CLAUSES else _blank(gap)
         spelling = text[max(token.start, end) : token.end + 1]
-        yield "?" if _is_value(tokens, index, in_ordinals) else _uncommented(token, spelling)
+        yield "?" if index in keys or _is_value(tokens, index, in_ordinals) else _uncommented(token, spelling)
         end = token.end + 1
         continues_ordinals = in_ordinals and (kind in _AMONG_ORDINALS or kind is TokenType.NUMBER)
         in_ordinals = kind in _BEFORE_ORDINALS or continues_ordinals
@@ -65,7 +91,9 @@ def _is_value(tokens: list[Token], index: int, in_ordinals: bool) -> bool:
     if token.token_type.name.endswith("STRING"):
         is_truncation = index > 1 and tokens[index - 2].text.upper() == "DATE_TRUNC"
         return not (is_truncation and token.text.lower() in _DATE_PARTS)
-    return token.token_type is not TokenType.IDENTIFIER and token.text[:1].isdigit()  # `1_000`, `0x1F`
+    if token.token_type is TokenType.IDENTIFIER:
+        return token.text.startswith("'")  # a pivot names a column `"'value'"`
+    return token.text[:1].isdigit()  # `1_000`, `0x1F`
 
 
 def _blank(gap: str) -> str:

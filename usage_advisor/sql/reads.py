@@ -156,6 +156,7 @@ class WriteKind(StrEnum):
     VIEW = auto()
     ROUTINE = auto()  # defines a function, procedure, task, alert or policy
     ROWS = auto()  # changes a table's rows
+    REFRESH = auto()  # runs the definition of a materialized view or a dynamic table
 
 
 class Write(Struct, frozen=True, array_like=True, gc=False):

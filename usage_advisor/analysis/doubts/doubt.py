@@ -52,6 +52,7 @@ class Cause(StrEnum):
     NAMED_BY_VARIABLE = "named-by-variable"
     OPAQUE_QUERY = "opaque-query"
     HIDDEN_TEXT = "hidden-text"
+    SHARED_ROLE = "shared-role"
     IN_PROJECT = "in-project"
     IN_FILE = "in-file"
     # objects
@@ -89,6 +90,7 @@ _VAGUE = {
     Cause.OPEN_REF,
     Cause.OPAQUE_QUERY,
     Cause.HIDDEN_TEXT,
+    Cause.SHARED_ROLE,
     Cause.UNKNOWN_RELATION,
     Cause.UNKNOWN_ROUTINE,
     Cause.UNKNOWN_EXPORT,

@@ -9,7 +9,6 @@ from connectors.names import TableName, is_routine, last_name
 from usage_advisor.analysis.conventions import is_dev_place, is_system_table
 from usage_advisor.analysis.doubts.doubt import Cause, Doubt
 from usage_advisor.analysis.models import Model, reachable
-from usage_advisor.analysis.name_search import Text
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.references import Parts, SqlReference
 from usage_advisor.analysis.traffic.builds import without_scratch_suffix
@@ -29,7 +28,7 @@ def object_doubts(usage: ProjectUsage) -> Iterator[Doubt]:
             and usage.is_recent(reference.runs)
         ):
             yield from objects.doubts_of(reference)
-    yield from objects.called_by_models()
+    yield from objects.used_by_models()
 
 
 class _Objects:
@@ -52,13 +51,16 @@ class _Objects:
             cause = Cause.UNKNOWN_ROUTINE if is_routine(name) else Cause.UNKNOWN_RELATION
             yield Doubt(cause, name, reach, reference=reference)
 
-    def called_by_models(self) -> Iterator[Doubt]:
-        """Only a function with its schema is surely no built-in that the parser lacks."""
-        for model in self._usage.models:
-            for name in sorted(model.reads.routines if model.reads else ()):
-                bare = last_name(name).removesuffix("()")
-                sql = Text(model.node.compiled_sql or "").content.replace('"', "").replace("`", "")
-                if f".{bare}(" in sql and not self._knows(name):
+    def used_by_models(self) -> Iterator[Doubt]:
+        """What their SQL names outright. A source is the project's word that a table comes from outside."""
+        usage = self._usage
+        for model in usage.models:
+            for name in usage.traffic.definitions.objects_behind(model.reads) if model.reads else ():
+                if name in usage.owners or self._knows(name):
+                    continue
+                if not is_routine(name):
+                    yield Doubt(Cause.UNKNOWN_RELATION, name, owner=model)
+                elif _is_called_with_schema(name, model):
                     yield Doubt(Cause.UNKNOWN_ROUTINE, name, owner=model)
 
     def _recorded_models(self, reference: SqlReference) -> Parts | None:
@@ -77,7 +79,7 @@ class _Objects:
     def _is_defined(self, name: str) -> bool:
         """By dbt, the catalog or the log. What the log shows being filled is a table."""
         usage = self._usage
-        if name in usage.traffic.definitions or name in usage.traffic.last_written:
+        if name in usage.traffic.definitions or name in usage.traffic.filled:
             return True
         listed = usage.tables[name].kind if name in usage.tables else ObjectKind.UNKNOWN
         if model := usage.owners.get(name):
@@ -96,6 +98,12 @@ class _Objects:
             or without_scratch_suffix(name) != name
             or is_dev_copy
         )
+
+
+def _is_called_with_schema(routine: str, model: Model) -> bool:
+    """Only then is it surely no built-in function that the parser lacks."""
+    sql = (model.node.compiled_sql or "").lower().replace('"', "").replace("`", "")
+    return f".{last_name(routine).removesuffix(')')}" in sql
 
 
 def recorded_doubts(reference: SqlReference, usage: ProjectUsage) -> Iterator[Doubt]:

@@ -4,7 +4,6 @@ import hashlib
 import re
 from collections.abc import Iterator
 
-from connectors.names import TableName
 from usage_advisor.analysis.doubts.doubt import Cause, Doubt
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.name_search import Text
@@ -13,10 +12,18 @@ from usage_advisor.analysis.references import Parts, ReferenceKind, SqlReference
 from usage_advisor.sql.problems import Problem
 from usage_advisor.sql.reads import ANY
 
-_WHOLE_SCHEMA = re.compile(r'\ball\s[\w\s]{1,30}\sin\s+(?:schema|database)\s+([\w.$"]+)')
+_CONTAINERS = re.compile(r'\b(?:tables|views)\s+in\s+(?:schema|database)\s+([\w.$"]+(?:\s*,\s*[\w.$"]+)*)')
+_EVERY_TABLE = re.compile(r"\bfor\s+all\s+tables\b")
+_DATABASE_ROLE = re.compile(r"\bgrant\s+database\s+role\b")
 
-_HIDES_COLUMNS = (Problem.TRUNCATED, Problem.SHARED, Problem.UNEXPLAINED_NAME)
-HIDES_TABLES = (Problem.TRUNCATED, Problem.BY_VARIABLE, Problem.BUILT_AT_RUN_TIME)
+_SPELLS_ITS_COLUMNS = (
+    Problem.UNPARSED,
+    Problem.UNRESOLVED,
+    Problem.TOO_LONG,
+    Problem.TOO_DEEP,
+    Problem.TOO_HARD,
+)
+_HIDES_TABLES = (Problem.TRUNCATED, Problem.BY_VARIABLE, Problem.BUILT_AT_RUN_TIME)
 
 
 def word_doubts(usage: ProjectUsage) -> Iterator[Doubt]:
@@ -51,8 +58,10 @@ def statement_doubts(reference: SqlReference, usage: ProjectUsage) -> Iterator[D
         }
         reach = {model: columns for model, columns in spelled.items() if columns}
         yield Doubt(Cause.NAMED_BY_VARIABLE, subject, reach, reference=reference)
-    if problem in HIDES_TABLES and is_blind and usage.is_in_use(reference):
+    if problem in _HIDES_TABLES and is_blind and usage.is_in_use(reference):
         yield Doubt(Cause.OPAQUE_QUERY, subject, reference=reference, facts=facts)
+    if problem is Problem.SHARED and reference.succeeded and _DATABASE_ROLE.search(text.content):
+        yield Doubt(Cause.SHARED_ROLE, subject, reference=reference)
 
 
 def _subject(reference: SqlReference) -> str:
@@ -64,15 +73,15 @@ def _subject(reference: SqlReference) -> str:
 
 def _mentioned(text: Text, problem: Problem | None, usage: ProjectUsage) -> Parts:
     """The models that it names, with the columns that it spells, or all if it may take them unspelled."""
-    takes_all = problem in _HIDES_COLUMNS or "select" not in text.words or text.may_take_whole_rows
-    models = sorted(usage.names.named_in(text).union(_in_named_schemas(text, usage)))
+    takes_all = problem not in _SPELLS_ITS_COLUMNS or "select" not in text.words or text.may_take_whole_rows
+    models = sorted(usage.names.named_in(text).union(_in_containers(text, usage)))
     return {m: [ANY] if takes_all or not m.columns else text.spelled(m.known_columns) for m in models}
 
 
-def _in_named_schemas(text: Text, usage: ProjectUsage) -> Iterator[Model]:
-    for container in _WHOLE_SCHEMA.findall(text.content):
-        wanted = container.replace('"', "")
-        for table, model in usage.owners.items():
-            name = TableName.of(table)
-            if wanted in (name.database, name.schema, name.container):
-                yield model
+def _in_containers(text: Text, usage: ProjectUsage) -> Iterator[Model]:
+    """As in `grant select on all tables in schema marts`."""
+    if _EVERY_TABLE.search(text.content):
+        yield from usage.owners.values()
+    for listed in _CONTAINERS.findall(text.content):
+        for container in listed.replace('"', "").split(","):
+            yield from usage.copies.models_in(container.strip())

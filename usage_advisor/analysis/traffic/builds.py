@@ -10,11 +10,11 @@ from connectors.project import NodeKind, Project
 from usage_advisor.analysis.models import Model, by_table
 from usage_advisor.history.actors import ActorKind
 from usage_advisor.history.summary import Accessed, Runs, Shape
-from usage_advisor.sql.reads import Reads, WriteKind
+from usage_advisor.sql.reads import Purpose, Reads, WriteKind
 
 _SCRATCH_SUFFIX = re.compile(r"__dbt_(tmp|backup).*")
 # Where dbt's comment is missing: its scratch tables, tests, Python models and checks of freshness.
-_DBT_SQL = re.compile(r"__dbt_tmp|dbt_internal_|__dbt_sp\b|\bas\s+snapshotted_at\b")
+_DBT_SQL = re.compile(r"(?s)__dbt_tmp|dbt_internal_|__dbt_sp\b|\bmax_loaded_at\b.*\bas\s+snapshotted_at\b")
 _NO_BUILD = re.compile(
     r"(?is)(\s|\(|/\*.*?\*/|--[^\n]*\n)*+(select|with(?!\s+\S+__dbt_sp\b)|grant|create\s+(or\s+replace\s+)?stream)\b"
 )
@@ -103,6 +103,13 @@ class Builders:
         may_append = model.node.materialized == "incremental" and not _is_by_dbt(shape)
         return model if not may_append or self._is_copied_into_place(model, shape) else None
 
+    def only_builds(self, shape: Shape, reads: Reads) -> bool:
+        """A script may rebuild a model, and go on to fill or unload something else."""
+        if reads.purpose is Purpose.EXPORT or not (model := self.built_by(shape, reads)):
+            return False
+        lasting = (write for write in reads.writes if write.kind is not WriteKind.TEMPORARY)
+        return all(self._built_as(write.table, write.kind, shape) is model for write in lasting)
+
     def feeds_python_model(self, reads: Reads, runs: Runs) -> bool:
         """Snowpark sends a Python model's reads as queries of their own, without dbt's comment."""
         tables = {table for table in reads.tables if not last_name(table).startswith("snowpark_temp")}
@@ -160,7 +167,7 @@ class Builders:
         if reads.problem:
             return not _NO_BUILD.match(shape.statement.text)
         names = (last_name(model.table or model.name), model.name.lower())
-        written = _written(shape, reads)
+        written = written_by(shape, reads)
         is_scratch = any("__dbt_" in table for table in written)
         if model.table in reads.tables and model.table not in written and not is_scratch:
             # A hook's copy of the model, unless it is `dbt clone`'s.
@@ -175,10 +182,10 @@ class Builders:
         )
         if not (own and own.generated_at and runs.last < own.generated_at.date()):
             return False
-        return any(TableName.of(table).container in self._schemas for table in _written(shape, reads))
+        return any(TableName.of(table).container in self._schemas for table in written_by(shape, reads))
 
 
-def _written(shape: Shape, reads: Reads) -> list[str]:
+def written_by(shape: Shape, reads: Reads) -> list[str]:
     return [*(write.table for write in reads.writes), *filter(None, [shape.destination])]
 
 

@@ -58,6 +58,13 @@ class Copies:
                 parts.setdefault(model, []).append(column)
         return parts
 
+    def models_in(self, container: str) -> Iterator[Model]:
+        """Of a schema or a database, which may be a clone."""
+        for table in (*self.owners, *self._originals):
+            name = TableName.of(table)
+            for place in ([container], [name.database, container], [container, name.schema]):
+                yield from self.models_of(table_name(*place, name.name))
+
     def names(self) -> Iterator[tuple[str, Model]]:
         """Each word by which a text may mean a model, in whatever schema."""
         yield from ((m.name.lower(), m) for m in self._models if m.node.kind is NodeKind.MODEL)
@@ -70,6 +77,10 @@ class Copies:
             self.latest_versions[plain] = model
 
     def _made_from(self, table: str) -> Iterator[str]:
+        if table.endswith("*"):  # a wildcard takes in copies too
+            yield from sorted(
+                copy for copy in self._originals if copy.startswith(table[:-1]) and copy != table
+            )
         parts = TableName.of(table).parts
         for size in range(1, len(parts) + 1):  # its database, its schema or itself may be the copy
             for original in sorted(self._originals.get(table_name(*parts[:size]), ())):

@@ -4,7 +4,7 @@ import re
 from enum import StrEnum, auto
 
 from connectors.names import last_name
-from usage_advisor.analysis.traffic.builds import Builders, is_dbts_sql
+from usage_advisor.analysis.traffic.builds import Builders, is_dbts_sql, written_by
 from usage_advisor.analysis.traffic.copies import Copies
 from usage_advisor.history.actors import Actor, ActorKind, KnownBy
 from usage_advisor.history.summary import Runs, Shape
@@ -59,7 +59,7 @@ class Roles:
         if runs.actor.node:
             is_own = reads.purpose is Purpose.PROBE or builders.is_nodes_own(shape, reads, runs)
             return Role.BUILD if is_own else Role.KEEPER
-        if (reads.writes or shape.destination) and builders.built_by(shape, reads):
+        if (reads.writes or shape.destination) and builders.only_builds(shape, reads):
             return Role.BUILD
         if is_dbts_sql(shape):  # a log may have dropped the leading comment by which older dbt marks it
             return Role.BUILD if not reads.writes and builders.ran(runs) else Role.KEEPER
@@ -70,7 +70,7 @@ class Roles:
     def _loads(self, shape: Shape, reads: Reads, actor: Actor) -> bool:
         """It fills a source, or is a loader's, and takes nothing from what dbt builds."""
         read = [*reads.tables, *(access.table for access in shape.access_history)]
-        written = [*(write.table for write in reads.writes), *filter(None, [shape.destination])]
+        written = written_by(shape, reads)
         if not (written or actor.kind is ActorKind.LOADER):
             return False
         if any(model.has_sql for table in read for model in self._copies.models_of(table)):

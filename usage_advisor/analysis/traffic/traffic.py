@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from connectors.log import JobType
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.references import ReferenceKind, SqlReference
-from usage_advisor.analysis.traffic.builds import Builders, Builds, without_scratch_suffix
+from usage_advisor.analysis.traffic.builds import Builders, Builds, without_scratch_suffix, written_by
 from usage_advisor.analysis.traffic.copies import Copies
 from usage_advisor.analysis.traffic.demand import Query
 from usage_advisor.analysis.traffic.habits import is_casual, suspected_monitors
@@ -53,6 +53,7 @@ class Traffic:
         self.machinery: Counter[Machine] = Counter()  # their queries in the window
         self.monitoring: list[tuple[Reads, Runs]] = []  # which keeps nothing, but would notice a cut
         self.definitions = Definitions()
+        self.filled: set[str] = set()  # so they are tables. What is only refreshed or renamed may be a view.
         self.last_written: dict[str, date] = {}
         self.writers: dict[str, list[Runs]] = defaultdict(list)  # of each table, or of dbt's scratch for it
         self.write_days: Counter[str] = Counter()  # roughly, on how many days each table was written
@@ -83,11 +84,13 @@ class Traffic:
         if not (reads.writes or reads.copies or shape.destination):
             return
         succeeded = [runs for runs in shape.runs if runs.succeeded]
-        written = {shape.destination, *(w.table for w in reads.writes), *(copy for copy, _ in reads.copies)}
-        for table in filter(None, written if succeeded else ()):
+        written = {*written_by(shape, reads), *(copy for copy, _ in reads.copies)}
+        for table in written if succeeded else ():
             self.last_written[table] = _last_day(shape)
             self.writers[without_scratch_suffix(table)] += succeeded
             self.write_days[table] += sum(runs.day_bits.bit_count() for runs in succeeded)
+        if succeeded:
+            self.filled |= _filled_by(shape, reads)
         if succeeded and (defined := _defined_by(reads)) and defined.table not in self._copies.owners:
             self.definitions[defined.table] = reads
 
@@ -123,7 +126,7 @@ class Traffic:
             kind=kind, name=name, named={}, statement=statement, reads=reads, is_peek=is_peek
         )
         if not reads.problem:
-            filled = [write.table for write in reads.writes if write.kind is WriteKind.ROWS]
+            filled = [w.table for w in reads.writes if w.kind in (WriteKind.ROWS, WriteKind.REFRESH)]
             reference.named = self._copies.parts([*reads.tables, *filled], reads.columns)
             if not is_peek and reads.purpose is not Purpose.PROBE:
                 reference.starred = self._copies.parts((), reads.star_columns | reads.pinned)
@@ -169,6 +172,11 @@ def as_run(shape: Shape, reads: Reads) -> Reads:
 
 def _defined_by(reads: Reads) -> Write | None:
     return next((write for write in reads.writes if write.kind in _DEFINED), None)
+
+
+def _filled_by(shape: Shape, reads: Reads) -> set[str]:
+    refreshed = {write.table for write in reads.writes if write.kind is WriteKind.REFRESH}
+    return set(written_by(shape, reads)) - refreshed
 
 
 def _last_day(shape: Shape) -> date:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from usage_advisor.analysis.models import reachable
-from usage_advisor.sql.reads import ANY, Column, Columns, Reads
+from usage_advisor.sql.reads import ANY, Column, Columns, Reads, WriteKind
 
 
 class Definitions(dict[str, Reads]):
@@ -32,4 +32,5 @@ class Definitions(dict[str, Reads]):
 
 
 def _objects(reads: Reads) -> list[str]:
-    return sorted(reads.tables | reads.routines)
+    refreshed = {write.table for write in reads.writes if write.kind is WriteKind.REFRESH}
+    return sorted(reads.tables | reads.routines | refreshed)

@@ -69,7 +69,7 @@ def _used_tables(usage: ProjectUsage) -> set[str]:
     used = {table for model in usage.models if model.reads for table in model.reads.tables}
     for reference in usage.traffic.references:
         used.update(reference.reads.tables, (access.table for access in reference.recorded))
-        used.update(write.table for write in reference.reads.writes if write.kind is WriteKind.ROWS)
+        used.update(w.table for w in reference.reads.writes if w.kind in (WriteKind.ROWS, WriteKind.REFRESH))
     return set(usage.copies.with_originals(used))
 
 

@@ -66,10 +66,10 @@ def _entries(clause: exp.Expr) -> list[exp.Expr]:
 
 
 def _precedence(clause: str, node: exp.Expr, scope: Scope) -> Aliases:
+    if clause in ("order", "distinct") and isinstance(node, exp.Column):
+        return Aliases.WIN
     if clause not in _USES or clause == "where":
         return Aliases.LOSE
-    if clause == "order" and isinstance(node, exp.Column):
-        return Aliases.WIN
     if scope.trace.syntax.aliases_hide_columns and clause != "qualify":
         return Aliases.WIN
     return Aliases.TIE

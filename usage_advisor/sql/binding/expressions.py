@@ -244,7 +244,20 @@ def _path(node: exp.Expr, scope: Scope, aliases: Aliases, value: Value) -> bool:
         value.members.append(node.expression.name.lower())
     elif isinstance(node.this, exp.Paren | exp.Func):  # in a chained call, `(a).f()`, sqlglot unmakes columns
         scope.trace.unplaced.update(name.name.lower() for name in node.this.find_all(exp.Identifier))
+    elif parts := _receiver(node.this, scope):
+        _bind(node, parts, scope, aliases, value)
     return False
+
+
+def _receiver(owner: exp.Expr, scope: Scope) -> list[exp.Expr]:
+    """The `t.a` of `t.a.upper()`, unless that is a function's schema."""
+    parts = [node for node in owner.dfs() if not isinstance(node, exp.Dot)]
+    if not all(isinstance(part, exp.Identifier) for part in parts):
+        return []
+    first = parts[0].name.lower()
+    sources = (source for around in scope.outwards() for source in around.sources)
+    is_in_sight = any(s.relation.named(first) or (s.name == first and len(parts) > 1) for s in sources)
+    return parts if is_in_sight else []
 
 
 Visitor = Callable[[exp.Expr, Scope, Aliases, Value], bool]

@@ -100,12 +100,21 @@ def _rely_on(
 
 
 def _has_other_rows(node: exp.Select, scope: Scope) -> bool:
-    return bool(node.args.get("qualify")) or any(source.relation.is_regrained for source in scope.sources)
+    picks_rows = node.args.get("qualify") or _distinct_on(node)
+    return bool(picks_rows) or any(source.relation.is_regrained for source in scope.sources)
+
+
+def _distinct_on(node: exp.Select) -> list[exp.Expr]:
+    """It picks rows as QUALIFY does. With an ordinal, which a cut could shift, it counts as DISTINCT."""
+    listed = node.args["distinct"].args.get("on") if node.args.get("distinct") else None
+    entries: list[exp.Expr] = listed.expressions if listed else []
+    return [] if node.args.get("group") or any(entry.is_int for entry in entries) else entries
 
 
 def _filters(node: exp.Select, own_table: str | None) -> bool:
     return (
         any(map(node.args.get, _FILTERS))
+        or bool(_distinct_on(node))
         or any(not join.side for join in node.args.get("joins") or ())
         or any(drops_rows(test, own_table) for test in conjuncts(node))
     )
@@ -144,7 +153,7 @@ def drops_rows(test: exp.Expr, own_table: str | None) -> bool:
 def _grain(node: exp.Select, selection: Selection) -> list[Field] | None:
     """The fields that tell rows apart, if the select groups or deduplicates."""
     fields = selection.result.fields
-    if node.args.get("distinct"):
+    if node.args.get("distinct") and not _distinct_on(node):
         return fields
     if selection.groups or node.args.get("group"):
         return _grouped(selection)
@@ -176,7 +185,9 @@ def _grouping_key(node: exp.Select, selection: Selection, grain: list[Field]) ->
 
 
 def _deduplication_key(node: exp.Select, selection: Selection, scope: Scope) -> list[list[Field]]:
-    """The key that `qualify row_number() over (partition by key) = 1` makes."""
+    """The key that `qualify row_number() over (partition by key) = 1` or DISTINCT ON makes."""
+    if entries := _distinct_on(node):
+        return [selecting(entry, selection, scope, Aliases.WIN) for entry in entries]
     test = node.args["qualify"].this.unnest() if node.args.get("qualify") else None
     if not (isinstance(test, exp.EQ | exp.LTE) and test.right == exp.Literal.number(1)):
         return []

@@ -14,7 +14,7 @@ from usage_advisor.sql.problems import NotUnderstood, Problem
 _WORD = re.compile(r"[\w$]+")
 _QUOTED = re.compile(r'["`]([^"`.]+)["`]')
 _STRINGS = (exp.Literal, exp.RawString, exp.ByteString, exp.National, exp.UnicodeString)
-_NAMES = {exp.Table, exp.Anonymous, exp.DynamicIdentifier}
+_NAMES = {exp.Table, exp.Anonymous, exp.DynamicIdentifier, exp.DataType}
 _VARIABLES = (exp.Column, exp.Parameter, exp.Placeholder)
 _NOT_READ = (exp.Lock, exp.Reference)  # FOR UPDATE OF t; a foreign key, which only pins its columns
 
@@ -29,6 +29,8 @@ class Mentions:
         for node in nodes_of(tree, _NAMES):
             if isinstance(node, exp.Table):
                 self._note_table(node)
+            elif isinstance(node, exp.DataType):
+                self._note_type(node)
             elif isinstance(node, exp.Anonymous) or node.expressions:
                 self._note_function(node)
 
@@ -71,6 +73,11 @@ class Mentions:
         is_named = isinstance(node.this, exp.Identifier | exp.Dot)
         if is_named and id(node) not in self._trace.explained and not node.find_ancestor(*_NOT_READ):
             self.note_unread([node.name])
+
+    def _note_type(self, node: exp.DataType) -> None:
+        """A table is a type too, as in `null::marts.orders`."""
+        if isinstance(name := node.args.get("kind"), exp.Dot):
+            self.note_unread([name.name])
 
     def _note_function(self, call: exp.Expr) -> None:
         syntax, parts = self._trace.syntax, _function_name(call)

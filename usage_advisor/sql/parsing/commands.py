@@ -103,6 +103,9 @@ def _grant(words: Words, parser: "ScriptParser") -> Iterator[Step]:
     grantee = words.find({"TO"}) + 1
     if words[grantee] in ("SHARE", "DATASHARE") and grantee + 1 < len(words):
         yield Failed(Problem.SHARED)
+    elif (columns := words.find({"("})) < (on := words.find({"ON"})):
+        table = words.table(words.skipping({"TABLE"}, on + 1))
+        yield Spelled([table], words.part(columns, on).names(), Purpose.PROBE)
 
 
 def _load(words: Words, parser: "ScriptParser") -> Iterator[Step]:

@@ -23,8 +23,9 @@ _INDEXES = word_set("INDEX STATISTICS")
 _READ_NOTHING = word_set(
     "SESSION SYSTEM USER ROLE GROUP WAREHOUSE SEQUENCE EXTENSION DEFAULT ACCOUNT TAG FILE"
 )
-_OTHERS = word_set("SEMANTIC PUBLICATION STAGE TYPE DOMAIN SHARE INTEGRATION")
-_KINDS = _RELATIONS | _CONTAINERS | _ROUTINES | _ATTACHED | _INDEXES | _READ_NOTHING | _OTHERS
+_SHARES = word_set("PUBLICATION SHARE DATASHARE")
+_OTHERS = word_set("SEMANTIC STAGE TYPE DOMAIN INTEGRATION")
+_KINDS = _RELATIONS | _CONTAINERS | _ROUTINES | _ATTACHED | _INDEXES | _READ_NOTHING | _SHARES | _OTHERS
 _INSTANCE = "INSTANCE"  # of a class, which has a dotted name in the place of a kind
 _LONGEST_HEADER = 8
 _PAST_THE_NAME = word_set("ON FOR ADD AS SET TO FROM USING WITH IF . ( =")
@@ -78,6 +79,8 @@ def alter(words: Words, parser: "ScriptParser") -> Iterator[Step]:
         yield from _altered_relation(words, header, parser)
     elif header.kind in _ROUTINES and rest.has({"AS", "BODY", "CONDITION", "ACTION", "ON"}):
         yield Definition(words.table(header.name), list(_body(header.kind, rest, parser)))
+    elif header.kind in _SHARES:
+        yield from [Failed(Problem.SHARED)] if rest[0] in ("ADD", "SET") else ()
     elif header.kind not in _READ_NOTHING | _INDEXES | _ROUTINES:
         yield unread(rest)
 
@@ -99,10 +102,14 @@ def _altered_relation(words: Words, header: Header, parser: "ScriptParser") -> I
         yield Renaming(
             header.kind, old, exp.Table(this=old.this.copy(), db=rest.table(2).this), is_swap=False
         )
+    elif rest[0] == "REFRESH":
+        yield Parsed(exp.Refresh(this=words.table(header.name)))
     elif rest[0] == "AS":
         yield from create(words.replaced(0, 1, "CREATE"), parser)
     elif {"SELECT", "METRIC"} & set(rest) or (rest.has({"POLICY"}) and rest.has({"ON", "USING"})):
         yield unread(words.part(header.name))  # from now on, something else reads its columns
+    elif rest.has({"POLICY"}) and rest.has({"SET"}):  # whatever sets it fails without the column
+        yield Spelled([words.table(header.name)], rest.names(), Purpose.PROBE)
     else:
         other = rest.find({"REFERENCES", "INHERIT", "ATTACH", "APPEND"})
         yield unread(rest.part(other + 1))

@@ -12,7 +12,7 @@ from usage_advisor.sql.binding.scope import Scope, Source
 from usage_advisor.sql.binding.sources import add_source
 from usage_advisor.sql.binding.tables import find_tables, lower_name
 from usage_advisor.sql.binding.trace import Trace
-from usage_advisor.sql.reads import Write, WriteKind
+from usage_advisor.sql.reads import ANY, Write, WriteKind
 
 
 def resolve_rows(node: exp.Expr, outer: Scope) -> Relation:
@@ -117,7 +117,7 @@ def _copy_into(node: exp.Expr, scope: Scope) -> None:
 
 
 def _refresh(node: exp.Expr, scope: Scope) -> None:
-    _write(node.this, scope.trace)
+    scope.trace.writes += [Write(name, WriteKind.REFRESH) for name in find_tables(node.this, scope.trace)]
 
 
 def is_unload(node: exp.Expr) -> bool:
@@ -162,7 +162,7 @@ def _write(table: exp.Expr, trace: Trace) -> list[str]:
 def _pin_filled(tables: list[str], listed: list[str], trace: Trace) -> None:
     """The target is not read, yet the statement breaks if the target loses a column."""
     known = trace.catalog.tables
-    trace.pinned |= {(table, name) for table in tables for name in listed or known.get(table) or ()}
+    trace.pinned |= {(table, name) for table in tables for name in listed or known.get(table) or [ANY]}
 
 
 def _fill(old: Relation, listed: list[str], inserted: list[Field], trace: Trace) -> None:

@@ -89,10 +89,16 @@ def _definition(node: exp.Create, table: str, scope: Scope) -> Relation:
     trace, session, name = scope.trace, scope.trace.session, TableName.of(table)
     if node.kind == "VIEW" and trace.syntax.views_use_own_schema and name.database and name.schema:
         trace.session = replace(session, database=name.database, schemas=[name.schema])
+    earlier = len(trace.stars)
     try:
-        return resolve_query(node.expression, scope)
+        result = resolve_query(node.expression, scope)
     finally:
         trace.session = session
+    if node.kind == "VIEW" and trace.syntax.views_pin_stars:
+        trace.pinned.update(
+            column for star in trace.stars[earlier:] for f in star.fields for column in f.starred
+        )
+    return result
 
 
 def _note_originals(node: exp.Create, table: str, trace: Trace) -> None:

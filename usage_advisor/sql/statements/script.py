@@ -126,7 +126,10 @@ class Script:
         self.run(step.body)
         trace.session, trace.built = session, built
         lasting = [write for write in trace.writes[start:] if write.kind is not WriteKind.TEMPORARY]
-        trace.writes[start:] = [Write(write.table, WriteKind.ROWS) for write in lasting]
+        trace.writes[start:] = [
+            write if write.kind is WriteKind.REFRESH else Write(write.table, WriteKind.ROWS)
+            for write in lasting
+        ]
 
     def _assign(self, step: steps.Assignment) -> None:
         session, syntax, values = self.trace.session, self.trace.syntax, step.values or []

@@ -1,0 +1,92 @@
+"""Whole tables that go elsewhere: through a share, a hook, a macro or a script that also builds a model."""
+
+import pytest
+
+SPARE = "dim_users.spare"
+USERS = "{{ ref('dim_users') }}"
+
+
+@pytest.mark.parametrize(
+    ("dialect", "script", "is_cut"),
+    [
+        ("snowflake", "grant select on {dim_users} to share partner", False),
+        ("snowflake", "grant select on future tables in schema db.marts to share partner", False),
+        (
+            "snowflake",
+            "create database d2 clone db; grant select on all tables in database d2 to share p",
+            False,
+        ),
+        ("snowflake", "grant select on all tables in schema db.other to share partner", True),
+        ("postgres", "create publication p for all tables", False),
+        ("postgres", "alter publication p add tables in schema other, marts", False),
+        ("postgres", "create publication p for tables in schema other", True),
+    ],
+)
+def test_a_share_counts_however_old_it_is(make, dialect, script, is_cut):
+    shop = make(dialect)
+    for sql in script.split(";"):
+        shop.ran(sql, by="admin", days=[500])
+    assert (SPARE in shop.advice().cuts) == is_cut
+
+
+@pytest.mark.parametrize(("grantee", "sure"), [("share partner", set()), ("role analyst", {SPARE})])
+def test_a_shared_database_role_may_read_anything(make, grantee, sure):
+    shop = make()
+    shop.ran(f"grant database role db.readers to {grantee}", by="admin", days=[50])
+    advice = shop.advice()
+    assert (advice.cuts, advice.sure_cuts) == ({SPARE}, sure)
+
+
+def in_a_hook(shop, sql):
+    shop.model("fct_idle", "select plan from {stg_users}", config={"post-hook": [{"sql": sql}]})
+
+
+def in_a_project_hook(shop, sql):
+    shop.manifest["nodes"]["operation.shop.end"] = {
+        "resource_type": "operation",
+        "name": "end",
+        "raw_code": sql,
+    }
+
+
+def in_a_macro(shop, sql):
+    body = "{% macro yearly() %}{% call statement() %}" + sql + "{% endcall %}{% endmacro %}"
+    shop.manifest["macros"]["macro.shop.yearly"] = {
+        "name": "yearly",
+        "package_name": "shop",
+        "macro_sql": body,
+    }
+
+
+@pytest.mark.parametrize("place", [in_a_hook, in_a_project_hook, in_a_macro])
+@pytest.mark.parametrize(
+    ("sql", "is_cut"),
+    [
+        (f"copy into @exports from {USERS}", False),
+        (f"grant select on {USERS} to share partner", False),
+        (f"create table db.team.t as select * from {USERS}", False),
+        (f"create table db.team.t as select email from {USERS}; grant select on {USERS} to role r", True),
+    ],
+    ids=["unload", "share", "star", "near-miss"],
+)
+def test_the_projects_own_sql_that_hands_on_a_whole_table(make, place, sql, is_cut):
+    shop = make()
+    place(shop, sql)
+    assert (SPARE in shop.advice().cuts) == is_cut
+
+
+@pytest.mark.parametrize(
+    ("then", "is_cut"),
+    [
+        ("insert into db.team.t select spare from {dim_users}", False),
+        ("export data options(uri='gs://b/*') as select spare from {dim_users}", False),
+        ("delete from {fct_mail} where email is null", True),
+    ],
+)
+def test_a_script_that_does_more_than_build_a_model_is_a_consumer(make, then, is_cut):
+    shop = make("bigquery")
+    shop.model("fct_mail", "select email from {dim_users}")
+    shop.ran("select email from {fct_mail}", by="ana")
+    build = "create or replace table {fct_mail} as select email from {dim_users}"
+    shop.ran(f"{build}; {then}", by="scheduler", days=[3, 33, 64])
+    assert (SPARE in shop.advice().cuts) == is_cut
