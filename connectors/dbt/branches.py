@@ -210,7 +210,7 @@ class Branches(Sketch):
         for source in self._sources_at(place):
             is_new = self.is_table(place) or source not in select.seen_inputs
             if is_new and self.text(place + 1) != ".":
-                self._add_table(select, source)
+                self._add_table(select, source, is_starred=not self._follows_plain_list(place))
         if select.places and not self.at(select.places[0]).is_unseen:  # the select is there anyway
             self._add_reshaping(select, place)
         if self._compares(select, place):
@@ -281,14 +281,27 @@ class Branches(Sketch):
         is_united = any(self.tokens[place].text == "union" for place in select.places)
         return dict.fromkeys(named, items) if is_united else named
 
-    def _add_table(self, select: _Select, source: _Input) -> None:
+    def _follows_plain_list(self, table: int) -> bool:
+        """As in `select max(a) from t`, which shows even where branches leave brackets open."""
+        depth = 0
+        for place in range(table, 0, -1):
+            depth += (self.text(place) == ")") - (self.text(place) == "(")
+            if depth < 0 or self.is_star(place) or self.at(place).kind is Kind.GAP:
+                return False
+            if self.text(place) == "select" and not depth:
+                return True
+            if self.at(place).follows_edge:
+                return False
+        return False
+
+    def _add_table(self, select: _Select, source: _Input, is_starred: bool) -> None:
         """The SQL around a table says what is read of it, as far as stars pass its columns on."""
         readers = [select]
         for reader in readers:
             for place in reader.places:
                 for name in self.names(place):
                     self._seek(source, name, is_skipped=False)
-            if self._passes_on(reader):
+            if is_starred and self._passes_on(reader):
                 if reader is self._root or any(self._compares(reader, p) for p in reader.places):
                     self._need_whole(source)
                 readers += [other for other in reader.readers if other not in readers]

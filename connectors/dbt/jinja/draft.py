@@ -63,6 +63,7 @@ class Token:
 @dataclass(eq=False)
 class _Branch:
     texts: list[str] = field(default_factory=list)  # its own literal ones
+    is_exact: bool = True  # else it is within an unknown value
     reads_itself: bool = False
     depth: int = 0  # the brackets that it leaves open
     is_unseen: bool = False
@@ -76,6 +77,7 @@ class Draft:
         self._pieces: list[tuple[str, _Branch]] = []
         self._relations: list[Relation] = []
         self._branches = [_Branch(is_unseen=compiled is None)]
+        self._laid: set[tuple[int, bool]] = set()  # of the unknown value that is being laid
         try:
             self._lay(value, self._branches[0], is_exact=True)
         except RecursionError:
@@ -135,12 +137,16 @@ class Draft:
     def _lay(self, value: Value, branch: _Branch, is_exact: bool) -> None:
         """Of what an unknown value is made of, only the names are laid."""
         self._budget.spend()
+        if is_exact:
+            self._laid.clear()
         if is_scalar(value):
             self._lay_text(str(value).replace(_RELATION, " "), branch, is_exact)
         elif isinstance(value, Relation):
             branch.reads_itself |= THIS in value.ids
             self._pieces.append((f"{_RELATION}{len(self._relations)}{_RELATION}", branch))
             self._relations.append(value)
+        elif not is_exact and self._is_repeated(value, branch):
+            self._pieces.append((_GAP, branch))
         elif isinstance(value, Either):
             self._lay_options(value, is_exact)
         elif isinstance(value, Joined):
@@ -153,6 +159,13 @@ class Draft:
                 self._pieces.append((" ", branch))
             self._pieces.append((_GAP if is_exact else "", branch))
 
+    def _is_repeated(self, value: Value, branch: _Branch) -> bool:
+        """Loops build values that share their parts, whose names would be laid a million times."""
+        part = id(value), branch.is_exact
+        is_repeated = part in self._laid
+        self._laid.add(part)
+        return is_repeated
+
     def _lay_text(self, text: str, branch: _Branch, is_exact: bool) -> None:
         self._budget.spend(len(text) // 100)
         if is_exact:
@@ -163,7 +176,7 @@ class Draft:
     def _lay_options(self, value: Either, is_exact: bool) -> None:
         """A word may go on across a branch's edge, and a comment may not."""
         for option in value.options:
-            self._branches.append(branch := _Branch())
+            self._branches.append(branch := _Branch(is_exact=is_exact))
             self._pieces.append((f"{_EDGE} ", branch))
             start = len(self._pieces)
             self._lay(option, branch, is_exact)
