@@ -52,12 +52,13 @@ class Sketch:
 
     def __init__(self, tokens: list[Token]) -> None:
         self.tokens = tokens
+        self._texts = {place: token.text for place, token in enumerate(tokens)}
 
     def at(self, place: int) -> Token:
         return self.tokens[place] if 0 <= place < len(self.tokens) else _NONE
 
     def text(self, place: int) -> str:
-        return self.at(place).text
+        return self._texts.get(place, "")
 
     def is_star(self, place: int) -> bool:
         token = self.at(place)
@@ -77,11 +78,13 @@ class Sketch:
 
     def is_value(self, place: int) -> bool:
         """A string that is only selected or compared."""
+        if self.at(place).kind is not Kind.STRING:
+            return False
         before = "=" if (self.text(place - 2), self.text(place - 1)) == ("<", ">") else self.text(place - 1)
         is_plain = (
             before in ("=", "like", "ilike", "select", "when", "then", "else") or self.text(place + 1) == "as"
         )
-        return self.at(place).kind is Kind.STRING and (is_plain or self._is_listed(place))
+        return is_plain or self._is_listed(place)
 
     def _is_listed(self, place: int) -> bool:
         start = place
@@ -92,9 +95,10 @@ class Sketch:
     def names(self, place: int) -> set[str]:
         """The columns that a token could be."""
         token = self.at(place)
-        if self.is_value(place) or (self.text(place - 1) == "as" and not token.follows_edge):
+        words = token.words
+        if not words or self.is_value(place) or (self.text(place - 1) == "as" and not token.follows_edge):
             return set()
-        return {token.text, token.pattern, *token.words} - {""} if token.words else set()
+        return {token.text, token.pattern, *words} - {""}
 
     @property
     def all_names(self) -> set[str]:
@@ -275,10 +279,10 @@ class Branches(Sketch):
         items = [item for item in self._items(select) if item]
         named: dict[str, list[range]] = defaultdict(list)
         for item in items:
-            aliases = [place for place in item[1:] if self.tokens[place - 1].text == "as"]
+            aliases = [place for place in item[1:] if self.text(place - 1) == "as"]
             for place in {*aliases, item[-1]}:
-                named[self.tokens[place].text].append(item)
-        is_united = any(self.tokens[place].text == "union" for place in select.places)
+                named[self.text(place)].append(item)
+        is_united = "union" in map(self.text, select.places)
         return dict.fromkeys(named, items) if is_united else named
 
     def _follows_plain_list(self, table: int) -> bool:

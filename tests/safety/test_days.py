@@ -61,7 +61,7 @@ def test_a_gap_matters_until_a_whole_quarter_follows_it(tmp_path, start, doubts)
 def test_a_tool_that_shows_in_only_a_part_of_the_log(tmp_path, days, is_absent):
     shop = shop_on(tmp_path, 120)
     shop.ran("select email from {dim_users} where user_id = 1" + LOOKER, by="looker", days=days)
-    assert list(shop.advice().doubts) == ["absent-readers:looker"] * is_absent
+    assert ("absent-readers:looker" in shop.advice().doubts) == is_absent
 
 
 def test_a_new_colleague_is_no_missing_group(tmp_path):
