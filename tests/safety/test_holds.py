@@ -56,7 +56,7 @@ def test_what_a_held_model_needs_is_held_too(shop):
 def test_a_query_that_is_not_understood(shop, sql):
     with_users(shop).ran(with_users(shop).sql(sql)[:100_000], by="flo", days=1)
     advice = shop.advice()
-    assert_held(advice, "flo")
+    assert_held(advice, "db.public.s" if "stream" in sql else "flo")
     (group,) = advice["trust"]["not_understood"]
     assert group["queries"] == 1
     assert "dim_users" in group["models"]

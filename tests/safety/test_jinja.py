@@ -191,14 +191,39 @@ READ = "select user_id from {{ ref('dim_users') }} "
         "{% if x %}{{ " + "(" * 5000 + "spare" + ")" * 5000 + " }}{% endif %}",
         "{% set a = x ~ 'spare' %}" + "{% set a = a ~ a %}" * 60 + "{{ a }}",
         "{% for a in x %}" * 30 + "spare" + "{% endfor %}" * 30,
-        "{% set a = ['spare'] %}{% do a.append(a) %}{{ a }}",
     ],
-    ids=["unclosed", "deep", "doubling", "loops", "cycle"],
+    ids=["unclosed", "deep", "doubling", "loops"],
 )
 def test_jinja_that_cannot_be_followed_is_a_doubt(make, jinja):
     shop = project_with(make, READ + jinja)
     assert read_project(shop.write_project()).nodes["model.shop.fct_child"].lacks_source
     assert "dim_users.spare" not in shop.advice().cuts
+
+
+@pytest.mark.parametrize(
+    "jinja",
+    [
+        "{% set a = ['spare'] %}{% do a.append(a) %}",
+        "{% set a = var('x', 'spare') %}" + "{% set a = a | f(a) %}" * 60,
+    ],
+    ids=["cycle", "doubling"],
+)
+def test_a_value_that_repeats_its_own_parts_is_followed(make, jinja):
+    shop = project_with(make, READ + jinja + "{% if is_incremental() %} where {{ a }} {% endif %}")
+    assert not read_project(shop.write_project()).nodes["model.shop.fct_child"].lacks_source
+    assert "dim_users.spare" not in shop.advice().cuts
+
+
+@pytest.mark.parametrize(("taken", "is_cut"), [("max(user_id)", True), ("*", False)])
+def test_a_watermark_in_a_branch_that_leaves_a_bracket_open(make, taken, is_cut):
+    shop, rest = make(), "select user_id, plan from {stg_users}) select * from final"
+    raw = (
+        f"{{% if is_incremental() %}} with latest as (select {taken} from {{{{ this }}}}), final as ("
+        "{% else %} with final as ({% endif %}" + rest.replace("{stg_users}", "{{ ref('stg_users') }}")
+    )
+    shop.model("fct_child", f" with final as ({rest}", raw_code=raw)
+    shop.ran("select user_id from {fct_child}", by="ana")
+    assert ("fct_child.plan" in shop.advice().cuts) == is_cut
 
 
 @pytest.mark.parametrize(

@@ -151,7 +151,7 @@ def test_routines(case, routines):
         ("postgres: select q1 into temp t from sales", "temporary t", None),
         ("postgres: select q1 into t from sales", "table t", None),
         ("postgres: create materialized view v as select 1 with no data", "view v", None),
-        ("postgres: refresh materialized view sales", "rows sales", None),
+        ("postgres: refresh materialized view sales", "refresh sales", None),
         ("postgres: copy sales from stdin", "rows sales", None),
         ("create task t as create table main.made as select q1 from sales", "routine t(), rows made", None),
         ("create alert a if (exists (select 1 from sales)) then select 1", "routine a()", None),
