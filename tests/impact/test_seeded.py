@@ -10,7 +10,7 @@ from usage_advisor import api
 from usage_advisor.check import check
 
 FIRST_SEED = int(os.environ.get("FIRST_SEED", 0))
-PROJECTS, CHANGES = 10, 30
+PROJECTS, CHANGES = int(os.environ.get("PROJECTS", 10)), 30
 
 
 def outcome(world, models, alters_values):

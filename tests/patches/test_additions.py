@@ -247,3 +247,22 @@ def test_an_inline_list_of_columns_gains_and_loses_one(tmp_path):
     shop.amend("stg_orders", columns={"note": {"description": "Free text"}})
     shop.apply(DropColumns("mart", ("amount",)), ADD_NOTE)
     assert shop.read("schema.yml") == listed.replace("amount", "note, description: Free text")
+
+
+def test_a_model_that_ends_in_a_star_is_continued_in_its_own_way(tmp_path):
+    imports = "with orders as (\n    select * from ORDERS\n),\n\n"
+    totals = "totals as (\n    select user_id, sum(amount) as spent from orders group by 1\n)"
+    shop = Shop(tmp_path, mart=sql(f"{imports}{totals}\n\nselect * from totals\n"))
+    shop.apply(AddColumns("mart", "stg_users", ("region",), (("user_id", "user_id"),)))
+    assert shop.read() == sql(
+        f"{imports}{totals},\n\nusers as (\n    select * from USERS\n),\n\n"
+        "final as (\n    select\n        totals.*,\n        users.region\n    from totals\n"
+        "    left join users\n        on totals.user_id = users.user_id\n)\n\nselect * from final\n"
+    )
+
+
+def test_a_calculation_follows_a_macro_that_lists_columns(tmp_path):
+    before = "select\n    {{ dbt_utils.star(ref('stg_orders')) }}\nfrom ORDERS\n"
+    shop = Shop(tmp_path, mart=sql(before))
+    shop.apply(AddCalculation("mart", "twice", "amount * 2"))
+    assert shop.read() == sql(before.replace("}}\n", "}},\n    amount * 2 as twice\n"))

@@ -13,6 +13,7 @@ from connectors.errors import InputError
 from tests.patches.shop import Shop
 from usage_advisor.changes import DropColumns, NewMart, RemoveModels
 from usage_advisor.patches import journal
+from usage_advisor.patches.errors import Declined
 
 CHANGES = (
     DropColumns("mart", ("b",)),
@@ -116,3 +117,22 @@ def test_stays_inside_the_project(tmp_path, link):
     with pytest.raises(InputError, match="outside the dbt project"):
         shop.apply(CHANGES[0] if link else CHANGES[2])
     assert (outside / "mart.sql" if outside.is_dir() else outside).read_bytes() == MART.encode()
+
+
+def test_a_model_takes_its_settings_in_the_project_file_along(tmp_path):
+    shop = Shop(tmp_path, mart="select 1", old="select 1")
+    kept = "name: shop\nmodels:\n  shop:\n    +materialized: table\n"
+    shop.write("dbt_project.yml", kept + "    marts:\n      old:\n        +tags: [legacy]\n")
+    shop.apply(RemoveModels(("old",)))
+    assert (tmp_path / "dbt_project.yml").read_text() == kept
+
+
+def test_only_an_old_version_can_be_removed(tmp_path):
+    listed = "models:\n  - name: mart\n    latest_version: 2\n    versions:\n      - v: 1\n      - v: 2\n"
+    shop = Shop(tmp_path, mart_v1="select 1", mart_v2="select 2", yaml=listed)
+    for version in (1, 2):
+        shop.amend(f"mart_v{version}", ref=f"ref('mart', v={version})")
+    with pytest.raises(Declined, match="latest version"):
+        shop.apply(RemoveModels(("mart_v2",)))
+    shop.apply(RemoveModels(("mart_v1",)))
+    assert shop.read("schema.yml") == listed.replace("      - v: 1\n", "")

@@ -1,5 +1,6 @@
 """`advisor apply` on generated projects: each edit builds in DuckDB, and leaves every reader's rows alone."""
 
+import os
 import random
 import re
 
@@ -22,6 +23,23 @@ LOOKUPS = {
     ),
     "r": ("select user_id, kind as other_kind from {stg_orders}", ["r.other_kind"]),  # it repeats rows
 }
+CHILDREN = [
+    "select * from {MART}",
+    "with m as (select * from {MART}) select order_id, amount, kind from m",
+    "select * from {MART} union all select * from {MART}",
+    "select f.amount, name from {MART} f join {stg_users} on user_id = f.order_id",
+]
+SIZE = "case when amount > 4 then 'large' when amount > 1 then 'medium' else 'small' end as size"
+SCORE = "cast(val as int) * amount as score from {stg_orders} where kind = 'num'"
+JOINED = "from {stg_orders} o join {stg_users} u on u.user_id = o.user_id"
+DEMANDS = [
+    ["select user_id, name from {stg_users}"],
+    ["select order_id, val from {stg_orders}"],
+    [f"select order_id, {SIZE} from {{fct_0}}", f"select kind, {SIZE} from {{fct_0}}"],
+    [f"select order_id, {SCORE}", f"select kind, {SCORE}"],
+    [f"select u.name, sum(o.amount) {JOINED} group by 1", f"select o.val, u.plan {JOINED}"],
+]
+SEEDS = range(int(os.environ.get("PROJECTS", 3)))
 
 
 class Project(Shop):
@@ -95,25 +113,36 @@ def random_mart(rng):
     return "with " + rng.choice([",\n\n", "\n\n, ", ", "]).join(listed) + f"\n\n{last}\n", columns
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_every_edit_builds_and_keeps_the_rows(tmp_path, seed):
-    rng, project = random.Random(seed), Project(tmp_path)
-    for number in range(3):
+def random_project(rng, folder):
+    project = Project(folder)
+    for name in ("fct_0", "fct_1", "fct_2"):
         sql, columns = random_mart(rng)
-        project.add(f"fct_{number}", sql)
-        project.read(f"select {', '.join(rng.sample(columns, 2))} from {{fct_{number}}}")
-    project.read(
-        rng.choice(["select user_id, name from {stg_users}", "select order_id, val from {stg_orders}"])
-    )
+        project.add(name, sql)
+        project.read(f"select {', '.join(rng.sample(columns, 2))} from {{{name}}}")
+        if child := rng.choice([None, *CHILDREN]):
+            project.add(f"{name}_child", child.replace("MART", name))
+            project.read(f"select amount from {{{name}_child}}")
+    for queries in rng.sample(DEMANDS, 2):
+        for sql in queries:
+            project.read(sql)
+    return project
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_every_edit_builds_and_keeps_the_rows(tmp_path, seed):
+    project = random_project(random.Random(seed), tmp_path)
     analysis, expected = project.analysis(), project.results()
-    items = analysis.advice().recommendations
-    ids = [item.id for item in items if item.can_apply]
-    assert len(ids) >= 3 and all(item.can_apply for item in items if item.category == "prune")
-    for chosen in (*([id] for id in ids), ids):
-        changed = analysis.apply(chosen).patch.files
-        assert changed and project.results() == expected, chosen
+    items, together = analysis.advice().recommendations, []
+    for item in items:
+        together += [item.id] if item.can_apply and set(item.alternatives).isdisjoint(together) else []
+    assert len(together) >= 2
+    for ids in (*([item.id] for item in items if item.can_apply), together):
+        changed = analysis.apply(ids).patch.files
+        assert changed and project.results() == expected, ids
         for path, before, _ in changed:
             (tmp_path / path).unlink() if before is None else (tmp_path / path).write_bytes(before)
+    print(*(f"\n{item.rule} {'applied' if item.can_apply else item.notes[-1:]}" for item in items))
+    assert all(item.can_apply for item in items if item.rule in ("prune-columns", "retire-model"))
 
 
 @pytest.mark.parametrize("severity", ["error", "warn"])

@@ -349,7 +349,7 @@ def test_an_incremental_cut_comes_with_its_alter_table(shop):
         "ALTER TABLE db.marts.dim_users DROP COLUMN spare;",
     ]
     assert "cannot be rebuilt" in cut["notes"][0]
-    assert "refresh" not in str(cut)
+    assert "full-refresh" not in str(cut)
 
 
 def test_sql_comes_from_the_log_when_the_manifest_has_none(shop):

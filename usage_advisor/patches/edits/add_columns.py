@@ -103,19 +103,26 @@ def _join(models: Models, node: Node, source: Node, change: AddColumns, columns:
 def _extend(models: Models, node: Node, base: str, select: Select) -> None:
     """With a new last select, from the old one as `base`, and the joins of `select`."""
     style = SqlStyle.of(models.editable(node))
-    models.edit(node, lambda outputs: add_sql.extend(models, outputs, style, base, select))
+    final = _unused_name(models, node, "final", "extended", "enriched")
+    ending = style.ending(base, select, final, _taken(models, node))
+    models.edit(node, lambda outputs: add_sql.extend(models, outputs, style, base, ending))
 
 
 def _base_name(models: Models, node: Node) -> str:
-    return _unused_name(models, node, "base", _thing(node), f"{_thing(node)}_base")
+    closing = add_sql.closing_cte(models.renderings(node)[0])
+    return closing or _unused_name(models, node, "base", _thing(node), f"{_thing(node)}_base")
 
 
 def _unused_name(models: Models, node: Node, *choices: str) -> str:
-    """For a CTE or an alias. Some warehouses take a column of the same name for the whole row."""
-    code = re.sub(r"\{\{.*?\}\}", "", models.editable(node))
-    taken = Text(code).words.union(filter(None, (column.name for column in models.columns(node))))
+    taken = _taken(models, node)
     free = (name for name in choices if name not in taken and not names.new(name, models.dialect).quoted)
     return next(free, None) or unused("joined", taken)
+
+
+def _taken(models: Models, node: Node) -> set[str]:
+    """As a CTE's name or an alias. Some warehouses take a column of the same name for the whole row."""
+    code = re.sub(r"\{\{.*?\}\}", "", models.editable(node))
+    return Text(code).words.union(filter(None, (column.name for column in models.columns(node))))
 
 
 def _thing(node: Node) -> str:

@@ -1,7 +1,7 @@
 """Adds columns to a model's SQL without changing its rows."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
@@ -10,12 +10,12 @@ from sqlglot import TokenType, exp
 
 from connectors.project import Node
 from usage_advisor.patches.edits import select_list
-from usage_advisor.patches.edits.sql_style import Select, SqlStyle
+from usage_advisor.patches.edits.sql_style import Ending, SqlStyle
 from usage_advisor.patches.edits.widening import passes_on
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.source import template
 from usage_advisor.patches.source.models import Models
-from usage_advisor.patches.source.outputs import Input, Output, Outputs, own_nodes
+from usage_advisor.patches.source.outputs import Input, Output, Outputs, is_lone_star, own_nodes
 from usage_advisor.patches.source.rendering import Rendering
 from usage_advisor.patches.source.text import Edit, line_end, line_start
 from usage_advisor.sql import names
@@ -101,24 +101,45 @@ def _calculate_in(outputs: Outputs, select: exp.Select, item: exp.Expr) -> Plann
     return _appended(outputs.rendering, [(select, [item])])
 
 
-def extend(models: Models, outputs: Outputs, style: SqlStyle, base: str, select: Select) -> Planned:
-    """Makes the final query the CTE `base`, for a new last select from it and the joins of `select`."""
+def closing_cte(outputs: Outputs) -> str | None:
+    """The `final` of a model that ends in `select * from final`, with no comment or Jinja there."""
+    tree = outputs.rendering.tree
+    if not (isinstance(tree, exp.Select) and tree.ctes and is_lone_star(tree)):
+        return None
+    [source] = outputs.inputs(tree)
+    is_last = re.search(
+        rf"(?i)\)\s*select\s+\*\s+from\s+{re.escape(source.alias)}\s*$", outputs.rendering.text
+    )
+    return source.alias if is_last and source.query and source.is_plain else None
+
+
+def extend(models: Models, outputs: Outputs, style: SqlStyle, base: str, ending: Ending) -> Planned:
+    """Puts the `ending` after the model's query, which is the CTE `base` already or becomes it."""
     rendering = outputs.rendering
-
-    def last_select(table_of: Callable[[str], str]) -> str:
-        joins = (style.join(f"{table_of(read.ref)} as {read.alias}", read.on) for read in select.reads)
-        return style.select(select.items, base, *joins)
-
+    is_wrapped = closing_cte(outputs) != base
     inner = rendering.tree.copy()
     clause = inner.args.get("with_") or exp.With()
     inner.set("with_", None)
-    clause.append("expressions", exp.CTE(this=inner, alias=exp.TableAlias(this=exp.to_identifier(base))))
-    meant = _parsed(last_select(models.relation_of), rendering.dialect)
+    if is_wrapped:
+        clause.append("expressions", exp.CTE(this=inner, alias=exp.TableAlias(this=exp.to_identifier(base))))
+    ctes, last = ending(models.relation_of)
+    meant = _parsed(f"with {', '.join(ctes)} {last}" if ctes else last, rendering.dialect)
+    clause.set("expressions", [*clause.expressions, *meant.ctes])
     meant.set("with_", clause)
-    return _wrapped(rendering, style, base, last_select(lambda ref: f"{{{{ {ref} }}}}")), meant
+    ctes, last = ending(lambda ref: f"{{{{ {ref} }}}}")
+    tail = "".join(style.between_ctes + cte for cte in ctes) + f"\n\n{last}"
+    return (_wrapped(rendering, style, base, tail) if is_wrapped else _continued(rendering, tail)), meant
 
 
-def _wrapped(rendering: Rendering, style: SqlStyle, name: str, last_select: str) -> list[Edit]:
+def _continued(rendering: Rendering, tail: str) -> list[Edit]:
+    """In place of the closing `select *`."""
+    first = _after_ctes(rendering)
+    _, start = rendering.span(first - 1)
+    _, end = rendering.span(len(rendering.tokens) - 1)
+    return [Edit(start, end, tail.rstrip("\n"))]
+
+
+def _wrapped(rendering: Rendering, style: SqlStyle, name: str, tail: str) -> list[Edit]:
     text, ctes, gap = rendering.text, rendering.tree.ctes, "\n" * style.padded
     first = _after_ctes(rendering) if ctes else 0
     start, _ = rendering.span(first, len(rendering.tokens) - 1)
@@ -134,7 +155,7 @@ def _wrapped(rendering: Rendering, style: SqlStyle, name: str, last_select: str)
         lines = (start + found.end() for found in re.finditer(r"\n(?=[ \t]*\S)", text[start:]))
         edits = [Edit(start, start, opening), *edits[1:], *(Edit(at, at, style.indent) for at in lines)]
     ending = "\n" * (not text.endswith("\n"))
-    return [*edits, Edit(len(text), len(text), f"{ending}{gap})\n\n{last_select}")]
+    return [*edits, Edit(len(text), len(text), f"{ending}{gap}){tail}")]
 
 
 def _after_ctes(rendering: Rendering) -> int:

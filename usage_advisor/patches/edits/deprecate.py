@@ -11,7 +11,7 @@ from connectors.yaml_text.style import dump
 from usage_advisor.patches.edits.documentation import EARLIER_WARNING, WARNING, column_entry
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.source.models import Models
-from usage_advisor.patches.source.properties import TEST_KEYS, Entry, declared_name, entry_of, is_versioned
+from usage_advisor.patches.source.properties import TEST_KEYS, Entry, entry_of, is_versioned
 from usage_advisor.patches.source.yaml_file import YamlFile
 
 
@@ -75,12 +75,7 @@ def _own_entry(models: Models, node: Node) -> Entry:
     if models.workspace.read(node.path) is None:
         raise Declined("its file is gone; run `dbt docs generate` to refresh the manifest")
     entry = entry_of(models.workspace, node) or _new_entry(models, node)
-    if not is_versioned(node):
-        return entry
-    for keys, version in entry.file.entries(*entry.keys, "versions"):
-        if f"{declared_name(node)}_v{version.get('v')}" == node.name:
-            return Entry(entry.file, keys)
-    raise Declined(f"{entry.file.path} does not list its version")
+    return entry.version(node) if is_versioned(node) else entry
 
 
 def _new_entry(models: Models, node: Node) -> Entry:

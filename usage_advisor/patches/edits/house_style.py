@@ -20,18 +20,23 @@ from usage_advisor.patches.source.properties import entry_of, files_naming, fold
 from usage_advisor.patches.source.yaml_file import YamlFile
 
 _SIBLINGS_READ = 20  # enough to tell a habit
+_MODELLED = ("dim_", "fct_", "fact_")
 _NODE_FILES = (".sql", ".py", ".csv")
 
 
 def siblings(marts: Collection[Node], source: Node) -> list[Node]:
-    """The marts of the source's folder, else of one named like it, else of one with its children."""
+    """The marts of the source's folder, else of one named like it, else of one with its children.
+
+    A folder of facts and dimensions comes before one of reports or of feeds for other tools.
+    """
+    modelled = {_folder_of(node) for node in marts if node.name.startswith(_MODELLED)}
     counts = Counter(map(_folder_of, marts))
     near = Counter(_folder_of(node) for node in marts if source.id in node.parents)
     words = set(PurePosixPath(source.path).parent.parts[1:])
 
     def fitness(folder: str) -> tuple[int, ...]:
         shared = words.intersection(PurePosixPath(folder).parts[1:])
-        return folder == _folder_of(source), len(shared), near[folder], counts[folder]
+        return folder == _folder_of(source), folder in modelled, len(shared), near[folder], counts[folder]
 
     folder = max(sorted(counts), key=fitness, default=None)
     return [node for node in marts if _folder_of(node) == folder]

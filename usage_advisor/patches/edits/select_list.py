@@ -111,6 +111,8 @@ def append(rendering: Rendering, select: exp.Select, additions: Sequence[str]) -
     first, last = rendering.items(select)[-1]
     text, additions = rendering.text, [template.escaped(addition) for addition in additions]
     has_comma = rendering.kind(last + 1) is TokenType.COMMA
+    while not rendering.is_literal(first) and rendering.origin(first - 1) is rendering.origin(first):
+        first -= 1  # a macro that writes several items counts as one
     _, end = rendering.span(first, last + has_comma)
     start, _ = rendering.span(first, last)
     following = last + has_comma + 1

@@ -3,7 +3,7 @@
 import re
 import textwrap
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -44,6 +44,10 @@ class Select:
     items: Sequence[str]
     reads: Sequence[Read]
     clauses: Sequence[str] = ()  # such as "group by 1, 2"
+
+
+# Given how to write a `Node.ref`, some CTEs and the last select.
+Ending = Callable[[Callable[[str], str]], tuple[list[str], str]]
 
 
 @dataclass(frozen=True)
@@ -98,6 +102,24 @@ class SqlStyle:
             listed = self.between_ctes.join(self.cte(name, sql) for name, sql in ctes.items())
             body = f"{opening}{listed}\n\n{body}"
         return self.cased(body)
+
+    def ending(self, base: str, select: Select, final: str, taken: Container[str]) -> Ending:
+        """Of a model that is extended: `select` joins its reads to the CTE `base`."""
+
+        def write(table_of: Callable[[str], str]) -> tuple[list[str], str]:
+            ctes, joins = [], []
+            for read in select.reads:
+                table = f"{table_of(read.ref)} as {read.alias}"
+                if self.imports and read.alias not in taken:
+                    ctes.append(self.cte(read.alias, self.cased(f"select * from {table_of(read.ref)}\n")))
+                    table = read.alias
+                joins.append(self.join(table, read.on))
+            last = self.select(select.items, base, *joins)
+            if self.final:
+                return [*ctes, self.cte(final, last)], self.cased(f"select * from {final}\n")
+            return ctes, last
+
+        return write
 
     def select(self, items: Iterable[str], source: str, *clauses: str) -> str:
         """`source` and `clauses` are Jinja already; the items are only SQL."""

@@ -14,7 +14,7 @@ from usage_advisor.patches.workspace import Workspace
 
 def follow_new_columns(workspace: Workspace, node: Node, sources: Collection[Node]) -> None:
     """dbt needs a `given` for each input. A new one is only left-joined, so it can have no rows."""
-    for test in _tests_of(workspace, node):
+    for test in tests_of(workspace, node):
         name = test.data.get("name")
         if _is_sql(test.data.get("expect")):
             raise Declined(f"its unit test `{name}` expects the rows of a query, which would lack the column")
@@ -32,7 +32,7 @@ def remove(workspace: Workspace, node: Node) -> None:
         file.delete([keys for keys, test in file.entries("unit_tests") if test.get("model") == node.name])
 
 
-def _tests_of(workspace: Workspace, node: Node) -> Iterator[Entry]:
+def tests_of(workspace: Workspace, node: Node) -> Iterator[Entry]:
     for path in workspace.remembered(_homes).get(name := declared_name(node), ()):
         file = YamlFile(workspace, path)
         yield from (

@@ -32,6 +32,12 @@ class Entry(NamedTuple):
             for keys, column in self.file.entries(*self.keys, "columns")
         ]
 
+    def version(self, node: Node) -> "Entry":
+        for keys, version in self.file.entries(*self.keys, "versions"):
+            if f"{declared_name(node)}_v{version.get('v')}" == node.name:
+                return Entry(self.file, keys)
+        raise Declined(f"{self.file.path} does not list its version")
+
     def column(self, name: str) -> "Entry | None":
         return next((column for listed, column in self.columns() if listed == name), None)
 

@@ -24,6 +24,14 @@ def of_folder(workspace: Workspace, project: str, folder: str) -> dict[str, Any]
     return settings
 
 
+def remove_own(workspace: Workspace, node: Node) -> None:
+    """Those under its name in dbt_project.yml, of which dbt warns once they apply to nothing."""
+    file, path = YamlFile(workspace, "dbt_project.yml"), PurePosixPath(node.path).with_suffix("")
+    keys = ("models", node.package, *path.parts[1:])
+    if file.get(*keys) is not None and not (workspace.root / path).is_dir():
+        file.remove([keys], lambda holder: True)
+
+
 def is_own(workspace: Workspace, node: Node, key: str) -> bool:
     """Whether a model has a setting of its own, rather than its folder's."""
     entry = entry_of(workspace, node)
