@@ -4,12 +4,13 @@ from collections.abc import Container
 from datetime import date, timedelta
 from typing import get_args
 
-from pydantic import BaseModel
+from pydantic import BaseModel, SkipValidation
 
 from reports.document.advice import Window
 from reports.document.usage import ColumnRead, JoinUsage, ModelUsage, OutsideTable, Reading, Role
 
 ROLES: tuple[Role, ...] = get_args(Role)
+Numbers = SkipValidation[list[int]]  # there are millions
 _OF_A_READING, _OF_A_READ = 5, 3  # numbers
 
 
@@ -24,8 +25,8 @@ class Who(BaseModel, frozen=True):
 class Tallies(BaseModel):
     """The readings of one thing, the busiest first. An age is in days before the window's end."""
 
-    readings: list[int] = []  # of each: its place in `Ledger.readers` and in `ROLES`, its asks, days and age
-    columns: dict[str, list[int]] = {}  # of each read: the place of its reading, its asks and its age
+    readings: Numbers = []  # of each: its place in `Ledger.readers` and in `ROLES`, its asks, days and age
+    columns: dict[str, Numbers] = {}  # of each read: the place of its reading, its asks and its age
 
 
 class Ledger(BaseModel):

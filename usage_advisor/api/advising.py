@@ -79,10 +79,10 @@ def rules(name: str | None = None) -> list[RuleManual]:
 
 def inputs_of(given: Keywords) -> Inputs:
     """For an analysis. Its workers start first, since the imports leave the other cores idle."""
-    from usage_advisor.sql.workers import warm_up
-
     options = Options.of(given)
     if options.log:
+        from usage_advisor.sql.workers import warm_up
+
         warm_up()
     from usage_advisor.inputs import Inputs
 

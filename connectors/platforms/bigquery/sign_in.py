@@ -6,8 +6,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import requests
-
 from connectors.errors import InputError
 from connectors.platforms.faults import client_module
 
@@ -69,6 +67,8 @@ class _IdentityProvider:
         self._url, self._form = endpoint["request_url"], endpoint["request_data"]
 
     def get_subject_token(self, context: object, request: object) -> str:
+        import requests  # or every command would wait for it, as it reads the settings
+
         headers = {"content-type": "application/x-www-form-urlencoded"}
         reply = requests.post(self._url, self._form, headers=headers, timeout=60, allow_redirects=False)
         if not reply.ok:

@@ -5,8 +5,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import requests
-
 from connectors.errors import InputError, ServiceError
 from connectors.platforms.faults import cause, client_module
 
@@ -83,6 +81,8 @@ def _by_authenticator(profile: Mapping[str, Any], arguments: Mapping[str, Any]) 
 
 def _access_token(profile: Mapping[str, Any], arguments: Mapping[str, Any]) -> str:
     """In exchange for the profile's refresh token."""
+    import requests  # or every command would wait for it, as it reads the settings
+
     host = arguments.get("host", f"{arguments['account']}.snowflakecomputing.com")
     port = f":{arguments['port']}" if "port" in arguments else ""
     refresh_token = profile.get("refresh_token") or profile.get("token")
