@@ -266,3 +266,22 @@ def test_a_calculation_follows_a_macro_that_lists_columns(tmp_path):
     shop = Shop(tmp_path, mart=sql(before))
     shop.apply(AddCalculation("mart", "twice", "amount * 2"))
     assert shop.read() == sql(before.replace("}}\n", "}},\n    amount * 2 as twice\n"))
+
+
+def test_two_changes_never_make_a_cycle(tmp_path):
+    shop = Shop(tmp_path, mart="select 1 as id, 2 as a", other="select 1 as id, 3 as b")
+    for name in shop.marts:
+        shop.amend(name, keys=(("id",),))
+    on = (("id", "id"),)
+    with pytest.raises(Declined, match="`mart` is built from it"):
+        shop.apply(AddColumns("mart", "other", ("b",), on), AddColumns("other", "mart", ("a",), on))
+
+
+def test_a_private_model_is_read_only_within_its_group(tmp_path):
+    shop = Shop(tmp_path, mart=sql("select user_id from ORDERS"))
+    shop.amend("stg_users", group="crm", config={"access": "private"})
+    change = AddColumns("mart", "stg_users", ("region",), (("user_id", "user_id"),))
+    with pytest.raises(Declined, match="private to the group `crm`"):
+        shop.apply(change)
+    shop.amend("mart", group="crm")
+    assert shop.apply(change).files

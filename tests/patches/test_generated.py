@@ -215,3 +215,14 @@ def test_a_materialized_view_is_to_be_built_anew(tmp_path):
     project.read("select order_id, amount from {fct_orders}")
     [step] = project.analysis().apply("prune-columns:fct_orders").steps
     assert "dbt build --full-refresh --select fct_orders" in step.notes[-1]
+
+
+@pytest.mark.parametrize(("check_cols", "can_apply"), [("all", False), (["amount"], True)])
+def test_a_new_column_must_not_give_a_snapshot_new_versions(tmp_path, check_cols, can_apply):
+    project = Project(tmp_path)
+    project.add("fct_orders", "select order_id, amount from {stg_orders}")
+    config = {"materialized": "snapshot", "check_cols": check_cols}
+    project.add("history", "select * from {fct_orders}", resource_type="snapshot", config=config)
+    project.read("select order_id, amount from {fct_orders}")
+    project.read("select order_id, val from {stg_orders}")
+    assert project.advice().of("extend-mart:stg_orders")["can_apply"] == can_apply

@@ -27,6 +27,7 @@ _TITLES = {
     Code.COMPILED_OTHERWISE: "`{subject}` is unedited, but compiles here without {columns}",
     Code.UNCHECKED_READERS: "`{subject}` changes under SQL that was not understood",
     Code.NEEDS_REFRESH: "A plain `dbt build` will not carry out the change to `{subject}`",
+    Code.NEW_VERSIONS: "The snapshot `{subject}` gains {columns}",
 }
 _FATES = {
     Fate.REMOVED: "was removed",
@@ -67,6 +68,7 @@ _REMEDIES = {
     Code.BROKEN_CONTRACT: "Bring its YAML into line with its SQL.",
 }
 _OLD_COLUMNS = "It is incremental, so its table keeps the old columns, and the build may fail."
+_ALL_ROWS = "It checks all its columns, so it will record a new version of every row, unless it lists them."
 _OLD_DEFINITION = "dbt only refreshes it from its old SQL."
 _BY_HAND = "Check it by hand, and dismiss this."
 _FOR_PRODUCTION = "See what `dbt compile` makes of it for production's target, and dismiss this."
@@ -101,6 +103,8 @@ def why(effect: Effect) -> str:
     """Who is hurt, and when they last ran."""
     if effect.doubt:
         return doubt_words.reason([effect.doubt])
+    if effect.code is Code.NEW_VERSIONS:
+        return _ALL_ROWS
     if effect.code is Code.NEEDS_REFRESH:
         return _OLD_COLUMNS if effect.facts["materialized"] == "incremental" else _OLD_DEFINITION
     if not effect.dependents:

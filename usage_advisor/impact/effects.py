@@ -35,6 +35,7 @@ class Code(StrEnum):
     COMPILED_OTHERWISE = "compiled-otherwise"
     UNCHECKED_READERS = "unchecked-readers"
     NEEDS_REFRESH = "needs-refresh"  # a plain `dbt build` would not carry the change out
+    NEW_VERSIONS = "new-versions"  # of every row in a snapshot
 
 
 class Fate(StrEnum):

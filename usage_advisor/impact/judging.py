@@ -11,11 +11,11 @@ from usage_advisor.analysis.references import Reference, ReferenceKind, SqlRefer
 from usage_advisor.impact.blame import Blame
 from usage_advisor.impact.dependents import Dependents, Needs, promises
 from usage_advisor.impact.effects import Code, Effect, Effects, Fate, Severity
+from usage_advisor.impact.kept_relations import of_kept_relations
 from usage_advisor.impact.project_needs import ProjectNeeds
 from usage_advisor.impact.propagation import Cause, Propagation, Unchecked
 from usage_advisor.impact.proposal import Draft, Proposal, table_of
 from usage_advisor.impact.readers import Readers
-from usage_advisor.impact.refreshing import needing_refresh
 from usage_advisor.impact.sql.relations import ROWS
 from usage_advisor.impact.tables import Production
 from usage_advisor.sql.reads import ANY, Write, WriteKind
@@ -37,7 +37,7 @@ class Judge:
                 found.extend(self._by_age(effect))
         found.extend(ProjectNeeds(self._usage, self._proposal, self._changes, self._blame).effects())
         found.extend((*self._of_unchecked(), *self._of_mismatch()))
-        found.extend(needing_refresh(self._proposal, self._changes))
+        found.extend(of_kept_relations(self._proposal, self._changes))
         return list(found)
 
     def _by_age(self, effect: Effect) -> Iterator[Effect]:

@@ -44,7 +44,7 @@ class Verifier:
                 raise Declined(f"it would break something. {sentence(effect).rstrip('.')}")
             if not force and (effect.is_unattended or effect.severity is Severity.CANNOT_TELL):
                 raise Declined(f"it may break something. {sentence(effect)} Then pass --force")
-        return list(map(sentence, [*hurting, *filter(_needs_refresh, effects)]))
+        return list(map(sentence, [*hurting, *(each for each in effects if _needs_refresh(each, models))]))
 
     def _effects(self, models: Models) -> list[Effect]:
         """What the team's own edits since the manifest break is not this one's doing."""
@@ -62,7 +62,8 @@ class Verifier:
         """A test that counts the columns would fail the build."""
         is_taken_along = effect.dependents and all(_goes_too(each, models) for each in effect.dependents)
         is_on_width = effect.code is Code.SHIFTED_COLUMNS and not effect.facts.get("is_one_off")
-        return (effect.fails or is_on_width) and not is_taken_along and effect.id not in self._dismissed
+        hurts = effect.fails or is_on_width or effect.code is Code.NEW_VERSIONS
+        return hurts and not is_taken_along and effect.id not in self._dismissed
 
     def _state(self, models: Models) -> _State:
         state = _State()
@@ -90,9 +91,11 @@ def _new_models(models: Models) -> Iterator[Node]:
         yield Node(str(path), path.stem, package=models.project.name, table=table, path=str(path))
 
 
-def _needs_refresh(effect: Effect) -> bool:
-    """For an incremental model, the advice has the statement."""
-    return effect.code is Code.NEEDS_REFRESH and effect.facts["materialized"] != "incremental"
+def _needs_refresh(effect: Effect, models: Models) -> bool:
+    """For an incremental model that it edits, the advice has the statement."""
+    if effect.code is not Code.NEEDS_REFRESH:
+        return False
+    return effect.facts["materialized"] != "incremental" or not models.is_edited(models.named(effect.model))
 
 
 def _goes_too(dependent: Reference, models: Models) -> bool:

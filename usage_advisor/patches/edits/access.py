@@ -36,6 +36,16 @@ def check_no_wider(models: Models, source: Node, mart: Node) -> None:
             raise Declined(f"`{min(others)}` may read it, and the `grants` of `{source.name}` leave them out")
 
 
+def check_in_group(source: Node, group: str | None) -> None:
+    """dbt lets only a private model's own group refer to it."""
+    if is_private(source) and source.group != group:
+        raise Declined(f"`{source.name}` is private to the group `{source.group}`")
+
+
+def is_private(node: Node) -> bool:
+    return node.config.get("access") == "private"
+
+
 def check_kept_as_table(view: Node) -> None:
     """dbt drops a view to make it a table, and the grants that only the warehouse knows go with it."""
     if view.config.get("copy_grants") and not _grants(view):

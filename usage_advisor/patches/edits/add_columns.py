@@ -12,7 +12,13 @@ from usage_advisor.analysis.name_search import Text
 from usage_advisor.changes import AddCalculation, AddColumns, AddLookups
 from usage_advisor.patches.edits import access, add_sql, unit_tests
 from usage_advisor.patches.edits.documentation import column_entry, typed
-from usage_advisor.patches.edits.lookups import check_key, check_keys, looked_up_columns, writer
+from usage_advisor.patches.edits.lookups import (
+    check_key,
+    check_keys,
+    check_may_read,
+    looked_up_columns,
+    writer,
+)
 from usage_advisor.patches.edits.sql_style import Read, Select, SqlStyle
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.source.models import Models
@@ -49,6 +55,7 @@ def add_lookups(models: Models, change: AddLookups) -> None:
     sources = [models.named(source.model) for source in parts.sources[1:]]
     for other in sources:
         access.check_no_wider(models, other, node)
+        check_may_read(models, node, other)
     joined = zip(sources, parts.sources[1:], strict=True)
     _extend(models, node, base, Select(parts.items, [Read(n.ref, s.alias, s.on) for n, s in joined]))
     unit_tests.follow_new_columns(models.workspace, node, sources)
@@ -86,8 +93,7 @@ def _join(models: Models, node: Node, source: Node, change: AddColumns, columns:
     if not change.on:
         raise Declined(f"it has no key of `{source.name}` to join on")
     check_key(source, [theirs for _, theirs in change.on])
-    if node in (source, *models.ancestors(source)):
-        raise Declined(f"`{source.name}` is built from it")
+    check_may_read(models, node, source)
     base = _base_name(models, node)
     other = _unused_name(models, node, _thing(source), _word(source.name))
     own = models.stored(node, [name for name, _ in change.on])

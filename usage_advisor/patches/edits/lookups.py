@@ -3,9 +3,12 @@
 from collections.abc import Collection
 from typing import Any
 
+from connectors.dbt.jinja.calls import refs_in
 from connectors.project import Node
+from usage_advisor.analysis.models import reachable
 from usage_advisor.changes import NewFlatMart
 from usage_advisor.marts.writing import Writer
+from usage_advisor.patches.edits import access
 from usage_advisor.patches.edits.documentation import column_entry
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.source.models import Models
@@ -30,6 +33,18 @@ def check_key(node: Node, columns: Collection[str]) -> None:
         raise Declined(
             f"no test says that `{', '.join(columns)}` is unique in `{node.name}`, so a join may repeat rows"
         )
+
+
+def check_may_read(models: Models, node: Node, source: Node) -> None:
+    """Before a model gains a `ref`. Another change may have given the source one too."""
+
+    def parents(child: Node) -> list[Node]:
+        refs = refs_in(child.path, models.text(child) or "") if models.is_edited(child) else ()
+        return [*models.parents(child), *filter(None, (models.find(ref.name) for ref in refs))]
+
+    if node in reachable([source], parents):
+        raise Declined(f"`{source.name}` is built from it")
+    access.check_in_group(source, node.group)
 
 
 def looked_up_columns(models: Models, change: NewFlatMart) -> dict[str, dict[str, Any]]:

@@ -9,6 +9,7 @@ from sqlglot import exp
 from connectors.project import Node
 from usage_advisor.changes import NewFlatMart, NewMart, NewRollup, NewUnion
 from usage_advisor.marts.writing import Parts, Source
+from usage_advisor.patches.edits import access
 from usage_advisor.patches.edits.documentation import as_text, column_entry, inherited
 from usage_advisor.patches.edits.house_style import HouseStyle
 from usage_advisor.patches.edits.lookups import check_keys, looked_up_columns, writer
@@ -107,10 +108,10 @@ def _write(models: Models, marts: Collection[Node], draft: _Draft) -> None:
     )
     style = HouseStyle(models, marts, source, *others)
     entry: dict[str, Any] = {"name": draft.name, "description": template.escaped(draft.description)}
-    config = {
-        "meta": as_text(inherited(source.meta)),
-        "group": source.group if source.config.get("access") == "private" else None,
-    }
+    group = next((node.group for node in (source, *others) if access.is_private(node)), None)
+    for node in others:
+        access.check_in_group(node, group)
+    config = {"meta": as_text(inherited(source.meta)), "group": group}
     if any(config.values()):
         entry["config"] = {setting: value for setting, value in config.items() if value}
     entry |= _add_key_tests(models, style, draft)

@@ -44,6 +44,9 @@ class Models:
             raise Declined(f"`{name}` is not in the dbt manifest")
         return self._by_name[name]
 
+    def find(self, name: str) -> Node | None:
+        return self._by_name.get(name)
+
     def at(self, table: exp.Table) -> Node | None:
         return self._by_table.get(table_name(table.catalog, table.db, table.name))
 
@@ -71,10 +74,8 @@ class Models:
                 found[id].append(child)
         return found
 
-    def ancestors(self, node: Node) -> list[Node]:
-        nodes = self.project.nodes
-        _, *above = reachable([node], lambda child: [nodes[id] for id in child.parents if id in nodes])
-        return above
+    def parents(self, node: Node) -> list[Node]:
+        return [self.project.nodes[id] for id in node.parents if id in self.project.nodes]
 
     def text(self, node: Node) -> str | None:
         """None if the file is gone."""
@@ -97,7 +98,7 @@ class Models:
 
     def _edits_behind(self, node: Node) -> frozenset[tuple[Node, str | None]]:
         edited = set(self.edited())
-        upstream = edited.intersection((node, *self.ancestors(node))) if edited else ()
+        upstream = edited.intersection(reachable([node], self.parents)) if edited else ()
         return frozenset((each, self.text(each)) for each in upstream if self.is_edited(each))
 
     def is_edited(self, node: Node) -> bool:

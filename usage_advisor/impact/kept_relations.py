@@ -1,4 +1,4 @@
-"""The models whose change a plain `dbt build` would not carry out, since it keeps their old relation."""
+"""What a change does to the relations that dbt keeps from one build to the next."""
 
 from collections.abc import Iterator
 
@@ -11,13 +11,17 @@ from usage_advisor.impact.proposal import Draft, Proposal
 _ONLY_REFRESHED = ("materialized_view", "dynamic_table", "streaming_table")
 
 
-def needing_refresh(proposal: Proposal, changes: Propagation) -> Iterator[Effect]:
+def of_kept_relations(proposal: Proposal, changes: Propagation) -> Iterator[Effect]:
     for draft in proposal.drafts:
         node = draft.node or (draft.old.node if draft.old else None)
         difference = changes.differences.get(draft.table)
         if node and _falls_behind(draft, node, difference) and _is_kept(draft, node):
             facts: dict[str, object] = {"materialized": node.materialized}
             yield Effect(Code.NEEDS_REFRESH, Severity.MAY_CHANGE, draft.name, facts=facts)
+        elif node and difference and difference.added and node.config.get("check_cols") == "all":
+            yield Effect(
+                Code.NEW_VERSIONS, Severity.MAY_CHANGE, draft.name, facts={"columns": difference.added}
+            )
 
 
 def _is_kept(draft: Draft, node: Node) -> bool:
