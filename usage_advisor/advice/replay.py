@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
 
@@ -15,7 +16,16 @@ _EXHAUSTIVE_UP_TO = 12  # promotions; beyond it the plan is greedy
 _MOST_WAYS = 12  # to answer one query that are kept
 
 Ids = frozenset[str]
-Shape = tuple[Choices, ...]  # of a query, as far as marts go
+
+
+@dataclass(eq=False)
+class _Shape:
+    """The queries that are alike, as far as marts go."""
+
+    blocks: tuple[Choices, ...]
+    asks: int
+    offered: Ids  # the promotions that could take a part of it
+    outcomes: dict[Ids, Outcome] = field(default_factory=dict)
 
 
 class Replay:
@@ -23,20 +33,22 @@ class Replay:
         self._forms = forms
         self._findings = {finding.id: finding for finding in findings if finding.serves}
         self._ids = {home: id for id, finding in self._findings.items() for home in finding.serves}
-        self._shapes: Counter[Shape] = Counter()
         self._ways: Counter[frozenset[Ids]] = Counter()  # asks, by the sets of promotions that would each do
         self._total = self.joins = 0
         matcher = Matcher(forms, self._ids)
+        alike: Counter[tuple[Choices, ...]] = Counter()
         for query in forms.usage.project_queries:
             self._total += query.asks
             # A peek is a look at the staging model itself, and would not move.
             if not query.reads.is_peek or all(model.is_served for model in query.columns_by_model):
-                self._shapes[tuple(map(matcher.choices, self._blocks(query)))] += query.asks
-        self._offered: dict[str, list[Shape]] = {id: [] for id in self._findings}
-        for shape, asks in self._shapes.items():
+                alike[tuple(map(matcher.choices, self._blocks(query)))] += query.asks
+        self._offered: dict[str, list[_Shape]] = {id: [] for id in self._findings}
+        for blocks, asks in alike.items():
+            offered = frozenset(self._ids[option.fit.home] for block in blocks for option in block.options)
+            shape = _Shape(blocks, asks, offered)
             self._ways[self._ways_to_answer(shape)] += asks
-            self.joins += asks * sum(map(_join_count, shape))
-            for id in {self._ids[option.fit.home] for block in shape for option in block.options}:
+            self.joins += asks * sum(map(_join_count, blocks))
+            for id in offered:
                 self._offered[id].append(shape)
 
     def coverage(self, applied: Iterable[str] = ()) -> float | None:
@@ -44,9 +56,10 @@ class Replay:
 
     def joins_removed(self, id: str, before: Collection[str] = ()) -> int:
         """By one promotion, beyond those that others have removed."""
+        earlier, later = frozenset(before), frozenset([*before, id])
         return sum(
-            self._shapes[shape]
-            * (self._outcome(shape, [*before, id]).joins_removed - self._outcome(shape, before).joins_removed)
+            shape.asks
+            * (self._outcome(shape, later).joins_removed - self._outcome(shape, earlier).joins_removed)
             for shape in self._offered.get(id, ())
         )
 
@@ -92,20 +105,24 @@ class Replay:
             if not own or any(role.is_fixed for role in own):
                 yield Block(Joins((Role(model.table),)), (frozenset(query.columns_by_model[model]),))
 
-    def _outcome(self, shape: Shape, applied: Iterable[str]) -> Outcome:
-        return choose(shape, {home for id in applied for home in self._findings[id].serves})
+    def _outcome(self, shape: _Shape, applied: Ids) -> Outcome:
+        ids = applied & shape.offered
+        if ids not in shape.outcomes:
+            homes = {home for id in ids for home in self._findings[id].serves}
+            shape.outcomes[ids] = choose(shape.blocks, homes)
+        return shape.outcomes[ids]
 
-    def _unanswered(self, shape: Shape, applied: Ids) -> list[Role]:
+    def _unanswered(self, shape: _Shape, applied: Ids) -> list[Role]:
         left = (role for role in self._outcome(shape, applied).left if not role.is_fixed)
         return [role for role in left if (model := self._forms.model(role)) and not model.is_served]
 
-    def _ways_to_answer(self, shape: Shape) -> frozenset[Ids]:
+    def _ways_to_answer(self, shape: _Shape) -> frozenset[Ids]:
         """Searched breadth first, by the promotions that would each take one more table off staging."""
-        offered = sorted({self._ids[option.fit.home] for block in shape for option in block.options})
-        if self._unanswered(shape, frozenset(offered)):
-            return frozenset()
         ways: list[Ids] = []
         level: dict[Ids, list[Role]] = {frozenset(): self._unanswered(shape, frozenset())}
+        if level[frozenset()] and self._unanswered(shape, shape.offered):
+            return frozenset()
+        offered = sorted(shape.offered)
         while level:
             ways += [ids for ids, left in level.items() if not left]
             wider: dict[Ids, list[Role]] = {}

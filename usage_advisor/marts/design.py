@@ -161,12 +161,14 @@ class Designer:
     def _lookup(self, hop: Hop, sources: Sequence[_Source]) -> _Source | None:
         parent = next((s for s in sources if all(link.ours in s.columns for link in hop.links)), None)
         models = [model for model in self._candidates(hop.entity) if model not in self._barred]
-        for model in (
-            sorted(models, key=lambda model: self._merit(model, hop), reverse=True) if parent else ()
-        ):
+        if parent is None:
+            return None
+        if len(models) > 1:
+            models.sort(key=lambda model: self._merit(model, hop), reverse=True)
+        for model in models:
             source = self._source(model, hop.entity, hop)
             on = {source.columns.get(link.theirs.through(hop), ""): link.ours for link in hop.links}
-            if parent and "" not in on and any(on.keys() >= set(key) for key in source.form.keys):
+            if "" not in on and any(on.keys() >= set(key) for key in source.form.keys):
                 return replace(source, parent=parent, on={key: parent.columns[on[key]] for key in sorted(on)})
         return None
 
@@ -184,8 +186,10 @@ class Designer:
     def _source(self, model: Model, entity: Entity, hop: Hop | None) -> _Source:
         form = self._forms.of(model, entity.latest if self._is_raw(model, entity) else None)
         columns: dict[Value, str] = {}
+        storing = self._usage.storing
+        is_steady = not storing.forbids(model)
         for column in model.columns or self._usage.column_demand(model):
-            if not self._usage.storing.forbids(model, [column]):
+            if is_steady or not storing.forbids(model, [column]):
                 columns.setdefault(form.value(column).through(hop), column)
         return _Source(model, form, hop, columns=columns)
 

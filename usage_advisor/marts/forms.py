@@ -3,14 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 from connectors.project import NodeKind
 from usage_advisor.analysis.models import Model, parents_first
 from usage_advisor.analysis.project_usage import ProjectUsage
-from usage_advisor.marts.trees import Member, is_same_row, tree
+from usage_advisor.marts.trees import Member, is_same_row, lookup_tree, tree
 from usage_advisor.marts.values import Entity, Fact, Form, Home, Hop, Slice, Value
-from usage_advisor.sql.blocks import NOT_NULL, Block, ItemKind, Latest, Role
+from usage_advisor.sql.blocks import NOT_NULL, Block, ItemKind, Joins, Latest, Role
 
 
 class _Subset(NamedTuple):
@@ -27,6 +28,7 @@ class Forms:
         self._subsets: dict[Entity, _Subset] = {}
         self._branches: dict[Model, dict[Slice, Form]] = {}
         self._models: dict[Entity, list[Model]] = defaultdict(list)
+        self.trees = cache(self._trees)
         for model in parents_first(usage.models):
             self._forms[model] = form = self._read(model)
             self._models[form.entity].append(model)
@@ -41,6 +43,11 @@ class Forms:
     def of_role(self, role: Role) -> Form | None:
         model = self.model(role)
         return self.of(model, role.latest) if model and not role.is_fixed else None
+
+    def _trees(self, joins: Joins) -> list[list[Member]]:
+        """From each role that a mart could stand in for."""
+        forms = [self.of_role(role) for role in joins.roles]
+        return [lookup_tree(joins, forms, root) for root, form in enumerate(forms) if form]
 
     def models_with(self, entity: Entity) -> list[Model]:
         """Those that have exactly its rows."""

@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from usage_advisor.marts.forms import Forms
-from usage_advisor.marts.trees import Member, compared_columns, is_same_row, tree
+from usage_advisor.marts.trees import Member, compared_columns
 from usage_advisor.marts.values import Entity, Fact, Home
 from usage_advisor.sql.blocks import NOT_NULL, Block, Joins, Role
 
@@ -31,11 +31,9 @@ class Fit:
     def __init__(self, joins: Joins, members: Sequence[Member], home: Home, may_move_alone: bool):
         self.joins, self.members, self.home = joins, members, home
         self._may_move_alone = may_move_alone
-        self.stored = cache(self._stored)
-        self.taking = cache(self._taking)
-        self._has = cache(self._has_all)
+        self._taken: dict[frozenset[int], tuple[Member, ...]] = {}
 
-    def _stored(self, member: Member, column: str) -> Stored | None:
+    def stored(self, member: Member, column: str) -> Stored | None:
         columns = self.home.columns
         if name := columns.get(member.value(column)):
             return Stored(name, False)
@@ -85,12 +83,9 @@ class Fit:
         ]
 
     def _serves(self, member: Member, block: Block) -> bool:
-        if not self._has(member, block.columns[member.role]):
+        if not all(self.stored(member, column) for column in block.columns[member.role]):
             return False
         return not member.is_inner or bool(self.match(member)) or not self.needs_test(member, block)
-
-    def _has_all(self, member: Member, columns: frozenset[str]) -> bool:
-        return all(self.stored(member, column) for column in columns)
 
     def _facts(self, block: Block) -> Iterator[Fact]:
         """What holds for every row of the root that the block uses."""
@@ -103,8 +98,13 @@ class Fit:
                 if each.role == member.role and not member.is_conditional:
                     yield Fact(member.value(each.column), each.test)
 
-    def _taking(self, but: frozenset[int]) -> tuple[Member, ...]:
+    def taking(self, but: frozenset[int]) -> tuple[Member, ...]:
         """The members that can move. The joins that stay must find their columns in the mart too."""
+        if but not in self._taken:
+            self._taken[but] = self._movable(but)
+        return self._taken[but]
+
+    def _movable(self, but: frozenset[int]) -> tuple[Member, ...]:
         moved: dict[int, Member] = {}
         for member in self.members:
             if member.role not in but and (member.parent is None or member.parent.role in moved):
@@ -160,13 +160,11 @@ class Matcher:
         return Choices(block.joins, block.readers, options)
 
     def _find_fits(self, joins: Joins) -> list[Fit]:
-        forms = [self._forms.of_role(role) for role in joins.roles]
-        fits = []
-        for root, (role, form) in enumerate(zip(joins.roles, forms, strict=True)):
-            homes = self._homes.get(form.entity, []) if form else []
-            members = lookups_only(tree(joins, forms, root)) if homes else []
-            fits += [Fit(joins, members, home, self._is_worth_moving(role, home)) for home in homes]
-        return fits
+        return [
+            Fit(joins, members, home, self._is_worth_moving(joins.roles[members[0].role], home))
+            for members in self._forms.trees(joins)
+            for home in self._homes.get(members[0].form.entity, ())
+        ]
 
     def _is_worth_moving(self, role: Role, home: Home) -> bool:
         """With no join removed. Where a CTE stands for the table, it is the CTE's own block that moves."""
@@ -174,15 +172,6 @@ class Matcher:
         if role.latest or not model:
             return bool(model)
         return role.inner is None and model.name != home.name and (not model.is_served or bool(home.slice))
-
-
-def lookups_only(members: Sequence[Member]) -> list[Member]:
-    """Going back to a copy of the same row is no join for a mart to make."""
-    kept: list[Member] = []
-    for member in members:
-        if member.parent is None or (member.parent in kept and not is_same_row(member)):
-            kept.append(member)
-    return kept
 
 
 def choose(blocks: Sequence[Choices], homes: Collection[Home]) -> Outcome:
@@ -193,7 +182,7 @@ def choose(blocks: Sequence[Choices], homes: Collection[Home]) -> Outcome:
         roles = block.joins.roles
         taken = frozenset(range(len(roles)) if 0 < block.readers <= lost[place] else ())
         options = [option for option in block.options if option.fit.home in homes]
-        while move := _best(place, options, taken):
+        while options and (move := _best(place, options, taken)):
             outcome.moves.append(move)
             taken |= {member.role for member in move.members}
         for index, role in enumerate(roles):

@@ -8,8 +8,7 @@ from typing import NamedTuple
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.traffic.demand import Demand, Query
 from usage_advisor.marts.forms import Forms
-from usage_advisor.marts.matching import lookups_only
-from usage_advisor.marts.trees import Member, compared_columns, pairs_between, tree
+from usage_advisor.marts.trees import Member, compared_columns, lookup_tree, pairs_between
 from usage_advisor.marts.values import Entity, Form
 from usage_advisor.sql.blocks import Block, Joins
 
@@ -80,13 +79,13 @@ class Mined:
             model = self._forms.model(joins.roles[members[0].role])
             return len(members), self._forms.usage.demand(model).asks if model else 0
 
-        while any(forms):
-            largest = max(
-                (lookups_only(tree(joins, forms, root)) for root, f in enumerate(forms) if f), key=size
-            )
+        trees = self._forms.trees(joins)
+        while trees:
+            largest = max(trees, key=size)
             yield largest
             for member in largest:
                 forms[member.role] = None
+            trees = [lookup_tree(joins, forms, root) for root, form in enumerate(forms) if form]
 
     def untested_keys(self) -> list[UntestedKey]:
         """Those that alone keep a join in demand out of a mart."""

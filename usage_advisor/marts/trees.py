@@ -10,7 +10,7 @@ from usage_advisor.sql.blocks import Joins, Operand
 _LOSSLESS_CASTS = ("", "text", "varchar")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Member:
     """A role in a tree. The root has no parent and no hop."""
 
@@ -56,13 +56,24 @@ def tree(joins: Joins, forms: Sequence[Form | None], root: int) -> list[Member]:
     return members
 
 
+def lookup_tree(joins: Joins, forms: Sequence[Form | None], root: int) -> list[Member]:
+    """Going back to a copy of the same row is no join for a mart to make."""
+    kept: list[Member] = []
+    for member in tree(joins, forms, root):
+        if member.parent is None or (member.parent in kept and not is_same_row(member)):
+            kept.append(member)
+    return kept
+
+
 def pairs_between(joins: Joins, parent: int, role: int) -> Iterator[Pair]:
     """The equalities by which the role is joined to the parent."""
     on = role if joins.roles[role].is_optional else None
-    for place, equality in enumerate(joins.equalities):
-        for ours, theirs in (equality.one, equality.other), (equality.other, equality.one):
-            if (ours.role, theirs.role, equality.on) == (parent, role, on):
-                yield Pair(place, ours, theirs)
+    for place, (one, other, required_of) in enumerate(joins.equalities):
+        if required_of == on:
+            if one.role == parent and other.role == role:
+                yield Pair(place, one, other)
+            elif one.role == role and other.role == parent:
+                yield Pair(place, other, one)
 
 
 def compared_columns(joins: Joins, members: Sequence[Member]) -> Iterator[Operand]:
@@ -80,6 +91,8 @@ def _looked_up(joins: Joins, parent: Member, role: int, form: Form) -> Member | 
         for pair in pairs_between(joins, parent.role, role)
         if pair.theirs.cast in _LOSSLESS_CASTS
     }
+    if not pairs:
+        return None
     key = min((key for key in form.keys if key and pairs.keys() >= set(key)), key=len, default=None)
     if key is None:
         return None

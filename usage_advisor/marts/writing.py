@@ -116,7 +116,7 @@ class Writer:
         return item if item == self._new(name) else f"{item} as {self._new(name)}"
 
     def _new(self, name: str) -> str:
-        return names.new(name, self.dialect).sql(self.dialect)
+        return names.written(names.stored(name, self.dialect), self.dialect)
 
     def _cast(self, column: str, data_type: str) -> str:
         if not data_type:
