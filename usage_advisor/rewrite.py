@@ -1,14 +1,18 @@
-"""`advisor rewrite`: each query of a log, on the marts that some recommendations build."""
+"""`advisor rewrite`: each query of a log or of the store, on the marts that some recommendations build."""
 
+import re
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from functools import lru_cache
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from connectors.duck import connect
 from connectors.errors import InputError
+from connectors.log import Log
 from reports.document.rewrite import Rewrite
+from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.history.fingerprint import numbered, with_shapes
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.rewriting.destinations import Destination, advised, built
@@ -17,16 +21,18 @@ from usage_advisor.pipeline import Analysis
 from usage_advisor.rules import all_rules
 from usage_advisor.rules.promote.shared import forms
 from usage_advisor.sql.cache import Resolver
-from usage_advisor.sql.reads import Reads, Statement
+from usage_advisor.sql.reads import Statement
 
 _TEXTS_REMEMBERED = 10_000
 
 
-def rewrite(analysis: Analysis, ids: Sequence[str]) -> Iterator[Rewrite]:
-    """In the log's order. Without ids, it takes the plan's."""
-    wanted = dict.fromkeys(ids or (step.id for step in analysis.advice().plan))
+def rewrite(analysis: Analysis, ids: Sequence[str], log: Log | None) -> Iterator[Rewrite]:
+    """Without ids, it takes the plan's. Without a log, it takes the text that the store has of each shape."""
+    wanted = dict.fromkeys(ids or (step.id for step in analysis.untried_advice().plan))
     destinations = [destination for id in wanted for destination in _destinations(id, analysis)]
-    return _lines(analysis, Rewriter(analysis.outcome.context.shared(forms), destinations))
+    rewriter = Rewriter(analysis.outcome.context.shared(forms), destinations)
+    usage = analysis.project_usage
+    return _logged(log, usage, rewriter) if log else _stored(usage, rewriter)
 
 
 def _destinations(id: str, analysis: Analysis) -> list[Destination]:
@@ -51,40 +57,60 @@ def _destinations(id: str, analysis: Analysis) -> list[Destination]:
     )
 
 
-def _lines(analysis: Analysis, rewriter: Rewriter) -> Iterator[Rewrite]:
-    @lru_cache(maxsize=_TEXTS_REMEMBERED)
-    def moved(statement: Statement) -> Rewrite:
-        try:
-            sql, uses = rewriter.rewrite(statement)
-        except Declined as error:
-            return Rewrite(reason=str(error))
-        return Rewrite(sql=sql, uses=uses)
-
-    for id, statement, reads in _logged(analysis):
-        if reads.problem:
-            line = Rewrite(reason=f"it is not understood: {reads.problem.in_words}")
-        else:
-            line = moved(statement) if rewriter.may_move(reads) else Rewrite(reason=NOTHING_TO_MOVE)
-        yield line.model_copy(update={"query_id": id})
+def _stored(usage: ProjectUsage, rewriter: Rewriter) -> Iterator[Rewrite]:
+    """The most asked first, and only those that have to do with these marts."""
+    for query in sorted(usage.project_queries, key=lambda query: -query.asks):
+        statement, objection = query.shape.statement, rewriter.objection(query.reads)
+        line = Rewrite(reason=objection) if objection else _moved(statement, rewriter)
+        if line.reason != NOTHING_TO_MOVE and not query.reads.problem:
+            yield line.model_copy(update={"original": statement.text})
 
 
-def _logged(analysis: Analysis) -> Iterator[tuple[str | None, Statement, Reads]]:
+def _logged(log: Log, usage: ProjectUsage, rewriter: Rewriter) -> Iterator[Rewrite]:
+    """In the log's order. Only a text that may move is parsed."""
+    moved = lru_cache(maxsize=_TEXTS_REMEMBERED)(_moved)
+    screen = _Screen(usage, rewriter)
+    for batch in log.batches:
+        candidates = screen.candidates(batch)
+        for number, id in enumerate(batch["query_id"].to_pylist()):
+            found = candidates.get(number, NOTHING_TO_MOVE)
+            if isinstance(found, Statement):
+                yield moved(found, rewriter).model_copy(update={"query_id": id})
+            else:
+                yield Rewrite(query_id=id, reason=found)
+
+
+def _moved(statement: Statement, rewriter: Rewriter) -> Rewrite:
+    try:
+        sql, uses = rewriter.rewrite(statement)
+    except Declined as error:
+        return Rewrite(reason=str(error))
+    return Rewrite(sql=sql, uses=uses)
+
+
+class _Screen:
     """What a query reads is found once for its shape, and in a worker, which can be stopped."""
-    usage = analysis.project_usage
-    resolver = Resolver(usage.dialect)
-    shaped = with_shapes("chunk", usage.dialect)
-    shapes = f"select database_name, schema_name, text_shape from ({shaped}) order by number"
-    known: dict[object, Reads] = {}
-    with connect() as db:
-        for batch in analysis.inputs.log(text_only=True).batches:
-            keys = db.register("chunk", numbered(pa.table(batch))).execute(shapes).fetchall()
-            rows = batch.select(["query_id", "query_text", "database_name", "schema_name"]).to_pylist()
-            statements = [
-                Statement(r["query_text"] or "", r["database_name"], r["schema_name"]) for r in rows
-            ]
-            new = {
-                key: statement for key, statement in zip(keys, statements, strict=True) if key not in known
-            }
-            known.update(zip(new, resolver.resolve(list(new.values()), usage.catalog), strict=True))
-            for row, statement, key in zip(rows, statements, keys, strict=True):
-                yield row["query_id"], statement, known[key]
+
+    def __init__(self, usage: ProjectUsage, rewriter: Rewriter):
+        self._usage, self._rewriter = usage, rewriter
+        self._resolver = Resolver(usage.dialect)
+        self._pattern = "|".join(map(re.escape, rewriter.table_names)) or "^$"
+        self._objections: dict[tuple[str, ...], str | None] = {}
+
+    def candidates(self, batch: pa.RecordBatch) -> dict[int, Statement | str]:
+        """By their places, the rows that spell a table in question: each one's query, or why it must stay."""
+        spells = pc.match_substring_regex(batch["query_text"], self._pattern, ignore_case=True)
+        with connect() as db:
+            db.register("chunk", numbered(pa.table(batch)).filter(spells))
+            rows = db.execute(
+                "select number, text_shape, query_text, database_name, schema_name "
+                f"from ({with_shapes('chunk', self._usage.dialect)})"
+            ).fetchall()
+        shaped = {
+            number: ((shape, database, schema), Statement(text, database, schema))
+            for number, shape, text, database, schema in rows
+        }
+        new = {key: statement for key, statement in shaped.values() if key not in self._objections}
+        resolved = self._resolver.resolve(list(new.values()), self._usage.catalog)
+        self._objections.update(zip(new, map(self._rewriter.objection, resolved), strict=True))
+        return {number: self._objections[key] or statement for number, (key, statement) in shaped.items()}

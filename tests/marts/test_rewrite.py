@@ -55,7 +55,7 @@ REASONS = {
     f"select c.name from {JOIN} union all select '' order by c.name": "it sorts a union by `name`",
     f"select ?, name from {LEFT} and tier = ? where name > ''": "its `?` parameters would come in another",
     "create table copy as select amount from stg_orders": "it is not a single SELECT",
-    "select from from": "it is not understood",
+    "select amount from stg_orders where (": "it is not understood",
 }
 
 
@@ -107,6 +107,19 @@ def test_a_wrong_id_and_a_missing_log_are_explained(warehouse):
     assert (result.status, result.out) == (2, "")
     assert f"Did you mean `{ORDERS}`?" in " ".join(result.err.split())
     assert "pass --log" in advisor("rewrite", "--dbt", warehouse.folder).err
+
+
+def test_the_stores_advice_moves_its_own_queries_or_those_of_a_file(warehouse):
+    warehouse.ran(DEMAND, "select name from stg_regions")
+    expected = warehouse.rewrite(ORDERS)[DEMAND]["sql"]
+    folder = warehouse.folder
+    options = "--dbt", folder, "--store", folder / "store.duckdb"
+    assert advisor("import", folder / "log.jsonl", *options).status == 0
+    line = advisor("rewrite", ORDERS, *options).json
+    assert line == {"query_id": None, "sql": expected, "uses": [ORDERS], "original": DEMAND}
+    (folder / "mine.csv").write_text("query_text\nselect amount from db.main.stg_orders\n")
+    line = advisor("rewrite", ORDERS, *options, "--log", folder / "mine.csv").json
+    assert line["sql"] == "select amount from db.main.fct_orders"
 
 
 def check(warehouse, id, movable, fixed):

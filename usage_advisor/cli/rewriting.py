@@ -9,6 +9,8 @@ from usage_advisor import api
 from usage_advisor.cli.shared import analysing, with_progress
 from usage_advisor.options import Keywords
 
+_ALWAYS = ("query_id", "sql", "uses")
+
 
 @analysing
 def rewrite(
@@ -18,9 +20,10 @@ def rewrite(
         Argument(metavar="[ID...]", help="From `advisor recommend`. By default, the plan's."),
     ] = None,
 ) -> None:
-    """Print each query of --log, moved onto the advised marts, as JSON Lines.
+    """Print each query of --log, or of the store, moved onto the advised marts, as JSON Lines.
 
     Its own values are in it. Example: advisor rewrite promote-join:stg_shop__orders --log queries.csv
     """
     for line in with_progress(api.rewrite, ids or (), **options):
-        print(json.dumps(line.model_dump(exclude=set() if line.reason else {"reason"})))
+        fields = {name: value for name, value in vars(line).items() if value or name in _ALWAYS}
+        print(json.dumps(fields))

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from connectors.names import last_name
 from usage_advisor.marts.forms import Forms
-from usage_advisor.marts.matching import Matcher, choose
+from usage_advisor.marts.matching import Matcher, Move, choose
 from usage_advisor.marts.values import Home
 from usage_advisor.patches.errors import Declined
-from usage_advisor.patches.rewriting import formulas
 from usage_advisor.patches.rewriting.destinations import Destination, target_of
+from usage_advisor.patches.rewriting.formulas import roll_up, use_calculation
 from usage_advisor.patches.rewriting.moves import BlockEditor
 from usage_advisor.patches.rewriting.outputs import OutputNames
 from usage_advisor.patches.rewriting.query import Query
@@ -37,12 +38,20 @@ class Rewriter:
             home.name: target_of(home.name, each, self._usage) for each in destinations for home in each.homes
         }
         self._matcher = Matcher(forms, self._ids)
+        self._formulas = [each for each in destinations if each.rollup or each.calculation]
+        rows = {home.entity for home in self._ids}
+        models = {each.model for each in destinations}.union(
+            *map(forms.models_with, rows), (self._usage.by_name[each.model] for each in rows)
+        )
+        # A query that spells none of these cannot move.
+        self.table_names = sorted({last_name(model.table) for model in models if model.table})
 
     @quiet_sqlglot()
     def rewrite(self, statement: Statement) -> Rewritten:
         """Raises `Declined`, with the reason, unless it is certain."""
-        reasons = []
-        for destination in (*(each for each in self._destinations if each.rollup or each.calculation), None):
+        reasons, text = [], statement.text.lower()
+        formulas = (each for each in self._formulas if last_name(each.model.table or "") in text)
+        for destination in (*formulas, None):
             try:
                 query = Query(statement, self._usage)
                 outputs = OutputNames(query.tree, statement.text, query.dialect)
@@ -57,28 +66,33 @@ class Rewriter:
             next((reason for reason in reversed(reasons) if reason != NOTHING_TO_MOVE), reasons[0])
         )
 
-    def may_move(self, reads: Reads) -> bool:
-        """Spares most queries that cannot a second parse."""
-        tables = {each.model.table for each in self._destinations}
-        return bool(tables & reads.tables) or any(
-            self._matcher.fits(block.joins) for block in reads.blocks.blocks
-        )
+    def objection(self, reads: Reads) -> str | None:
+        """Why no query of a shape can move, where that is plain without parsing one."""
+        if reads.problem:
+            return f"it is not understood: {reads.problem.in_words}"
+        blocks = reads.blocks.blocks
+        has_formula = any(each.model.table in reads.tables for each in self._formulas)
+        values_matter = any(fit.home.facts for block in blocks for fit in self._matcher.fits(block.joins))
+        if has_formula or values_matter or self._moves(blocks):
+            return None
+        return next(self._obstacles(blocks), NOTHING_TO_MOVE)
+
+    def _moves(self, blocks: Sequence[Block]) -> list[Move]:
+        return choose([self._matcher.choices(block) for block in blocks], self._ids).moves
 
     def _use_formula(self, query: Query, destination: Destination) -> list[str]:
         if not query.instances(destination.model.table):
             raise Declined(NOTHING_TO_MOVE)
         if destination.calculation:
-            formulas.use_calculation(query, destination.calculation, destination.model.table)
+            use_calculation(query, destination.calculation, destination.model.table)
         elif rollup := destination.rollup:
-            formulas.roll_up(
-                query, rollup, destination.model.table, target_of(rollup.name, destination, self._usage)
-            )
+            roll_up(query, rollup, destination.model.table, target_of(rollup.name, destination, self._usage))
         return [destination.id]
 
     def _move(self, query: Query) -> list[str]:
         reader = BlockReader(query.trace, with_values=True)
         blocks = reader.blocks().blocks
-        moves = choose([self._matcher.choices(block) for block in blocks], self._ids).moves
+        moves = self._moves(blocks)
         if not moves:
             raise Declined(next(self._obstacles(blocks), NOTHING_TO_MOVE))
         require_plain_orders(query.tree)
