@@ -63,6 +63,8 @@ def test_the_mart_keeps_every_row_once_and_takes_the_queries(warehouse):
         "stg_customers c inner join stg_orders o on (o.customer_id = c.id)",
         "stg_orders, stg_customers where (id = customer_id and amount > 9) or (customer_id = id and id = 2)",
         "stg_orders join stg_customers on customer_id::varchar = id::varchar",
+        "stg_orders join stg_customers on try_cast(customer_id as smallint) = id",
+        "stg_customers right join stg_orders on id = customer_id",
         "(select customer_id as buyer, amount from stg_orders) o join everyone on buyer = id",
         "stg_orders join (select id as customer_id, tier from everyone where id < 4) c using (customer_id)",
     ],
@@ -175,7 +177,7 @@ def test_a_mart_that_the_team_wrote_is_known_from_its_sql(warehouse):
     warehouse.ran(BY_TIER)
     assert not warehouse.advice().rule("promote-join")
     rewritten = warehouse.rewrite()[BY_TIER]["sql"]
-    assert "not o.buyer_id is null" in rewritten
+    assert "o.buyer_id is not null" in rewritten
     assert warehouse.answer(rewritten) == warehouse.answer(BY_TIER)
 
 

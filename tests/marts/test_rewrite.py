@@ -35,6 +35,12 @@ JOINS_LEFT = {
     f"select c.name, amount from {JOIN.replace('join', 'full join')}": 1,
     "select s.stage, c.name from stg_scans s left join stg_orders o using (order_id) "
     "left join stg_customers c on c.id = o.customer_id": 1,
+    # A right join is a left one turned round. Beside a full join, the other lookups still move.
+    "select c.*, amount from stg_customers c right join stg_orders on customer_id = id and tier = 'gold'": 0,
+    f"select stage, name from {LEFT} full join stg_scans s on s.order_id = o.order_id": 1,
+    f"select stage, name from {JOIN} full join stg_scans s on s.order_id = o.order_id": 2,
+    "select stage, name from stg_scans s full join stg_orders o on s.order_id = o.order_id "
+    "join stg_customers on id = customer_id": 1,
     # Names shift.
     f"select c.*, amount * 2, (c.name) from {JOIN}": 0,
     f"select struct_pack(c.name) as person, c.NAME, AMOUNT from {JOIN}": 0,
@@ -120,6 +126,11 @@ def test_the_stores_advice_moves_its_own_queries_or_those_of_a_file(warehouse):
     (folder / "mine.csv").write_text("query_text\nselect amount from db.main.stg_orders\n")
     line = advisor("rewrite", ORDERS, *options, "--log", folder / "mine.csv").json
     assert line["sql"] == "select amount from db.main.fct_orders"
+    assert advisor("digest", "--out", folder / "digest", *options).status == 0
+    assert (
+        advisor("rewrite", "--dbt", folder, "--digest", folder / "digest", "--log", folder / "mine.csv").json
+        == line
+    )
 
 
 def check(warehouse, id, movable, fixed):

@@ -16,15 +16,16 @@ if TYPE_CHECKING:
 def rewrite(ids: str | Sequence[str] = (), **options: Unpack[Keywords]) -> Iterator[Rewrite]:
     """Each query of the log, or else of the store, moved onto what the recommendations build.
 
-    By default they are the plan's. Given a log and a store, the advice is the store's.
+    By default they are the plan's. Given a log and a store or a digest, the advice is the latter's.
     """
-    given = Options.of(options)
-    if given.digest:
-        raise InputError("A digest has no query's text. For `advisor rewrite`, pass --log or use the store.")
-    has_store = given.store and given.store.is_file()
-    analysis = analysed(inputs_of({**options, "log": ()} if has_store else options))
+    of_log: Keywords = {**options, "digest": None}
+    given, digest = Options.of(of_log), options.get("digest")
+    if digest and not given.log:
+        raise InputError("A digest has no query's text. Pass the queries to move with --log.")
+    has_history = digest or (given.store and given.store.is_file())
+    analysis = analysed(inputs_of({**options, "log": ()} if has_history else options))
     from usage_advisor.rewrite import rewrite
 
     dialect = analysis.project_usage.dialect
-    log = inputs_of(options).log(text_only=True, stored=dialect) if given.log else None
+    log = inputs_of(of_log).log(text_only=True, stored=dialect) if given.log else None
     return rewrite(analysis, listed(ids), log)

@@ -10,7 +10,7 @@ from connectors.names import last_name
 from usage_advisor.analysis.conventions import PREFIXES
 from usage_advisor.analysis.models import Model
 
-_KEY_SUFFIX = re.compile(r"_?key$|(^|_)(id|sk|fk|uuid|code)$")
+_KEY_SUFFIX = re.compile(r"_?key$|(^|_)(id|sk|fk|uuid|code|ref)$")
 # In a wide table, nobody could tell whose these are.
 _VAGUE = re.compile(
     r"id|key|code|name|title|label|description|type|kind|status|state|date|value|is_\w+|\w+_at"
@@ -38,7 +38,7 @@ def noun_of(model: Model) -> str:
     for plural, singular in (("ies", "y"), ("sses", "ss"), ("uses", "us"), ("xes", "x"), ("ches", "ch")):
         if words.endswith(plural):
             return words.removesuffix(plural) + singular if not words.endswith("ouses") else words[:-1]
-    return words if words.endswith(("ss", "us", "ics")) else words.removesuffix("s")
+    return words if words.endswith(("ss", "us", "ytics", "istics", "graphics")) else words.removesuffix("s")
 
 
 def bare(column: str, model: Model) -> str:

@@ -89,7 +89,8 @@ class Fit:
 
     def _facts(self, block: Block) -> Iterator[Fact]:
         """What holds for every row of the root that the block uses."""
-        if self.joins.roles[self.members[0].role].is_optional:
+        root = self.joins.roles[self.members[0].role]
+        if root.is_optional or root.is_padded:
             return
         for member in self.members:
             if member.is_inner and member.hop:

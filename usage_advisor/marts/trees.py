@@ -46,8 +46,13 @@ def tree(joins: Joins, forms: Sequence[Form | None], root: int) -> list[Member]:
     """Parents first. `forms` has one for each role that may take part."""
     members = [Member(root, form)] if (form := forms[root]) else []
     # Rows that an outer join pads have no root, so what comes before an optional root must stay.
-    first = root + 1 if joins.roles[root].is_optional else 0
-    waiting = {role: form for role, form in enumerate(forms) if form and role != root and role >= first}
+    roles = joins.roles
+    first = root + 1 if roles[root].is_optional or roles[root].is_padded else 0
+    waiting = {
+        role: form
+        for role, form in enumerate(forms)
+        if form and role != root and role >= first and (roles[role].is_optional or not roles[role].is_padded)
+    }
     for parent in members:
         for role in () if parent.is_conditional else list(waiting):
             if member := _looked_up(joins, parent, role, waiting[role]):

@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from usage_advisor.changes import Casts, Lookup, NewFlatMart, NewUnion
 from usage_advisor.sql import names
-from usage_advisor.sql.blocks import Latest
+from usage_advisor.sql.blocks import TRY, Latest
 
 ROW_NUMBER = "recency_rank"
 
@@ -121,4 +121,8 @@ class Writer:
     def _cast(self, column: str, data_type: str) -> str:
         if not data_type:
             return column
-        return f"cast({column} as {exp.DataType.build(data_type, udt=True).sql(self.dialect).lower()})"
+        to = exp.DataType.build(data_type.removeprefix(TRY), udt=True)
+        this = exp.to_column(column, dialect=self.dialect)
+        if data_type.startswith(TRY):  # without `requires_string`, Snowflake's would be a plain cast
+            return names.sql(exp.TryCast(this=this, to=to, requires_string=True), self.dialect)
+        return names.sql(exp.Cast(this=this, to=to), self.dialect)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 NOT_NULL = "is not null"
+TRY = "try "
 
 
 class Ordering(NamedTuple):
@@ -36,13 +37,14 @@ class Role(Struct, frozen=True, array_like=True, gc=False):
     latest: Latest | None = None
     is_optional: bool = False  # it is left-joined
     is_conditional: bool = False  # and on more than equal columns
+    is_padded: bool = False  # it stands before or in a right or full join, which may make up rows for it
     is_fixed: bool = False  # it is read in a way that no other table could stand in for
 
 
 class Operand(NamedTuple):
     role: int
     column: str
-    cast: str = ""  # the type, in SQL
+    cast: str = ""  # the type, in SQL; after `TRY` if a value that does not fit becomes null
 
 
 class Equality(NamedTuple):
@@ -58,7 +60,7 @@ class Joins(Struct, frozen=True, array_like=True, cache_hash=True):
 
     roles: tuple[Role, ...]
     equalities: tuple[Equality, ...] = ()
-    is_plain: bool = True  # its joins are inner and left ones; if not, it lists no equalities
+    is_plain: bool = True  # its joins are inner and left ones
 
 
 class Filter(NamedTuple):

@@ -45,6 +45,15 @@ def _all_of(*tests: exp.Expr | None) -> exp.Expr:
     return exp.and_(*parts, copy=False, wrap=False)
 
 
+def turn_right_join(select: exp.Select) -> None:
+    """`a right join b` becomes `b left join a`."""
+    start, join = select.args["from_"], select.args["joins"][0]
+    first, second = start.this, join.this
+    start.set("this", second)
+    join.set("this", first)
+    join.set("side", "LEFT")
+
+
 def tidy_joins(select: exp.Select) -> None:
     """An ON cannot see past a comma, and only a cross join may lack one."""
     joins: list[exp.Join] = select.args.get("joins") or []

@@ -36,6 +36,8 @@ class BlockEditor:
         self._blanking: dict[int, list[exp.Expr]] = {}  # what else a conditional role's ON asked
 
     def apply(self, moves: Sequence[Move]) -> None:
+        if self._layout.is_turned:
+            clauses.turn_right_join(self._select)
         aliases = [self._enter(move) for move in moves]
         exposed = {name for move in moves for name in move.fit.home.names}
         self._check_groupings()

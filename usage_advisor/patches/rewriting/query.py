@@ -120,6 +120,13 @@ class Query:
                     new = exp.PropertyEQ(this=name, expression=new)
         self.replaced[id(node)] = node.replace(new)
 
+    def respell_null_tests(self) -> None:
+        """sqlglot would print `x is not null` as `not x is null`."""
+        for node in list(self.tree.find_all(exp.Not)):
+            if isinstance(test := node.this, exp.Is) and isinstance(test.right, exp.Null):
+                test.set("negate", not test.args.get("negate"))
+                self.replace(node, test)
+
     def sql(self) -> str:
         if self._order_of_parameters() != self._parameters:
             raise Declined("its `?` parameters would come in another order")

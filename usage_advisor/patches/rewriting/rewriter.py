@@ -56,6 +56,7 @@ class Rewriter:
                 query = Query(statement, self._usage)
                 outputs = OutputNames(query.tree, statement.text, query.dialect)
                 uses = self._use_formula(query, destination) if destination else self._move(query)
+                query.respell_null_tests()
                 outputs.restore(query.replaced)
                 return Rewritten(query.sql(), uses)
             except RecursionError:

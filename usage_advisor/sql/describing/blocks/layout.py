@@ -10,6 +10,7 @@ from usage_advisor.sql.binding.conditions import conjuncts, operands
 from usage_advisor.sql.binding.relations import Field
 from usage_advisor.sql.binding.scope import Source
 from usage_advisor.sql.binding.trace import Resolved
+from usage_advisor.sql.blocks import TRY
 from usage_advisor.sql.describing.blocks.views import View
 
 _PLAIN_JOIN = {"this", "on", "using", "side", "kind", "pivots"}
@@ -31,12 +32,10 @@ class Entry:
     is_fixed: bool = False
     place: int = 0
     join: exp.Join | None = None
+    is_optional: bool = False
+    is_padded: bool = False
     view: View | None = None  # if it stands for a table
     first_row_test: exp.Expr | None = None  # that makes its rows the latest ones
-
-    @property
-    def is_optional(self) -> bool:
-        return bool(self.join and self.join.side == "LEFT")
 
     def column(self, meant: Field) -> str:
         return (self.view.column(meant) if self.view else meant.name) or ""
@@ -65,7 +64,9 @@ class Comparison(NamedTuple):
 class Layout:
     select: Resolved
     entries: list[Entry]
-    is_plain: bool = True
+    is_plain: bool = True  # its joins are inner and left ones
+    is_read: bool = True  # its conditions are listed
+    is_turned: bool = False  # it starts with a right join, and its entries are those of the left join
     comparisons: list[Comparison] = field(default_factory=list)
     others: list[tuple[exp.Expr, Entry | None]] = field(default_factory=list)  # conditions, with their `on`
 
@@ -75,12 +76,22 @@ def lay_out(select: Resolved, entries: list[Entry], sides: dict[int, Side]) -> L
     node, layout = select.node, Layout(select, entries)
     joins: list[exp.Join] = node.args.get("joins") or []
     is_flat = len(entries) == len(joins) + 1 and not any(map(node.args.get, _OTHER_ROWS))
+    layout.is_turned = is_flat and bool(joins) and joins[0].side == "RIGHT" and not joins[0].args.get("using")
+    if layout.is_turned:
+        entries[:2] = entries[1], entries[0]
+    last_outer = -1
     for place, entry in enumerate(entries):
         entry.place = place
-        entry.join = joins[place - 1] if is_flat and place else None
         entry.is_fixed |= not is_flat
-    layout.is_plain = is_flat and all(map(_is_plain, joins))
-    if not layout.is_plain:
+        if is_flat and place:
+            entry.join = joins[place - 1]
+            entry.is_optional = entry.join.side == "LEFT" or (layout.is_turned and place == 1)
+            last_outer = place if entry.join.side and not entry.is_optional else last_outer
+    for entry in entries:
+        entry.is_padded = entry.place <= last_outer
+    layout.is_read = is_flat and all(_is_readable(join, last_outer > 0) for join in joins)
+    layout.is_plain = layout.is_read and last_outer < 0
+    if not layout.is_read:
         for entry in entries:
             entry.is_fixed |= any(join.args.get("using") or join.method for join in joins)
         return layout
@@ -94,18 +105,20 @@ def lay_out(select: Resolved, entries: list[Entry], sides: dict[int, Side]) -> L
     return layout
 
 
-def _is_plain(join: exp.Join) -> bool:
-    if not {key for key, value in join.args.items() if value} <= _PLAIN_JOIN:
+def _is_readable(join: exp.Join, has_outer_joins: bool) -> bool:
+    """Beside a right or full join, warehouses differ on a comma, and USING merges two columns."""
+    on = join.args.get("on")
+    if not {key for key, value in join.args.items() if value} <= _PLAIN_JOIN or (has_outer_joins and not on):
         return False
-    if join.side == "LEFT" and (on := join.args.get("on")) and on.find(exp.Query, exp.Rand):
+    if join.side and on and on.find(exp.Query, exp.Rand):
         return False
-    return join.side in ("", "LEFT") and join.kind in ("", "INNER", "OUTER", "CROSS")
+    return join.kind in ("", "INNER", "OUTER", "CROSS")
 
 
 def _conditions(node: exp.Select, entries: list[Entry]) -> Iterator[tuple[exp.Expr, Entry | None]]:
-    """The ON of an inner join is as good as WHERE."""
+    """The ON of an inner join is as good as WHERE, unless a later join pads its rows."""
     for entry in entries:
-        if entry.join and (on := entry.join.args.get("on")):
+        if entry.join and (on := entry.join.args.get("on")) and (entry.is_optional or not entry.is_padded):
             yield from ((test, entry if entry.is_optional else None) for test in operands(on, exp.And))
     yield from ((test, None) for test in conjuncts(node))
 
@@ -137,8 +150,8 @@ def _required(
 
 def _side(node: exp.Expr, sides: dict[int, Side]) -> Side | None:
     node = node.unnest()
-    if type(node) is exp.Cast and not node.args.get("format"):
-        cast = node.to.sql().lower()
+    if isinstance(node, exp.Cast) and not (node.args.get("format") or node.args.get("default")):
+        cast = TRY * isinstance(node, exp.TryCast) + node.to.sql().lower()
     elif isinstance(node, exp.Date | exp.TsOrDsToDate) and sum(map(bool, node.args.values())) == 1:
         cast = "date"
     else:

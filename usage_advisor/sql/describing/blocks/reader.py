@@ -82,8 +82,8 @@ class BlockReader:
         return side.use.field if side and side.entry is entry else None
 
     def _read(self, select: Resolved) -> None:
-        entries = [self._entries[source] for source in select.sources]
-        layout = lay_out(select, entries, self._sides)
+        layout = lay_out(select, [self._entries[source] for source in select.sources], self._sides)
+        entries = layout.entries
         for entry in entries:
             self._see_through(entry, layout)
         only = entries[0] if len(entries) == 1 and not entries[0].is_fixed else None
@@ -122,7 +122,9 @@ class BlockReader:
                 view, test = first, condition
         copies = all(view.column(use.field) for use in entry.uses if not test or use.node is not test.this)
         keeps_names = self._trace.is_model or all(view.column(f) == f.name for f in entry.starred)
-        if layout.is_plain and copies and keeps_names:
+        is_filtered = bool(test or view.conditions)
+        has_place_for_filter = entry.is_optional or not entry.is_padded
+        if layout.is_read and copies and keeps_names and (has_place_for_filter or not is_filtered):
             entry.view, entry.first_row_test = view, test
 
     def _deduplicated(self, entry: Entry, layout: Layout) -> Layout | None:
@@ -220,6 +222,7 @@ def _role(entry: Entry, inner: int | None, has_other_conditions: bool) -> Role:
         view.latest if view else None,
         entry.is_optional,
         entry.is_optional and (has_other_conditions or bool(view and view.conditions)),
+        entry.is_padded,
         entry.is_fixed,
     )
 
