@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 
 import psycopg
@@ -49,12 +50,12 @@ class Site:
     project: Path
     day: Path  # the log, as the server wrote it
 
-    def history(self, suffix):
-        """The same day over and over, since one day holds every cut."""
-        folder = self.day.parent / "history" / suffix
-        folder.mkdir(parents=True, exist_ok=True)
-        written = (self.day / f"server.{suffix}").read_text()
-        for back in range(DAYS):
+    def history(self):
+        """The same day over and over, since one day holds every cut. The formats take turns."""
+        folder = self.day.parent / "history"
+        folder.mkdir()
+        for back, suffix in zip(range(DAYS), cycle(SUFFIXES)):
+            written = (self.day / f"server.{suffix}").read_text()
             (folder / f"{back:02}.{suffix}").write_text(earlier(written, back))
         return folder
 
@@ -161,15 +162,11 @@ def cuts(analysis):
 def test_every_advised_cut_is_made_and_nothing_breaks(site, server, tmp_path, monkeypatch):
     project = shutil.copytree(site.project, tmp_path / "project")
     monkeypatch.chdir(project)
-    advised = {}
-    for suffix in SUFFIXES:
-        settings = f'postgres.log = "{site.history(suffix)}"\nthresholds.confident_history_days = {DAYS}'
-        Path("advisor.toml").write_text(settings)
-        api.sync(store=f"{suffix}.duckdb")
-        analysis = api.analyze(store=f"{suffix}.duckdb")
-        advised[suffix] = cuts(analysis)
-    assert advised["json"] == advised["csv"] == advised["log"]
-    cut = advised["json"]
+    settings = f'postgres.log = "{site.history()}"\nthresholds.confident_history_days = {DAYS}'
+    Path("advisor.toml").write_text(settings)
+    assert api.sync().queries == DAYS * sum(map(len, read_logs([site.day], "x").batches))
+    analysis = api.analyze()
+    cut = cuts(analysis)
     assert cut[f"prune-columns:{LONG}"] == ["spare"]
     assert {"retire-model:fct_ad_attribution", "retire-model:agg_unread"} <= set(cut)
     assert "sdk_version" in cut["prune-columns:fct_product_events"]

@@ -153,7 +153,7 @@ def test_a_role_that_can_read_nothing_may_go_unlogged(folder, server):
 
 
 def test_faults_name_their_remedy(folder, server, advisor, monkeypatch):
-    assert "ok       warehouse  log can be read" in advisor("doctor", status=1).out
+    assert "The server's log (log) can be read" in advisor("doctor", status=1).out
     shutil.rmtree("log")
     assert "There is no log file at" in advisor("sync", status=2).err
     Path("advisor.toml").unlink()

@@ -7,7 +7,7 @@ import subprocess
 import threading
 from contextlib import contextmanager
 from datetime import datetime
-from functools import reduce
+from functools import cache, reduce
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
@@ -158,7 +158,7 @@ class BigQueryDouble:
         if "JOBS" in request["query"] and self.estimate > int(request.get("maximumBytesBilled", 1 << 62)):
             return _FAULTS["cap"]
         try:
-            self.results.append(self.db.sql(_for_duckdb(request)).to_arrow_table())
+            self.results.append(self.db.sql(_for_duckdb(_statement_of(request))).to_arrow_table())
         except duckdb.Error as error:
             return _error(400, "invalidQuery", str(error))
         return self._page(len(self.results) - 1, 0)
@@ -216,6 +216,7 @@ _FAULTS = {
         403, "accessDenied", "Access Denied: User does not have bigquery.jobs.create permission."
     ),
     "cap": _error(400, "bytesBilledLimitExceeded", "Query exceeded limit for bytes billed."),
+    "timeout": _error(499, "stopped", "Job execution was cancelled: Job timed out after 900 sec"),
     "drop": None,
 }
 
@@ -224,9 +225,14 @@ def _job(name):
     return {"projectId": "analytics", "jobId": name, "location": "us"}
 
 
-def _for_duckdb(request):
-    values = {}
-    for parameter in request.get("queryParameters", []):
+def _statement_of(request):
+    return json.dumps({key: request.get(key, []) for key in ("query", "queryParameters", "location")})
+
+
+@cache  # every test sends the same ones
+def _for_duckdb(statement):
+    request, values = json.loads(statement), {}
+    for parameter in request["queryParameters"]:
         value, kind = parameter["parameterValue"], parameter["parameterType"]["type"]
         if kind == "ARRAY":
             joined = exp.convert(",".join(item["value"] for item in value.get("arrayValues", [])))

@@ -16,6 +16,7 @@ SNOWFLAKE_HASH = f"if(regexp_matches(query_text, '(?i)\\bselect\\b'), {HASH}, md
 TABLE = "struct(project_id varchar, dataset_id varchar, table_id varchar)"
 
 _ids = count()
+_db = connect()  # one for all, since opening it takes longer than most statements
 
 
 def ago(days, hour=0):
@@ -46,8 +47,8 @@ def audit_entry(table, reason="CREATE_READ_SESSION", days_ago=1, job_project=Non
 
 def view(columns, rows=()):
     """A table with these SQL column definitions, from dicts or an Arrow table that lack any of them."""
-    db = connect()
-    db.execute(f"create table result ({columns})")
+    db = _db.cursor()
+    db.execute(f"set timezone = 'UTC'; create temp table result ({columns})")
     if len(rows):
         if isinstance(rows, list):
             rows = pa.table(
@@ -59,7 +60,7 @@ def view(columns, rows=()):
 
 
 def select(sql, **tables):
-    db = connect()
+    db = _db.cursor().execute("set timezone = 'UTC'")
     for name, table in tables.items():
         db.register(name, table)
     return db.sql(sql).to_arrow_table()

@@ -31,16 +31,30 @@ duckdb.connect = lambda *args, config=None, **named: connect(
 
 server = import_module("fakesnow.server")  # only now, so that its DuckDB downloads nothing
 to_ipc = server.to_ipc
+Cursor = import_module("fakesnow.cursor").FakeSnowflakeCursor
+translate, translations = Cursor._transform, {}
+
+
+def translated_once(cursor, tree, parameters):
+    """It takes far longer than running the statement, and every test sends the same ones."""
+    if (text := tree.sql("snowflake")) not in translations:
+        translations[text] = translate(cursor, tree, parameters)
+    return translations[text]
+
+
+Cursor._transform = translated_once
 
 state = {"faults": [], "statements": [], "logins": [], "page_rows": 2000, "rows": 0, "bytes": 0}
 state.update(locator="AB123", is_admin=False)
-pages = []
+pages, loaded = [], {}
 
 
 def load(folder):
     db = server.shared_fs.connect("SNOWFLAKE", "ACCOUNT_USAGE")._duck_conn
     for path in Path(folder).glob("*.parquet"):
-        db.execute(f"create or replace table snowflake.account_usage.{path.stem} as from '{path}'")
+        if loaded.get(path.stem) != (content := path.read_bytes()):
+            db.execute(f"create or replace table snowflake.account_usage.{path.stem} as from '{path}'")
+            loaded[path.stem] = content
     for column in ("direct_objects_accessed", "base_objects_accessed"):
         db.execute(f"alter table snowflake.account_usage.access_history alter {column} type json")
 

@@ -301,6 +301,6 @@ def test_readers_that_leave_no_query_hold_their_tables(snowflake, advisor):
 )
 def test_a_failure_names_its_remedy(fault, remedy, snowflake, advisor):
     snowflake.load([query(ACCOUNTS)])
-    snowflake.configure(timeout_seconds=1)
+    snowflake.configure(timeout_seconds=1 if fault == "hang" else 60)
     snowflake.double.fail((r"account_usage\.views", fault))
     assert remedy in advisor("sync", status=3).err

@@ -26,10 +26,12 @@ def export(site, views):
 
 def test_a_sync_gives_the_advice_of_the_exported_log(site, demo, advisor):
     unquoted = r"""regexp_replace(query_text, '"analytics"\."(\w+)"\."(\w+)"', 'analytics.\1.\2', 'g')"""
-    log = select(f"select * replace ({unquoted} as query_text) from log", log=pq.read_table(demo.log))
-    views = site.load(log)  # some 18,000 groups, which come in pages of 2,000
-    site.configure(days_per_chunk=100)
-    advisor("sync")
+    behind = f"to_days(('{ago(1).date()}'::date - max(start_time::date) over ())::int)"  # its dates are fixed
+    moved = f"select * replace ({unquoted} as query_text, start_time + {behind} as start_time) from log"
+    recent = f"from ({moved}) where start_time >= '{ago(42)}'"
+    views = site.load(select(recent, log=pq.read_table(demo.log)))  # some 6,000 groups, in pages of 2,000
+    site.configure(days_per_chunk=30)
+    advisor("sync", "--days", 43)
     live = json.loads(advisor("recommend", "--format", "json").out)
     exported = json.loads(advisor("recommend", "--format", "json", "--log", export(site, views)).out)
 
@@ -100,8 +102,8 @@ def test_a_second_sync_asks_only_for_unsettled_days_and_finds_late_rows(site, ad
 
 def test_an_interrupted_sync_keeps_its_chunks_and_resumes(site, advisor):
     site.load([query(ACCOUNTS, days_ago=n) for n in range(40)])
-    site.configure(days_per_chunk=20, timeout_seconds=1)
-    site.double.fail((f"(?=.*group by text_key).*{ago(39).date()}", "drop"))
+    site.configure(days_per_chunk=20)
+    site.double.fail((f"^(?=.*group by text_key).*{ago(39).date()}", "timeout"))
     assert "resumes" in advisor("sync", "--days", 40, status=3).err
     assert 20 < site.stored() < 40
     assert "did not finish" in advisor("recommend", "--format", "json").out
@@ -111,6 +113,13 @@ def test_an_interrupted_sync_keeps_its_chunks_and_resumes(site, advisor):
     advisor("sync", "--days", 40)
     assert site.stored() == 40
     assert "did not finish" not in advisor("recommend", "--format", "json").out
+
+
+def test_a_dropped_connection_is_explained(site, advisor):
+    site.load([])
+    site.configure(timeout_seconds=1)
+    site.double.fail((r"\.(views|TABLES)\s", "drop"))
+    assert "resumes" in advisor("sync", status=3).err
 
 
 def test_an_empty_log_is_said_and_erases_no_import(site, advisor):
