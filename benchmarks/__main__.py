@@ -7,6 +7,7 @@ import shutil
 import sys
 from pathlib import Path
 
+from benchmarks import growth
 from benchmarks.cases import ADVISOR, DATA, Case, cold_run, written
 from benchmarks.measure import measure
 from benchmarks.page import measure_page
@@ -108,6 +109,18 @@ def models():
     show(many, cold_run(many), a_tenth_of_it=base)
 
 
+def growing():
+    few, many = DATA / "few", DATA / "many"
+    for direction in growth.DIRECTIONS:
+        commands = zip(growth.write(direction, few, 50), growth.write(direction, many, 500), strict=True)
+        for small_one, large_one in commands:
+            base, work = (
+                measure(ADVISOR, *small_one, cwd=few),
+                f"`{large_one[0]}`, {direction.__name__} of 500",
+            )
+            show(work, measure(ADVISOR, *large_one, cwd=many), a_tenth_of_it=base)
+
+
 def formats():
     files = written(MILLION)
     for suffix in ("csv", "jsonl"):
@@ -144,7 +157,7 @@ def page():
     measure_page(DATA / "page.html")
 
 
-RUNS = (small, cold, store, unseen, unseen_store, models, formats, awkward, page, large)
+RUNS = (small, cold, store, unseen, unseen_store, models, growing, formats, awkward, page, large)
 SCENARIOS = {run.__name__: run for run in RUNS}
 
 parser = argparse.ArgumentParser(description=__doc__)
