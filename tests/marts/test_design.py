@@ -91,6 +91,18 @@ def test_no_mart_makes_a_join_that_could_repeat_or_add_rows(warehouse, source):
     assert not warehouse.advice().rule("promote-join")
 
 
+def test_names_say_whose_a_column_is_and_need_no_quotes(warehouse):
+    warehouse.ran(
+        "select stage, status, amount, tier from stg_scans join stg_orders using (order_id) "
+        "left join stg_customers on id = payer_id"
+    )
+    joins = warehouse.advice().of("promote-join:stg_scans")["mart"]["joins"]
+    assert {join["role"]: join["columns"] for join in joins} == {
+        "orders": ["payer_id", "amount", "order_status", "has_order"],
+        "payer": ["payer_tier"],
+    }
+
+
 def test_a_missing_key_test_is_named(tmp_path):
     warehouse = stocked(tmp_path, untested=["customers"])
     warehouse.ran(BY_TIER)

@@ -14,6 +14,7 @@ from usage_advisor.marts.forms import Forms
 from usage_advisor.marts.mining import Pattern
 from usage_advisor.marts.trees import Member
 from usage_advisor.marts.values import Entity, Form, Home, Hop, Value
+from usage_advisor.sql.names import new
 
 
 @dataclass
@@ -96,7 +97,8 @@ class _Source:
     columns: dict[Value, str] = field(default_factory=dict)  # all that it has
     gives: dict[Value, str] = field(default_factory=dict)
     has_flag: bool = False
-    role: str = ""
+    role: str = ""  # which its columns are named after
+    alias: str = ""
 
 
 class Designer:
@@ -122,6 +124,7 @@ class Designer:
         root.gives = {value: column for value, column in root.columns.items() if keeps_all or value in wanted}
         sources = self._joined(root, flags)
         _name_roles(sources)
+        _name_aliases(sources, self._usage.dialect)
         lookups, columns = _lookups(sources, always_prefix=keeps_all)
         flags |= {
             s.hop: lookup.flag
@@ -135,7 +138,7 @@ class Designer:
             key,
             own,
             lookups,
-            root.role,
+            root.alias,
             self._wish.entity.latest if self._is_raw(base, self._wish.entity) else None,
         )
         names = frozenset(
@@ -222,6 +225,18 @@ def _name_roles(sources: Sequence[_Source]) -> None:
         taken.add(source.role)
 
 
+def _name_aliases(sources: Sequence[_Source], dialect: str) -> None:
+    """A role such as `order` or `user` would need quotes."""
+    taken = {source.role for source in sources}
+    for source in sources:
+        source.alias = source.role
+        if new(source.role, dialect).quoted:
+            others = [words_of(source.model), f"{source.role}_row"]
+            plain = [name for name in others if not new(name, dialect).quoted]
+            source.alias = first_free(plain or others, taken)
+            taken.add(source.alias)
+
+
 def _lookups(
     sources: Sequence[_Source], *, always_prefix: bool
 ) -> tuple[tuple[Lookup, ...], dict[Value, str]]:
@@ -250,8 +265,8 @@ def _lookups(
                 source.model.name,
                 tuple((ours, theirs) for theirs, ours in source.on.items()),
                 tuple((column, names[wanted[value]]) for value, column in source.gives.items()),
-                role=source.role,
-                parent=source.parent.role if source.parent and source.parent is not root else "",
+                role=source.alias,
+                parent=source.parent.alias if source.parent and source.parent is not root else "",
                 flag=flag,
                 casts=tuple(Casts(casts[key].our_cast, casts[key].their_cast) for key in source.on),
                 latest=source.form.entity.latest if is_raw else None,

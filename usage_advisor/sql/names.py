@@ -64,8 +64,12 @@ def sql(tree: exp.Expr, dialect: str, *, pretty: bool = False) -> str:
 
 @cache
 def _reserved(dialect: str) -> set[str]:
-    """On any platform: quoting a name in its stored case is never wrong."""
-    syntaxes = [platform.syntax for platform in platforms().values()]
-    dialects = {dialect, *platforms(), *filter(None, (syntax.borrows_reserved_words for syntax in syntaxes))}
+    """On any platform, since quoting a name in its stored case is never wrong.
+
+    But only Redshift reserves such common names as `type` and `tag`, so its words count only there.
+    """
+    known = {name: each for name, each in platforms().items() if name != "redshift" or name == dialect}
+    syntaxes = [platform.syntax for platform in known.values()]
+    dialects = {dialect, *known, *filter(None, (syntax.borrows_reserved_words for syntax in syntaxes))}
     listed = (Dialect.get_or_raise(name).generator().RESERVED_KEYWORDS for name in dialects)
     return {word for syntax in syntaxes for word in syntax.reserved_words}.union(*listed)
