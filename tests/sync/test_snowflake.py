@@ -2,12 +2,14 @@ import base64
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from cryptography.hazmat.primitives import serialization as keys
 from cryptography.hazmat.primitives.asymmetric import rsa
 
+from connectors.errors import InputError
 from connectors.platforms import grouping
 from connectors.platforms.snowflake.session import Session
 from connectors.platforms.snowflake.sign_in import arguments_from_dbt
@@ -120,6 +122,14 @@ def test_dbts_ways_to_sign_in(profile, sent, snowflake):
     snowflake.load([])
     Session(arguments_from_dbt(snowflake.target | profile), 10).close()
     assert sent.items() <= snowflake.double.control()["logins"][0].items()
+
+
+def test_the_client_is_told_not_to_look_for_a_cloud(monkeypatch):
+    monkeypatch.setitem(sys.modules, "snowflake.connector", None)  # so nothing is sent
+    monkeypatch.delenv("SNOWFLAKE_DISABLE_PLATFORM_DETECTION")
+    with pytest.raises(InputError, match="not installed"):
+        Session({}, 10)
+    assert os.environ["SNOWFLAKE_DISABLE_PLATFORM_DETECTION"] == "true"
 
 
 def test_ways_to_sign_in_that_need_a_browser_or_a_cloud():

@@ -1,5 +1,6 @@
 """A connection to Snowflake, through either major version of its connector."""
 
+import os
 import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -30,6 +31,8 @@ class _InvalidTextError(WarehouseError):
 
 class Session:
     def __init__(self, arguments: Mapping[str, Any], timeout: int) -> None:
+        # As dbt does. Otherwise each login asks the clouds' metadata services where it runs, for telemetry.
+        os.environ.setdefault("SNOWFLAKE_DISABLE_PLATFORM_DETECTION", "true")
         connector = client_module("snowflake.connector", "snowflake")
         self._arguments = arguments
         # Connector 5 warns of a default for asynchronous queries, of which there are none here.

@@ -26,6 +26,7 @@ _AUTHENTICATORS = {
 # So that a sign-in which dbt has cached spares the user another prompt.
 _CACHING = {
     "externalbrowser": {"client_store_temporary_credential": True},
+    "oauth_authorization_code": {"client_store_temporary_credential": True},
     "username_password_mfa": {"client_request_mfa_token": True},
 }
 
@@ -115,6 +116,7 @@ def _private_key(profile: Mapping[str, Any]) -> bytes:
     except (OSError, TypeError, ValueError) as error:
         raise InputError(
             f"The dbt profile's private key cannot be read: {cause(error, profile)}. "
-            "Check `private_key_path` or `private_key`, and `private_key_passphrase`."
+            "Check `private_key_path` or `private_key`, and `private_key_passphrase`. If its cipher is an "
+            "old one, encrypt it again with `openssl pkcs8 -topk8 -v2 aes256`."
         ) from None
     return bytes(key.private_bytes(keys.Encoding.DER, keys.PrivateFormat.PKCS8, keys.NoEncryption()))
