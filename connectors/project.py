@@ -93,6 +93,7 @@ class ReferenceKind(Enum):
     BI_FIELD = "a BI field in the `meta` of `{name}`"
     CONSTRAINT = "a constraint of `{name}`"
     SNAPSHOT = "dbt, to keep the snapshot"
+    FRESHNESS = "a check of freshness"
     SOURCE_CODE = "the source of `{name}`"
     BRANCH = "a branch of Jinja in `{name}` that may be compiled another way"
     COMPILE_QUERY = "a query that `{name}` runs as it compiles"

@@ -6,7 +6,7 @@ there are and what each reads, and a word is needed of every table from which it
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -124,13 +124,11 @@ class Branches(Sketch):
         self._sought: set[tuple[_Input, str, bool]] = set()
         self._ctes: dict[str, list[_Select]] = defaultdict(list)
         self._named = cache(self._items_by_name)
+        self._spelled = cache(self._words_of)
         self._whole: set[_Input] = set()
         self._root = _Select()
         self._selects = [self._root]
-        if is_balanced:
-            self._split()
-        else:
-            self._root.places = list(range(len(tokens)))
+        self._split(range(len(tokens)) if is_balanced else self._in_closed_brackets())
         for select in self._selects:
             self._link(select, list(unplaced))
         for select in self._selects:
@@ -138,14 +136,36 @@ class Branches(Sketch):
                 if tokens[place].is_unseen:
                     self._add(select, place)
 
-    def _split(self) -> None:
+    def _in_closed_brackets(self) -> set[int]:
+        """Where branches leave brackets open, only a select that stands alone within one can be told."""
+        places = range(len(self.tokens))
+        ctes = {
+            self.text(place)
+            for place in places
+            if self.text(place + 1) == "as" and self.text(place + 2) == "("
+        }
+        found: set[int] = set()
+        opened: list[int] = []
+        for place, token in enumerate(self.tokens):
+            reads_cte = token.text in ctes and self.text(place - 1) != "as"
+            if token.follows_edge or token.kind is Kind.GAP or reads_cte:
+                opened.clear()
+            if token.text == "(":
+                opened.append(place)
+            elif token.text == ")" and opened:
+                found.update(range(opened.pop(), place + 1))
+        return found
+
+    def _split(self, trusted: Container[int]) -> None:
+        """Into selects, by the brackets in these places."""
         open_selects = [self._root]
         for place, token in enumerate(self.tokens):
             select = open_selects[-1]
-            if token.text == ")" and len(open_selects) > 1:
+            bracket = token.text if place in trusted else ""
+            if bracket == ")" and len(open_selects) > 1:
                 closed, select = open_selects.pop(), open_selects[-1]
                 closed.is_renamed |= closed is not select and self._has_column_list(place + 1)
-            elif token.text == "(":
+            elif bracket == "(":
                 open_selects.append(self._opened(select, place))
             select.places.append(place)
 
@@ -214,7 +234,7 @@ class Branches(Sketch):
         for source in self._sources_at(place):
             is_new = self.is_table(place) or source not in select.seen_inputs
             if is_new and self.text(place + 1) != ".":
-                self._add_table(select, source, is_starred=not self._follows_plain_list(place))
+                self._add_table(select, source)
         if select.places and not self.at(select.places[0]).is_unseen:  # the select is there anyway
             self._add_reshaping(select, place)
         if self._compares(select, place):
@@ -225,9 +245,11 @@ class Branches(Sketch):
     def _rows_at(self, select: _Select, place: int) -> list[_Input]:
         """The inputs whose columns a token takes in unspelled, as `hash(*)` or `to_json(t)` do."""
         function, before, text, after = (self.text(place + step) for step in (-2, -1, 0, 1))
-        if text == "natural" or _POSITION.fullmatch(text) or (before, text, after) == ("(", "*", ")"):
-            return [] if function == "count" else select.inputs
         is_argument = before in ("(", ",") and after in (")", ",")
+        if text in ("natural", "pivot") or _POSITION.fullmatch(text) or (text == "*" and is_argument):
+            return [] if (function, text) == ("count", "*") else select.inputs
+        if self.is_table(place) and self._has_column_list(place + 1):
+            return self._sources_at(place)
         is_starred_argument = before == "(" and (after, self.text(place + 2)) == (".", "*")
         if (is_argument or is_starred_argument) and self.at(place).kind is Kind.WORD:
             return select.inputs if text in select.table_names else []
@@ -246,9 +268,10 @@ class Branches(Sketch):
 
     def _in_sight(self, select: _Select) -> list[_Input]:
         """A select's own aliases and inputs, and those of the selects that it is correlated with."""
-        found: list[_Input] = [select]
+        found: list[_Input] = [select, *select.inputs]
         while select.outer and not select.is_cte:
-            found.append(select := select.outer)
+            select = select.outer
+            found += [select, *select.inputs]
         return found
 
     def _seek(self, source: _Input, name: str, is_skipped: bool = True) -> None:
@@ -265,9 +288,21 @@ class Branches(Sketch):
                 if is_skipped:
                     self.needs[THIS].names.add(name)
                 pending += [(source, word) for word in self._behind(source, name)]
-                pending += [(other, name) for other in source.inputs]
+                if self._may_pass_on(source, name):
+                    pending += [(other, name) for other in source.inputs]
                 if source.is_renamed and self._passes_on(source):
                     self._need_rows(source.inputs)
+
+    def _may_pass_on(self, select: _Select, name: str) -> bool:
+        spelled = self._spelled(select)
+        return spelled is None or name in spelled or "*" in name
+
+    def _words_of(self, select: _Select) -> set[str] | None:
+        """None if it may give columns that it does not spell."""
+        tokens = [self.tokens[place] for place in select.places]
+        if self._passes_on(select) or any(token.kind is Kind.GAP or token.pattern for token in tokens):
+            return None
+        return {word for token in tokens for word in (token.text, *token.words)}
 
     def _behind(self, select: _Select, name: str) -> set[str]:
         """The words of the items that a select calls by this name."""
@@ -285,27 +320,14 @@ class Branches(Sketch):
         is_united = "union" in map(self.text, select.places)
         return dict.fromkeys(named, items) if is_united else named
 
-    def _follows_plain_list(self, table: int) -> bool:
-        """As in `select max(a) from t`, which shows even where branches leave brackets open."""
-        depth = 0
-        for place in range(table, 0, -1):
-            depth += (self.text(place) == ")") - (self.text(place) == "(")
-            if depth < 0 or self.is_star(place) or self.at(place).kind is Kind.GAP:
-                return False
-            if self.text(place) == "select" and not depth:
-                return True
-            if self.at(place).follows_edge:
-                return False
-        return False
-
-    def _add_table(self, select: _Select, source: _Input, is_starred: bool) -> None:
+    def _add_table(self, select: _Select, source: _Input) -> None:
         """The SQL around a table says what is read of it, as far as stars pass its columns on."""
         readers = [select]
         for reader in readers:
             for place in reader.places:
                 for name in self.names(place):
                     self._seek(source, name, is_skipped=False)
-            if is_starred and self._passes_on(reader):
+            if self._passes_on(reader):
                 if reader is self._root or any(self._compares(reader, p) for p in reader.places):
                     self._need_whole(source)
                 readers += [other for other in reader.readers if other not in readers]
@@ -336,11 +358,14 @@ class Branches(Sketch):
         return (is_distinct or is_set_operation) and any(map(self.is_star, select.places))
 
     def _add_reshaping(self, select: _Select, place: int) -> None:
-        """A token may make the rows depend on items that it does not spell."""
+        """A token may make the result depend on columns that it does not spell."""
         before, text, after = (self.text(place + step) for step in (-1, 0, 1))
         is_merging = text in _SET_OPERATIONS and after != "all" and before != "*"
         if is_merging or (before, text) == ("select", "distinct"):
             self._need_whole(select)
+        elif self.is_star(place):
+            for source in select.inputs:
+                self._add_table(select, source)
         elif before == "by" and (text.isdigit() or text == "all"):
             for item in self._items(select):
                 if self.text(place - 2) != "group" or AGGREGATES.isdisjoint(map(self.text, item)):

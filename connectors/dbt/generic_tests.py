@@ -101,7 +101,10 @@ def generic_test_references(entry: Entry, templates: Templates) -> Iterator[Proj
     owner, name = _tested_node(entry), str(entry["test_metadata"].get("name"))
     column = str(_arguments(entry).get("column_name") or entry.get("column_name") or "")
     # An expression, or a key, has more to it than a column that the test can go with.
-    is_plain = _PLAIN_COLUMN.fullmatch(column) and name not in _KEY_TESTS
+    # Nor does a source's test go with a column of the model that the source names.
+    is_plain = (
+        _PLAIN_COLUMN.fullmatch(column) and name not in _KEY_TESTS and not str(owner).startswith("source.")
+    )
     own = ["" if is_plain else column, str((entry.get("config") or {}).get("where") or "")]
     own_names = set().union(*(templates.text(text).sketch.all_names for text in own if text))
     reads = _Reads() if name in _OF_ONE_COLUMN else _reads(entry, name, column, templates)

@@ -58,6 +58,10 @@ class References:
                 self.found += generic_test_references(entry, templates)
             else:
                 self._add_script(entry)
+        for id, entry in (manifest.get("sources") or {}).items():  # one may name a model's table
+            if field := entry.get("loaded_at_field"):
+                text = strings([field, entry.get("freshness")])
+                self.found.append(ProjectReference(id, ReferenceKind.FRESHNESS, text=text, owner=id))
         for entry in chain(*(manifest.get("disabled") or {}).values()):
             self._add_disabled(entry)
         for section, kind in _SECTIONS.items():

@@ -10,7 +10,7 @@ from functools import cache
 
 from connectors.dbt import hooks
 from connectors.dbt.branches import Branches, Need, Sketch
-from connectors.dbt.entries import PLAIN_SETTINGS, Entry, compiled_sql, raw_sql
+from connectors.dbt.entries import PLAIN_SETTINGS, Entry, compiled_sql, raw_sql, strings
 from connectors.dbt.jinja.draft import Draft, Kind, Token
 from connectors.dbt.jinja.macros import Macro, words_in
 from connectors.dbt.jinja.reader import Context, Reading, read
@@ -123,7 +123,10 @@ class Templates:
             return Source()
         try:
             reading = self._read(raw)
-            branches = self._skipped(Draft(reading.output, compiled or None), compiled, parents)
+            draft = Draft(reading.output, compiled or None)
+            branches = self._skipped(draft, compiled, parents)
+            if reading.reads_settings and draft.has_branches:
+                branches = _with_settings(branches, entry, parents)
             queries = self._queried(reading.queries, parents)
             return Source(branches, queries, self._varying_settings(reading), lookups=reading.lookups)
         except Unreadable:
@@ -204,6 +207,13 @@ class Templates:
             known = words_in(" ".join([*self._columns.get(id, ()), compiled_sql(entry)]))
             words |= {word for word in known for pattern in patterns if fnmatchcase(word, pattern)}
         return " ".join(sorted(words))
+
+
+def _with_settings(needs: Mapping[str, Need], entry: Entry, parents: list[str]) -> dict[str, Need]:
+    """A branch may take a column's name from the model's own `meta` or config."""
+    words = words_in(strings([entry.get("meta"), entry.get("config")]))
+    known = {id: needs.get(id, Need()) for id in (THIS, *parents)}
+    return {**needs, **{id: Need(need.names | words, need.is_total) for id, need in known.items()}}
 
 
 def _has_gap(sketch: Sketch) -> bool:

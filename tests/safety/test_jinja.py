@@ -264,11 +264,30 @@ def test_a_mention_that_is_explained_keeps_nothing(make, raw):
         ("where hash(u.*) > 0", True),
         ("where to_json(u) is not null", True),
         ("natural join {{ this }}", True),
+        ("where array_construct(email, *) is null", True),
+        ("pivot (count(email) for user_id in (1))", True),
+        ("where email in (select c from {{ ref('dim_users') }} as t (a, b, c))", True),
         ("where 0 < (select count(*) from {{ this }})", False),
     ],
 )
 def test_a_branch_that_takes_in_whole_rows_keeps_every_column(make, branch, is_kept):
     shop = project_with(make, READ + "u {% if is_incremental() %} " + branch + " {% endif %}")
+    assert ("dim_users.spare" not in shop.advice().cuts) == is_kept
+
+
+@pytest.mark.parametrize(("items", "is_kept"), [(", *", True), (", 2 * 3 as six", False)])
+def test_a_star_in_a_branch_passes_every_column_on(make, items, is_kept):
+    raw = READ.replace("user_id", "user_id {% if var('wide', false) %}" + items + "{% endif %}")
+    assert ("dim_users.spare" not in project_with(make, raw).advice().cuts) == is_kept
+
+
+@pytest.mark.parametrize(
+    ("column", "is_kept"),
+    [("config.get('meta').since", True), ("model.meta.since", True), ("'email'", False)],
+)
+def test_a_branch_may_take_its_column_from_the_models_settings(make, column, is_kept):
+    raw = READ + "{% if is_incremental() %} where {{ " + column + " }} > 0 {% endif %}"
+    shop = project_with(make, raw, config={"meta": {"since": "spare"}})
     assert ("dim_users.spare" not in shop.advice().cuts) == is_kept
 
 

@@ -311,3 +311,14 @@ def test_dbts_own_statement_does_not_keep_a_dead_model(make, sql):
     shop.built("fct_idle")
     shop.ran(sql + dbt_comment("model.shop.fct_idle"), by="transformer", days=[50])
     assert "fct_idle" in shop.advice().cuts
+
+
+@pytest.mark.parametrize(
+    ("tested", "loaded_at"), [("spare", "email"), ("email", "spare"), ("email", "email")]
+)
+def test_a_source_that_names_a_model_needs_what_it_checks(make, tested, loaded_at):
+    shop = make()
+    shop.source("again", "user_id email spare")
+    shop.entries["again"].update(schema="marts", identifier="dim_users", loaded_at_field=loaded_at)
+    shop.test("not_null", "again", column_name=tested)
+    assert (SPARE in shop.advice().cuts) == (tested == loaded_at)

@@ -28,7 +28,7 @@ Identify = Callable[[Sequence[Sender]], list[Actor]]
 _APART = (ActorKind.DBT, ActorKind.MONITOR, ActorKind.LOADER)  # whose runs are not summed with others
 _DEFINES = (
     r"\b(create|alter|drop)\s+(\w+\s+){0,5}"
-    r"(view|dynamic|function|procedure|macro|task|alert|policy|stream|service)\b"
+    r"(view|dynamic|function|procedure|macro|task|alert|policy|stream|service|rule|trigger)\b"
     r"|\b(create|alter)\b[^;(]*\b(clone|swap\s+with|rename\s+to)\b|\brename\s+table\b"
     r"|\b(create|alter|to)\s+(share|datashare|publication)\b"
 )

@@ -66,6 +66,7 @@ class Reading:
     settings: dict[str, list[Value]] = field(default_factory=dict)  # what it hands to `config`
     variables: set[str] = field(default_factory=set)
     macros: set[Macro] = field(default_factory=set)
+    reads_settings: bool = False  # its node's own, through `config.get` or `model`
 
 
 @dataclass
@@ -267,6 +268,7 @@ class _Reader:
     def _name(self, name: str) -> Value:
         if name in self._frame.names:
             return self._frame.names[name]
+        self.reading.reads_settings |= name == "model"
         if name == "this":
             return Relation((THIS,))
         return True if name == "execute" else self._handed_on(self._context.macros.named(name))
@@ -374,6 +376,7 @@ class _Reader:
         return self._unfollowed(name, given, is_output)
 
     def _unfollowed(self, name: str, given: list[Value], is_output: bool) -> Value:
+        self.reading.reads_settings |= name.startswith(("config.", "model."))
         if name == "env_var":
             return Either((*given[1:], Unknown()))
         if name == "adapter.dispatch" and given:
