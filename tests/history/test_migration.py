@@ -18,8 +18,9 @@ from connectors.duck import connect
 from tests.history.test_credentials import everything_in
 from tests.history.test_store import stored
 from tests.kit import advisor
-from usage_advisor import analyze, weekly
+from usage_advisor import analyze
 from usage_advisor.history import store as stores
+from usage_advisor.weekly.round import compared
 
 STORE = Path(".advisor/usage.duckdb")
 QUERIES = 302  # that succeeded, as that release counted them
@@ -57,7 +58,7 @@ def test_reading_migrates_all_of_it():
 
 
 def test_the_last_week_is_still_compared_with():
-    assert weekly.compared(analyze()).since_last_week is not None
+    assert compared(analyze()).since_last_week is not None
 
 
 def test_no_byte_of_a_credential_survives():

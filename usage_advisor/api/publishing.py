@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from reports.document import Report
     from reports.slack import Message
     from usage_advisor.inputs import Inputs
-    from usage_advisor.weekly import Week
+    from usage_advisor.weekly.round import Week
 
 
 def report(*, out: PathLike = "report.html", **options: Unpack[Keywords]) -> Report:
@@ -26,7 +26,7 @@ def report(*, out: PathLike = "report.html", **options: Unpack[Keywords]) -> Rep
         raise InputError(f"{out} exists and is not HTML, so it was left as it is. Give --out another name.")
     inputs = inputs_of(options)
     from reports import html
-    from usage_advisor.weekly import compared
+    from usage_advisor.weekly.round import compared
 
     document = compared(analysed(inputs))
     write_atomically(path, html.render(document))
@@ -43,7 +43,8 @@ def slack(
     """Post the summary to Slack, unless it is a dry run, and return the payload."""
     inputs = inputs_of(options)
     from reports import html
-    from usage_advisor.weekly import Poster, attach, compared
+    from usage_advisor.weekly.poster import Poster, attach
+    from usage_advisor.weekly.round import compared
 
     poster = Poster.of(inputs, channel, report_url)
     document = compared(analysed(inputs))
@@ -68,7 +69,9 @@ def weekly(
     """
     inputs = inputs_of(options)
     from usage_advisor.sync.bi import pull_alone
-    from usage_advisor.weekly import Poster, Weeks, publish
+    from usage_advisor.weekly.poster import Poster
+    from usage_advisor.weekly.round import publish
+    from usage_advisor.weekly.weeks import Weeks
 
     poster = Poster.of(inputs, channel, report_url)
     with Weeks(inputs).locked():

@@ -80,7 +80,8 @@ def weekly(
             on_written=print_path,
             **options,
         )
-    from usage_advisor.weekly import SLACK_SETUP, Post
+    from usage_advisor.weekly.poster import SLACK_SETUP
+    from usage_advisor.weekly.round import Post
 
     endings = {
         Post.SENT: "Posted to Slack.",

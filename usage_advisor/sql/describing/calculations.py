@@ -29,7 +29,7 @@ _MARK = re.compile(r"\S")
 
 
 def find_calculations(trace: Trace, statement: Statement) -> tuple[Calculation, ...]:
-    found = {}
+    found: dict[Calculation, None] = {}
     for select in trace.selects:
         for item in select.expressions:
             for node in _candidates(item):
