@@ -58,7 +58,7 @@ class Breakage(Answer):
 class Mart(BaseModel):
     sql: str | None  # with the same answer and output names
     apply_first: list[str]  # the ids of the recommendations that build its marts; none if they exist
-    reason: str | None  # why no mart answers
+    reason: str | None  # why it was not moved
 
 
 class Item(BaseModel):

@@ -83,6 +83,8 @@ def test_every_question_on_the_store(shop):
         assert ("fct_orders" in mart["sql"], mart["apply_first"]) == (True, [])
         assert rows(shop, mart["sql"]) == rows(shop, JOIN) == [("NL", 30), (None, 7)]
         assert ask("which_mart_answers", sql="select note from db.staging.stg_orders")["sql"] is None
+        assert ask("which_mart_answers", sql=mart["sql"])["sql"] == mart["sql"]
+        assert "is empty" in ask("who_reads", name="")
         assert "not understood" in ask("which_mart_answers", sql="select from ((")
 
         shop.ran("select fax from {dim_customers}", by="flo", days=2)

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TypedDict
 
 from connectors.errors import InputError
-from reports.document import Advice, Reader
+from reports.document import Advice, Reader, Usage
 from reports.document.assistant import Breakage, First, Item, Items, Mart, Need, Needs, Readers
 from usage_advisor.advice import doubt_words, effect_words
 from usage_advisor.advice.provisional import grouped
@@ -36,6 +36,9 @@ class Known:
     def __init__(self, analysis: Analysis):
         self.analysis, self.usage = analysis, analysis.project_usage
 
+    def usage_of(self, name: str) -> Usage:
+        return self.analysis.usage(_given(name))
+
     @cached_property
     def advice(self) -> Advice:
         return self.analysis.advice()
@@ -59,7 +62,7 @@ class Known:
 
 def who_reads(known: Known, name: str) -> Readers:
     """Who reads a dbt model or a column, and why it is live. `name` is MODEL or MODEL.COLUMN."""
-    usage = known.analysis.usage(name)
+    usage = known.usage_of(name)
     (model,) = usage.models
     subject = model.columns[0] if usage.focus == "column" else model
     saved = [each for each in model.dependents if subject is model or each.needs(subject.name)]
@@ -79,7 +82,7 @@ def who_reads(known: Known, name: str) -> Readers:
 
 def reader_needs(known: Known, reader: str) -> Needs:
     """The models and columns that a person, a job or a dashboard reads, the most asked for first."""
-    usage = known.analysis.usage(reader=reader)
+    usage = known.analysis.usage(reader=_given(reader))
     needs = [
         Need(model=model.name, asks=model.evidence.asks, columns=_names([c.name for c in model.columns]))
         for model in usage.models
@@ -97,7 +100,7 @@ def what_would_break(known: Known, name: str) -> Breakage:
 
     Go ahead only on `nothing_known_breaks`. On `cannot_tell`, each reason says what would settle it.
     """
-    usage = known.analysis.usage(name)
+    usage = known.usage_of(name)
     (described,) = usage.models
     subject = described.columns[0] if usage.focus == "column" else described
     part = known.usage.by_name[described.name], None if subject is described else subject.name
@@ -134,6 +137,9 @@ def which_mart_answers(known: Known, sql: str) -> Mart:
         else:
             unbuilt = [finding.id for finding in known.analysis.findings if finding.id in rewritten.uses]
             return Mart(sql=rewritten.sql, apply_first=unbuilt, reason=None)
+    models = [known.usage.owners.get(table) for table in reads.tables]
+    if models and not reads.writes and all(model and model.is_served for model in models):
+        return Mart(sql=sql, apply_first=[], reason="It reads only marts already.")
     return Mart(sql=None, apply_first=[], reason=f"No mart answers it: {reasons[0]}.")
 
 
@@ -163,6 +169,12 @@ def _open_doubts(known: Known, part: Part) -> Iterator[str]:
     for doubts in grouped(doubt for doubt in liveness.doubts if not doubt.holds).values():
         if any(doubt.reach is None for doubt in doubts) or part in liveness.reached_by(doubts):
             yield f"{doubt_words.reason(doubts)} {doubt_words.remedy(doubts[0])}"
+
+
+def _given(name: str) -> str:
+    if not name.strip():
+        raise InputError("The name is empty. `advice` names some models, and `who_reads` their readers.")
+    return name
 
 
 def _names(names: list[str]) -> First[str]:
