@@ -114,7 +114,7 @@ def savings(amount: float, summary: Summary) -> str:
 def joins_removed(number: int, summary: Summary) -> str:
     if not (number and summary.joins):
         return ""
-    return f"spares {percent(number / summary.joins)} of the joins that consumers write"
+    return f"spares {percent(number / summary.joins)} of consumers' joins"
 
 
 def no_advice(advice: Advice) -> str:

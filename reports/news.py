@@ -52,10 +52,11 @@ def of_the_week(report: Report) -> list[News]:
 
 
 def tally(news: list[News]) -> str:
-    """Such as "2 new, 1 done"."""
-    nouns = {"adoption": "with a move to follow", "savings": "with savings to check"}
+    """Such as "2 new, 1 done, 1 follow-up"."""
     states = Counter(each.state for each in news)
-    return ", ".join(f"{number:,} {nouns.get(state, state)}" for state, number in states.items())
+    follow_ups = states.pop("adoption", 0) + states.pop("savings", 0)
+    told = [f"{number:,} {state}" for state, number in states.items()]
+    return ", ".join([*told, formatting.count(follow_ups, "follow-up")] if follow_ups else told)
 
 
 def _of_deprecation(deprecation: Deprecation, is_advised: bool) -> News:

@@ -15,7 +15,7 @@ def over_the_window(report: Report) -> str:
     if now is None:
         return ""
     days = count(length, "day")
-    sentence = f"That is over the {days} to {day(window.end)}"
+    sentence = f"That coverage is over the {days} to {day(window.end)}"
     if window.days_with_data < _MOSTLY * length:
         sentence += f" (the log has data on {window.days_with_data:,})"
     if since is None or since.previous_coverage is None:

@@ -10,7 +10,6 @@ from reports.document.ledger import CompleteUsage
 from usage_advisor.advice import dismissals, recommendations, report, trends
 from usage_advisor.advice.findings import Outcome, run_rules
 from usage_advisor.advice.picking import pick
-from usage_advisor.advice.readings import Readings
 from usage_advisor.advice.usage import complete_usage
 from usage_advisor.analysis.analyse import analyse
 from usage_advisor.analysis.project_usage import ProjectUsage
@@ -133,7 +132,7 @@ class Analysis:
 
     @cached_property
     def complete_usage(self) -> CompleteUsage:
-        complete = complete_usage(self._readings, self.outcome.liveness)
+        complete = complete_usage(self.project_usage, self.outcome.liveness, self.findings)
         if self.inputs.options.select:
             complete.selected = {model.name for model in self._selected}
         return complete
@@ -149,7 +148,7 @@ class Analysis:
             models=self._model_usage,
             joins=self._shown_joins,
             outside_dbt=self.complete_usage.outside_dbt,
-            audiences=report.audiences(self.findings, self._readings),
+            audiences=self.complete_usage.audiences,
             rules=report.manuals(),
             arguments=report.arguments(self.inputs.options),
             bus_matrix=[
@@ -198,10 +197,6 @@ class Analysis:
         from usage_advisor.advice import frames
 
         return frames.joins(self._shown_joins)
-
-    @cached_property
-    def _readings(self) -> Readings:
-        return Readings(self.project_usage)
 
     @property
     def _shown_joins(self) -> list[JoinUsage]:

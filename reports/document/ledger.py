@@ -59,6 +59,18 @@ class Ledger(BaseModel):
         return self.end - timedelta(age)
 
 
+class Audience(BaseModel):
+    """What a recommendation touches, and whom it concerns."""
+
+    title: str = ""
+    model: str = ""
+    is_provisional: bool = False
+    touches: dict[str, list[str]] = {}  # the columns that it names, by each model or table that it involves
+    removes: dict[str, list[str]] = {}  # for a cut: columns by model, and none where the whole model goes
+    readers: Tallies = Tallies()  # whose queries it is about
+    bystanders: Tallies = Tallies()  # who need nothing that it removes, but would notice
+
+
 class CompleteUsage(BaseModel):
     """All that `advisor usage` answers from. Its records leave their readings to the ledger."""
 
@@ -68,6 +80,7 @@ class CompleteUsage(BaseModel):
     joins: list[JoinUsage]  # by asks
     outside_dbt: list[OutsideTable]
     ledger: Ledger
+    audiences: dict[str, Audience]  # by the recommendation's id
     selected: set[str] = set()  # the models that --select takes in; none without it
 
     def selects(self, model: str) -> bool:

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from reports.document.advice import Advice, Layer
 from reports.document.follow import Deprecation, SinceLastWeek
-from reports.document.ledger import Ledger, Tallies
+from reports.document.ledger import Audience, Ledger
 from reports.document.usage import JoinUsage, ModelUsage, OutsideTable
 
 
@@ -21,14 +21,6 @@ class BusCell(BaseModel):
     dimension: str
     asks: int
     is_gap: bool  # one of the two is not a mart
-
-
-class Audience(BaseModel):
-    """Whom a recommendation concerns."""
-
-    readers: Tallies = Tallies()  # whose queries it is about
-    removes: dict[str, list[str]] = {}  # for a cut: columns by model, and none where the whole model goes
-    bystanders: Tallies = Tallies()  # who need nothing that it removes, but would notice
 
 
 class RuleManual(BaseModel):

@@ -124,6 +124,14 @@ class Downstream(BaseModel):
     through: list[str]  # the models, or columns, that it reads
 
 
+class Touching(BaseModel):
+    """A recommendation."""
+
+    id: str
+    title: str
+    is_provisional: bool = False
+
+
 class Usage(BaseModel):
     """The JSON of `advisor usage`: the models by demand, one model, or one model with one column."""
 
@@ -132,9 +140,8 @@ class Usage(BaseModel):
     models: list[ModelUsage]
     warnings: list[str] = []
     focus: Focus = "models"
-    reader: str | None = (
-        None  # with --reader: the asks are then theirs alone, and no queries or days are told
-    )
+    reader: str | None = None  # the asks are then theirs alone, and no queries or days are told
     outside_dbt: list[OutsideTable] = []  # with --reader
     sources: list[str] = []  # of one model or column: where its lineage starts
     downstream: list[Downstream] = []  # likewise, where it ends
+    advice: list[Touching] = []  # that touches the model, the column or the reader

@@ -83,6 +83,7 @@ class Member(BaseModel):
     particulars: list[str]
     demand: str
     readings: list[int]
+    touches: dict[str, list[str]]
     removes: dict[str, list[str]]
     bystanders: list[int]
 

@@ -7,8 +7,7 @@ from datetime import date
 
 from reports import doubts, formatting, items, news
 from reports.document import JoinUsage, ModelUsage, Recommendation, Report
-from reports.document.ledger import ROLES
-from reports.document.report import Audience
+from reports.document.ledger import ROLES, Audience
 from reports.document.usage import OutsideTable
 from reports.html import document
 
@@ -136,6 +135,7 @@ class _Packer:
             particulars=item.particulars(member) if item.is_group else [],
             demand=formatting.demand(member.evidence),
             readings=audience.readers.readings,
+            touches=audience.touches,
             removes=audience.removes,
             bystanders=audience.bystanders.readings,
         )

@@ -241,3 +241,5 @@ def print_usage(usage: Usage, sections: list[Section]) -> None:
             screen.say(sentence)
         for table in section.tables:
             screen.table(table)
+        for point in section.points:
+            screen.say(point, lead="  - ")

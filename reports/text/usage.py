@@ -15,9 +15,17 @@ class Section:
     title: str = ""
     sentences: list[str] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
+    points: list[str] = field(default_factory=list)
 
 
 def sections(usage: Usage, focus: Focus) -> list[Section]:
+    advice = [
+        f"{each.title}{' (provisional)' if each.is_provisional else ''}: `{each.id}`" for each in usage.advice
+    ]
+    return _answers(usage, focus) + ([Section("Related advice", points=advice)] if advice else [])
+
+
+def _answers(usage: Usage, focus: Focus) -> list[Section]:
     if usage.reader:
         return [_reader(usage)]
     if not usage.models:

@@ -33,8 +33,8 @@ from reports.document import (
 )
 from reports.document.advice import Group, MartDesign, MartJoin
 from reports.document.follow import Closed, Growth
-from reports.document.ledger import Ledger, Tallies, Who
-from reports.document.report import Audience, RuleManual
+from reports.document.ledger import Audience, Ledger, Tallies, Who
+from reports.document.report import RuleManual
 from reports.document.usage import ColumnName, Dependent, OutsideTable
 
 END = date(2026, 12, 28)
@@ -275,6 +275,7 @@ def with_readers(report, number, suffix):
         item.owners = by_name[item.model].owners
         cut = Audience(removes={item.model: item.columns}, bystanders=crowd(1))
         report.audiences[item.id] = cut if item.category == "prune" else Audience(readers=crowd(14))
+        report.audiences[item.id].touches = {item.related[0]: [], item.model: item.columns}
     first = report.models[0]
     first.dependents = [
         Dependent(

@@ -69,7 +69,8 @@ def test_who_reads_a_column_and_what_else_do_they_read(visit, html):
     expect(page.locator("#overview")).to_be_visible()
 
 
-def test_an_exact_name_comes_first(visit, html):
+def test_an_exact_name_comes_first_and_columns_last(visit, html):
+    expect(visit(html, "#search?q=revenu").locator(".found a").first).to_have_text("rpt_revenue")
     page = visit(html, "#search?q=fct_orders")
     expect(page.locator(".found a").first).to_have_text("fct_orders")
     page.get_by_role("link", name="join (1)").click()

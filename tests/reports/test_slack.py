@@ -38,7 +38,7 @@ def test_first_post_has_coverage_and_the_top_three_with_evidence():
 def test_later_posts_lead_with_what_changed():
     text = said(compose(documents.report()))
     order = [
-        "*Since 21 Dec 2026: 1 new, 1 growing, 1 withdrawn, 1 done, 1 with a move to follow.*",
+        "*Since 21 Dec 2026: 1 new, 1 growing, 1 withdrawn, 1 done, 1 follow-up.*",
         "*New:* Drop 2",
         "*Growing:* Add",
         "From 20 to 90",

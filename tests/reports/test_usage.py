@@ -76,6 +76,22 @@ def test_a_dashboard_or_an_exposure_is_a_reader(analysis, name):
     assert [model.name for model in analysis.usage(reader=name).models] == ["rpt_revenue"]
 
 
+@pytest.mark.parametrize(
+    ("name", "reader", "is_touched"),
+    [
+        ("dim_users", None, True),
+        ("dim_users.spare", None, True),
+        ("dim_users.email", None, False),
+        (None, "monte_carlo", True),
+        (None, "hal", False),
+    ],
+)
+def test_it_names_the_advice_that_touches_a_thing(analysis, name, reader, is_touched, capsys):
+    usage = analysis.usage(name, reader)
+    print_usage(usage, "markdown", focus=usage.focus)
+    assert ("prune-columns:dim_users" in capsys.readouterr().out) == is_touched
+
+
 def test_an_unknown_reader_gets_the_nearest_name(analysis):
     with pytest.raises(InputError, match="Did you mean `monte_carlo`"):
         analysis.usage(reader="montecarlo")

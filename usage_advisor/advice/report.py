@@ -2,21 +2,9 @@
 
 from pathlib import Path
 
-from reports.document.report import Audience, RuleManual
-from usage_advisor.advice.readings import Readings
+from reports.document.report import RuleManual
 from usage_advisor.options import Options
 from usage_advisor.rules import all_rules
-from usage_advisor.rules.finding import Finding
-
-
-def audiences(findings: list[Finding], readings: Readings) -> dict[str, Audience]:
-    def audience(finding: Finding) -> Audience:
-        if not finding.removes:
-            return Audience(readers=readings.of_demand(finding.demand))
-        removes = {model.name: list(columns) for model, columns in finding.removes.items()}
-        return Audience(removes=removes, bystanders=readings.of_bystanders(finding.removes))
-
-    return {finding.id: audience(finding) for finding in findings}
 
 
 def manuals() -> list[RuleManual]:

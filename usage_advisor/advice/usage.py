@@ -5,9 +5,10 @@ from datetime import date
 from typing import get_args
 
 from reports.document import ColumnUsage, JoinUsage, ModelUsage
-from reports.document.ledger import CompleteUsage
+from reports.document.ledger import Audience, CompleteUsage, Tallies
 from reports.document.usage import ColumnName, OutsideTable
 from usage_advisor.advice.dependents import dependents_by_model
+from usage_advisor.advice.items import merged
 from usage_advisor.advice.readings import Readings
 from usage_advisor.advice.reasons import reason
 from usage_advisor.advice.recommendations import evidence, window
@@ -19,6 +20,7 @@ from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.references import Part, SqlReference
 from usage_advisor.analysis.traffic.demand import Demand
 from usage_advisor.history.actors import ActorKind
+from usage_advisor.rules.finding import Finding
 from usage_advisor.sql.reads import ANY, Column, Use
 
 _READERS_IN_BRIEF = 5
@@ -40,9 +42,9 @@ class _Demands(dict[Part, Demand]):
         return self.setdefault(part, Demand())
 
 
-def complete_usage(readings: Readings, liveness: Liveness) -> CompleteUsage:
+def complete_usage(usage: ProjectUsage, liveness: Liveness, findings: list[Finding]) -> CompleteUsage:
     """Every model, with all of its columns and readers. `picking.pick` takes answers out of it."""
-    usage = readings.usage
+    readings = Readings(usage)
     describer, outside = _Describer(usage, liveness), demand_outside_dbt(usage)
     by_demand = sorted(usage.models, key=lambda m: (-usage.demand(m).breadth, -usage.demand(m).asks, m.name))
     joins = list(_joins(usage))
@@ -58,6 +60,21 @@ def complete_usage(readings: Readings, liveness: Liveness) -> CompleteUsage:
         joins=sorted((join for join, _ in joins), key=lambda j: (-j.asks, j.left, j.right, j.on)),
         outside_dbt=[OutsideTable(name=name, evidence=evidence(each, 0)) for name, each in outside.items()],
         ledger=readings.ledger.model_copy(update=tallies),
+        audiences={finding.id: _audience(finding, readings) for finding in merged(findings)},
+    )
+
+
+def _audience(finding: Finding, readings: Readings) -> Audience:
+    removes = {model.name: list(columns) for model, columns in finding.removes.items()}
+    changed = dict.fromkeys([finding.model, finding.target or finding.model], finding.columns)
+    return Audience(
+        title=finding.title,
+        model=finding.model,
+        is_provisional=bool(finding.doubts),
+        touches={name: [] for name in finding.related} | changed | removes,
+        removes=removes,
+        readers=Tallies() if removes else readings.of_demand(finding.demand),
+        bystanders=readings.of_bystanders(finding.removes),
     )
 
 

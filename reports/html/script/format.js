@@ -20,7 +20,7 @@ export function money(amount) {
 
 /** @param {number | null} age */
 export function day(age) {
-  if (age === null) return "never";
+  if (age === null) return "not seen";
   const date = new Date(end - age * DAY);
   return `${date.getUTCDate()} ${MONTHS[date.getUTCMonth()]} ${date.getUTCFullYear()}`;
 }

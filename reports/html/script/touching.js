@@ -13,7 +13,7 @@ export const adviceOn = indexed(data.items, (item) => item.members.flatMap(invol
 export function adviceOnColumn({ model, name }) {
   return adviceOn(model.name).filter((item) =>
     item.members.some(
-      (member) => member.removes[model.name]?.length === 0 || names(member, model.name, name),
+      ({ removes, touches }) => removes[model.name]?.length === 0 || touches[model.name]?.includes(name),
     ),
   );
 }
@@ -34,12 +34,6 @@ export function adviceForReader({ identities, saved }) {
 }
 
 /** @param {Doc.Member} member */
-function involved({ advice, removes }) {
-  const joined = advice.mart?.joins.map((join) => join.model) ?? [];
-  return [advice.model, advice.target ?? advice.model, ...advice.related, ...joined, ...Object.keys(removes)];
-}
-
-/** @param {Doc.Member} member @param {string} model @param {string} column */
-function names({ advice }, model, column) {
-  return [advice.model, advice.target].includes(model) && advice.columns.includes(column);
+function involved({ touches }) {
+  return Object.keys(touches);
 }

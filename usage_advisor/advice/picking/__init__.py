@@ -8,6 +8,7 @@ from reports.document.usage import Reading
 from usage_advisor.advice.picking.lineage import Lineage, Part
 from usage_advisor.advice.picking.names import find
 from usage_advisor.advice.picking.readers import evidence_of, narrowed_to_reader
+from usage_advisor.advice.picking.touching import touching
 
 
 def pick(complete: CompleteUsage, name: str | None = None, reader: str | None = None) -> Usage:
@@ -23,8 +24,10 @@ def pick(complete: CompleteUsage, name: str | None = None, reader: str | None = 
     else:
         answer.models = [model for model in complete.models if complete.selects(model.name)]
     if reader:
-        return narrowed_to_reader(answer, reader, complete)
-    if not name:
+        answer = narrowed_to_reader(answer, reader, complete)
+    if name or reader:
+        answer.advice = touching(answer, complete)
+    else:
         answer.models = [each.model_copy(update={"columns": [], "dependents": []}) for each in answer.models]
     return answer
 

@@ -15,12 +15,12 @@ def narrowed_to_reader(answer: Usage, reader: str, complete: CompleteUsage) -> U
         close = get_close_matches(name, sorted(known), n=1)
         remedy = f"Did you mean `{close[0]}`?" if close else "`advisor usage MODEL` names a model's readers."
         raise InputError(f"No person, job or dashboard called `{reader}` reads anything. {remedy}")
-    places = {place for place, who in enumerate(ledger.readers) if name in _names_of(who)}
+    places = {place for place, who in enumerate(ledger.readers) if name in names_of(who)}
 
     def theirs(model: ModelUsage) -> list[Reading]:
         if answer.focus == "models":
             return ledger.readings(ledger.models[model.name], places)
-        return [reading for reading in model.readings if name in _names_of(reading)]
+        return [reading for reading in model.readings if name in names_of(reading)]
 
     models = filter(None, (_their_part(model, theirs(model), name) for model in answer.models))
     tables = complete.outside_dbt if answer.focus == "models" else []
@@ -95,12 +95,12 @@ def _people(readings: Sequence[Reading]) -> int:
 
 
 def _known_names(usage: CompleteUsage) -> set[str]:
-    logged = {name for who in usage.ledger.readers for name in _names_of(who)}
+    logged = {name for who in usage.ledger.readers for name in names_of(who)}
     saved = {each.name.lower() for model in usage.models for each in model.dependents if _is_reader(each)}
     return logged | saved
 
 
-def _names_of(who: Who | Reader) -> list[str]:
+def names_of(who: Who | Reader) -> list[str]:
     """Two tools may each have a dashboard of one name, so it also goes by both."""
     dashboard = [who.dashboard, f"{who.tool} dashboard {who.dashboard}"] if who.dashboard else []
     return [name.lower() for name in (who.name, *dashboard)]

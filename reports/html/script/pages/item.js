@@ -43,7 +43,7 @@ export function itemPage(id) {
       "Before you act",
       list([...caveats, ...blindSpots(advice)].map((each) => prose(each, advice.model))),
     ),
-    section("Doubts", list([...new Set(members.flatMap((each) => each.advice.doubts))].map(doubtEntry))),
+    section("Doubts", doubtList(members.flatMap((each) => each.advice.doubts))),
     section("Do it", actions(id, members)),
     member && change(advice),
     member && audience(member),
@@ -92,7 +92,8 @@ function memberList(item) {
   const entry = (/** @type {Doc.Member} */ { advice, particulars }) => {
     const saving = advice.impact.monthly_savings;
     const title = h("h3", {}, link(address(advice.id), unlinked(advice.title)));
-    const text = h("p", {}, prose([advice.why, ...particulars].join(" "), advice.model));
+    const notes = list(particulars.map((each) => prose(each, advice.model)));
+    const text = [h("p", {}, prose(advice.why, advice.model)), notes];
     return h(
       "li",
       {},
@@ -112,7 +113,8 @@ function proof(members) {
       ? [joined(columns.map((column) => columnLink(model, column))), " of ", named(model)]
       : named(model),
   );
-  const isWaiting = members.some(({ advice }) => advice.requires.length);
+  const ids = members.map(({ advice }) => advice.id);
+  const isWaiting = members.some(({ advice }) => advice.requires.some((id) => !ids.includes(id)));
   const checked = `In ${count(data.history_days, "day")} of log, no consumer named what goes or took it through \`*\`.
     Nothing that stays is built from it, and no key, hook or other model's test needs it.
     ${isWaiting ? "It is still used by what other cuts remove, so those come first." : ""}`;
@@ -131,17 +133,14 @@ function blindSpots(advice) {
   return advice.category === "prune" ? data.blind_spots : [];
 }
 
-/** @param {string} id */
-function doubtEntry(id) {
-  const doubt = doubts.get(id)?.doubt;
-  if (!doubt) return named(id);
-  const settle = h(
-    "p",
-    {},
-    h("b", {}, link(address("doubt", id), "To settle it"), ": "),
-    prose(doubt.remedy),
-  );
-  return [h("p", {}, prose(sentence(doubt.reason))), settle];
+/** By the step that settles them. @param {string[]} ids */
+function doubtList(ids) {
+  const known = [...new Set(ids)].flatMap((id) => doubts.get(id)?.doubt ?? []);
+  const entries = [...Map.groupBy(known, ({ remedy }) => remedy)].map(([remedy, alike]) => [
+    alike.map(({ reason }) => h("p", {}, prose(sentence(reason)))),
+    h("p", {}, h("b", {}, link(address("doubt", alike[0].id), "To settle it"), ": "), prose(remedy)),
+  ]);
+  return list(entries);
 }
 
 /** @param {string} id @param {Doc.Member[]} members */

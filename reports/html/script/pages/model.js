@@ -83,6 +83,7 @@ function columnTable(columns) {
 
 /** The reason for one that is read would only repeat its figures. @param {Column} column */
 function use({ uses, reason, status }) {
+  if (status === "unused") return "Nothing needs it.";
   return uses.length && status === "live" ? uses.join(", ") : prose(sentence(reason));
 }
 

@@ -40,19 +40,22 @@ const entries = remembered(() => [
   ...data.rules.map(({ name }) => entry("rule", name, "", "rule", name)),
 ]);
 
-/** Exact names first, then those that start with the query, then those that hold its words. @param {string} query */
+/**
+ * Exact names first, then those that start with the query, then those that hold its words. Columns, which
+ * are many, come after the rest.
+ * @param {string} query
+ */
 export function search(query) {
   const words = wordsOf(query);
   const whole = words.join(" ");
-  /** @type {Entry[][]} */
-  const [exact, starting, holding] = [[], [], []];
-  for (const each of words.length ? entries(null) : []) {
-    const { key, alias } = each;
-    if (!words.every((word) => key.includes(word) || alias.includes(word))) continue;
-    if (key === whole || alias === whole) exact.push(each);
-    else (key.startsWith(whole) || alias.startsWith(whole) ? starting : holding).push(each);
-  }
-  return exact.concat(starting, holding);
+  const found = (words.length ? entries(null) : []).filter(({ key, alias }) =>
+    words.every((word) => key.includes(word) || alias.includes(word)),
+  );
+  const byRank = Map.groupBy(found, ({ key, alias, kind }) => {
+    if (key === whole || alias === whole) return 0;
+    return (key.startsWith(whole) || alias.startsWith(whole) ? 1 : 2) + (kind === "column" ? 2 : 0);
+  });
+  return [...byRank.keys()].sort().flatMap((rank) => byRank.get(rank) ?? []);
 }
 
 /** So that the first letter typed need not wait for it. */

@@ -43,7 +43,8 @@ export function demandFigures(readings, lastRead = latest(readings)) {
   return {
     [`${noun} ${WINDOW}`]: asks,
     [people === 1 ? "person" : "people"]: String(people),
-    [lastRead === null ? `read in ${count(data.history_days, "day")} of log` : "last read"]: day(lastRead),
+    "last read": lastRead !== null && day(lastRead),
+    [`read directly in ${count(data.history_days, "day")} of log`]: lastRead === null && "never",
   };
 }
 
