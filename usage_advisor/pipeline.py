@@ -23,6 +23,7 @@ from usage_advisor.history.summary import summarise
 from usage_advisor.inputs import Inputs
 from usage_advisor.rules import rule_named
 from usage_advisor.rules.finding import Finding
+from usage_advisor.rules.promote.shared import forms
 from usage_advisor.sql.cache import Resolver
 
 if TYPE_CHECKING:
@@ -167,7 +168,7 @@ class Analysis:
         """A new one each time, since it remembers the project's files."""
         from usage_advisor.patches.applying import Applier
 
-        return Applier(self.project_usage, self.findings, self.dismissals)
+        return Applier(self.outcome.context.shared(forms), self.findings, self.dismissals)
 
     def _trials(self) -> "Trials":
         from usage_advisor.patches.trials import Trials

@@ -25,6 +25,7 @@ def usage(usage: Usage, sections: list[Section]) -> str:
     for section in sections:
         blocks += [f"## {prose(section.title)}"] if section.title else []
         blocks += [*map(prose, section.sentences), *map(table, section.tables)]
+        blocks += ["\n".join(f"- {prose(point)}" for point in section.points)] if section.points else []
     return "\n\n".join(blocks)
 
 

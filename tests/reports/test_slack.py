@@ -24,7 +24,7 @@ def test_first_post_has_coverage_and_the_top_three_with_evidence():
     report = documents.report()
     report.since_last_week = None
     text = said(compose(report, "https://example.com/r?a=1&b=2"))
-    assert text.startswith("*Marts answer 62% of asks.* That is over the 90 days to 28 Dec 2026.")
+    assert text.startswith("*Marts answer 62% of asks.* That coverage is over the 90 days to 28 Dec 2026.")
     assert [item.title in text and item.why in text for item in report.advice.recommendations[:4]] == [
         1,
         1,

@@ -11,7 +11,6 @@ from reports.document import Advice
 from usage_advisor.advice import doubt_words
 from usage_advisor.advice.ranking import after_their_requirements
 from usage_advisor.analysis.models import reachable
-from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.changes import DropColumns
 from usage_advisor.marts.forms import Forms
 from usage_advisor.patches import bi
@@ -52,8 +51,8 @@ class Draft:
 class Applier:
     """It reads each of the project's files once, so it is for one command."""
 
-    def __init__(self, usage: ProjectUsage, findings: list[Finding], dismissed: Collection[str]):
-        self.usage, self.forms, self._dismissed = usage, Forms(usage), dismissed
+    def __init__(self, forms: Forms, findings: list[Finding], dismissed: Collection[str]):
+        self.usage, self.forms, self._dismissed = forms.usage, forms, dismissed
         self.by_id = {finding.id: finding for finding in findings}
 
     def apply(self, ids: Sequence[str], advice: Callable[[], Advice], *, write: bool, force: bool) -> Applied:
