@@ -14,8 +14,9 @@ from connectors.log import Log
 from reports.document.rewrite import Rewrite
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.history.fingerprint import numbered, with_shapes
+from usage_advisor.marts.forms import Forms
 from usage_advisor.patches.errors import Declined
-from usage_advisor.patches.rewriting.destinations import Destination, advised, built
+from usage_advisor.patches.rewriting.destinations import Destination, advised, built, built_column
 from usage_advisor.patches.rewriting.rewriter import NOTHING_TO_MOVE, Rewriter
 from usage_advisor.pipeline import Analysis
 from usage_advisor.rules import all_rules
@@ -42,12 +43,7 @@ def _destinations(id: str, analysis: Analysis) -> list[Destination]:
         if destinations := [each for finding in findings if (each := advised(finding, usage))]:
             return destinations
         raise InputError(f"`{id}` builds nothing that a query could move to.")
-    name, _, subject = id.partition(":")
-    rule = all_rules().get(name)
-    model = usage.by_name.get(subject) or usage.by_name.get(subject.rpartition(".")[0])
-    is_promotion = rule and rule.category == "promote"
-    known = analysis.outcome.context.shared(forms)
-    if is_promotion and model and (destinations := list(built(id, model, known))):
+    if destinations := list(_applied(id, analysis.outcome.context.shared(forms))):
         return destinations
     close = get_close_matches(id, sorted(finding.id for finding in analysis.findings), n=1)
     hint = f"Did you mean `{close[0]}`? " if close else ""
@@ -55,6 +51,18 @@ def _destinations(id: str, analysis: Analysis) -> list[Destination]:
         f"There is no recommendation `{id}`, and no mart that it has built. "
         f"{hint}`advisor recommend` lists the ids."
     )
+
+
+def _applied(id: str, known: Forms) -> Iterator[Destination]:
+    """What a promotion has built, now that it is no longer advised."""
+    name, _, subject = id.partition(":")
+    owner, _, detail = subject.rpartition(".")
+    rule, models = all_rules().get(name), known.usage.by_name
+    model = models.get(subject) or models.get(owner)
+    if model and name == "promote-calculation":
+        yield from built_column(id, model, detail, known.usage.dialect)
+    elif model and rule and rule.category == "promote":
+        yield from built(id, model, known)
 
 
 def _stored(usage: ProjectUsage, rewriter: Rewriter) -> Iterator[Rewrite]:

@@ -187,5 +187,7 @@ def test_a_calculation_gives_way_to_its_column(warehouse):
         f"select {size.replace('big', 'BIG')} from fct_orders",
     ]
     warehouse.ran(*movable)
-    warehouse.db.execute(f"create or replace table fct_orders as select *, {size} as size from fct_orders")
-    check(warehouse, "promote-calculation:fct_orders.size", movable, fixed)
+    before = warehouse.rewrite(id := "promote-calculation:fct_orders.size")
+    warehouse.apply(id)
+    assert warehouse.rewrite(id) == before
+    check(warehouse, id, movable, fixed)

@@ -10,6 +10,7 @@ from connectors.names import last_name
 from usage_advisor.analysis.conventions import PREFIXES
 from usage_advisor.analysis.models import Model
 
+_LONGEST_NAME = 60  # PostgreSQL cuts one at 63, and it may yet be numbered
 _KEY_SUFFIX = re.compile(r"_?key$|(^|_)(id|sk|fk|uuid|code|ref)$")
 # In a wide table, nobody could tell whose these are.
 _VAGUE = re.compile(
@@ -114,7 +115,14 @@ def joined(first: str, second: str) -> str:
 def first_free(candidates: Iterable[str], taken: Collection[str]) -> str:
     """Only if every one is taken is the last one numbered."""
     name = ""
-    for name in candidates:
+    for name in map(_shortened, candidates):
         if name not in taken:
             return name
     return next(numbered for number in count(2) if (numbered := f"{name}_{number}") not in taken)
+
+
+def _shortened(name: str) -> str:
+    """To its last words."""
+    while len(name) > _LONGEST_NAME and "_" in name:
+        name = name.partition("_")[2]
+    return name

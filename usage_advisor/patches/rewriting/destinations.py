@@ -3,21 +3,20 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from sqlglot import exp, parse_one
+from sqlglot import exp
 
 from connectors.project import NodeKind
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.changes import AddCalculation, NewFlatMart, NewRollup
 from usage_advisor.marts.forms import Forms
-from usage_advisor.marts.rollups import as_rollup
 from usage_advisor.marts.values import Home
 from usage_advisor.patches.edits.house_style import siblings
+from usage_advisor.patches.rewriting.built_formulas import built_calculation, built_rollup
 from usage_advisor.patches.rewriting.query import Target
 from usage_advisor.rules.finding import Finding
 from usage_advisor.rules.naming import table_sql
 from usage_advisor.sql import names
-from usage_advisor.sql.quiet import quiet_sqlglot
 
 
 @dataclass(frozen=True)
@@ -50,8 +49,14 @@ def built(id: str, model: Model, forms: Forms) -> Iterator[Destination]:
     if own:
         yield Destination(id, model, [home for home in homes if home.name in own])
     for mart in marts:
-        if model in mart.parents and (rollup := _as_rollup(mart, model, usage.dialect)):
+        if model in mart.parents and (rollup := built_rollup(mart, model, usage.dialect)):
             yield Destination(id, model, rollup=rollup)
+
+
+def built_column(id: str, model: Model, name: str, dialect: str) -> Iterator[Destination]:
+    """For a calculation that has been promoted."""
+    if calculation := built_calculation(model, name, dialect):
+        yield Destination(id, model, calculation=calculation)
 
 
 def existing(forms: Forms) -> Iterator[Destination]:
@@ -59,25 +64,8 @@ def existing(forms: Forms) -> Iterator[Destination]:
     for mart in (model for model in forms.usage.models if model.is_served and model.table):
         yield Destination(mart.name, mart, forms.homes(mart))
         for fact in mart.parents:
-            if rollup := _as_rollup(mart, fact, forms.usage.dialect):
+            if rollup := built_rollup(mart, fact, forms.usage.dialect):
                 yield Destination(mart.name, fact, rollup=rollup)
-
-
-@quiet_sqlglot()
-def _as_rollup(mart: Model, fact: Model, dialect: str) -> NewRollup | None:
-    """If it groups all of the fact's rows, and does no more."""
-    lineage, sql = mart.lineage, mart.node.compiled_sql
-    if not (lineage and sql and as_rollup(mart, fact)):
-        return None
-    [select, *_] = [s for s in parse_one(sql, dialect=dialect).find_all(exp.Select) if not s.is_star] or [
-        exp.Select()
-    ]
-    clauses = {key for key, value in select.args.items() if value} - {"with_", "expressions", "from_"}
-    if clauses != {"group"} or not lineage.key:
-        return None
-    items = {item.output_name.lower(): item.unalias().sql(dialect) for item in select.expressions}
-    dimensions = tuple((name, items.pop(name)) for name in lineage.key if name in items)
-    return NewRollup(mart.name, fact.name, dimensions, tuple(items.items()))
 
 
 def target_of(name: str, destination: Destination, usage: ProjectUsage) -> Target:
