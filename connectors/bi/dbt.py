@@ -20,7 +20,7 @@ def read(site: Site) -> BiModel:
     return _Layer(site.project.semantic_layer).model()
 
 
-TOOL = Tool(read=read, needs_path=False)
+TOOL = Tool(read=read, view_noun="semantic model", needs_path=False)
 
 
 class _Layer:

@@ -37,7 +37,7 @@ class Removal:
 
     fields: list[tuple[View, Field]]
     views: list[View]  # whole, with all their fields
-    datasets: list[Dataset]  # each of which offers one of `views` and nothing else
+    datasets: list[Dataset]  # whose base is one of `views`
 
 
 Files = Callable[[str], str]  # the text of the file at a `Place.path`, as earlier edits left it
@@ -58,4 +58,7 @@ class Tool:
     remove: Callable[[Site, Removal, Files], Edits] | None = None
     # As `remove`, but it only takes them out of the picker. Hiding twice changes nothing.
     hide: Callable[[Site, Removal, Files], Edits] | None = None
+    view_noun: str = "view"
+    dataset_noun: str = "dataset"
+    datasets_own_joins: bool = False  # so that `remove` leaves none of them behind
     needs_path: bool = True  # False if the manifest or the API has the model

@@ -19,9 +19,8 @@ from connectors.platforms.routines import Row
 _NAME = ("table_catalog", "table_schema", "table_name")
 _FACTS = ("column_name", "table_type", "view_definition")  # a row about a table has one of these
 _FLAGS = ("is_dynamic", "is_iceberg", "is_hybrid")
-_COLUMNS = tuple(
-    dict.fromkeys((*_NAME, *_FACTS, "ordinal_position", "deleted", "is_hidden", *_FLAGS, *routines.COLUMNS))
-)
+_DETAILS = ("ordinal_position", "deleted", "is_hidden", "bytes", "size_bytes")
+_COLUMNS = tuple(dict.fromkeys((*_NAME, *_FACTS, *_DETAILS, *_FLAGS, *routines.COLUMNS)))
 _NOT_DELETED = ("", "false", "0", "null", "none", "nat", "nan", "n/a")
 _VIEWS = (ObjectKind.VIEW, ObjectKind.MATERIALIZED_VIEW, ObjectKind.DYNAMIC_TABLE)
 _REMEDY = "Export INFORMATION_SCHEMA.COLUMNS again, whole and under a header row."
@@ -73,14 +72,15 @@ def _tables(db: DuckDBPyConnection, file: Path) -> Iterator[Table]:
             list(column_name order by position) filter (is_column),
             list(coalesce(data_type, '') order by position) filter (is_column),
             max(if(is_dynamic = 'YES', 'dynamic table', table_type)), max(view_definition), max(ddl),
-            bool_or(is_iceberg = 'YES'), bool_or(is_hybrid = 'YES')
+            bool_or(is_iceberg = 'YES'), bool_or(is_hybrid = 'YES'),
+            max(try_cast(coalesce(bytes, size_bytes) as bigint))
         from (
             -- A file that writes null as NULL does so in the rows that are about a whole table.
             select *, coalesce(table_type, view_definition) is null
                 or coalesce(nullif(column_name, 'NULL'), data_type) is not null as is_column
             from listed where not is_routine)
         group by all order by all""").fetchall()
-    for parts, names, types, table_type, view_definition, ddl, is_iceberg, is_hybrid in found:
+    for parts, names, types, table_type, view_definition, ddl, is_iceberg, is_hybrid, size in found:
         if not parts[-1] or None in (names or ()):
             raise InputError(f"{file} has a row without a table_name or column_name. {_REMEDY}")
         kind = kind_of(table_type or (view_definition and "view"))
@@ -89,6 +89,7 @@ def _tables(db: DuckDBPyConnection, file: Path) -> Iterator[Table]:
             columns=_columns(names or [], types or []),
             kind=kind,
             definition=view_definition or (ddl if kind in _VIEWS else None),
+            size_bytes=size,
             hidden_reader=unlogged_reader(is_iceberg=is_iceberg, is_hybrid=is_hybrid),
             spelling=tuple(filter(None, parts)),
         )
@@ -107,6 +108,7 @@ def _merged(known: Table | None, table: Table) -> Table:
         columns=known.columns | table.columns,
         kind=table.kind if known.kind is ObjectKind.UNKNOWN else known.kind,
         definition=known.definition or table.definition,
+        size_bytes=known.size_bytes or table.size_bytes,
         hidden_reader=known.hidden_reader or table.hidden_reader,
     )
 

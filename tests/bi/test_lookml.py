@@ -327,3 +327,45 @@ def test_a_table_under_a_view_is_no_orphan(shop):
     assert [each["model"] for each in shop.advice("--catalog", catalog).rule("drop-orphan")] == [
         "db.marts.old_users"
     ]
+
+
+def test_what_fields_compute_is_one_item_and_no_calculation_that_people_rewrite(shop):
+    orders_view(shop, "dimension: net { sql: ${TABLE}.amount - ${TABLE}.discount ;; }")
+    band = "case when region = 'x' then 'a' else 'b' end"
+    write(shop, "a.view.lkml", f"view: dim_accounts {{ dimension: band {{ sql: {band} ;; }} }}")
+    for other in ("order_id", "channel"):
+        looker_ran(shop, f'select {other}, amount - discount as "orders.net" from {{fct_orders}}')
+    looker_ran(shop, f'select {band} as "dim_accounts.band" from {{dim_accounts}}')
+    advice = shop.advice()
+    assert not advice.rule("promote-calculation")
+    assert [each["group"] for each in advice.rule("logic-in-bi")] == ["logic-in-bi:all/looker"] * 2
+
+    for other in ("order_id", "coupon"):
+        shop.ran(f"select {other}, amount - discount as net from {{fct_orders}}", days=9)
+    advice = shop.advice()
+    assert "Looker defines" in advice.of("promote-calculation:fct_orders.net")["notes"][-1]
+    assert "logic-in-bi:fct_orders" not in advice.ids
+
+
+def test_a_join_that_an_explore_defines_is_not_odd(shop):
+    shop.test("unique", "fct_orders", column_name="order_id")
+    shop.test("unique", "dim_accounts", column_name="account_id")
+    looker_ran(shop, "select amount from {fct_orders} o join {dim_accounts} a on o.channel = a.region")
+    orders_view(shop, "")
+    assert shop.advice().rule("inconsistent-join")
+    join = "join: dim_accounts { sql_on: orders.channel = dim_accounts.region ;; }"
+    write(
+        shop, "shop.model.lkml", f'include: "*.view"\nview: dim_accounts {{}}\nexplore: orders {{ {join} }}'
+    )
+    assert not shop.advice().rule("inconsistent-join")
+
+
+def test_readers_of_a_view_are_moved_by_changing_it_and_never_to_fewer_rows(shop):
+    shop.model("stg_accounts", "select account_id, tier from {accounts}", key="account_id")
+    write(shop, "a.view.lkml", "view: stg_accounts { sql_table_name: staging.stg_accounts ;; }")
+    looker_ran(shop, "select tier from {stg_accounts}")
+    shop.model("dim_tiers", "select account_id, tier from {stg_accounts}")
+    note = shop.advice().of("use-mart:stg_accounts")["notes"][0]
+    assert note.endswith("Change the Looker view `stg_accounts` (lookml/a.view.lkml:1).")
+    shop.model("dim_tiers", "select account_id, tier from {stg_accounts} where tier is not null")
+    assert "dim_tiers" not in [each["target"] for each in shop.advice().rule("use-mart")]

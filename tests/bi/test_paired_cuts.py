@@ -155,3 +155,30 @@ def test_neither_half_is_written_if_one_cannot_be(shop):
     result = apply(shop, CUT)
     assert result.status == 2 and "By hand: remove `coupon` (../looker/orders.view.lkml:9)" in result.err
     assert "coupon" in (shop.folder / "models/marts/fct_orders.sql").read_text()
+
+
+def with_unread_explore(shop, more=""):
+    orders_view(shop, "dimension: coupon {}")
+    shop.model("rpt_coupons", "select coupon from {orders}")
+    write(shop, "c.view.lkml", "view: rpt_coupons { dimension: coupon {} }")
+    join = "join: orders { sql_on: ${orders.coupon} = ${rpt_coupons.coupon} ;; }"
+    return write(shop, "shop.model.lkml", f'include: "*.view"\nexplore: rpt_coupons {{ {join} }}\n{more}')
+
+
+def test_an_explore_goes_with_the_model_that_it_starts_from_and_takes_its_joins(shop):
+    model = with_unread_explore(shop)
+    assert "fct_orders.coupon" not in shop.advice().cuts  # its field stays
+    assert apply(shop, "retire-model:rpt_coupons").status == 0
+    assert "explore" not in model.read_text()
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        "explore: other { extends: [rpt_coupons]  from: orders }",
+        "view: d { derived_table: { explore_source: rpt_coupons { column: c { field: orders.coupon } } } }",
+    ],
+)
+def test_an_explore_that_others_are_built_on_keeps_its_model(shop, more):
+    with_unread_explore(shop, more)
+    assert "rpt_coupons" not in shop.advice().cuts

@@ -45,6 +45,13 @@ def test_a_cut_names_the_dormant_dashboard_and_its_owner(shop):
     assert "Ana" not in shop.run("recommend", "--format", "json", "--pseudonyms").out
 
 
+def test_a_model_with_no_owner_takes_that_of_its_dashboards(shop):
+    synced(shop)
+    assert shop.advice("--select", "owner:Ana Lima").of("prune-columns:fct_orders")["owners"] == ["Ana Lima"]
+    shop.entries["fct_orders"]["meta"] = {"owner": "finance"}
+    assert shop.advice().of("prune-columns:fct_orders")["owners"] == ["finance"]
+
+
 @pytest.mark.parametrize(
     "facts",
     [

@@ -26,6 +26,12 @@ def test_exposed_intermediate(intermediate):
     assert intermediate.advice().of("exposed-intermediate:int_totals")["target"] == "rpt_totals"
 
 
+def test_a_mart_without_their_columns_is_not_offered(intermediate):
+    intermediate.model("rpt_totals", "select account_id from {int_totals}")
+    intermediate.ran("select total from {int_totals}", by="flo", days=5)
+    assert intermediate.advice().of("exposed-intermediate:int_totals")["target"] is None
+
+
 def test_one_cause_gives_one_recommendation(intermediate):
     intermediate.ran("select total from {int_totals}")
     advice = intermediate.advice()
@@ -89,6 +95,29 @@ def test_inconsistent_join(shop, on, fires):
         == ["flo joined them on `account_name = name` 3 times on 3 days, where 5 people used `account_id`."]
         * fires
     )
+
+
+def test_an_untested_surrogate_key_is_taken_for_that_of_a_version(shop):
+    shop.model(
+        "dim_plans", "select account_id as key, name, 1 as valid_from, 2 as valid_to from {stg_accounts}, t"
+    )
+    shop.ran("select amount from {fct_orders} join {dim_plans} on account_id = key")
+    assert not shop.advice().rule("history-join")
+    shop.ran("select amount from {fct_orders} join {dim_plans} on account_name = name")
+    assert shop.advice().rule("history-join")
+
+
+def test_a_wide_distinct_shows_no_join_to_be_off_its_key(shop):
+    shop.model("dim_latest", "select distinct id, name, region, tier from {accounts}")
+    shop.ran("select region from {fct_orders} join {dim_latest} on account_id = id")
+    assert not shop.advice().rule("inconsistent-join")
+
+
+def test_a_table_that_is_joined_in_two_roles_is_not_odd(shop):
+    buyer = "select a.region from {fct_orders} o join {dim_accounts} a on o.account_id = a.account_id"
+    shop.ran(buyer)
+    shop.ran(buyer + " join {dim_accounts} b on o.channel = b.account_id", by="flo", days=3)
+    assert not shop.advice().rule("inconsistent-join")
 
 
 @pytest.mark.parametrize(("forgetful", "fires"), [(["flo"], True), (["flo", "gus", "hal", "ivy"], False)])

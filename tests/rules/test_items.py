@@ -129,3 +129,50 @@ def test_stale_columns_are_found_in_a_model_that_has_a_child(shop):
     shop.ran("select user_id from {fct_child}")
     shop.ran("select spare, user_id from {dim_users}", by="flo", days=[110])
     assert shop.advice().of("barely-used:dim_users")["columns"] == ["spare"]
+
+
+def test_columns_of_a_model_that_is_hardly_read_rank_below_the_like_of_a_busy_one(shop):
+    for name, days in (("fct_a_quiet", 1), ("fct_busy", 30)):
+        shop.model(name, "select plan, email, spare from {stg_users}")
+        shop.ran(f"select plan from {{{name}}}", days=days)
+    busy, quiet = (each for each in shop.advice().rule("prune-columns") if each["model"].startswith("fct_"))
+    assert (busy["model"], busy["notes"]) == ("fct_busy", [])
+    assert quiet["notes"] == [
+        "It was read only 5 times on 1 day in the window: first ask whether the model is needed at all."
+    ]
+
+
+def test_calculations_of_one_model_are_one_item_and_a_yes_or_no_is_none(shop):
+    band = "case when email like '%a' then 'a' else 'b' end"
+    for logic in (
+        f"{band} as band",
+        "user_id * spare as cost",
+        f"case when {band} = 'a' then 'Yes' else 'No' end as is_a",
+    ):
+        for order in (1, 2):
+            shop.ran(
+                f"select {logic}, email from {{dim_users}} order by {'email' if order == 1 else 'spare'}",
+                days=9,
+            )
+    found = shop.advice().rule("promote-calculation")
+    assert [each["group"] for each in found] == ["promote-calculation:all/dim_users"] * 2
+
+
+def test_raw_sources_that_people_read_are_one_item(shop):
+    for name in ("leads", "visits"):
+        shop.source(name, "id day")
+        shop.ran(f"select day from {{{name}}}")
+    assert [each["group"] for each in shop.advice().rule("promote-model")] == [
+        "promote-model:all/sources"
+    ] * 2
+
+
+def test_an_exported_catalog_prices_storage(shop):
+    shop.model("fct_idle", "select plan from {stg_users}")
+    path = shop.folder / "tables.csv"
+    path.write_text(
+        f"table_catalog,table_schema,table_name,table_type,bytes\ndb,marts,fct_idle,BASE TABLE,{TIB}"
+    )
+    assert (
+        shop.advice("--catalog", path).of("retire-model:fct_idle")["impact"]["monthly_storage_savings"] == 23
+    )

@@ -16,6 +16,11 @@ import pytest
         ("stg_stripe__stripe_charges", "id email", ["fact_stripe_fees"], "fact_stripe_charges"),
         ("stg_app__mobile", "id received_at", [], "fct_app_mobile"),
         ("stg_app__events_mobile", "id email", ["dim_x"], "fct_events_mobile"),
+        ("stg_crm__company", "id company_id", ["dim_accounts"], "dim_companies"),
+        ("stg_crm__company", "id company_id", ["dim_account"], "dim_company"),
+        ("stg_crm__clearbit", "id email", ["dim_accounts"], "dim_clearbit"),
+        ("int_pay__unioned_refunds", "id email", ["dim_accounts"], "fct_refunds"),
+        ("stg_web__page", "id url", ["dim_account"], "dim_page"),
         ("stg_erp__dim_stores", "id email", [], "dim_erp_stores"),
     ],
 )

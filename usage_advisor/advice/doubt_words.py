@@ -181,7 +181,7 @@ _WORDS = {
         "Correct that, or check by hand what it needs and run `{dismiss}`.",
     ),
     Cause.BI_READ_ONLY: _Words(
-        "nothing uses {thing}, but it needs {it}, and cannot be edited from here",
+        "nothing uses {thing}, which needs {it} and cannot be edited from here",
         "Remove that where it is made or, to cut first, run `{dismiss}`.",
     ),
     Cause.BI_SHARED: _Words(

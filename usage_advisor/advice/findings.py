@@ -82,7 +82,7 @@ def _leave_other_projects_alone(finding: Finding, usage: ProjectUsage) -> None:
     """`advisor apply` edits the first project."""
     models = [*finding.removes, *filter(None, map(usage.by_name.get, (finding.model, finding.target or "")))]
     if finding.change and (others := {model.node.project for model in models} - {usage.project.name}):
-        finding.change = None
+        finding.change, finding.other_project = None, min(others)
         finding.notes.append(f"It is in the project `{min(others)}`. To apply it, give that project first.")
 
 

@@ -32,9 +32,10 @@ class Item:
 def merged(findings: list[Finding]) -> list[Finding]:
     """A finding that another's advice would also mend becomes its note."""
     copies = {finding.id: replace(finding, notes=list(finding.notes)) for finding in findings}
+    by_model = {(finding.rule, finding.model): finding for finding in reversed(copies.values())}
     for finding in findings:
-        hosts = [f"{rule}:{finding.model}" for rule in finding.merged_into]
-        if host := next(filter(None, map(copies.get, hosts)), None):
+        hosts = (by_model.get((rule, finding.model)) for rule in finding.merged_into)
+        if host := next(filter(None, hosts), None):
             host.notes.append(f"This also settles another finding: {finding.why}")
             del copies[finding.id]
     return list(copies.values())

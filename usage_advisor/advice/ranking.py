@@ -10,7 +10,7 @@ from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.traffic.demand import Demand
 from usage_advisor.rules import all_rules, phrases
 from usage_advisor.rules.finding import Finding
-from usage_advisor.rules.rule import Gain
+from usage_advisor.rules.rule import Cuts, Gain
 
 _POINTS_PER_SAVING = 0.5  # 100 a month weighs as much as seven people over 50 days
 _BY_CONFIDENCE = {"high": 1.0, "medium": 0.75, "low": 0.5}
@@ -76,7 +76,12 @@ def _worth(item: Item) -> float:
 
 def _points(finding: Finding, weight: float = 1) -> float:
     gain = weight * finding.score + _POINTS_PER_SAVING * (finding.savings or 0)
-    return gain * _BY_CONFIDENCE[finding.confidence] * (1 if finding.change else _BY_HAND)
+    ease = _BY_HAND if _is_by_hand(finding) else 1
+    return gain * finding.weight * _BY_CONFIDENCE[finding.confidence] * ease
+
+
+def _is_by_hand(finding: Finding) -> bool:
+    return not (finding.change or finding.other_project)
 
 
 def _trivial(ordered: list[Item], plan: set[str]) -> set[str]:
@@ -95,14 +100,23 @@ def _reason(item: Item, steps: dict[str, int], usage: ProjectUsage) -> str:
     gains = [_gain(item), f"saves {phrases.a_month(item.savings, usage)}" if item.savings >= 0.01 else ""]
     if first.id in steps:
         gains.insert(0, f"is step {steps[first.id] + 1} of the plan")
-    is_written = usage.project.root and all(finding.change for finding in item.findings)
-    effort = "`advisor apply` writes it" if is_written else "it is done by hand"
     doubt = ""
     if any(finding.doubts for finding in item.findings):
         doubt = ", and it is provisional"
     elif first.confidence != "high":
         doubt = f", and confidence is {first.confidence}"
-    return f"It {phrases.listed(filter(None, gains)) or 'tidies the project'}; {effort}{doubt}."
+    elif first.weight < 1:
+        doubt = ", but it rests on few reads"
+    return f"It {phrases.listed(filter(None, gains)) or 'tidies the project'}; {_effort(item, usage)}{doubt}."
+
+
+def _effort(item: Item, usage: ProjectUsage) -> str:
+    if not usage.project.root or all(map(_is_by_hand, item.findings)):
+        return "it is done by hand"
+    if any(map(_is_by_hand, item.findings)):
+        return "some of it is done by hand"
+    is_elsewhere = any(finding.other_project for finding in item.findings)
+    return "`advisor apply` writes it" + (" from its own project" if is_elsewhere else "")
 
 
 def _gain(item: Item) -> str:
@@ -118,4 +132,5 @@ def _gain(item: Item) -> str:
     removed = [columns for finding in item.findings for columns in finding.removes.values()]
     if columns := sum(map(len, removed)):
         return f"leaves {count(columns, 'column')} fewer to maintain"
-    return f"leaves {count(len(removed), 'table')} fewer to maintain" if removed else ""
+    noun = "model" if all_rules()[item.findings[0].rule].cuts is Cuts.MODELS else "table"
+    return f"leaves {count(len(removed), noun)} fewer to maintain" if removed else ""

@@ -1,23 +1,28 @@
-"""Who answers for a model: by its `meta` and its dbt group or, failing those, by CODEOWNERS."""
+"""Who answers for a model: by its `meta` and dbt group, else by CODEOWNERS, else by what is built on it."""
 
 import re
-from collections.abc import Collection
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
 from connectors.codeowners import FileOwners
-from connectors.project import Node, Project
+from connectors.project import Exposure, Node, Project
 
 _META_KEYS = ("owner", "owners")
 _GITHUB_TEAM = re.compile(r"@[\w.-]+/[\w./-]+")
 
 
 class Maintainers:
-    def __init__(self, project: Project, *, pseudonyms: bool):
+    def __init__(self, project: Project, dashboards: Iterable[Exposure], *, pseudonyms: bool):
         self._nodes, self._projects = project.nodes.values(), project.members
         self._has_pseudonyms = pseudonyms
         self._file_owners: dict[Path, FileOwners] = {}
+        self._content_owners: dict[str, Counter[str]] = defaultdict(Counter)  # by the id of what they need
+        for exposure in (*project.exposures, *dashboards):
+            for id in exposure.nodes:
+                self._content_owners[id].update(_names(exposure.owner))
 
     def of(self, node: Node) -> list[str]:
         """As they may be shown."""
@@ -27,7 +32,7 @@ class Maintainers:
         declared = [name for key in _META_KEYS for name in _names(node.meta.get(key))]
         if node.group:
             declared += [node.group, *node.group_owners]
-        return list(dict.fromkeys(declared or self._of_file(node)))
+        return list(dict.fromkeys(declared or self._of_file(node) or self._of_content(node)))
 
     def as_shown(self, patterns: Collection[str]) -> list[str]:
         """The patterns, with the pseudonyms of those whom they name."""
@@ -44,6 +49,11 @@ class Maintainers:
         names = dict.fromkeys(name for node in nodes for name in self.real_names(node))
         people = [name for name in names if not (name in groups or _GITHUB_TEAM.fullmatch(name))]
         return {name: f"owner {number}" for number, name in enumerate(people, 1)}
+
+    def _of_content(self, node: Node) -> list[str]:
+        """Whoever owns the most dashboards and exposures that need it."""
+        counts = self._content_owners.get(node.id, Counter())
+        return sorted(name for name in counts if counts[name] == max(counts.values()))
 
     def _of_file(self, node: Node) -> list[str]:
         project = self._projects.get(node.project)

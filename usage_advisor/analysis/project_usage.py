@@ -18,7 +18,7 @@ from usage_advisor.analysis.bi.references import bi_references
 from usage_advisor.analysis.grain import Grain, Pairs
 from usage_advisor.analysis.lineage import catalog_of
 from usage_advisor.analysis.maintainers import Maintainers
-from usage_advisor.analysis.models import Model
+from usage_advisor.analysis.models import Model, reachable
 from usage_advisor.analysis.name_search import NameIndex, Text
 from usage_advisor.analysis.references import Reference, SqlReference, project_references
 from usage_advisor.analysis.scanning import ScannedFile, file_references, scanned_files
@@ -84,7 +84,7 @@ class ProjectUsage:
 
     @cached_property
     def maintainers(self) -> Maintainers:
-        return Maintainers(self.project, pseudonyms=self.config.actors.pseudonyms)
+        return Maintainers(self.project, self.bi.as_exposures(), pseudonyms=self.config.actors.pseudonyms)
 
     def data_type(self, model: Model, column: str) -> str | None:
         """As the warehouse spells it. None if its catalog lacks the column."""
@@ -181,6 +181,11 @@ class ProjectUsage:
                 queries[column].append(query)
         columns = dict.fromkeys([*model.columns, *sorted(queries)])
         return {column: Demand(queries[column]) for column in columns}
+
+    def demand_through(self, model: Model) -> Demand:
+        """For it, and for all that is built from it."""
+        downstream = reachable([model], lambda each: each.children)
+        return Demand(dict.fromkeys(query for other in downstream for query in self.demand(other).queries))
 
     def is_demand(self, demand: Demand) -> bool:
         """Several people, over several days."""

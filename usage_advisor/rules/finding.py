@@ -29,6 +29,7 @@ class Finding:
     why: str  # the evidence, in a sentence
     score: float  # its worth, money aside, on the scale of `Demand.breadth`
     confidence: Confidence = "high"
+    weight: float = 1  # of its whole worth: less where the log says little
     demand: Demand = field(default_factory=Demand)
     detail: str = ""  # tells it from the rule's other findings on the model, in its id
     target: str | None = None
@@ -50,6 +51,7 @@ class Finding:
     rests_on_few_readers: bool = False  # and so is moot if other advice sends more
     # Set once the rule has run:
     rule: str = ""
+    other_project: str | None = None  # from which alone `advisor apply` could write it
     doubts: list[Doubt] = field(default_factory=list)  # that leave a cut provisional
 
     @property

@@ -14,7 +14,8 @@ from usage_advisor.sql.names import stored, written
 _HAPPENINGS = re.compile(
     r"(event|transaction|order|payment|invoice|charge|refund|session|visit|click|view|log|histor(y|ie)|"
     r"activit(y|ie)|usage|message|comment|call|ticket|line|line_item|transfer|payout|shipment|sale|purchase|"
-    r"review|opportunit(y|ie)|daily|monthly|entr(y|ie)|impression|booking|response|request|track|page)s?$"
+    r"review|opportunit(y|ie)|daily|monthly|entr(y|ie)|impression|booking|response|request|track|"
+    r"pages|return|claim|inventory|outcome|result|trip|ride)s?$"
 )
 _STREAMS = re.compile(r"(^|_)(events|telemetry|logs|pageviews|clickstream)(_|$)")
 _STREAM_COLUMNS = re.compile(
@@ -22,6 +23,7 @@ _STREAM_COLUMNS = re.compile(
 )
 _MEASURES = re.compile(r"(^|_)(amount|quantity|qty|duration|total)(_|$)")
 _KINDS = ("dim", "fct", "fact")
+_STEPS = re.compile("unioned|cleaned|dedup(lica)?t?ed|joined|(un)?pivoted|enriched|prepared|renamed|spined")
 _LAST_RESORTS = ("detail", "all", "full")
 
 
@@ -60,7 +62,10 @@ def is_fact(model: Model, usage: ProjectUsage) -> bool:
 def mart_name(model: Model, context: Context, taken: Container[str] = ()) -> str:
     """For a new mart at the model's grain. `taken` has the names that other advice has chosen."""
     habits, (system, thing) = context.shared(_Habits), _parts(model)
-    thing = "_".join(word for word in _joined(thing).split("_") if word not in _KINDS) or thing
+    words = _joined(thing).split("_")
+    thing = "_".join(word for word in words if not (word in _KINDS or _STEPS.fullmatch(word))) or thing
+    if habits.are_plural and f"{thing.rpartition('_')[2]}_id" in model.columns:  # so it is a countable noun
+        thing = _plural(thing)
     prefix = habits.prefix(is_fact(model, context.usage))
     qualified = f"{system}__{thing}" if system and habits.keep_separator else _joined(system, thing)
     stems = (
@@ -69,6 +74,12 @@ def mart_name(model: Model, context: Context, taken: Container[str] = ()) -> str
     names = [prefix + each for each in (*stems, *(f"{stems[0]}_{word}" for word in _LAST_RESORTS))]
     free = (name for name in names if name not in taken and name not in context.shared(taken_names))
     return next(free, None) or unused_model_name(names[0], context)
+
+
+def _plural(noun: str) -> str:
+    if re.search(r"(ss|us|x|ch|sh)$", noun):
+        return f"{noun}es"
+    return noun if noun.endswith("s") else re.sub(r"(?<=[^aeiou])y$", "ie", noun) + "s"
 
 
 class _Habits:
@@ -81,6 +92,9 @@ class _Habits:
         self._prefixes = Counter(label for mart in marts for label in mart.labels if label in PREFIXES)
         self._prefixes[""] = len(marts) - self._prefixes.total()
         self._convention = CONVENTIONS[usage.config.convention]
+        # Names such as `fct_daily_usage` are singular under either habit.
+        typed = [mart.name for mart in marts if mart.labels & {"dim_", "fct_", "fact_"}]
+        self.are_plural = 3 * sum(name.endswith("s") for name in typed) > len(typed)
         self.keep_separator = 2 * sum("__" in mart.name for mart in marts) > len(marts)
         with_system = [mart for mart in marts if any(stem(mart).startswith(f"{s}_") for s in systems)]
         self.name_system = self.keep_separator or 2 * len(with_system) >= len(marts)

@@ -10,4 +10,12 @@ from connectors.bi.looker.reading import read
 from connectors.bi.looker.removing import hide, remove
 from connectors.bi.tool import Tool
 
-TOOL = Tool(read=read, remove=remove, hide=hide, fetch=fetch, check=check)
+TOOL = Tool(
+    read=read,
+    remove=remove,
+    hide=hide,
+    fetch=fetch,
+    check=check,
+    dataset_noun="explore",
+    datasets_own_joins=True,
+)

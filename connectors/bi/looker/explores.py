@@ -18,7 +18,8 @@ def alias_of(node: Node) -> str:
     return (node.text("view_name") or node.name).lower()
 
 
-def read_explore(merged: Merged, templates: Templates, read_only: set[str]) -> Dataset:
+def read_explore(merged: Merged, templates: Templates, read_only: set[str], queried: set[str]) -> Dataset:
+    """`queried` has the explores on which derived tables are built."""
     node, alias = merged.node, alias_of(merged.node)
     needs = [field_id(name, alias) for name in node.listed("cancel_grouping_fields")]
     for default in node.all("always_filter", "conditionally_filter"):
@@ -26,6 +27,7 @@ def read_explore(merged: Merged, templates: Templates, read_only: set[str]) -> D
         needs += (field_id(name, alias) for name in default.listed("unless") if not name.endswith("*"))
     for query in node.all("query", "aggregate_table"):
         needs += queried_fields(query, alias)
+    is_built_on = merged.is_extended or node.name in queried
     return Dataset(
         name=node.name,
         place=node.place,
@@ -36,7 +38,7 @@ def read_explore(merged: Merged, templates: Templates, read_only: set[str]) -> D
         needs=(*needs, *_named(node, alias, templates)),
         access_filters=tuple(field_id(each.text("field"), alias) for each in node.all("access_filter")),
         scopes=tuple(merged.scopes),
-        is_editable=not merged.is_extended and all(block.path not in read_only for block in merged.own),
+        is_editable=not is_built_on and all(block.path not in read_only for block in merged.own),
     )
 
 

@@ -34,9 +34,14 @@ class Definitions:
         reader, tables = ViewReader(project, templates), _other_tables(self.explores)
         views = tuple(reader.read(view, tables[view.node.name]) for view in self.views)
         unreadable = [*view_merger.unreadable.values(), *explore_merger.unreadable.values()]
+        queried = {
+            node.name for view in self.views for node in view.node.walk() if node.key == "explore_source"
+        }
         self.model = BiModel(
             views=views,
-            datasets=tuple(read_explore(each, templates, project.read_only) for each in self.explores),
+            datasets=tuple(
+                read_explore(each, templates, project.read_only, queried) for each in self.explores
+            ),
             unreadable=tuple(dict.fromkeys([*project.unreadable, *unreadable, *reader.unreadable])),
         )
 

@@ -28,4 +28,4 @@ def _models(site: Site, faults: Faults) -> Iterator[BiModel]:
         yield BiModel(views=views.finished(), datasets=topics, dashboards=content)
 
 
-TOOL = Tool(read=read, remove=remove, hide=hide)
+TOOL = Tool(read=read, remove=remove, hide=hide, dataset_noun="topic")

@@ -15,12 +15,12 @@ from usage_advisor.analysis.bi.columns import Binder
 from usage_advisor.analysis.bi.linking import Linked
 from usage_advisor.analysis.bi.logic import find_logic
 from usage_advisor.analysis.bi.spots import find_spots
-from usage_advisor.analysis.bi.things import BiDashboard, BiField
+from usage_advisor.analysis.bi.things import BiDashboard, BiField, models_in, parts_of
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.name_search import NameIndex
 from usage_advisor.analysis.references import Part, Reference
 from usage_advisor.config import Config
-from usage_advisor.sql.reads import ANY
+from usage_advisor.sql.reads import ANY, Calculation
 
 Thing = TypeVar("Thing", BiField, BiDashboard)
 
@@ -66,11 +66,30 @@ class BiLayer:
         """That need it, live or dormant."""
         return _needing(self._dashboards, model, column)
 
+    def tools_joining(self, one: Model, other: Model) -> set[str]:
+        """Those with a dataset that has them both."""
+        return {tool for tool, models in self._datasets if one in models and other in models}
+
+    def tools_defining(self, model: Model, calculation: Calculation) -> set[str]:
+        """Those with a field of which a query's calculation is all or part."""
+        return {
+            field.tool
+            for field in self.fields_of(model, calculation.columns[0])
+            if (field.calculation and field.calculation.sql == calculation.sql)
+            or calculation.alias.rpartition(".")[2] in (field.record.name, *field.record.other_names)
+        }
+
     def accounts_for(self, exposure: Exposure) -> bool:
         """We see what its dashboards use, or advisor.toml releases it."""
         released = self._config.released_exposures
         is_released = any(fnmatchcase(exposure.name.lower(), glob.lower()) for glob in released)
         return is_released or bool(exposures.dashboards_of(exposure, self.dashboards))
+
+    def as_exposures(self) -> Iterator[Exposure]:
+        """Each dashboard, once for each of its owners."""
+        for each in self.dashboards:
+            nodes = tuple(model.node.id for model in models_in(each.parts))
+            yield from (Exposure(each.title, nodes, owner) for owner in each.owners)
 
     def texts(self) -> Iterator[str]:
         """All that may name a table, also one that is no model."""
@@ -95,6 +114,10 @@ class BiLayer:
     @cached_property
     def _fields(self) -> dict[Part, list[BiField]]:
         return _by_part(field for field in self.fields if field.record.origin is not Origin.GENERATED)
+
+    @cached_property
+    def _datasets(self) -> list[tuple[str, list[Model]]]:
+        return [(each.source.tool, models_in(parts_of(each.all_views))) for each in self.datasets]
 
     @cached_property
     def _dashboards(self) -> dict[Part, list[BiDashboard]]:

@@ -155,7 +155,9 @@ class Linked:
         parts |= parts_of([*fields, *views])
         for dataset in datasets:
             joins = [join for join in dataset.joins if not views.isdisjoint(join.views)]
-            parts = parts.union(dataset.parts, parts_of(dataset.access_filters), *(j.parts for j in joins))
+            parts = parts.union(
+                dataset.parts, parts_of([*dataset.views, *dataset.access_filters]), *(j.parts for j in joins)
+            )
         return BiDashboard(self.source, each, owners, list(dict.fromkeys(fields)), list(datasets), parts)
 
     def _found(self, ids: Iterable[FieldId], find: Find, place: Place) -> list[BiField]:

@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 from connectors.bi.record import Origin
+from connectors.bi.tools import tool_of
+from usage_advisor.analysis.bi import use
 from usage_advisor.analysis.bi.layer import BiLayer
-from usage_advisor.analysis.bi.things import BiDataset, BiField, BiView, by_model, parts_of
+from usage_advisor.analysis.bi.things import BiDataset, BiField, BiView, by_model, models_in, parts_of
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.references import Part, Reference, ReferenceKind
 
@@ -36,11 +38,26 @@ def _of_view(view: BiView, reference: Reference) -> Reference:
 def _of_dataset(dataset: BiDataset) -> Iterator[Reference]:
     kind, label = ReferenceKind.BI_MODEL, dataset.label
     yield _reference(kind, f"an access filter of {label}", parts_of(dataset.access_filters))
+    needs = {f"a filter of {label}": dataset.parts}
     for join in dataset.joins:
-        parts = join.parts | parts_of([*join.views, *dataset.views])
-        yield _reference(kind, f"the join `{join.record.alias}` of {label}", parts)
-    owner = None if dataset.joins else _sole_model(dataset.views)
-    yield _reference(kind, f"a filter of {label}", dataset.parts, owner=owner)
+        name = f"the join `{join.record.alias}` of {label}"
+        needs[name] = join.parts | parts_of([*join.views, *dataset.views])
+    base = _removed_with(dataset)
+    for name, parts in needs.items():
+        yield _reference(kind, name, parts, owner=base)
+        # The fields that it needs in other views outlast it, and go only with their own model.
+        for model in models_in(parts) if base else ():
+            if model is not base:
+                yield _reference(kind, name, (part for part in parts if part[0] is model), owner=model)
+
+
+def _removed_with(dataset: BiDataset) -> Model | None:
+    """Its base, which its every query reads; unless a field that would outlast it needs that too."""
+    base = _sole_model(dataset.views)
+    needed = use.with_needs([*dataset.needs, *(field for join in dataset.joins for field in join.needs)])
+    elsewhere = parts_of(field for field in needed if field.view not in dataset.views)
+    takes_joins = dataset.record.is_editable and tool_of(dataset.source.site).datasets_own_joins
+    return base if not dataset.joins or (takes_joins and base not in models_in(elsewhere)) else None
 
 
 def _of_field(field: BiField, is_queried: bool) -> Iterator[Reference]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from connectors.bi import record
-from connectors.bi.tools import Source
+from connectors.bi.tools import Source, tool_of
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.references import Part
 from usage_advisor.sql.reads import Calculation
@@ -25,7 +25,7 @@ class BiView:
 
     @property
     def label(self) -> str:
-        return _label(self.source, "view", self.record.name, self.record.place)
+        return _label(self.source, tool_of(self.source.site).view_noun, self.record.name, self.record.place)
 
 
 @dataclass(eq=False, slots=True)
@@ -85,7 +85,9 @@ class BiDataset:
 
     @property
     def label(self) -> str:
-        return _label(self.source, "dataset", self.record.name, self.record.place)
+        return _label(
+            self.source, tool_of(self.source.site).dataset_noun, self.record.name, self.record.place
+        )
 
 
 @dataclass(eq=False, slots=True)

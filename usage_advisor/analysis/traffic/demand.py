@@ -4,7 +4,7 @@ import heapq
 import math
 import sys
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
@@ -43,6 +43,9 @@ class Query:
     def cost_per_table(self) -> float:
         """A query's cost is split evenly among the tables that it reads."""
         return self.runs.cost / max(len(self.columns_by_model), len(self.reads.tables))
+
+    def is_from(self, tools: Container[str | None]) -> bool:
+        return any(actor.tool in tools for actor, _ in self.runs.actor_asks)
 
     def by(self, actors: set[Actor]) -> "Query | None":
         """Their part of it. Days, runs and cost are known only by shape, so are apportioned."""

@@ -10,7 +10,7 @@ from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.traffic.demand import Demand, Query
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
-from usage_advisor.rules.finding import Finding
+from usage_advisor.rules.finding import Batch, Finding
 from usage_advisor.rules.guard.layer_bypass import PROMOTIONS
 from usage_advisor.rules.rule import rule
 
@@ -35,7 +35,7 @@ def staging_in_dataset(context: Context) -> Iterator[Finding]:
                 offered[model][dataset] = None
     for model, datasets in sorted(offered.items()):
         tools = {dataset.source.tool for dataset in datasets}
-        demand = Demand(query for query in usage.demand(model).queries if _is_from(query, tools))
+        demand = Demand(query for query in usage.demand(model).queries if query.is_from(tools))
         names = list(dict.fromkeys(dataset.record.name for dataset in datasets))
         marts = [
             m.name for m in usage.grain.marts_at(model) if m.is_served and not context.liveness.is_retired(m)
@@ -61,7 +61,7 @@ def logic_in_bi(context: Context) -> Iterator[Finding]:
     Fires for a CASE or arithmetic over one model's columns that is defined under `[[bi]]`, and that the
     tool's queries compute or live content uses. There it is untested, and no other tool can read it.
     Yes/no fields, tiers, timeframes, filtered aggregates and ratios of measures are not business logic.
-    The most used come first.
+    All models are one item, in which the most used come first.
 
     Ignore it if the BI tool is your semantic layer.
     """
@@ -100,6 +100,9 @@ def _moving(model: Model, fields: dict[BiField, Demand]) -> Finding:
             :_FIELDS_SHOWN
         ],
         merged_into=("promote-calculation",),
+        batch=Batch(
+            tools.lower().replace(" ", "-"), f"Move business logic from {tools} into {{count}} models"
+        ),
     )
 
 
@@ -110,9 +113,5 @@ def _computing(field: BiField, model: Model, usage: ProjectUsage) -> Iterator[Qu
         if calculation and set(calculation.columns).issubset(query.columns_by_model[model]):
             is_computed = any(each.sql == calculation.sql for each in query.reads.calculations)
             is_named = field.name in query.shape.statement.text.lower()
-            if (is_computed or is_named) and _is_from(query, {field.tool}):
+            if (is_computed or is_named) and query.is_from({field.tool}):
                 yield query
-
-
-def _is_from(query: Query, tools: set[str]) -> bool:
-    return any(actor.tool in tools for actor, _ in query.runs.actor_asks)

@@ -1,5 +1,6 @@
 """Joins that give wrong numbers."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -11,6 +12,9 @@ from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import Finding
 from usage_advisor.rules.rule import Gain, rule
+
+_WIDEST_KEY = 3
+_VERSION_KEY = re.compile(r"(^|_)(key|sk|pk|scd_id|version_id)$")  # a surrogate, which may lack its test
 
 
 @rule(gain=Gain.CORRECTS)
@@ -50,7 +54,7 @@ def _over_all_versions(
     history: Model, joined_on: set[str], demand: Demand, usage: ProjectUsage
 ) -> list[Query]:
     validity = {(history.table, column) for column in usage.grain.validity.get(history, ())}
-    if not validity or "dbt_scd_id" in joined_on or usage.grain.is_unique(history, joined_on):
+    if not validity or any(map(_VERSION_KEY.search, joined_on)) or usage.grain.is_unique(history, joined_on):
         return []
     return [query for query in demand.queries if validity.isdisjoint(query.reads.columns)]
 
@@ -61,7 +65,8 @@ def inconsistent_join(context: Context) -> Iterator[Finding]:
 
     Fires when some people, on two or more days, join two models on other columns than the usual
     join does, or on columns that are a key of neither. A second role for the same key (an order's
-    buyer and its seller), and the usual join with an extra condition, are not odd.
+    buyer and its seller), the usual join with an extra condition, and a join that a dataset under
+    `[[bi]]` defines, are not odd.
 
     Ignore it if the odd join is a deliberate match on, say, an e-mail address.
     """
@@ -89,9 +94,12 @@ def _odd_joins(
     if len(keyed) == len(joins) == 1:
         return
     usual = max(keyed or joins, key=lambda on: (joins[on].breadth, joins[on].asks))
-    has_keys = bool(usage.grain.key(left) and usage.grain.key(right))
+    has_keys = _is_grain_known(left, usage) and _is_grain_known(right, usage)
+    tools = usage.bi.tools_joining(left, right)
 
     def is_odd(on: Pairs) -> bool:
+        if _has_several_roles(on) or all(query.is_from(tools) for query in joins[on].queries):
+            return False
         if has_keys and on not in keyed:
             return True
         return _differs(on, usual, keyed) and not joins[on].people >= joins[usual].people
@@ -123,6 +131,16 @@ def _odd_join(
     )
 
 
+def _is_grain_known(model: Model, usage: ProjectUsage) -> bool:
+    """A wide DISTINCT or GROUP BY makes its columns unique, yet one of them may be so alone."""
+    return bool(model.node.keys) or any(len(key) <= _WIDEST_KEY for key in usage.grain.keys(model))
+
+
+def _has_several_roles(on: Pairs) -> bool:
+    """One query joins the same table twice, as for an owner and a manager."""
+    return any(len(set(side)) < len(on) for side in zip(*on, strict=True))
+
+
 def _is_keyed(left: Model, right: Model, on: Pairs, usage: ProjectUsage) -> bool:
     grain = usage.grain
     return grain.is_unique(right, (b for _, b in on)) or grain.is_unique(left, (a for a, _ in on))
@@ -133,7 +151,8 @@ def _reversed(on: Pairs) -> Pairs:
 
 
 def _differs(on: Pairs, usual: Pairs, keyed: list[Pairs]) -> bool:
-    is_other_role = on in keyed and any({p[side] for p in on} == {p[side] for p in usual} for side in (0, 1))
+    shares_side = any({p[side] for p in on} == {p[side] for p in usual} for side in (0, 1))
+    is_other_role = shares_side and (on in keyed or not keyed)
     return not set(on) >= set(usual) and not is_other_role
 
 

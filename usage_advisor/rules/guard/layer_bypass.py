@@ -11,6 +11,7 @@ from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import Finding
 from usage_advisor.rules.rule import rule
+from usage_advisor.sql.reads import ANY
 
 PROMOTIONS = ("promote-model", "extend-mart", "use-mart")
 
@@ -20,7 +21,7 @@ def exposed_intermediate(context: Context) -> Iterator[Finding]:
     """Move consumers off an intermediate model, which should be free to change.
 
     Fires when consumers read an intermediate model on two or more days, peeks aside. It names them,
-    and the mart at the same grain or else the nearest one downstream.
+    and a mart that has the columns they use: at the same grain, or else the nearest downstream.
 
     Ignore it if the reader is the engineer who maintains the model.
     """
@@ -28,7 +29,7 @@ def exposed_intermediate(context: Context) -> Iterator[Finding]:
     for model in usage.models:
         demand = usage.demand(model).without_peeks()
         if model.layer == "intermediate" and demand.days >= 2:
-            mart = _nearest_mart(model, usage, liveness)
+            mart = _nearest_mart(model, demand, context)
             yield Finding(
                 model=model.name,
                 title=f"Move {phrases.who(demand)} off `{model.name}`" + (f", to `{mart}`" if mart else ""),
@@ -59,7 +60,7 @@ def staging_in_dashboard(context: Context) -> Iterator[Finding]:
             continue
         demand = Demand(query for query in usage.demand(model).queries if _is_on_a_dashboard(query, usage))
         if demand.days >= 2:
-            mart = _nearest_mart(model, usage, liveness, at_grain_only=True)
+            mart = _nearest_mart(model, demand, context, at_grain_only=True)
             where = demand.dashboards or [
                 f"shared {actor.tool} queries" for actor, _ in demand.readers() if actor.kind is ActorKind.BI
             ]
@@ -85,11 +86,14 @@ def _is_on_a_dashboard(query: Query, usage: ProjectUsage) -> bool:
 
 
 def _nearest_mart(
-    model: Model, usage: ProjectUsage, liveness: Liveness, *, at_grain_only: bool = False
+    model: Model, demand: Demand, context: Context, *, at_grain_only: bool = False
 ) -> str | None:
+    grain = context.usage.grain
+    used = {column for query in demand.queries for column in query.columns_by_model[model]} - {ANY}
     downstream = () if at_grain_only else reachable([model], lambda m: m.children)
-    marts = [mart for mart in (*usage.grain.marts_at(model), *downstream) if mart.is_served]
-    return min(marts, key=liveness.is_retired).name if marts else None
+    served = (mart for mart in (*grain.marts_at(model), *downstream) if mart.is_served)
+    marts = [mart for mart in served if used <= grain.counterparts(model, mart).keys()]
+    return min(marts, key=context.liveness.is_retired).name if marts else None
 
 
 def _unless_retired(mart: str | None, usage: ProjectUsage, liveness: Liveness) -> list[str]:

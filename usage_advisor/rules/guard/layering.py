@@ -6,9 +6,8 @@ from typing import NamedTuple
 from connectors.project import NodeKind
 from reports.formatting import count
 from usage_advisor.analysis.conventions import CONVENTIONS, LAYER_ORDER
-from usage_advisor.analysis.models import Model, reachable
+from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.project_usage import ProjectUsage
-from usage_advisor.analysis.traffic.demand import Demand
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import Batch, Finding
@@ -53,8 +52,7 @@ def _breaches(model: Model, usage: ProjectUsage) -> dict[str, list[str]]:
 
 
 def _finding(model: Model, breaches: dict[str, list[str]], usage: ProjectUsage) -> Finding:
-    downstream = reachable([model], lambda m: m.children)
-    demand = Demand(dict.fromkeys(query for other in downstream for query in usage.demand(other).queries))
+    demand = usage.demand_through(model)
     convention = usage.config.convention
     layer = CONVENTIONS[convention].names.get(model.layer, model.layer)
     clauses = [CHECKS[name].breach.format(phrases.names(culprits)) for name, culprits in breaches.items()]

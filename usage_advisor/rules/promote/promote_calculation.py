@@ -14,7 +14,7 @@ from usage_advisor.analysis.traffic.demand import Demand, Query
 from usage_advisor.changes import AddCalculation
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
-from usage_advisor.rules.finding import Finding
+from usage_advisor.rules.finding import Batch, Finding
 from usage_advisor.rules.naming import unused
 from usage_advisor.rules.promote.guards import guarded
 from usage_advisor.rules.promote.incremental import explain_new_columns
@@ -31,6 +31,7 @@ _RENDERING = re.compile(
     |CASE\ WHEN\ \w+\ IS\ NULL\ THEN\ [01]\ ELSE\ [01]\ END""",
     re.DOTALL | re.VERBOSE,
 )
+_INNER_CASE = re.compile(r"(?<=.)\bCASE ((?!\bCASE ).)+? END\b", re.DOTALL)
 _RENDERING_ALIAS = re.compile(r"z_+pivot|z_+is_|__sort_")
 _TOOL_ALIAS = re.compile(r"[a-z]?_*\d*|(sum|avg|min|max|count|col|expr|calculation|value|total)_?\d*")
 
@@ -44,6 +45,7 @@ def promote_calculation(context: Context) -> Iterator[Finding]:
     truncation, defaults, plain and filtered aggregates and Looker's symmetric aggregates are not
     business logic; nor is an expression whose literals vary between runs. Rival definitions that go
     by the same name are shown. One that can fail, as a cast can, keeps the filter that people ran it under.
+    What a field under `[[bi]]` computes was written only once, and is left to `logic-in-bi`.
 
     Ignore it if the logic belongs in a semantic layer.
     """
@@ -80,6 +82,7 @@ class _Computed:
         self._usage = usage
         self._aliases: dict[_Formula, dict[Query, str]] = defaultdict(dict)
         self._by_alias: dict[tuple[Model, str], set[_Formula]] = defaultdict(set)
+        self._written: dict[_Formula, set[Query]] = defaultdict(set)  # by people, and not by a BI tool
         for query in usage.project_queries:
             for calculation in query.reads.calculations:
                 model = usage.owners.get(calculation.table)
@@ -90,17 +93,20 @@ class _Computed:
                     )
                     self._aliases[formula][query] = alias
                     self._by_alias[model, alias].add(formula)
+                    if not query.is_from(usage.bi.tools_defining(model, calculation)):
+                        self._written[formula].add(query)
 
     def demand(self, formula: _Formula) -> Demand:
         return Demand(self._aliases[formula])
 
     def in_demand(self) -> list[_Formula]:
         """The broadest first."""
-        demands = {
-            formula: self.demand(formula) for formula, found in self._aliases.items() if len(found) > 1
-        }
-        wanted = [formula for formula, demand in demands.items() if self._usage.is_demand(demand)]
-        return sorted(wanted, key=lambda formula: (-demands[formula].breadth, formula))
+        wanted = [
+            formula
+            for formula, queries in self._written.items()
+            if len(queries) > 1 and self._usage.is_demand(Demand(queries))
+        ]
+        return sorted(wanted, key=lambda formula: (-self.demand(formula).breadth, formula))
 
     def aliases(self, formula: _Formula) -> Counter[str]:
         """With their asks."""
@@ -147,6 +153,7 @@ def _finding(
         notes=notes,
         change=AddCalculation(model.name, name, sql) if sql and model.node.kind is NodeKind.MODEL else None,
         hidden_values=frozenset(hidden),
+        batch=Batch(model.name, f"Add {{count}} calculations that people keep rewriting to `{model.name}`"),
     )
 
 
@@ -159,7 +166,10 @@ def _projects_values(formulas: list[str], usage: ProjectUsage) -> set[str]:
 
 def _is_logic(calculation: Calculation) -> bool:
     """A column could not hold what depends on who asks or when."""
-    is_rendering = _RENDERING.fullmatch(calculation.sql) or _RENDERING_ALIAS.search(calculation.alias)
+    outermost = calculation.sql
+    while inner := _INNER_CASE.search(outermost):
+        outermost = outermost.replace(inner[0], "_")
+    is_rendering = _RENDERING.fullmatch(outermost) or _RENDERING_ALIAS.search(calculation.alias)
     return not (is_rendering or variance_of(calculation.sql))
 
 

@@ -54,6 +54,6 @@ def _name(family: Family, context: Context) -> str:
     first = family.models[0]
     prefix, _, _ = mart_name(first, context).partition("_")
     has_prefix = prefix not in stem(first).split("_")
-    return unused_model_name(
-        f"{prefix}_" * has_prefix + f"all_{common_words(family.models) or stem(first)}", context
-    )
+    common, stems = common_words(family.models), [stem(model) for model in family.models]
+    what = f"all_{common or stems[0]}" if common or len(stems) > 2 else "_and_".join(stems)
+    return unused_model_name(f"{prefix}_" * has_prefix + what, context)

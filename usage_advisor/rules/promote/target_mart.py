@@ -13,6 +13,7 @@ from usage_advisor.rules.naming import mart_name
 from usage_advisor.rules.promote.shared import forms
 from usage_advisor.sql.reads import ANY, ONE_VALUE, Column, Reads
 
+_FEED_SHARE = 0.5  # of its asks
 _OPPOSITES = ({"true", "false"}, {"null", "not null"})
 
 
@@ -61,7 +62,9 @@ def _options(case: Unserved, context: Context) -> Iterator[Unserved]:
             if known.of(mart).entity == form.entity:  # its SQL tells its own columns from looked-up ones
                 copies = known.homes(mart)[0].columns
                 columns |= {c: copies[form.value(c)] for c in case.model.columns if form.value(c) in copies}
-            yield replace(case, mart=mart, mart_columns=columns)
+            option = replace(case, mart=mart, mart_columns=columns)
+            if not option.missing or mart.node.project == case.model.node.project:
+                yield option
 
 
 def _has_other_rows(case: Unserved, usage: ProjectUsage) -> bool:
@@ -69,11 +72,18 @@ def _has_other_rows(case: Unserved, usage: ProjectUsage) -> bool:
     mart = case.mart
     if not (mart and (filtered := _filter_between(case.model, mart))):
         return False
-    is_feed = bool(usage.demand(mart).jobs) and not usage.demand(mart).people
-    if case.missing and (is_report(mart) or is_feed):
+    if any(case.model in view.models for view in usage.bi.views):  # its dashboards would change unnoticed
+        return True
+    if case.missing and (is_report(mart) or _is_feed(mart, usage)):
         return True
     kept = dict(_kept_states(case.model, filtered, usage))
     return usage.is_demand(Demand(query for query in case.demand.queries if _wants_more(query.reads, kept)))
+
+
+def _is_feed(mart: Model, usage: ProjectUsage) -> bool:
+    """Jobs read it more than people, who only check on it."""
+    demand = usage.demand(mart)
+    return sum(query.asks for query in demand.queries if not query.people) > _FEED_SHARE * demand.asks
 
 
 def _kept_states(model: Model, filtered: Model, usage: ProjectUsage) -> Iterator[tuple[Column, str]]:

@@ -16,7 +16,7 @@ from usage_advisor.marts.unions import built_union
 from usage_advisor.marts.values import Home
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
-from usage_advisor.rules.finding import Finding
+from usage_advisor.rules.finding import Batch, Finding
 from usage_advisor.rules.naming import column_sql
 from usage_advisor.rules.promote.incremental import explain_new_columns
 from usage_advisor.rules.promote.joined_marts import joined_marts, kept_for_readers
@@ -53,6 +53,7 @@ def promote_model(context: Context) -> Iterator[Finding]:
             finding.change = NewMart(name, model.name, key, tuple(columns), words_of(model))
         if model.layer == "source":
             finding.notes.append("It is a raw source: build the mart on a staging model of it.")
+            finding.batch = Batch("sources", "Build marts for {count} raw sources that people read directly")
         if not key:
             finding.confidence = "medium"
             finding.notes.append(
@@ -106,7 +107,9 @@ def use_mart(context: Context) -> Iterator[Finding]:
         if case.mart and not case.missing:
             title = f"Point the readers of `{case.model.name}` at `{case.mart.name}`"
             finding = _finding(case, context, case.mart.name, case.columns, title)
-            finding.notes.insert(0, f"It has every column that they use. Tell {phrases.who(case.demand, 8)}.")
+            finding.notes.insert(
+                0, f"It has every column that they use. {_whom_to_move(case, context.usage)}"
+            )
             finding.serves = known.homes(case.mart)
             yield finding
     for joined in context.shared(joined_marts):
@@ -118,6 +121,15 @@ def use_mart(context: Context) -> Iterator[Finding]:
         if mart := built_union(family, known):
             finding = _use_designed_mart(family.models[0], mart, "stack", family.demand, context)
             yield replace(finding, keeps=[Doubt(Cause.ADVISED_HOME, finding.model, {mart: mart.columns})])
+
+
+def _whom_to_move(case: Unserved, usage: ProjectUsage) -> str:
+    """Those who read it through a BI tool's view move with that view."""
+    views = [view for view in usage.bi.views if case.model in view.models]
+    tools = {view.source.tool for view in views}
+    others = Demand(query for query in case.demand.queries if not query.is_from(tools))
+    steps = [f"Change {phrases.listed(view.label for view in views)}."] if views else []
+    return " ".join([*steps, f"Tell {phrases.who(others, 8)}."] if others else steps)
 
 
 def _use_designed_mart(model: Model, mart: Model, verb: str, demand: Demand, context: Context) -> Finding:

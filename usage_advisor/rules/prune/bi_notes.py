@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from connectors.bi.tools import tool_of
 from reports.formatting import count
 from usage_advisor.analysis.bi.cuts import BiCut, going_with
 from usage_advisor.analysis.bi.things import BiDashboard, tool_title
@@ -24,10 +25,11 @@ def bi_notes(removes: Parts, usage: ProjectUsage) -> Iterator[str]:
 
 def _removed(cut: BiCut, usage: ProjectUsage) -> Iterator[str]:
     for source in usage.bi.sources:
+        words = tool_of(source.site)
         things = {
             "field": [field.name for field in cut.fields if field.view.source is source],
-            "view": [view.record.name for view in cut.views if view.source is source],
-            "dataset": [dataset.record.name for dataset in cut.datasets if dataset.source is source],
+            words.view_noun: [view.record.name for view in cut.views if view.source is source],
+            words.dataset_noun: [dataset.record.name for dataset in cut.datasets if dataset.source is source],
         }
         counted = [
             f"{count(len(set(names)), f'unused {noun}')} ({phrases.names(names, _NAMED)})"

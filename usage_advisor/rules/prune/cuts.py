@@ -6,6 +6,7 @@ from connectors.project import NodeKind
 from reports.formatting import count
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.analysis.traffic.demand import Demand
 from usage_advisor.changes import DropColumns, RemoveModels
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
@@ -16,6 +17,8 @@ from usage_advisor.rules.prune.order import CutOrder
 from usage_advisor.rules.prune.statements import blocking_views, dropping_columns, dropping_models
 from usage_advisor.rules.prune.worth import share_of_build, share_of_storage, storage_cost, upkeep
 from usage_advisor.rules.rule import Cuts, rule
+
+_LITTLE_READ = 0.2  # a few queries do not show which columns the next reader will want
 
 
 @rule(cuts=Cuts.COLUMNS)
@@ -31,10 +34,10 @@ def prune_columns(context: Context) -> Iterator[Finding]:
     pruned = {model: context.liveness.pruned(model) for model in context.usage.models}
     findings = [_pruning(model, columns, context) for model, columns in pruned.items() if columns]
     for chain in chains(findings, "prune-columns"):
-        last = chain[0].model
-        yield from batched(
-            chain, Batch(last, f"Drop unused columns from `{last}` and upstream, in {{count}} models")
-        )
+        upstream = {f.model for f in chain if any(id.startswith("prune-columns:") for id in f.requires)}
+        ends = phrases.names((finding.model for finding in chain if finding.model not in upstream), 2)
+        title = f"Drop unused columns from a chain of {{count}} models, ending in {ends}"
+        yield from batched(chain, Batch(chain[0].model, title))
 
 
 def _pruning(model: Model, columns: list[str], context: Context) -> Finding:
@@ -42,18 +45,22 @@ def _pruning(model: Model, columns: list[str], context: Context) -> Finding:
     table = model.table if model.node.materialized == "incremental" else None
     storage = storage_cost(model.table, usage) * share_of_storage(model, columns, usage)
     building = usage.build_cost(model) * share_of_build(model, columns, usage)
+    served = usage.demand_through(model).without_peeks()
+    is_little_read = served.asks < usage.config.thresholds.min_people * usage.config.thresholds.min_days
+    caution = [_read_little(served)] if is_little_read and not model.children else []
     return Finding(
         model=model.name,
         title=f"Drop {count(len(columns), 'unused column')} from `{model.name}`",
         why=f"In {len(usage.consumer_days)} days of log no consumer needed {phrases.names(columns)}"
         + (", but for what other cuts remove." if requires else "."),
         score=upkeep(columns=len(columns)),
+        weight=_LITTLE_READ if is_little_read else 1,
         demand=usage.demand(model),
         target=model.name,
         columns=columns,
         related=[id.partition(":")[2] for id in requires],
         requires=requires,
-        notes=[*_notes_on_pruning(model, columns, usage), *bi_notes({model: columns}, usage)],
+        notes=[*_notes_on_pruning(model, columns, usage), *bi_notes({model: columns}, usage), *caution],
         removes={model: columns},
         change=DropColumns(model.name, tuple(columns)) if model.node.kind is NodeKind.MODEL else None,
         statement=dropping_columns(model, table, columns, usage) if table else None,
@@ -62,13 +69,18 @@ def _pruning(model: Model, columns: list[str], context: Context) -> Finding:
     )
 
 
+def _read_little(demand: Demand) -> str:
+    reads = f"It was read only {phrases.how_often(demand)}" if demand else "Nobody read it"
+    return f"{reads} in the window: first ask whether the model is needed at all."
+
+
 def _notes_on_pruning(model: Model, columns: list[str], usage: ProjectUsage) -> Iterator[str]:
     if key := [column for column in usage.grain.key(model) if column in columns]:
         yield f"This takes its untested key, {phrases.names(key)}. A `unique` test would keep it."
     if model.node.materialized == "incremental":
         yield (
             "The model is incremental, so its table must be altered together with the change. "
-            "The values stored in these columns cannot be rebuilt: keep a copy first."
+            "If the values stored in these columns cannot be rebuilt, keep a copy first."
         )
         if views := blocking_views(model, columns, usage):
             names = phrases.names(view.name for view in views)
@@ -92,17 +104,21 @@ def retire_model(context: Context) -> Iterator[Finding]:
     findings = [_retiring(model, group, context) for model, group in groups.items()]
     folders = dead_folders(context)
     for chain in chains(findings, "retire-model", also=folders.get):
-        models = [model for finding in chain for model in finding.removes]
-        if folder := next(filter(None, map(folders.get, models)), None):
-            upstream = (
-                "" if all(folders.get(model) == folder for model in models) else " and what goes with it"
-            )
-            yield from batched(chain, Batch(folder, f"Retire `{folder}`{upstream}: {{count}} models", True))
-        else:
-            last = chain[0].model
-            yield from batched(
-                chain, Batch(last, f"Retire a dead chain of {{count}} models, with `{last}`", True)
-            )
+        yield from batched(chain, _dead_batch(chain, folders))
+
+
+def _dead_batch(chain: list[Finding], folders: dict[Model, str]) -> Batch:
+    """It goes by its last models, which are what a team knows, or by their folder."""
+    models = [model for finding in chain for model in finding.removes]
+    ends = [model for model in models if not model.children] or models[:1]
+    folder = folders.get(ends[0])
+    if folder and all(folders.get(end) == folder for end in ends):
+        rest = "" if all(folders.get(model) == folder for model in models) else " and what only feeds it"
+        return Batch(folder, f"Retire `{folder}`{rest}: {{count}} models", counts_models=True)
+    names = phrases.names((end.name for end in ends), 2)
+    return Batch(
+        chain[0].model, f"Retire a dead chain of {{count}} models, ending in {names}", counts_models=True
+    )
 
 
 def _retiring(model: Model, group: list[Model], context: Context) -> Finding:
@@ -134,4 +150,4 @@ def _notes_on_retiring(model: Model, group: list[Model], usage: ProjectUsage) ->
     if model.layer == "staging":
         yield "Or make it a view, which costs nothing and keeps it at hand."
     if stored := [member.name for member in group if member.keeps_own_rows]:
-        yield f"The rows stored in {phrases.names(stored)} cannot be rebuilt once dropped: keep a copy first."
+        yield f"If the rows stored in {phrases.names(stored)} cannot be rebuilt, keep a copy first."

@@ -1,6 +1,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from connectors.names import TableName
 from connectors.project import NodeKind
 from reports.formatting import count
 from usage_advisor.analysis.models import Model, reachable
@@ -73,7 +74,7 @@ def _finding(source: Model, ran: list[Runs], context: Context) -> Finding:
         notes.append(f"{phrases.names(views)} would go stale, and can be removed with it.")
     if stored := storage_cost(source.table, usage):
         notes.append(f"Dropping its table too would save {phrases.a_month(stored, usage)} more.")
-    system = source.name.rpartition(".")[0]
+    schema = TableName.of(source.table or "").container  # projects may name one source differently
     return Finding(
         model=source.name,
         title=f"Stop loading `{source.name}`",
@@ -85,5 +86,5 @@ def _finding(source: Model, ran: list[Runs], context: Context) -> Finding:
         notes=notes,
         removes=dict.fromkeys([source, *downstream], ()),
         savings=usage.monthly(sum(runs.cost for runs in ran)),
-        batch=Batch(system, f"Stop loading {{count}} tables of `{system}`"),
+        batch=Batch(schema, f"Stop loading {{count}} tables of `{schema}`"),
     )
