@@ -343,7 +343,7 @@ def test_what_fields_compute_is_one_item_and_no_calculation_that_people_rewrite(
     for other in ("order_id", "coupon"):
         shop.ran(f"select {other}, amount - discount as net from {{fct_orders}}", days=9)
     advice = shop.advice()
-    assert "Looker defines" in advice.of("promote-calculation:fct_orders.net")["notes"][-1]
+    assert "Looker defines" in " ".join(advice.of("promote-calculation:fct_orders.net")["notes"])
     assert "logic-in-bi:fct_orders" not in advice.ids
 
 

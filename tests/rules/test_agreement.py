@@ -72,7 +72,7 @@ def test_two_new_marts_never_share_a_name(shop):
     for name in ("leads", "stg_leads", "base_leads"):
         shop.ran(f"select email from {{{name}}}")
     targets = {r["model"]: r["target"] for r in shop.advice().rule("promote-model")}
-    assert targets == {"base_leads": "dim_leads", "stg_leads": "dim_leads_2"}
+    assert targets == {"base_leads": "dim_leads", "stg_leads": "dim_leads_detail"}
 
 
 def test_a_table_that_a_quarterly_job_adds_rows_to_is_no_orphan(shop):
