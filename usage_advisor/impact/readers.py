@@ -16,7 +16,7 @@ from usage_advisor.impact.proposal import Proposal
 from usage_advisor.impact.sql.rebinding import Rebound
 from usage_advisor.sql.reads import ANY, Column, Purpose, Statement
 
-_STAR = re.compile(r"(?<!\()\*(?!/)|\bnatural\b|\btable\b|\|>|^\W*from\b")
+_IMPLIED_STAR = re.compile(r"\btable\b|(^\W*|\(\s*|\b(all|union|except|intersect)\s+)from\b")
 _MIND_A_STAR = {"natural", "group", "order", "create", "insert", "union", "except", "intersect", "minus"}
 _BY_PLACE = re.compile(r"[#$]\d|(\bin|[=<>])\s*\(\s*select\s+(distinct\s+)?(\w+\.)?\*")
 _UNQUALIFIED = r'(?<![\w.])(?<!\.["`])'
@@ -133,6 +133,6 @@ def _is_suspect(reader: SqlReference, table: str, difference: Difference) -> boo
 def _may_meet(text: Text, added: list[str]) -> bool:
     """A name after its table's is unambiguous, unless a star has brought a namesake along."""
     spelled = [name for name in added if name in text.content]
-    if _STAR.search(text.content):
+    if text.may_take_whole_rows or _IMPLIED_STAR.search(text.content):
         return bool(spelled or text.words & _MIND_A_STAR)
     return any(re.search(rf"{_UNQUALIFIED}{re.escape(name)}(?!\w)", text.content) for name in spelled)

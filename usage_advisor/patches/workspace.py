@@ -115,10 +115,11 @@ class Workspace:
         if folder not in self._listed:
             found = (path for path in (self.root / folder).rglob("[!.]*") if path.is_file())
             self._listed[folder] = {Path(os.path.relpath(path, self.root)).as_posix() for path in found}
-        names = self._listed[folder] | {path for path in self._edited if Path(path).is_relative_to(folder)}
-        return sorted(
-            name for name in names if name.endswith(suffixes) and self._edited.get(name, "") is not None
+        names = {name for name in self._listed[folder] if name.endswith(suffixes)} - self._edited.keys()
+        written = (
+            path for path, text in self._edited.items() if text is not None and path.endswith(suffixes)
         )
+        return sorted(names.union(path for path in written if Path(path).is_relative_to(folder)))
 
     def patch(self) -> Patch:
         changes = (
