@@ -128,7 +128,8 @@ def test_check_does_not_pass_a_change_that_was_never_compiled(shop):
             (shop.folder / path).parent.mkdir(parents=True, exist_ok=True)
             (shop.folder / path).write_text(entry["raw_code"] + "\r\n")
     arguments = ("check", "--base", "target", "--log", "log.csv")
-    assert advisor(*arguments).status == 0
+    result = advisor(*arguments)
+    assert result.status == 0 and "compared with itself" in " ".join(result.out.split())
     (shop.folder / "models/marts/dim_users.sql").write_text("select 1 as user_id")
     (shop.folder / "models/staging/stg_users.sql").unlink()
     result = advisor(*arguments)

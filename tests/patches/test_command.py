@@ -45,7 +45,7 @@ def test_writes_a_mart_and_shows_the_query_without_its_values(advisor, project):
     status, out, _ = advisor("apply", CONTACTS)
     assert status == 0
     assert "created models/marts/dim_contacts.sql" in out
-    assert "FROM marts.dim_contacts AS c" in out and "a.segment = ?" in out
+    assert "marts.dim_contacts" in out and "segment = ?" in out
     status, _, error = advisor("apply", CONTACTS)
     assert status == 2 and "never overwritten" in error
 

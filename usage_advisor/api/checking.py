@@ -12,10 +12,12 @@ from usage_advisor.options import Keywords, PathLike
 if TYPE_CHECKING:
     from reports.document.check import Check
 
+_OWN_BASE = "--base is this project's own manifest, so it was compared with itself. Give it production's."
+
 
 def check(base: PathLike, **options: Unpack[Keywords]) -> Check:
     """What the project would break, and whom. `base` holds production's artifacts."""
-    from connectors.dbt.artifacts import read_project
+    from connectors.dbt.artifacts import find_manifest, read_project
     from usage_advisor.check import check
     from usage_advisor.inputs import Inputs
     from usage_advisor.rules import phrases
@@ -27,7 +29,11 @@ def check(base: PathLike, **options: Unpack[Keywords]) -> Check:
     if stale := sorted(inputs.edited_since_compiling()):
         raise InputError(f"The manifest predates changes to {phrases.names(stale)}. Run `dbt compile` first.")
     production = analysed(Inputs(inputs.options, read_project(Path(base))))
-    return check(production, Inputs(inputs.options, project).project)
+    result = check(production, Inputs(inputs.options, project).project)
+    own = find_manifest(project.root) if project.root else None
+    if own and own.samefile(find_manifest(Path(base)) or base):
+        result.warnings.insert(0, _OWN_BASE)
+    return result
 
 
 def digest(*, out: PathLike, **options: Unpack[Keywords]) -> Path:

@@ -113,18 +113,18 @@ def findings_named(
     for finding in findings:
         groups[finding.group_id].append(finding.id)
     members = [member for id in ids for member in groups.get(id, [id])]
-    for id in _required(members, by_id):
+    for id in required(members, by_id):
         if id not in by_id:
             raise InputError(_refusal(id, by_id, advice, dismissed))
     return _with_requirements(members, by_id)
 
 
-def _required(ids: Sequence[str], by_id: dict[str, Finding]) -> list[str]:
+def required(ids: Sequence[str], by_id: dict[str, Finding]) -> list[str]:
     return list(reachable(ids, lambda id: by_id[id].requires if id in by_id else ()))
 
 
 def _with_requirements(ids: Sequence[str], by_id: dict[str, Finding]) -> list[Finding]:
-    wanted = _required(ids, by_id)
+    wanted = required(ids, by_id)
     if lacking := [id for id in wanted if id not in by_id]:
         raise InputError(f"It requires `{lacking[0]}`, which is not advised.")
     return after_their_requirements([by_id[id] for id in wanted])
@@ -136,7 +136,7 @@ def _refusal(
     if id in dismissed:
         return f"`{id}` was dismissed. To apply it, first take it out of advisor-dismissed.toml."
     if reasons := [held.reason for held in advice().held if f"{held.rule}:{held.model}" == id]:
-        return f"`{id}` is held, because the cut cannot be shown safe. {' '.join(reasons)}"
+        return f"`{id}` is held, because the cut cannot be shown safe: {'; '.join(reasons)}."
     close = get_close_matches(id, sorted(known), n=1)
     hint = f"Did you mean `{close[0]}`? " if close else ""
     return f"There is no recommendation `{id}`. {hint}`advisor recommend` lists the ids."

@@ -9,13 +9,14 @@ from usage_advisor.advice.ranking import after_their_requirements
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.spares import is_plain
 from usage_advisor.changes import DropColumns, RemoveModels
-from usage_advisor.patches.applying import Applier, Draft
+from usage_advisor.patches.applying import Applier, Draft, required
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.rewriting.examples import example
 from usage_advisor.rules.finding import Finding
 from usage_advisor.sql.values import without_values
 
 MAX_TRIALS = 30  # each parses its models several times
+MAX_REQUIRED = 60  # edits that the trials may make, in all, for what their items require
 
 _PROVISIONAL = "`advisor apply` takes it only with --force, since it is provisional."
 _UNTRIED = "Its edit has not been tried. `advisor apply --diff` tries it, and writes nothing."
@@ -27,11 +28,12 @@ class Trials:
     def __init__(self, applier: Applier):
         self._applier, self._usage = applier, applier.usage
         self._tried: dict[str, Draft | InputError] = {}
+        self._required = 0
 
     def mark(self, advice: Advice) -> None:
         """Leaves `can_apply` true only where it will succeed, and notes why it would not."""
         for item in advice.recommendations:
-            if item.can_apply and (refusal := self._refusal(item, may_try=len(self._tried) < MAX_TRIALS)):
+            if item.can_apply and (refusal := self._refusal(item)):
                 item.notes, item.can_apply = [*item.notes, refusal], False
                 item.has_edit = refusal in (_PROVISIONAL, _UNTRIED)
             elif isinstance(draft := self._tried.get(item.id), Draft):
@@ -49,18 +51,22 @@ class Trials:
             finding = self._applier.by_id[item.id]
             if moved := example(finding, self._applier.forms):
                 item.sample_query, item.rewritten_query = moved
-            if item.can_apply and has_diffs and isinstance(draft := self._try(finding), Draft):
+            may_try = item.can_apply and has_diffs and self._has_time_for(finding)
+            if may_try and isinstance(draft := self._try(finding), Draft):
                 item.diff = self._shareable(draft.patch.diff, finding) or None
         self.mark(advice)
 
-    def _refusal(self, item: Recommendation, *, may_try: bool) -> str | None:
+    def _refusal(self, item: Recommendation) -> str | None:
         finding = self._applier.by_id[item.id]
         if not self._usage.project.root:
             return "`advisor apply` needs the dbt project's files, and only its artifacts were found."
-        if item.id in self._tried or (item.id not in self._rehearsed and may_try and not finding.doubts):
-            outcome: Draft | InputError | None = self._try(finding)
+        outcome: Draft | InputError | None
+        if item.id in self._tried:
+            outcome = self._tried[item.id]
         elif item.id in self._rehearsed or finding.doubts:
             outcome = self._rehearsed.get(item.id)
+        elif self._has_time_for(finding):
+            outcome = self._try(finding)
         else:
             return _UNTRIED
         if isinstance(outcome, InputError):
@@ -68,12 +74,18 @@ class Trials:
             return self._shareable(f"`advisor apply` would decline it: {reason}", finding)
         return _PROVISIONAL if finding.doubts else None
 
+    def _has_time_for(self, finding: Finding) -> bool:
+        if len(self._tried) >= MAX_TRIALS:
+            return False
+        return self._required + len(required([finding.id], self._applier.by_id)) - 1 <= MAX_REQUIRED
+
     def _try(self, finding: Finding) -> Draft | InputError:
-        if finding.id not in self._tried:
-            try:
-                self._tried[finding.id] = self._applier.draft(self._applier.with_requirements([finding.id]))
-            except InputError as error:
-                self._tried[finding.id] = error
+        try:
+            chain = self._applier.with_requirements([finding.id])
+            self._required += len(chain) - 1
+            self._tried[finding.id] = self._applier.draft(chain)
+        except InputError as error:
+            self._tried[finding.id] = error
         return self._tried[finding.id]
 
     def _shareable(self, text: str, finding: Finding) -> str:

@@ -30,11 +30,14 @@ def remove(rendering: Rendering, select: exp.Select, doomed: set[int]) -> Iterat
         if index not in doomed:
             left = right
             continue
+        name = select.expressions[index].alias_or_name
+        if not rendering.is_literal(last):
+            raise Declined(f"`{name}` comes from a macro or a loop")
         start, end = rendering.span(first, last)
-        _check_removable(rendering, select.expressions[index], last, rendering.text[start:end])
+        _check_removable(select.expressions[index], rendering.text[start:end])
         nearest = _nearest_comma(rendering, (right, left), start, end)
         left = right if nearest == left else left
-        name, stays = select.expressions[index].alias_or_name, _is_followed(rendering, items, index, doomed)
+        stays = _is_followed(rendering, items, index, doomed)
         yield from comments.above(rendering.text, start, name, has_followers=stays)
         comma = rendering.span(nearest)
         if comma[1] <= start and not rendering.text[comma[1] : start].strip(" "):
@@ -70,9 +73,7 @@ def _macros(rendering: Rendering, select: exp.Select, doomed: set[int]) -> dict[
     return found
 
 
-def _check_removable(rendering: Rendering, item: exp.Expr, last: int, text: str) -> None:
-    if not rendering.is_literal(last):
-        raise Declined("it comes from a macro or a loop")
+def _check_removable(item: exp.Expr, text: str) -> None:
     if any(
         column.name == UNKNOWN and not column.find_ancestor(exp.Func) for column in item.find_all(exp.Column)
     ):
