@@ -99,7 +99,7 @@ def test_a_group_is_one_item_and_trivia_waits_to_be_asked_for(visit):
     page.get_by_role("button", name="Show 1 more item").click()
     expect(page.locator(".work li")).to_have_count(6)
     page.get_by_role("link", name="Drop unused columns from 3 marts").click()
-    expect(page.locator(".parts li")).to_have_count(3)
+    expect(page.locator(".parts > li")).to_have_count(3)
     expect(page.locator("#view")).to_contain_text("advisor apply 'prune-columns:marts/*' --log log.csv")
 
 
@@ -179,6 +179,14 @@ def test_it_follows_the_colour_scheme_but_prints_light(visit, html):
         page.emulate_media(media=media, color_scheme=scheme)
         colours.append(page.locator("svg text").first.evaluate("text => getComputedStyle(text).fill"))
     assert colours[0] == colours[2] != colours[1]
+
+
+def test_a_selection_links_to_no_step_that_it_leaves_out(visit):
+    report = documents.report()
+    step, report.advice.hidden = report.advice.recommendations.pop(0), 1
+    overview = visit(render(report)).locator("#overview")
+    expect(overview).to_contain_text(re.compile("whole project's.*Build dim_contacts_0", re.S))
+    expect(overview.locator(f"a[href='#{step.id}']")).to_have_count(0)
 
 
 def test_an_empty_report_has_every_list(visit):

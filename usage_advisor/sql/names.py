@@ -43,6 +43,7 @@ def new(name: str, dialect: str) -> exp.Identifier:
     return identifier(stored(name, dialect), dialect)
 
 
+@lru_cache(maxsize=65536)
 def written(spelling: str, dialect: str) -> str:
     return identifier(spelling, dialect).sql(dialect)
 
