@@ -1,7 +1,7 @@
 """The tables that exist in the warehouse."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from enum import StrEnum, auto
 
 
@@ -30,6 +30,7 @@ class Table:
     created: datetime | None = None
     hidden_reader: str | None = None  # a reader that leaves no query in the log: "share PARTNERS"
     spelling: tuple[str, ...] = ()  # the parts of its name, in the warehouse's own case
+    listed_on: date | None = None  # by a sync, where the warehouse does not say when it was `created`
 
 
 def kind_of(table_type: str | None) -> ObjectKind:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import UTC, datetime
 from functools import cache
 from typing import Any
 
@@ -31,6 +32,7 @@ def assemble(
     for row in columns:
         columns_of[name_of(row)][row["column_name"].lower()] = column(row["column_name"], row["data_type"])
     named = {name_of(row): row for row in tables}
+    today = datetime.now(UTC).date()
     return [
         Table(
             name=name,
@@ -41,6 +43,7 @@ def assemble(
             created=row["created"].replace(tzinfo=None) if row.get("created") else None,
             hidden_reader=readers.get(name) or _unlogged_reader(row),
             spelling=_spelling(row),
+            listed_on=None if row.get("created") else today,
         )
         for name, row in named.items()
     ]

@@ -1,8 +1,13 @@
 """The prune rules beyond the cuts themselves, which tests/safety covers."""
 
+from datetime import timedelta
+
 import pytest
 
-from tests.kit import with_users
+from connectors.catalog import Table
+from tests.kit import LAST_DAY, Advice, advisor, with_users
+from usage_advisor.history.store import writing
+from usage_advisor.inputs import STORE
 
 
 @pytest.fixture
@@ -69,6 +74,16 @@ def test_drop_orphan(shop):
     (found,) = orphans(shop)
     assert (found["model"], found["can_apply"]) == ("db.marts.old_users", False)
     assert found["statement"].splitlines()[-1].startswith("DROP TABLE IF EXISTS")
+
+
+@pytest.mark.parametrize(("days_after_the_log", "is_advised"), [(1, True), (2, False)])
+def test_a_table_of_unknown_age_may_be_newer_than_the_log(shop, days_after_the_log, is_advised):
+    shop.write_project()
+    advisor("import", shop.write_log())
+    table = Table("db.marts.old_users", {}, listed_on=LAST_DAY + timedelta(days_after_the_log))
+    with writing(shop.folder / STORE) as store:
+        store.save_catalog({table.name: table})
+    assert bool(Advice(advisor("recommend", "--format", "json").json).rule("drop-orphan")) == is_advised
 
 
 @pytest.mark.parametrize(

@@ -51,9 +51,12 @@ def _left_behind(usage: ProjectUsage) -> list[Table]:
     """In a schema where dbt builds models, and neither a node's nor written of late."""
     models = [table for table, model in usage.owners.items() if model.node.kind is NodeKind.MODEL]
     schemas = {TableName.of(table).container for table in models}
-    cutoff = usage.history.days[-1] - timedelta(usage.config.thresholds.min_history_days)
+    last_day = usage.history.days[-1]
+    cutoff = last_day - timedelta(usage.config.thresholds.min_history_days)
 
     def is_old(table: Table) -> bool:
+        if table.listed_on and (table.listed_on - last_day).days > 1:
+            return False  # it may have been made after the log's end
         created = table.created.date() if table.created else date.min
         return max(created, usage.traffic.last_written.get(table.name, date.min)) <= cutoff
 
