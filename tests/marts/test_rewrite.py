@@ -1,6 +1,9 @@
 """Each rewritten query is run beside its original, on the mart that `apply` wrote."""
 
+import json
+
 import pytest
+import yaml
 
 from tests.kit import advisor
 from tests.marts.conftest import stocked
@@ -41,6 +44,7 @@ JOINS_LEFT = {
     f"select stage, name from {JOIN} full join stg_scans s on s.order_id = o.order_id": 2,
     "select stage, name from stg_scans s full join stg_orders o on s.order_id = o.order_id "
     "join stg_customers on id = customer_id": 1,
+    f"select c.id, name as who, sum(amount) filter (where tier > '') as n from {JOIN} group by 1, who": 0,
     # Names shift.
     f"select c.*, amount * 2, (c.name) from {JOIN}": 0,
     f"select struct_pack(c.name) as person, c.NAME, AMOUNT from {JOIN}": 0,
@@ -60,6 +64,7 @@ REASONS = {
     "from stg_orders o": "it reads a table by position, as whole rows, as a sample, or by uncertain names",
     f"select c.name from {JOIN} union all select '' order by c.name": "it sorts a union by `name`",
     f"select ?, name from {LEFT} and tier = ? where name > ''": "its `?` parameters would come in another",
+    f"select name, sum(amount) from {JOIN} group by c.id": "it selects `name` without grouping by it",
     "create table copy as select amount from stg_orders": "it is not a single SELECT",
     "select amount from stg_orders where (": "it is not understood",
 }
@@ -100,6 +105,29 @@ def test_each_run_of_a_shape_keeps_its_own_values(warehouse):
     ]
     first = next(api.rewrite(ORDERS, log=warehouse.folder / "log.jsonl", dbt=warehouse.folder))
     assert (first.query_id, first.uses, first.reason) == ("q0", [ORDERS], None)
+
+
+@pytest.mark.parametrize(
+    ("staging", "schema", "marts", "expected"),
+    [
+        (None, "prod", "marts", "prod_marts."),
+        ("staging", "prod_staging", None, "prod."),
+        ("staging", "staging", "marts", "marts."),
+        ("staging", "staging", None, ""),
+    ],
+)
+def test_a_projects_first_mart_is_sought_where_dbt_will_build_it(shop, staging, schema, marts, expected):
+    shop.source("orders", "id amount")
+    shop.model("stg_orders", "select * from {orders}", "id", {"schema": staging}, schema=schema)
+    shop.ran("select amount from {stg_orders}")
+    shop.write_project()
+    (shop.folder / "dbt_project.yml").write_text(
+        yaml.dump({"models": {"shop": {"marts": {"+schema": marts}}}})
+    )
+    result = advisor("rewrite", "--dbt", shop.folder, "--log", shop.write_log())
+    assert (
+        json.loads(result.out.splitlines()[-1])["sql"].replace("db.", "").endswith(f" {expected}fct_orders")
+    )
 
 
 def test_conditions_keep_their_order(warehouse):

@@ -15,8 +15,8 @@ from usage_advisor.changes import DropColumns
 from usage_advisor.marts.forms import Forms
 from usage_advisor.patches import bi
 from usage_advisor.patches.patcher import Patcher
-from usage_advisor.patches.rewriting.destinations import style_guides
 from usage_advisor.patches.rewriting.examples import example
+from usage_advisor.patches.rewriting.targets import style_guides
 from usage_advisor.patches.source.models import Models
 from usage_advisor.patches.verifying import Verifier
 from usage_advisor.patches.workspace import Patch

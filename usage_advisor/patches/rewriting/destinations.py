@@ -3,20 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from sqlglot import exp
-
-from connectors.project import NodeKind
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.changes import AddCalculation, NewFlatMart, NewRollup
 from usage_advisor.marts.forms import Forms
 from usage_advisor.marts.values import Home
-from usage_advisor.patches.edits.house_style import siblings
 from usage_advisor.patches.rewriting.built_formulas import built_calculation, built_rollup
-from usage_advisor.patches.rewriting.query import Target
 from usage_advisor.rules.finding import Finding
-from usage_advisor.rules.naming import table_sql
-from usage_advisor.sql import names
 
 
 @dataclass(frozen=True)
@@ -66,43 +59,3 @@ def existing(forms: Forms) -> Iterator[Destination]:
         for fact in mart.parents:
             if rollup := built_rollup(mart, fact, forms.usage.dialect):
                 yield Destination(mart.name, fact, rollup=rollup)
-
-
-def target_of(name: str, destination: Destination, usage: ProjectUsage) -> Target:
-    """A mart that is not built yet would be in the schema of those that it takes after."""
-    mart = usage.by_name.get(name)
-    if mart:
-        table = _table(mart, usage)
-    else:
-        base = destination.sources[0]
-        home = siblings([guide.node for guide in style_guides(usage) if guide.table], base.node)
-        table = _table(usage.by_name[home[0].name] if home else base, usage)
-        table.set("this", names.new(name, usage.dialect))
-    listed = (usage.tables.get(model.table or "") for model in (mart, *destination.sources) if model)
-    spellings = {
-        name: c.spelling for each in reversed(list(listed)) if each for name, c in each.columns.items()
-    }
-    return Target(table, spellings, usage.dialect)
-
-
-def style_guides(usage: ProjectUsage) -> list[Model]:
-    """The marts that a new one takes after."""
-    marts = [
-        model
-        for model in usage.models
-        if model.is_served and not model.is_customer_facing
-        if model.node.kind is NodeKind.MODEL and model.node.package == usage.project.name
-    ]
-    return [model for model in marts if model.labels] or marts
-
-
-def _table(model: Model, usage: ProjectUsage) -> exp.Table:
-    dialect = usage.dialect
-    parts = exp.to_table(table_sql(model.table or "", usage), dialect=dialect).parts
-    stored = (
-        names.stored(part.name, dialect, quoted=bool(part.args.get("quoted"))) for part in reversed(parts)
-    )
-    keys = ("this", "db", "catalog")
-    return exp.Table(
-        **{key: names.identifier(part, dialect) for key, part in zip(keys, stored, strict=False)}
-    )

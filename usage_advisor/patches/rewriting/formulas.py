@@ -6,6 +6,7 @@ from sqlglot.dialects import Postgres
 from usage_advisor.changes import AddCalculation, NewRollup
 from usage_advisor.marts.rollups import Rollup, makes_up
 from usage_advisor.patches.errors import Declined
+from usage_advisor.patches.rewriting.groupings import group_keys
 from usage_advisor.patches.rewriting.query import Query, Target, canonical, qualifier, require_flat
 from usage_advisor.sql import names
 from usage_advisor.sql.describing.aggregations import aggregations
@@ -34,20 +35,12 @@ def use_calculation(query: Query, change: AddCalculation, table: str | None) -> 
         for node in found:
             prefix = next(node.find_all(exp.Column)).args.get("table")
             query.replace(node, exp.column(names.new(change.name, query.dialect), prefix))
-        grouped = {column.name.lower() for key in _keys(select) for column in key.find_all(exp.Column)}
+        grouped = {column.name.lower() for key in group_keys(select) for column in key.find_all(exp.Column)}
         if found and grouped & {column.name for column in formula.find_all(exp.Column)}:
             raise Declined("it groups by what the calculation reads")
         is_used |= bool(found)
     if not is_used:
         raise Declined("it does not have the calculation")
-
-
-def _keys(select: exp.Select) -> list[exp.Expr]:
-    group = select.args.get("group")
-    keys = list(group.iter_expressions()) if group else []
-    return [
-        item for number, item in enumerate(select.expressions, 1) if exp.Literal.number(number) in keys
-    ] + keys
 
 
 def roll_up(query: Query, change: NewRollup, table: str | None, target: Target) -> None:

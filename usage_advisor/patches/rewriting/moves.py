@@ -1,29 +1,18 @@
 """Editing one SELECT, so that it reads marts in place of some of its tables."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
 
 from sqlglot import exp
 
 from usage_advisor.marts.matching import Move
-from usage_advisor.marts.trees import Member
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.rewriting import clauses
+from usage_advisor.patches.rewriting.groupings import check_groupings
+from usage_advisor.patches.rewriting.moved import Moved
 from usage_advisor.patches.rewriting.query import Query, Target
 from usage_advisor.patches.rewriting.scoping import Scoping, qualifier_of
 from usage_advisor.sql.blocks import Block
 from usage_advisor.sql.describing.blocks.layout import Entry, Layout, Use
-
-
-class Moved(NamedTuple):
-    """A role that is now part of a mart."""
-
-    move: Move
-    member: Member
-    entry: Entry
-    alias: exp.Identifier  # of the mart
-    target: Target
 
 
 class BlockEditor:
@@ -40,7 +29,7 @@ class BlockEditor:
             clauses.turn_right_join(self._select)
         aliases = [self._enter(move) for move in moves]
         exposed = {name for move in moves for name in move.fit.home.names}
-        self._check_groupings()
+        check_groupings(self._select, self._moved.values())
         self._scoping.protect(exposed, [moved.entry for moved in self._moved.values()])
         self._drop_joining_conditions()
         for place in sorted(self._moved):
@@ -61,20 +50,6 @@ class BlockEditor:
         for member in move.members:
             self._moved[member.role] = Moved(move, member, entries[member.role], alias, target)
         return alias
-
-    def _check_groupings(self) -> None:
-        """Two columns may become one, which ROLLUP and its kin would count differently."""
-        group = self._select.args.get("group")
-        if not (group and group.find(exp.Rollup, exp.Cube, exp.GroupingSets)):
-            return
-        spellings = defaultdict(set)
-        for moved in self._moved.values():
-            for node, meant in moved.entry.uses:
-                stored = moved.move.fit.stored(moved.member, moved.entry.column(meant))
-                if stored and not node.find_ancestor(exp.Where, exp.Join, exp.AggFunc):
-                    spellings[moved.alias, stored.name].add(node.sql().lower())
-        if any(len(each) > 1 for each in spellings.values()):
-            raise Declined("it makes subtotals by two names that would be one in the mart")
 
     def _drop_joining_conditions(self) -> None:
         gone = {place for moved in self._moved.values() for place in moved.member.equalities}

@@ -11,11 +11,12 @@ from usage_advisor.marts.forms import Forms
 from usage_advisor.marts.matching import Matcher, Move, choose
 from usage_advisor.marts.values import Home
 from usage_advisor.patches.errors import Declined
-from usage_advisor.patches.rewriting.destinations import Destination, target_of
+from usage_advisor.patches.rewriting.destinations import Destination
 from usage_advisor.patches.rewriting.formulas import roll_up, use_calculation
 from usage_advisor.patches.rewriting.moves import BlockEditor
 from usage_advisor.patches.rewriting.outputs import OutputNames
 from usage_advisor.patches.rewriting.query import Query
+from usage_advisor.patches.rewriting.targets import target_of
 from usage_advisor.patches.rewriting.unions import merge_slices, require_plain_orders
 from usage_advisor.sql.blocks import Block
 from usage_advisor.sql.describing.blocks.reader import BlockReader

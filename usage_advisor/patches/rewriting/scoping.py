@@ -1,5 +1,6 @@
 """Keeping each name's meaning, when a mart brings other columns and another alias into a SELECT."""
 
+import re
 from collections.abc import Collection, Iterator
 
 from sqlglot import exp
@@ -48,13 +49,17 @@ class Scoping:
     def protect(self, exposed: Collection[str], moving: Collection[Entry]) -> None:
         """Bare names that are to stay, and that a new column could capture or make ambiguous."""
         names = {*exposed, *(name for entry in self._layout.entries for name in entry.source.merged)}
+        pseudo_columns = self._query.trace.syntax.pseudo_columns
         leaving = {entry.source for entry in moving}
         for column in list(self._select.find_all(exp.Column)):
             binding = self._query.binding(column)
             first = column.parts[0].name.lower() if column.parts else ""
             sources = {source for source, _ in binding if source}
             is_bare = not column.table or (binding and binding[0][1].name == first != column.name.lower())
-            if first in names and is_bare and column.arg_key != "using" and sources.isdisjoint(leaving):
+            if first and is_bare and re.fullmatch(pseudo_columns, first):
+                raise Declined(f"it reads `{first}`, which belongs to the table as it is stored")
+            is_named_by_clause = column.arg_key in ("using", "except_")
+            if first in names and is_bare and not is_named_by_clause and sources.isdisjoint(leaving):
                 self._protect(column, sources, [meant for source, meant in binding if not source])
 
     def _protect(self, column: exp.Column, sources: set[Source], aliased: list[Field]) -> None:

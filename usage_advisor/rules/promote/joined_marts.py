@@ -76,7 +76,7 @@ def _in_demand(context: Context) -> Iterator[JoinedMart]:
         wished = wish([*own, *of_marts], hops, usage)
         cases = [case for case in context.shared(unserved) if known.of(case.model).entity == entity]
         for case in cases:  # one mart for a grain: it also serves those who read the table alone
-            for column in case.columns:
+            for column in case.columns if case.model.columns else ():  # else a bare name may be another's
                 wished.values.setdefault(known.of(case.model).value(column), 1)
         yield JoinedMart(root, wished, demand, cases)
 
