@@ -240,6 +240,8 @@ class Shop:
     def advice(self, *arguments):
         advice = Advice(self.run("recommend", "--format", "json", *arguments).json)
         assert advice["trust"]["failed_rules"] == {}
+        for each in advice["recommendations"]:  # most shops write no model's file
+            each["notes"] = [note for note in each["notes"] if "its file is gone" not in note]
         return advice
 
 

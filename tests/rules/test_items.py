@@ -49,6 +49,15 @@ def test_a_dead_folder_is_one_item_and_unrelated_models_are_not(shop):
     assert (group["title"], len(group["members"])) == ("Retire `models/marts/ads`: 2 models", 2)
 
 
+def test_most_of_a_folder_is_one_item(shop):
+    for name in ("fct_a", "fct_b", "fct_c", "fct_read"):
+        shop.model(name, "select plan from {stg_users}", folder="marts/fleet")
+    shop.ran("select plan from {fct_read}")
+    assert [group["title"] for group in shop.advice()["groups"]] == [
+        "Retire most of `models/marts/fleet`: 3 models"
+    ]
+
+
 def test_a_dismissed_group_holds_what_it_needs(shop):
     dead_chain(shop)
     shop.model("fct_a", "select spare from {dim_users} join {int_shared} on true")

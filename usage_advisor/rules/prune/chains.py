@@ -8,6 +8,8 @@ from usage_advisor.analysis.models import Model, reachable
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import Batch, Finding
 
+_SEVERAL = 3
+
 
 def chains(
     findings: list[Finding], rule: str, also: Callable[[Model], str | None] = lambda model: None
@@ -44,6 +46,20 @@ def dead_folders(context: Context) -> dict[Model, str]:
     alive = {(m.node.project, folder) for m in models if m not in retired for folder in _folders(m)}
     dead = {m: [folder for folder in _folders(m) if (m.node.project, folder) not in alive] for m in retired}
     return {model: folders[-1] for model, folders in dead.items() if folders}
+
+
+def dying_folders(context: Context) -> dict[Model, str]:
+    """For each last model to retire, its folder, if most of the several there go."""
+    by_folder = defaultdict(list)
+    for model in context.usage.models:
+        if model.has_sql and (folders := _folders(model)):
+            by_folder[model.node.project, folders[0]].append(model)
+    found: dict[Model, str] = {}
+    for (_, folder), models in by_folder.items():
+        ends = [model for model in models if context.liveness.is_retired(model) and not model.children]
+        if len(ends) >= _SEVERAL and 2 * len(ends) > len(models):
+            found |= dict.fromkeys(ends, folder)
+    return found
 
 
 def _folders(model: Model) -> list[str]:
