@@ -100,6 +100,7 @@ class ReferenceKind(Enum):
     DISABLED = "`{name}`, which is enabled at times"
     HOOK = "a hook of `{name}`"
     EXPORT = "a hook of `{name}` that hands it on"
+    WORK = "a hook of `{name}` that does other work"
     PROJECT_HOOK = "the project hook `{name}`"
     MACRO = "the macro `{name}`"
     VARIABLE = "the variable `{name}`"

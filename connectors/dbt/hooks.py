@@ -5,6 +5,7 @@ from itertools import groupby
 
 from connectors.dbt.branches import AGGREGATES, Need, Sketch
 from connectors.dbt.jinja.draft import Kind
+from connectors.dbt.jinja.values import THIS
 
 _HOUSEKEEPING = {"grant", "revoke", "alter", "comment", "analyze", "vacuum", "optimize", "cluster", "drop"}
 _HOUSEKEEPING |= {"delete", "truncate", "reindex", "refresh", "lock", "select", "set", "use", "describe"}
@@ -27,6 +28,17 @@ def taken_whole(script: Sketch) -> dict[str, Need]:
     filled = (id for statement in _statements(script) for id in _filled_by_position(statement))
     handed = (id for id, need in handed_on(script) if need.is_total)
     return {id: Need(is_total=True) for id in (*filled, *handed)}
+
+
+def works_elsewhere(hook: Sketch) -> bool:
+    """It fills or unloads something other than its model, which would stop with the model."""
+    for statement in filter(_hands_on, _statements(hook)):
+        words, verb = {token.text for token in statement.tokens}, _verb(statement)
+        fills = verb in {*_WRITES, "create"} and "from" in words and words.isdisjoint({"temp", "temporary"})
+        is_of_model = any(THIS in token.ids for token in statement.tokens)
+        if (fills or verb in _MOVES - {"create"}) and not is_of_model:
+            return True
+    return False
 
 
 def _statements(script: Sketch) -> Iterator[Sketch]:

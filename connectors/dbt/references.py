@@ -5,6 +5,7 @@ spells of those, unless compiled SQL already accounts for it.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from typing import NamedTuple
@@ -21,6 +22,7 @@ from connectors.dbt.templates import Source, Templates
 from connectors.project import SNAPSHOT_COLUMNS, Node, NodeKind, ProjectReference, ReferenceKind, UnknownRef
 
 _HOOKS = ("pre-hook", "post-hook", "pre_hook", "post_hook", "sql_header")
+_COMMON_HOOK = 3  # one that so many models have is housekeeping, which the others go on doing
 _POLICY = re.compile(r"policy|policies", re.IGNORECASE)
 _SCRIPTS = {
     "test": ReferenceKind.SINGULAR_TEST,
@@ -39,6 +41,7 @@ class _Hook(NamedTuple):
     needs: dict[str, Need]
     exports: list[tuple[str, Need]]
     lookups: list[Lookup]
+    works_elsewhere: bool
 
 
 class References:
@@ -51,6 +54,7 @@ class References:
         self.unknown: list[UnknownRef] = []
         self._templates = templates
         self._hooks: dict[str, _Hook] = {}
+        self._hook_uses = Counter(hook for node in nodes.values() for hook in _hooks_of(node))
         for id, entry in manifest["nodes"].items():
             if id in nodes:
                 self._add_node(nodes[id], entry, sources.get(id, Source()))
@@ -95,7 +99,7 @@ class References:
         self._add(ReferenceKind.SOURCE_CODE, node.name, source.spelled, node.id)
         unexplained = (lookup for lookup in source.lookups if not lookup.is_steady)
         self._add_unknown(ReferenceKind.SOURCE_CODE, node.name, unexplained, node.id)
-        for hook in texts([node.config.get(setting) for setting in _HOOKS]):
+        for hook in _hooks_of(node):
             self._add_hook(node, hook)
         if entry.get("time_spine") or node.name == "metricflow_time_spine":
             self.found.append(ProjectReference(node.id, ReferenceKind.CALENDAR, is_total=True))
@@ -114,13 +118,17 @@ class References:
         hook = self._hooks[source]
         for id, need in hook.exports:
             self._add(ReferenceKind.EXPORT, node.name, {node.id if id == THIS else id: need})
+        if hook.works_elsewhere and self._hook_uses[source] < _COMMON_HOOK:
+            self._add(ReferenceKind.WORK, node.name, {node.id: Need()})
         self._add(ReferenceKind.HOOK, node.name, hook.needs, node.id)
         self._add_unknown(ReferenceKind.HOOK, node.name, hook.lookups, node.id)
 
     def _read_hook(self, source: str) -> _Hook:
         text = self._templates.text(source)
         needs = self._needs(text.sketch, [THIS, *text.named], text.sketch.has_star)
-        return _Hook(needs, list(hooks.handed_on(text.sketch)), text.lookups)
+        return _Hook(
+            needs, list(hooks.handed_on(text.sketch)), text.lookups, hooks.works_elsewhere(text.sketch)
+        )
 
     def _add_script(self, entry: Entry) -> None:
         """A singular test, a project's hook or an analysis."""
@@ -184,6 +192,10 @@ class References:
             for value in texts(self._templates.context.variables[name], with_keys=True):
                 text = self._templates.text(value)
                 self._add(ReferenceKind.VARIABLE, name, self._needs(text.sketch, text.named, is_total=True))
+
+
+def _hooks_of(node: Node) -> Iterator[str]:
+    return texts([node.config.get(setting) for setting in _HOOKS])
 
 
 def _own_references(node: Node) -> Iterator[ProjectReference]:

@@ -89,3 +89,11 @@ def test_a_dev_copy_of_a_model_is_no_mismatch(tmp_path):
     shop.ran(copy + dbt_comment("model.shop.fct_idle"), by="ana", days=[119])
     shop.ran("select plan from db.sandbox.fct_idle", days=range(0, 120, 10))
     assert shop.advice().sure_cuts == {SPARE, "fct_idle"}
+
+
+@pytest.mark.parametrize(("days", "is_absent"), [(20, True), (80, False)])
+def test_a_log_that_has_only_one_persons_queries_for_most_of_its_span(shop, days, is_absent):
+    with_users(shop).rows.clear()
+    shop.ran("select user_id from {dim_users}", by="flo")
+    shop.ran("select email from {dim_users}", days=days)
+    assert ("absent-readers:people" in shop.advice().doubts) == is_absent

@@ -90,3 +90,26 @@ def test_a_script_that_does_more_than_build_a_model_is_a_consumer(make, then, is
     build = "create or replace table {fct_mail} as select email from {dim_users}"
     shop.ran(f"{build}; {then}", by="scheduler", days=[3, 33, 64])
     assert (SPARE in shop.advice().cuts) == is_cut
+
+
+@pytest.mark.parametrize(
+    ("sql", "models", "is_retired"),
+    [
+        ("call db.ops.send_invoices()", 1, False),
+        ("insert into db.team.t select x from db.team.u", 1, False),
+        ("insert into db.ops.runs values (current_timestamp)", 1, True),
+        ("call db.ops.log_build()", 3, True),
+    ],
+)
+def test_a_model_whose_hook_does_other_work(make, sql, models, is_retired):
+    shop = make()
+    for number in range(models):
+        shop.model(f"fct_{number}", "select plan from {stg_users}", config={"post-hook": [{"sql": sql}]})
+    assert ("fct_0" in shop.advice().cuts) == is_retired
+
+
+def test_a_foreign_key_keeps_the_model_that_it_refers_to(make):
+    shop = make("postgres")
+    shop.model("dim_plans", "select plan from {stg_users}")
+    shop.ran("create table app.t (plan text references {dim_plans})", by="flo", days=[50])
+    assert shop.advice().cuts == {SPARE}

@@ -106,6 +106,20 @@ def test_a_scanned_file_that_names_the_model_and_the_column(shop, encoding):
     assert_held(shop.advice(), "lookml/users.lkml:3")
 
 
+@pytest.mark.parametrize(
+    ("code", "cuts"),
+    [
+        ("run('SELECT * FROM marts.dim_users')", set()),
+        (r'{"source": "select\nspare\nfrom\ndim_users"}', set()),
+        ("run('select * from other; select email from dim_users', *values)", {SPARE}),
+    ],
+)
+def test_a_scanned_file_with_a_star_or_escaped_lines(shop, code, cuts):
+    with_users(shop).configure('scan = ["job.txt"]')
+    (shop.folder / "job.txt").write_text(code)
+    assert shop.advice().cuts == cuts
+
+
 def test_a_scanned_folder_that_is_missing_is_an_error(shop):
     with_users(shop).configure('scan = ["lookml"]')
     result = shop.run("recommend")

@@ -214,7 +214,7 @@ def test_a_value_that_repeats_its_own_parts_is_followed(make, jinja):
     assert "dim_users.spare" not in shop.advice().cuts
 
 
-@pytest.mark.parametrize(("taken", "is_cut"), [("max(user_id)", True), ("*", False)])
+@pytest.mark.parametrize(("taken", "is_cut"), [("max(user_id)", True), ("max(plan)", False)])
 def test_a_watermark_in_a_branch_that_leaves_a_bracket_open(make, taken, is_cut):
     shop, rest = make(), "select user_id, plan from {stg_users}) select * from final"
     raw = (
@@ -289,6 +289,12 @@ def test_a_branch_may_take_its_column_from_the_models_settings(make, column, is_
     raw = READ + "{% if is_incremental() %} where {{ " + column + " }} > 0 {% endif %}"
     shop = project_with(make, raw, config={"meta": {"since": "spare"}})
     assert ("dim_users.spare" not in shop.advice().cuts) == is_kept
+
+
+@pytest.mark.parametrize(("name", "is_sure"), [("run_query('show tables')[0][1]", True), ("var('t')", False)])
+def test_a_ref_to_what_the_warehouse_returns_can_only_be_a_parent(make, name, is_sure):
+    raw = READ + "{% if is_incremental() %} join {{ ref(" + name + ") }} using (email) {% endif %}"
+    assert ("dim_plans" in project_with(make, raw).advice().sure_cuts) == is_sure
 
 
 @pytest.mark.parametrize(("raw", "is_kept"), [(READ, True), (READ + "{{ '' if var('feeds') }}", False)])

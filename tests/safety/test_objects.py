@@ -157,3 +157,12 @@ def test_a_relation_that_a_model_names_outright(shop):
     shop.ran("select x from {fct_team}", by="flo")
     assert shop.advice().of("prune-columns:dim_users")["doubts"] == [DOUBT]
     assert shop.advice("--catalog", shop.write_objects((VIEW, "BASE TABLE", ""))).sure_cuts == {SPARE}
+
+
+@pytest.mark.parametrize(
+    "sql", [f"update {VIEW} set x = 1", f"insert into {{users}} (id) select x from {VIEW}"]
+)
+@pytest.mark.parametrize(("kind", "sure"), [("VIEW", set()), ("BASE TABLE", {SPARE})])
+def test_a_listed_view_is_no_table_for_being_written_to_or_loaded_from(shop, sql, kind, sure):
+    shop.ran(sql, by="flo", days=3)
+    assert shop.advice("--catalog", shop.write_objects((VIEW, kind, ""))).sure_cuts == sure

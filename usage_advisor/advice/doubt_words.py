@@ -123,7 +123,10 @@ _WORDS = {
         "Use production's latest manifest or, if that build will not run again, run `{dismiss}`.",
     ),
     Cause.YOUNG_MODEL: _Words("{it} was first seen on {first}, under {days} days before the log ends", _WAIT),
-    Cause.UNBUILT_MODEL: _Words("the log has no build of {it}, so it may be newer than the log", _WAIT),
+    Cause.UNBUILT_MODEL: _Words(
+        "the log has no build of {it}, so it may be newer than the log",
+        "If it is new, wait {days} days. If no job builds it any more, run `advisor sync` or `{dismiss}`.",
+    ),
     Cause.YOUNG_COLUMN: _Words("no build up to {cutoff} has {it}, so it is under {days} days old", _WAIT),
     Cause.NOT_UNDERSTOOD: _Words("{source} mentions {it} and was not understood ({problem})", _CHECK_BY_HAND),
     Cause.NAMED_BY_VARIABLE: _Words(

@@ -1,5 +1,6 @@
 """The files under `scan` in advisor.toml: application code, or a BI tool's models."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,10 @@ from connectors.names import last_name
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.name_search import NameIndex, Text
 from usage_advisor.analysis.references import Reference, ReferenceKind
+from usage_advisor.sql.reads import ANY
+
+_STARRED_TABLE = re.compile(r"select\s+(?:distinct\s+)?(?:\w+\.)?\*\s+from\s+(\{\{.*?\}\}|\S+)")
+_ESCAPED_SPACE = re.compile(r"\\[nrt]")  # in a notebook or a string, where it would join the next word
 
 
 @dataclass(frozen=True)
@@ -28,13 +33,21 @@ def scanned_files(listed: Iterable[Path], folder: Path) -> Iterator[ScannedFile]
             if path.is_file() and ".git" not in path.parts:
                 # Names are all that matters, and dropping NULs lets those in UTF-16 be seen too.
                 content = path.read_bytes().replace(b"\0", b"").decode(errors="replace")
+                content = "\n".join(map(_unescaped, content.split("\n")))
                 yield ScannedFile((entry / path.relative_to(start)).as_posix(), Text(content))
 
 
+def _unescaped(line: str) -> str:
+    r"""Both ways, since `models\new_users.sql` has no escape."""
+    plain = _ESCAPED_SPACE.sub(" ", line)
+    return line if plain == line else f"{line} {plain}"
+
+
 def file_references(file: ScannedFile, names: NameIndex[Model]) -> Iterator[Reference]:
-    """A file needs each model that it names, and those of its columns that it names too."""
+    """A file needs each model that it names, and the columns that it names too or selects with `*`."""
     models = sorted(names.named_in(file.text))
     first_lines = _first_lines(file.text) if models else {}
+    starred = names.named_in(Text(" ".join(_STARRED_TABLE.findall(file.text.content))))
 
     def at(name: str, model: Model, columns: list[str]) -> Reference:
         line = min((first_lines[word] for word in Text(name).words if word in first_lines), default=1)
@@ -43,7 +56,7 @@ def file_references(file: ScannedFile, names: NameIndex[Model]) -> Iterator[Refe
     for model in models:
         for column in file.text.spelled(model.known_columns):
             yield at(column, model, [column])
-        yield at(last_name(model.table or model.name), model, [])
+        yield at(last_name(model.table or model.name), model, [ANY] if model in starred else [])
 
 
 def _first_lines(text: Text) -> dict[str, int]:

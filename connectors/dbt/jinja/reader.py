@@ -13,6 +13,8 @@ from connectors.dbt.jinja.macros import Macro, Macros
 from connectors.dbt.jinja.syntax import Unreadable, dotted_name, has_tags, parse
 from connectors.dbt.jinja.targets import Lookup, Targets
 from connectors.dbt.jinja.values import (
+    CHOSEN,
+    FETCHED,
     THIS,
     VARYING,
     Budget,
@@ -42,7 +44,15 @@ _MUTATORS = {
     "setdefault",
 }
 # These give what the warehouse holds, which has nothing of their arguments in it.
-_FETCHING = ("run_query", "statement", "get_column", "get_filtered_columns", "get_single_value", "get_query")
+_FETCHING = (
+    "run_query",
+    "statement",
+    "get_column",
+    "get_filtered_columns",
+    "get_single_value",
+    "get_query",
+    "load_result",
+)
 _NOT_READ = {"except", "exclude", "remove"}  # arguments that list the columns to leave out
 
 
@@ -378,7 +388,7 @@ class _Reader:
     def _unfollowed(self, name: str, given: list[Value], is_output: bool) -> Value:
         self.reading.reads_settings |= name.startswith(("config.", "model."))
         if name == "env_var":
-            return Either((*given[1:], Unknown()))
+            return Either((*given[1:], CHOSEN))
         if name == "adapter.dispatch" and given:
             return self._handed_on(self._context.macros.dispatched(str(given[0])))
         if name == "caller":
@@ -386,11 +396,13 @@ class _Reader:
         is_fetching = name.rpartition(".")[2].startswith(_FETCHING)
         if given and (is_fetching or not is_output):
             self.reading.queries.append(given)
-        return VARYING if is_fetching else Unknown((*given, VARYING))
+        return FETCHED if is_fetching else Unknown((*given, VARYING))
 
     def _look_up(self, function: str, arguments: list[Value], version: Value) -> Value:
         lookup = self._context.targets.look_up(function, arguments, version, self._is_certain, self._budget)
         self.reading.lookups.append(lookup)
+        if lookup.is_steady and not (lookup.ids or lookup.is_narrowed):
+            return VARYING  # one of the node's parents
         relation = Relation(lookup.ids + (lookup.candidates if lookup.is_narrowed else ()))
         is_one = len(lookup.ids) == 1 and not lookup.candidates
         return relation if is_one or lookup.is_steady else Either((relation,))
@@ -406,7 +418,7 @@ class _Reader:
                     is_jinja = isinstance(value, str) and has_tags(value)
                     values.append(self._body(parse(str(value)).body) if is_jinja else _copy(value))
             self._entered.pop()
-        return Either((*values, Unknown()))
+        return Either((*values, CHOSEN))
 
     def _return(self, value: Value) -> Value:
         self._frame.returned.append(value)

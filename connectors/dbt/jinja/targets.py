@@ -9,7 +9,7 @@ from itertools import product
 from math import prod
 
 from connectors.dbt.entries import Entry
-from connectors.dbt.jinja.values import Budget, Either, Joined, Value, is_scalar, varies
+from connectors.dbt.jinja.values import Budget, Either, Joined, Value, is_fetched, is_scalar, varies
 
 _MAX_PATTERNS = 200
 
@@ -21,7 +21,8 @@ class Lookup:
     ids: tuple[str, ...]  # the nodes that it names on some path
     candidates: tuple[str, ...] = ()  # the others that it may name
     is_narrowed: bool = True  # something is known of the name
-    is_steady: bool = False  # every compilation makes it, with the same name
+    # It can only be a parent in dbt's list: every compilation makes it alike, or dbt would refuse any other.
+    is_steady: bool = False
 
 
 class Targets:
@@ -52,7 +53,7 @@ class Targets:
         ids = self._ids(function, exact)
         if function == "ref":
             ids = self._narrowed(ids, arguments[0] if len(arguments) > 1 else None, version)
-        is_steady = is_certain and not varies([*arguments, version])
+        is_steady = (is_certain and not varies([*arguments, version])) or is_fetched(name)
         if any(not pattern.strip("*.") for pattern in patterns):
             return Lookup(ids, self._everything[function], False, is_steady)
         names = {name for p in patterns.difference(exact) for name in matching(self._by_name[function], p)}

@@ -40,6 +40,8 @@ Scalar = str | int | float | bool | None
 Value: TypeAlias = Scalar | Relation | Joined | Either | Unknown | list["Value"] | dict["Value", "Value"]
 
 VARYING = Unknown((Either(()),))
+FETCHED = Unknown((VARYING,))  # from the warehouse, so not known while dbt parses the project
+CHOSEN = Unknown()  # by the command line or the environment
 
 
 class Budget:
@@ -79,6 +81,11 @@ def within(value: Value) -> Iterator[Value]:
 
 def varies(value: Value) -> bool:
     return any(isinstance(part, Either) for part in within(value))
+
+
+def is_fetched(value: Value) -> bool:
+    parts = set(map(id, within(value)))
+    return id(FETCHED) in parts and id(CHOSEN) not in parts
 
 
 def derived(*operands: Value) -> Value:

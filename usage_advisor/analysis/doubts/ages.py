@@ -1,6 +1,6 @@
 """Models and columns that the log shows to be too young to judge.
 
-Age runs from the first sighting, never from a table's creation time, which each build resets.
+Age runs from the first sighting. Each build resets a table's creation time, so that proves only great age.
 """
 
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ def age_doubts(usage: ProjectUsage) -> Iterator[Doubt]:
         first = min(first_built.get(model, date.max), first_read.get(model, date.max))
         if model in first_built and first > cutoff:
             yield Doubt.about(model, Cause.YOUNG_MODEL, first=first, days=days)
-        elif first == date.max and shows_all_builds:
+        elif first == date.max and shows_all_builds and not _was_made_by(cutoff, model, usage):
             yield Doubt.about(model, Cause.UNBUILT_MODEL, days=days)
         elif young := old_columns.all_but(model):
             yield Doubt(
@@ -37,6 +37,11 @@ def age_doubts(usage: ProjectUsage) -> Iterator[Doubt]:
 def _is_manifest_newer(usage: ProjectUsage) -> bool:
     compiled_at = usage.project.generated_at
     return compiled_at is not None and compiled_at.date() >= usage.history.days[-1]
+
+
+def _was_made_by(cutoff: date, model: Model, usage: ProjectUsage) -> bool:
+    table = usage.tables.get(model.table or "")
+    return bool(table and table.created and table.created <= cutoff)
 
 
 def _first_builds(usage: ProjectUsage) -> dict[Model, date]:

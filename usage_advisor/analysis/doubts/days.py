@@ -1,9 +1,10 @@
 """Every day: does the log show consumers long enough, lately enough, and all of them?"""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
 from datetime import timedelta
+from functools import reduce
+from operator import or_
 
 from usage_advisor.analysis.doubts.doubt import Cause, Doubt
 from usage_advisor.analysis.project_usage import ProjectUsage
@@ -14,6 +15,7 @@ LOG = "log"
 _LAG_DAYS = 7
 _CLOSING_DAYS = timedelta(2)  # either side of a month's first day, on which closing jobs run
 _REGULAR_DAYS = 5
+_PEOPLE, _SERVICES = "people", "service accounts"
 
 
 def day_doubts(usage: ProjectUsage) -> Iterator[Doubt]:
@@ -60,22 +62,13 @@ def _lag(usage: ProjectUsage) -> Iterator[Doubt]:
         yield Doubt(cause, LOG, facts={"last": last, "lag": lag})
 
 
-@dataclass
-class _Group:
-    """Readers whom an export or a sync may leave out together."""
-
-    day_bits: int = 0
-    accounts: set[str] = field(default_factory=set)
-    is_tool: bool = False
-
-
 def _absent_readers(usage: ProjectUsage) -> Iterator[Doubt]:
     """A group that reads regularly, but only in a small part of the history, may be missing from the rest."""
     history = usage.consumer_days
     recent = history[-usage.config.thresholds.confident_history_days :]
-    for name, group in sorted(_groups(usage).items()):
-        days = days_of(group.day_bits, usage.history.first_day)
-        if len(days) < _REGULAR_DAYS or not (group.is_tool or len(group.accounts) > 1):
+    for name, accounts in _groups(usage):
+        days = days_of(reduce(or_, accounts), usage.history.first_day)
+        if len(days) < _REGULAR_DAYS:
             continue
         seen = Period(days[0], days[-1])
         is_regular = 2 * len(days) >= seen.days
@@ -84,16 +77,19 @@ def _absent_readers(usage: ProjectUsage) -> Iterator[Doubt]:
             yield Doubt(Cause.ABSENT_READERS, name, facts={"first": seen.first, "last": seen.last})
 
 
-def _groups(usage: ProjectUsage) -> dict[str, _Group]:
-    groups: dict[str, _Group] = defaultdict(_Group)
+def _groups(usage: ProjectUsage) -> Iterator[tuple[str, Iterable[int]]]:
+    """Readers whom an export or a sync may leave out together, with the days of each account as bits."""
+    groups: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
     for runs in usage.traffic.consumer_runs:
         for actor in runs.actors:
-            group = groups[_group_of(actor)]
-            group.day_bits |= runs.day_bits
-            group.accounts.add(actor.name)
-            group.is_tool = bool(actor.tool)
-    return groups
+            groups[_group_of(actor)][actor.name] |= runs.day_bits
+    for name, accounts in sorted(groups.items()):
+        days = sorted(accounts.values(), key=int.bit_count)
+        if name == _PEOPLE and len(days) > 2:
+            yield name, days[:-1]  # without the right grant, an export has only its maker's queries
+        elif len(days) > 1 or name not in (_PEOPLE, _SERVICES):
+            yield name, days
 
 
 def _group_of(actor: Actor) -> str:
-    return actor.tool or ("people" if actor.kind is ActorKind.PERSON else "service accounts")
+    return actor.tool or (_PEOPLE if actor.kind is ActorKind.PERSON else _SERVICES)

@@ -21,12 +21,7 @@ def object_doubts(usage: ProjectUsage) -> Iterator[Doubt]:
     for reference in usage.traffic.references:
         if reference.recorded:
             yield from recorded_doubts(reference, usage)
-        if (
-            reference.runs
-            and reference.succeeded
-            and not reference.is_load
-            and usage.is_recent(reference.runs)
-        ):
+        if reference.runs and reference.succeeded and usage.is_recent(reference.runs):
             yield from objects.doubts_of(reference)
     yield from objects.used_by_models()
 
@@ -45,6 +40,8 @@ class _Objects:
         for name in self._usage.traffic.definitions.objects_behind(reference.reads):
             if name in self._doubted or self._knows(name):
                 continue
+            if reference.is_load and self._listed_as(name) is not ObjectKind.VIEW:
+                continue  # a loader's own staging table
             reach = self._recorded_models(reference)
             if reach is None:
                 self._doubted.add(name)
@@ -79,12 +76,16 @@ class _Objects:
     def _is_defined(self, name: str) -> bool:
         """By dbt, the catalog or the log. What the log shows being filled is a table."""
         usage = self._usage
-        if name in usage.traffic.definitions or name in usage.traffic.filled:
+        model, listed = usage.owners.get(name), self._listed_as(name)
+        if name in usage.traffic.definitions or (model and model.has_sql):
             return True
-        listed = usage.tables[name].kind if name in usage.tables else ObjectKind.UNKNOWN
-        if model := usage.owners.get(name):
-            return model.has_sql or listed is not ObjectKind.VIEW
-        return listed is ObjectKind.TABLE
+        if listed is ObjectKind.VIEW:
+            return False
+        return listed is ObjectKind.TABLE or model is not None or name in usage.traffic.filled
+
+    def _listed_as(self, name: str) -> ObjectKind:
+        table = self._usage.tables.get(name)
+        return table.kind if table else ObjectKind.UNKNOWN
 
     def _is_harmless(self, name: str) -> bool:
         """Out of reach, the system's, a wildcard (which takes no view), a scratch table or a dev copy."""

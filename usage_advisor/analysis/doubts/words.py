@@ -58,7 +58,8 @@ def statement_doubts(reference: SqlReference, usage: ProjectUsage) -> Iterator[D
         }
         reach = {model: columns for model, columns in spelled.items() if columns}
         yield Doubt(Cause.NAMED_BY_VARIABLE, subject, reach, reference=reference)
-    if problem in _HIDES_TABLES and is_blind and usage.is_in_use(reference):
+    hides_tables = problem in _HIDES_TABLES or (reference.kind is ReferenceKind.VIEW and not mentioned)
+    if hides_tables and is_blind and usage.is_in_use(reference):
         yield Doubt(Cause.OPAQUE_QUERY, subject, reference=reference, facts=facts)
     if problem is Problem.SHARED and reference.succeeded and _DATABASE_ROLE.search(text.content):
         yield Doubt(Cause.SHARED_ROLE, subject, reference=reference)

@@ -127,7 +127,8 @@ class Traffic:
         )
         if not reads.problem:
             filled = [w.table for w in reads.writes if w.kind in (WriteKind.ROWS, WriteKind.REFRESH)]
-            reference.named = self._copies.parts([*reads.tables, *filled], reads.columns)
+            pinned = [table for table, _ in reads.pinned]
+            reference.named = self._copies.parts({*reads.tables, *filled, *pinned}, reads.columns)
             if not is_peek and reads.purpose is not Purpose.PROBE:
                 reference.starred = self._copies.parts((), reads.star_columns | reads.pinned)
         self.references.append(reference)

@@ -12,7 +12,7 @@ from usage_advisor.sql.binding.sources import with_column_names
 from usage_advisor.sql.binding.tables import find_tables, lower_name, new_table
 from usage_advisor.sql.binding.trace import Trace
 from usage_advisor.sql.parsing.steps import Renaming
-from usage_advisor.sql.reads import Copy, Write, WriteKind
+from usage_advisor.sql.reads import ANY, Copy, Write, WriteKind
 
 _CONTAINERS = ("SCHEMA", "DATABASE")
 
@@ -113,9 +113,10 @@ def _note_originals(node: exp.Create, table: str, trace: Trace) -> None:
 def _pin_referenced(target: exp.Expr, trace: Trace) -> None:
     """A foreign key cannot be made without the columns that it refers to."""
     for reference in target.find_all(exp.Reference):
-        if isinstance(listed := reference.this, exp.Schema):
-            tables = find_tables(listed.this, trace)
-            trace.pinned |= {(table, name.name.lower()) for table in tables for name in listed.expressions}
+        has_list = isinstance(reference.this, exp.Schema)
+        tables = find_tables(reference.this.this if has_list else reference.this, trace)
+        names = [name.name.lower() for name in reference.this.expressions] or [ANY]
+        trace.pinned |= {(table, name) for table in tables for name in names}
 
 
 def _container(node: exp.Expr, kind: str, trace: Trace) -> str:
