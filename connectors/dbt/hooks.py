@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from connectors.dbt.branches import AGGREGATES, Need, Sketch
 from connectors.dbt.jinja.draft import Kind
 from connectors.dbt.jinja.values import THIS
+from connectors.dbt.sketch import AGGREGATES, Need, Sketch
 
 _HOUSEKEEPING = {"grant", "revoke", "alter", "comment", "analyze", "vacuum", "optimize", "cluster", "drop"}
 _HOUSEKEEPING |= {"delete", "truncate", "reindex", "refresh", "lock", "select", "set", "use", "describe"}

@@ -11,13 +11,13 @@ from itertools import chain
 from typing import NamedTuple
 
 from connectors.dbt import hooks
-from connectors.dbt.branches import Need, Sketch
 from connectors.dbt.entries import PLAIN_SETTINGS, Entry, compiled_sql, depends_on, raw_sql, strings, texts
 from connectors.dbt.generic_tests import generic_test_references
 from connectors.dbt.jinja.macros import Macro
 from connectors.dbt.jinja.syntax import braced, has_tags
 from connectors.dbt.jinja.targets import Lookup
 from connectors.dbt.jinja.values import THIS
+from connectors.dbt.sketch import Need, Sketch
 from connectors.dbt.templates import Source, Templates
 from connectors.project import SNAPSHOT_COLUMNS, Node, NodeKind, ProjectReference, ReferenceKind, UnknownRef
 

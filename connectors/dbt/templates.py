@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from functools import cache
 
 from connectors.dbt import hooks
-from connectors.dbt.branches import Branches, Need, Sketch
+from connectors.dbt.branches import Branches
 from connectors.dbt.entries import PLAIN_SETTINGS, Entry, compiled_sql, raw_sql, strings
 from connectors.dbt.jinja.draft import Draft, Kind, Token
 from connectors.dbt.jinja.macros import Macro, words_in
@@ -17,6 +17,7 @@ from connectors.dbt.jinja.reader import Context, Reading, read
 from connectors.dbt.jinja.syntax import Unreadable, has_tags
 from connectors.dbt.jinja.targets import Lookup
 from connectors.dbt.jinja.values import THIS, Joined, Value, varies
+from connectors.dbt.sketch import Need, Sketch
 
 # A source without these words, in itself or its macros, has one path, which its compiled SQL shows.
 _TELLING = {

@@ -8,4 +8,8 @@
 5. `analyse` puts these together as a `project_usage.ProjectUsage`, which the rules read.
 6. `doubts/`: whatever is unexplained.
 7. `liveness`, along `dependencies`: what references keep and doubts hold. The rest may be cut.
+
+The other files each answer one question: which names a text spells (`name_search`) or a listed file does
+(`scanning`), which joins go with a cut column (`spares`), what no table may store (`storing`), and who
+answers for a model (`maintainers`).
 """

@@ -157,15 +157,19 @@ class Grain:
         base = self._row_parent(model)
         parents = {base, *self._joined_one_to_one(model, base)}
         for key in self._keys[model]:
-            origins = [self._origin(model, column) for column in key]
-            sources = {origin[0] if origin else None for origin in origins}
-            if len(sources) == 1 and (parent := sources.pop()) and parent in self._entities:
-                keeps_rows = model.lineage and model.lineage.base == parent.table and not self._keys[parent]
-                if keeps_rows or self.is_unique(parent, (origin[1] for origin in origins if origin)):
-                    parents.add(parent)
-            elif not model.lineage:  # without SQL, a parent with the same key is the best evidence
-                parents.update(p for p in model.parents if key in self._keys.get(p, ()))
+            parents.update(self._sharing_key(model, key))
         return entities.union(*(self._entities[parent] for parent in parents if parent))
+
+    def _sharing_key(self, model: Model, key: Key) -> list[Model]:
+        """The parents of whose rows it is the key too."""
+        if not model.lineage:  # without SQL, a parent with the same key is the best evidence
+            return [parent for parent in model.parents if key in self.keys(parent)]
+        origins = [origin for column in key if (origin := self._origin(model, column))]
+        parents = {parent for parent, _ in origins}
+        if len(origins) < len(key) or len(parents) != 1 or (parent := parents.pop()) not in self._entities:
+            return []
+        keeps_rows = model.lineage.base == parent.table and not self._keys[parent]
+        return [parent] if keeps_rows or self.is_unique(parent, (column for _, column in origins)) else []
 
 
 @cache
