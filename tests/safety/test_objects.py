@@ -58,6 +58,15 @@ def test_the_catalog_settles_it(shop, kind, sql, sure):
     assert shop.advice("--catalog", shop.write_objects((VIEW, kind, sql))).sure_cuts == sure
 
 
+@pytest.mark.parametrize(
+    ("by", "days", "sure"),
+    [("flo", [50, 141], set()), ("svc_close", [50], set()), ("svc_close", [50, 51], {SPARE})],
+)
+def test_a_rare_job_uses_its_view_until_it_is_overdue(shop, by, days, sure):
+    shop.ran(f"select x from {VIEW}", by=by, days=days)
+    assert shop.advice().sure_cuts == sure
+
+
 def test_a_dismissal_settles_it(shop):
     shop.ran(f"select x from {VIEW}", by="flo")
     assert shop.run("dismiss", DOUBT, "--reason", "A table of the finance team").status == 0

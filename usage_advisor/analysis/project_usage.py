@@ -26,6 +26,7 @@ from usage_advisor.analysis.storing import Storing
 from usage_advisor.analysis.traffic.calendar import Period, days_of, gaps
 from usage_advisor.analysis.traffic.copies import Copies
 from usage_advisor.analysis.traffic.demand import Demand, Query
+from usage_advisor.analysis.traffic.habits import patience
 from usage_advisor.analysis.traffic.traffic import Traffic
 from usage_advisor.config import Config
 from usage_advisor.history.summary import History, Runs
@@ -154,11 +155,15 @@ class ProjectUsage:
         """A monthly job would have run since."""
         return (self.history.days[-1] - runs.last).days < self.config.thresholds.min_history_days
 
+    def may_run_again(self, runs: Runs) -> bool:
+        """It ran recently, or runs more rarely and is not overdue."""
+        return self.is_recent(runs) or (self.history.days[-1] - runs.last).days < patience(runs)
+
     def is_in_use(self, reference: SqlReference) -> bool:
-        """A query that ran recently, or the definition of an object that such a query used."""
+        """A query that may run again, or the definition of an object that such a query used."""
         if reference.is_definition:
             return reference.name in self._objects_in_use
-        return reference.runs is not None and self.is_recent(reference.runs)
+        return reference.runs is not None and self.may_run_again(reference.runs)
 
     @cached_property
     def _objects_in_use(self) -> set[str]:

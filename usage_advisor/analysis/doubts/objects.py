@@ -21,7 +21,7 @@ def object_doubts(usage: ProjectUsage) -> Iterator[Doubt]:
     for reference in usage.traffic.references:
         if reference.recorded:
             yield from recorded_doubts(reference, usage)
-        if reference.runs and reference.succeeded and usage.is_recent(reference.runs):
+        if reference.runs and reference.succeeded and usage.may_run_again(reference.runs):
             yield from objects.doubts_of(reference)
     yield from objects.used_by_models()
 

@@ -1,4 +1,4 @@
-"""What runs show over time: a peek that is really a schedule, and an account that only profiles tables."""
+"""What runs show over time: a schedule, and an account that only profiles tables."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -35,6 +35,15 @@ def _thrice_in_a_row(days: set[int], period: range) -> bool:
         any(day - step in days for step in period) and any(day + step in days for step in period)
         for day in days
     )
+
+
+def patience(runs: Runs) -> int:
+    """For how many days after its last run it may still be on a schedule."""
+    if runs.day_bits.bit_count() > 1:
+        last = runs.day_bits.bit_length() - 1
+        before = (runs.day_bits - (1 << last)).bit_length() - 1
+        return (last - before) * 5 // 4
+    return _LONG_PERIODS[-1].stop if any(actor.kind is ActorKind.JOB for actor in runs.actors) else 0
 
 
 def suspected_monitors(references: Iterable[SqlReference]) -> set[Actor]:
