@@ -16,6 +16,7 @@ from reports.document import Layer
 
 FILE_NAME = "advisor.toml"
 DISMISSALS = "advisor-dismissed.toml"
+APPLY_PENDING = ".advisor/apply.pending"  # in the project, while its files are being replaced
 
 DeclaredKind = Literal["person", "bi", "job", "loader", "monitor"]
 

@@ -168,7 +168,7 @@ class Inputs:
     def names(self) -> dict[tuple[str, str, str], str]:
         actors = self.config.actors
         tools = [tool.name for tool in (*actors.tools, *TOOLS)]
-        listed = read_names(self.folder / actors.names, tools) if actors.names else {}
+        listed = read_names(self.folder / actors.names.expanduser(), tools) if actors.names else {}
         return bi_tools.names(self.bi) | listed
 
     def dialect(self, implied: str | None = None) -> str:

@@ -21,7 +21,8 @@ from connectors.atomic_write import own_folder, write_atomically
 from connectors.dbt.files import project_files
 from connectors.errors import InputError
 from connectors.files.finding import find_files
-from usage_advisor.config import DISMISSALS, FILE_NAME
+from connectors.folders import files_under
+from usage_advisor.config import APPLY_PENDING, DISMISSALS, FILE_NAME
 from usage_advisor.inputs import Inputs
 
 Document = TypeVar("Document", bound=BaseModel)
@@ -75,8 +76,7 @@ def content_key(inputs: Inputs) -> bytes | None:
         places = [place.absolute() for place in _places(inputs) if place.exists()]
         key.update(repr(places).encode(errors="replace"))
         for path in (*_own_code(), *(file for place in places for file in _files_at(place))):
-            with path.open("rb") as stream:
-                key.update(os.fsencode(path) + hashlib.file_digest(stream, "sha256").digest())
+            key.update(os.fsencode(path) + _content_hash(path))
     except (OSError, InputError):
         return None
     return key.digest()
@@ -90,6 +90,9 @@ def _places(inputs: Inputs) -> Iterator[Path]:
     yield from find_files([inputs.options.catalog], "catalog") if inputs.options.catalog else ()
     for project in filter(None, (inputs.manifest_path, inputs.project_root, *inputs.other_project_paths)):
         yield from project_files(project)
+    if root := inputs.project_root:
+        yield root / APPLY_PENDING
+        yield from (root / site.tool for site in config.bi if not site.path)  # as Lightdash downloads it
     configured = [*config.scan, config.actors.names]
     for site in config.bi:
         configured += [site.path, *site.imports.values()]
@@ -97,8 +100,14 @@ def _places(inputs: Inputs) -> Iterator[Path]:
 
 
 def _files_at(place: Path) -> list[Path]:
-    inside = sorted(place.rglob("*")) if place.is_dir() else [place]
-    return [path for path in inside if path.is_file() and ".git" not in path.parts]
+    return files_under(place) if place.is_dir() else [place]
+
+
+def _content_hash(path: Path) -> bytes:
+    if not path.is_file():  # a broken link counts too, since it can raise a doubt
+        return b""
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").digest()
 
 
 def _own_code() -> list[Path]:

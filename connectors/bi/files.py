@@ -6,6 +6,7 @@ from pathlib import Path
 import charset_normalizer
 
 from connectors.bi.record import Place, Unreadable
+from connectors.folders import files_under
 
 MAX_FILE_MB = 20
 
@@ -13,9 +14,9 @@ MAX_FILE_MB = 20
 def paths_under(folder: Path, start: Path, *patterns: str) -> Iterator[str]:
     """As `Place.path`s, from the `folder` of advisor.toml. Hidden folders are left out."""
     root = folder / start.expanduser()
-    for path in sorted({path for pattern in patterns for path in root.rglob(pattern)}):
+    for path in files_under(root):
         inner = path.relative_to(root)
-        if not path.is_dir() and not any(part.startswith(".") for part in inner.parts):
+        if any(map(inner.match, patterns)) and not any(part.startswith(".") for part in inner.parts):
             yield (start.expanduser() / inner).as_posix()
 
 

@@ -93,6 +93,8 @@ def test_a_full_disk_is_named_and_leaves_nothing(shop, arguments, message):
     ("arguments", "message"),
     [
         ("report --log log.csv --out log.csv", "is not HTML"),
+        ("digest --log log.csv --out dbt_project.yml", "is not a digest"),
+        ("doctor --bundle log.csv", "is not a bundle"),
         ("report --log log.csv --out target", "is a folder"),
         ("import log.csv --store usage.cache", "--store takes a file"),
         ("import log.csv --store target", "--store takes a file"),
@@ -106,8 +108,9 @@ def test_a_mistaken_path_changes_nothing(shop, arguments, message):
     assert (result.status, files(shop)) == (2, before)
 
 
-def test_a_report_replaces_an_earlier_one_of_any_name(shop):
-    assert [advisor("report", "--log", "log.csv", "--out", "latest").status for _ in range(2)] == [0, 0]
+@pytest.mark.parametrize("command", ["report --out", "digest --out", "doctor --bundle"])
+def test_an_output_replaces_an_earlier_one_of_any_name(shop, command):
+    assert [advisor(*command.split(), "latest", "--log", "log.csv").status for _ in range(2)] == [0, 0]
 
 
 @pytest.mark.parametrize(

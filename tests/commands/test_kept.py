@@ -8,7 +8,11 @@ import pytest
 from tests.kit import Shop, advisor, with_users
 from usage_advisor import pipeline
 
-SETTINGS = 'scan = ["app"]\nother_projects = ["finance"]\n[actors]\nnames = "names.csv"\n'
+SETTINGS = """scan = ["app"]
+other_projects = ["finance"]
+bi = [{tool = "lightdash"}]
+actors.names = "names.csv"
+"""
 LOOKER = """\n-- Looker Query Context '{"user_id":7}'"""
 
 
@@ -47,7 +51,21 @@ def a_models_file(shop, column):
     )
 
 
+def a_linked_folder(shop, column):
+    write(shop, f"library/{column}.py", f"select {column} from fct_wide")
+    if not (link := shop.folder / "app/library").exists():
+        link.symlink_to("../library")
+        (link / "loop").symlink_to("../app")
+
+
+def a_lightdash_chart(shop, column):
+    chart = f"slug: {column}\nname: {column}\ntableName: fct_wide\n"
+    write(shop, f"lightdash/charts/{column}.yml", f"{chart}metricQuery:\n  dimensions: [fct_wide_{column}]")
+
+
 CHANGES = [
+    a_linked_folder,
+    a_lightdash_chart,
     the_store,
     the_manifest,
     dbts_catalog,
@@ -75,7 +93,7 @@ def shop(shop):
     write(shop, "app/empty.py", "")
     write(shop, "names.csv", "tool,id,name\n")
     shop.write_objects(("db.team.v", "BASE TABLE", ""))
-    for change in (a_models_file, finance, the_manifest, the_store):
+    for change in (a_models_file, finance, the_manifest, the_store, a_linked_folder):
         change(shop, "c0")
     return shop
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from connectors.errors import InputError
+from connectors.folders import files_under
 from connectors.names import last_name
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.name_search import NameIndex, Text
@@ -29,8 +30,8 @@ def scanned_files(listed: Iterable[Path], folder: Path) -> Iterator[ScannedFile]
             raise InputError(
                 f"`scan` in advisor.toml lists {start}, which does not exist. Correct or remove it."
             )
-        for path in sorted(start.rglob("*")) if start.is_dir() else [start]:
-            if path.is_file() and ".git" not in path.parts:
+        for path in files_under(start) if start.is_dir() else [start]:
+            if path.is_file():
                 # Names are all that matters, and dropping NULs lets those in UTF-16 be seen too.
                 content = path.read_bytes().replace(b"\0", b"").decode(errors="replace")
                 content = "\n".join(map(_unescaped, content.split("\n")))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Unpack
 
 from connectors.errors import InputError
 from usage_advisor.api.advising import analysed, inputs_of
+from usage_advisor.api.outputs import DIGEST
 from usage_advisor.options import Keywords, PathLike
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ def digest(*, out: PathLike, **options: Unpack[Keywords]) -> Path:
     from usage_advisor.digest.making import make_digest
     from usage_advisor.sql.cache import Resolver
 
-    inputs, path = inputs_of(options), Path(out)
+    inputs, path = inputs_of(options), DIGEST.at(out)
     if path.resolve() in {Path(each).resolve() for each in (inputs.store_path, *inputs.options.log)}:
         raise InputError(f"--out {path} would overwrite the history itself. Give another file.")
     analysis = analysed(inputs)

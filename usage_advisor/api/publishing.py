@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 from connectors.atomic_write import write_atomically
-from connectors.errors import InputError
 from usage_advisor.api.advising import analysed, inputs_of
+from usage_advisor.api.outputs import REPORT
 from usage_advisor.api.upkeep import silent
 from usage_advisor.options import Keywords, PathLike
 
@@ -21,10 +21,7 @@ if TYPE_CHECKING:
 
 def report(*, out: PathLike = "report.html", **options: Unpack[Keywords]) -> Report:
     """Write the report as one HTML file, and return what it shows."""
-    path = Path(out)
-    if path.is_file() and path.stat().st_size and not _is_page(path):
-        raise InputError(f"{out} exists and is not HTML, so it was left as it is. Give --out another name.")
-    inputs = inputs_of(options)
+    path, inputs = REPORT.at(out), inputs_of(options)
     from reports import html
     from usage_advisor.weekly.round import compared
 
@@ -75,16 +72,11 @@ def weekly(
 
     poster = Poster.of(inputs, channel, report_url)
     with Weeks(inputs).locked():
-        if sync and not inputs.options.log:
+        if sync and not (inputs.options.log or inputs.options.digest):
             _sync_if_possible(inputs, say)
         elif sync:
             pull_alone(inputs, say)
         return publish(analysed(inputs), poster, Path(out_dir) if out_dir else None, on_written)
-
-
-def _is_page(path: Path) -> bool:
-    with path.open("rb") as stream:
-        return path.suffix.lower() in (".html", ".htm") or stream.read(14).lower() == b"<!doctype html"
 
 
 def _sync_if_possible(inputs: Inputs, say: Callable[[str], None]) -> None:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Unpack
 from connectors.atomic_write import write_atomically
 from connectors.errors import InputError
 from usage_advisor.api.advising import analyze, inputs_of
+from usage_advisor.api.outputs import BUNDLE
 from usage_advisor.api.records import Demo, Imported
 from usage_advisor.options import Keywords, Options, PathLike, Progress, day_of, no_progress
 
@@ -53,7 +54,7 @@ def doctor(*, bundle: PathLike | None = None, **options: Unpack[Keywords]) -> li
     inputs = inputs_of(options)
     from usage_advisor.sync.doctor import diagnose
 
-    return diagnose(inputs, Path(bundle) if bundle else None)
+    return diagnose(inputs, BUNDLE.at(bundle) if bundle else None)
 
 
 def sync(

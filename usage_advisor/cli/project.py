@@ -3,7 +3,7 @@
 import shlex
 import shutil
 import sys
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -58,7 +58,7 @@ def import_logs(
 @analysing
 def dismiss(
     options: Keywords,
-    id: Annotated[str, Argument(metavar="ID", help="Of a recommendation or a doubt.")],
+    id: Annotated[str, Argument(metavar="ID", help="Of a recommendation, a group or a doubt.")],
     reason: Annotated[str, Option(metavar="TEXT", help="Why, for whoever reads the file.")],
     until: Annotated[
         datetime | None,
@@ -71,6 +71,10 @@ def dismiss(
     """
     path = api.dismiss(id, reason=reason, until=until, **options)
     say(f"Dismissed {id}. Commit {path}.")
+    if until and until.date() < date.today():
+        say(
+            f"--until {until.date()} has passed, so this silences nothing. Dismiss it again with a later day."
+        )
 
 
 def rules(name: Annotated[str | None, Argument(metavar="[RULE]")] = None) -> None:

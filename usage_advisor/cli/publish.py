@@ -56,7 +56,7 @@ def weekly(
     out_dir: Annotated[
         Path | None, Option(metavar="DIR", help="For the dated report. [default: beside the store]")
     ] = None,
-    sync: Annotated[bool, Option(help="Sync first, unless --log is given.")] = True,
+    sync: Annotated[bool, Option(help="Sync first, unless --log or --digest is given.")] = True,
     channel: Channel = None,
     report_url: ReportUrl = None,
 ) -> None:

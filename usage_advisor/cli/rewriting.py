@@ -20,9 +20,11 @@ def rewrite(
         Argument(metavar="[ID...]", help="From `advisor recommend`. By default, the plan's."),
     ] = None,
 ) -> None:
-    """Print each query of --log, or of the store, moved onto the advised marts, as JSON Lines.
+    """Print queries moved onto the advised marts, as JSON Lines.
 
-    Its own values are in it. Example: advisor rewrite promote-join:stg_shop__orders --log queries.csv
+    The lines hold the queries' values. The advice comes from --log too, unless --store or --digest is given.
+
+    Example: advisor rewrite --log queries.csv --store .advisor/usage.duckdb
     """
     for line in with_progress(api.rewrite, ids or (), **options):
         fields = {name: value for name, value in vars(line).items() if value or name in _ALWAYS}

@@ -54,7 +54,7 @@ def _options(
     dbt: DbtOption = None,
     catalog: Annotated[
         Path | None,
-        Option(metavar="FILE", help="An export of INFORMATION_SCHEMA.COLUMNS, beside or instead of dbt."),
+        Option(metavar="FILE", help="An export of columns, views and routines, beside or instead of dbt."),
     ] = None,
     dialect: DialectOption = None,
     store: StoreOption = None,
@@ -66,7 +66,7 @@ def _options(
         list[str] | None,
         Option(
             metavar="SELECTOR",
-            help="Show only these models: a name or glob, path:, tag:, group:, owner:. Repeatable.",
+            help="Show only these models: a name or glob, path:, tag:, group:, owner:, package:. Repeatable.",
         ),
     ] = None,
     days: Annotated[int, Option(min=1, metavar="N", help="The window in which demand is measured.")] = 90,

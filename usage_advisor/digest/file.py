@@ -72,6 +72,10 @@ def read_digest(path: Path, options: Options, *, pseudonyms: bool) -> Digest:
     except (msgspec.ValidationError, LookupError, TypeError) as error:
         raise InputError(f"{path} is damaged ({error}). {_REMEDY}") from None
     _require_window(digest.history, options, path)
+    if options.dialect and options.dialect.lower() != digest.dialect:
+        raise InputError(
+            f"{path} holds {digest.dialect} queries. Leave out --dialect, or write it again with it."
+        )
     if pseudonyms and not digest.has_pseudonyms:
         raise InputError(
             f"{path} has people's names. Write it with `advisor digest --pseudonyms --out FILE`."

@@ -17,9 +17,10 @@ from filelock import FileLock, Timeout
 
 from connectors.atomic_write import own_folder, write_draft
 from connectors.errors import InputError
+from usage_advisor.config import APPLY_PENDING
 from usage_advisor.patches.errors import Declined
 
-LOCK, PENDING, DONE = ".advisor/apply.lock", ".advisor/apply.pending", ".advisor/apply.done"
+LOCK, PENDING, DONE = ".advisor/apply.lock", APPLY_PENDING, ".advisor/apply.done"
 LOCK_WAIT_SECONDS = 30
 
 

@@ -17,7 +17,11 @@ def find(name: str, models: list[ModelUsage]) -> tuple[ModelUsage, ColumnUsage |
     if owner := max((each for each in known if wanted.startswith(f"{each}.")), key=len, default=None):
         return known[owner], _column(known[owner], wanted.removeprefix(f"{owner}."))
     close = get_close_matches(wanted, sorted(known), n=1)
-    remedy = f"Did you mean `{close[0]}`?" if close else "`advisor usage` lists them."
+    remedy = (
+        f"Did you mean `{close[0]}`?"
+        if close
+        else "`advisor usage` lists them, and --reader takes a person or a dashboard."
+    )
     raise InputError(f"There is no model `{name}`. {remedy}")
 
 
