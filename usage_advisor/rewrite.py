@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from functools import lru_cache
+from typing import NoReturn
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,6 +13,7 @@ from connectors.duck import connect
 from connectors.errors import InputError
 from connectors.log import Log
 from reports.document.rewrite import Rewrite
+from usage_advisor.advice.findings import Outcome, run_promotions
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.history.fingerprint import numbered, with_shapes
 from usage_advisor.marts.forms import Forms
@@ -29,22 +31,30 @@ _TEXTS_REMEMBERED = 10_000
 
 def rewrite(analysis: Analysis, ids: Sequence[str], log: Log | None) -> Iterator[Rewrite]:
     """Without ids, it takes the plan's. Without a log, it takes the text that the store has of each shape."""
-    wanted = dict.fromkeys(ids or (step.id for step in analysis.untried_advice().plan))
-    destinations = [destination for id in wanted for destination in _destinations(id, analysis)]
-    rewriter = Rewriter(analysis.outcome.context.shared(forms), destinations)
     usage = analysis.project_usage
+    if ids:
+        outcome = run_promotions(usage, analysis.dismissals, {id.partition(":")[0] for id in ids})
+    else:
+        outcome, ids = analysis.outcome, [step.id for step in analysis.untried_advice().plan]
+    destinations = [
+        destination
+        for id in dict.fromkeys(ids)
+        for destination in list(_destinations(id, outcome)) or _refuse(id, analysis)
+    ]
+    rewriter = Rewriter(outcome.context.shared(forms), destinations)
     return _logged(log, usage, rewriter) if log else _stored(usage, rewriter)
 
 
-def _destinations(id: str, analysis: Analysis) -> list[Destination]:
-    usage = analysis.project_usage
-    findings = [finding for finding in analysis.findings if id in (finding.id, finding.group_id)]
-    if findings:
-        if destinations := [each for finding in findings if (each := advised(finding, usage))]:
-            return destinations
+def _destinations(id: str, outcome: Outcome) -> Iterator[Destination]:
+    known = outcome.context.shared(forms)
+    if findings := [finding for finding in outcome.findings if id in (finding.id, finding.group_id)]:
+        return filter(None, (advised(finding, known.usage) for finding in findings))
+    return _applied(id, known)
+
+
+def _refuse(id: str, analysis: Analysis) -> NoReturn:
+    if any(id in (finding.id, finding.group_id) for finding in analysis.findings):
         raise InputError(f"`{id}` builds nothing that a query could move to.")
-    if destinations := list(_applied(id, analysis.outcome.context.shared(forms))):
-        return destinations
     close = get_close_matches(id, sorted(finding.id for finding in analysis.findings), n=1)
     hint = f"Did you mean `{close[0]}`? " if close else ""
     raise InputError(

@@ -1,7 +1,7 @@
 """Running the rules, and weighing the doubts about their cuts."""
 
 import traceback
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -35,9 +35,8 @@ class Outcome:
 
 def run_rules(usage: ProjectUsage, dismissals: Mapping[str, Dismissal]) -> Outcome:
     """Promotions come first, since their advice may need what nobody reads yet."""
-    doubts = [doubt for doubt in find_doubts(usage) if doubt.id not in dismissals]
-    liveness = Liveness(usage.models, usage.copies, usage.references, doubts)
-    outcome = Outcome(Context(usage, liveness))
+    outcome = _start(usage, dismissals)
+    liveness = outcome.liveness
     disabled = {rule_named(name).name for name in usage.config.disabled_rules}
 
     def run(*categories: Category) -> list[Finding]:
@@ -61,6 +60,21 @@ def run_rules(usage: ProjectUsage, dismissals: Mapping[str, Dismissal]) -> Outco
         _leave_other_projects_alone(finding, usage)
     mark_provisional(outcome.findings, liveness)
     return outcome
+
+
+def run_promotions(
+    usage: ProjectUsage, dismissals: Mapping[str, Dismissal], names: Collection[str]
+) -> Outcome:
+    """Only these rules, whose findings depend on no others, and whether or not they are dismissed."""
+    outcome = _start(usage, dismissals)
+    rules = [rule for rule in all_rules().values() if rule.category == "promote" and rule.name in names]
+    outcome.findings = [finding for rule in rules for finding in _run(rule, outcome)]
+    return outcome
+
+
+def _start(usage: ProjectUsage, dismissals: Mapping[str, Dismissal]) -> Outcome:
+    doubts = [doubt for doubt in find_doubts(usage) if doubt.id not in dismissals]
+    return Outcome(Context(usage, Liveness(usage.models, usage.copies, usage.references, doubts)))
 
 
 def _run(rule: Rule, outcome: Outcome) -> list[Finding]:

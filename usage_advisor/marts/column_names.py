@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import count, takewhile
 from typing import NamedTuple
 
@@ -44,10 +45,13 @@ def noun_of(model: Model) -> str:
 
 def bare(column: str, model: Model) -> str:
     """Without a mark that all the model's columns have, as `c_` or `ss_`."""
-    marks = (
-        common_start([name.split("_")[:-1][:1] for name in model.columns]) if len(model.columns) > 1 else []
-    )
-    return column.removeprefix(f"{marks[0]}_") if marks else column
+    return column.removeprefix(_mark(tuple(model.columns)))
+
+
+@lru_cache(maxsize=1024)
+def _mark(columns: tuple[str, ...]) -> str:
+    first_words = {column.partition("_")[0] if "_" in column else "" for column in columns}
+    return f"{first_words.pop()}_" if len(first_words) == 1 and len(columns) > 1 and all(first_words) else ""
 
 
 def common_start(names: Sequence[list[str]]) -> list[str]:
