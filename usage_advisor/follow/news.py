@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from reports.document import Advice, Recommendation, Resolved, SinceLastWeek
-from reports.document.follow import Closed, Growth
+from reports.document.follow import Adoption, Closed, Growth
 from reports.formatting import money
 from usage_advisor.analysis.project_usage import DAYS_PER_MONTH, ProjectUsage
 from usage_advisor.follow import costs
@@ -35,8 +35,6 @@ def since(previous: Advice, now: Memory, usage: ProjectUsage) -> SinceLastWeek:
     fresh = [case for case in now.cases if case.closed_on > previous.window.end]
     told = [case for case in fresh if case.fate == "done" or case.item.id in before]
     done = [case for case in now.cases if case.fate == "done"]
-    cuts = [case for case in done if case.item.category == "prune" and costs.promised(case.item) > 0]
-    promotions = {(case.item.model, case.built): case for case in done if case.built}
     return SinceLastWeek(
         previous_end=previous.window.end,
         previous_coverage=previous.summary.mart_coverage,
@@ -45,9 +43,18 @@ def since(previous: Advice, now: Memory, usage: ProjectUsage) -> SinceLastWeek:
         growth=growth,
         closed=[_closed(work) for work in _as_work(_once_for_each_mart(told))],
         resolved=[Resolved(id=case.item.id, title=case.item.title) for case in told if case.fate == "done"],
-        adoption=[moves for case in promotions.values() if (moves := adoption(case, usage))],
-        savings=[costs.measured(w.id, w.title, w.cases, now.summary, usage) for w in _as_work(cuts)],
+        adoption=_adoption(done, usage),
+        savings=[costs.measured(w.id, w.title, w.cases, now.summary, usage) for w in _paying_cuts(done)],
     )
+
+
+def _adoption(done: list[Case], usage: ProjectUsage) -> list[Adoption]:
+    promotions = {(case.item.model, case.built): case for case in done if case.built}
+    return [moves for case in promotions.values() if (moves := adoption(case, usage))]
+
+
+def _paying_cuts(done: list[Case]) -> Iterator[_Work]:
+    return _as_work(case for case in done if case.item.category == "prune" and costs.promised(case.item) > 0)
 
 
 def _growth(old: Recommendation, new: Recommendation, previous: Advice, now: Advice) -> Growth | None:

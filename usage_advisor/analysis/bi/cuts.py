@@ -25,31 +25,40 @@ class BiCut:
 
 def going_with(layer: BiLayer, cuts: Iterable[Parts]) -> BiCut:
     """Each cut is a `Finding.removes`."""
-    taken: list[Part] = []
-    for cut in cuts:
-        taken += [(model, column) for model in cut for column in cut[model]]
-        taken += [(model, None) for model in cut if not cut[model]]
-    lost = list(reachable(taken, _passed_on)) if layer.sources else []
+    lost = _lost(cuts) if layer.sources else []
     retired = {model for model, column in lost if column is None}
     views = [view for view in layer.views if retired and not retired.isdisjoint(view.models)]
     whole = {view for view in views if not use.is_fixed(view)}
-    broken = [field for part in lost for field in layer.fields_of(*part) if field.view not in whole]
+    fields = _broken_fields(layer, lost, whole)
+    written = [field for field in fields if field.record.origin is Origin.WRITTEN]
+    return BiCut(
+        fields=[field for field in written if field not in layer.lasting],
+        views=[view for view in views if view in whole],
+        datasets=[each for each in layer.datasets if each.views and whole.issuperset(each.views)],
+        by_hand=[*filter(use.is_fixed, views), *(field for field in written if field in layer.lasting)],
+        dashboards=_broken_dashboards(layer, lost, set(fields)),
+    )
+
+
+def _lost(cuts: Iterable[Parts]) -> list[Part]:
+    taken: list[Part] = [(model, column) for cut in cuts for model in cut for column in cut[model] or [None]]
+    return list(reachable(taken, _passed_on))
+
+
+def _broken_fields(layer: BiLayer, lost: list[Part], whole: set[BiView]) -> list[BiField]:
+    """Outside the views that go whole; with those that are built on them, or written in the same block."""
 
     def tied(field: BiField) -> list[BiField]:
         others = [] if field in layer.lasting else [*field.twins, *field.dependents]
         return [other for other in others if other.view not in whole]
 
-    fields = list(reachable(broken, tied))
-    written = [field for field in fields if field.record.origin is Origin.WRITTEN]
-    gone = set(fields)
+    broken = [field for part in lost for field in layer.fields_of(*part) if field.view not in whole]
+    return list(reachable(broken, tied))
+
+
+def _broken_dashboards(layer: BiLayer, lost: list[Part], fields: set[BiField]) -> list[BiDashboard]:
     needing = {each for part in lost for each in layer.dashboards_of(*part)}
-    return BiCut(
-        fields=[field for field in written if field not in layer.lasting],
-        views=[view for view in views if view in whole],
-        datasets=[each for each in layer.datasets if each.views and whole.issuperset(each.views)],
-        by_hand=[*(view for view in views if view not in whole), *(f for f in written if f in layer.lasting)],
-        dashboards=[each for each in layer.dashboards if each in needing or not gone.isdisjoint(each.fields)],
-    )
+    return [each for each in layer.dashboards if each in needing or not fields.isdisjoint(each.fields)]
 
 
 def _passed_on(part: Part) -> list[Part]:

@@ -34,24 +34,27 @@ def staging_in_dataset(context: Context) -> Iterator[Finding]:
             if model.layer in ("staging", "intermediate") and not context.liveness.is_retired(model):
                 offered[model][dataset] = None
     for model, datasets in sorted(offered.items()):
-        tools = {dataset.source.tool for dataset in datasets}
-        demand = Demand(query for query in usage.demand(model).queries if query.is_from(tools))
-        names = list(dict.fromkeys(dataset.record.name for dataset in datasets))
-        marts = [
-            m.name for m in usage.grain.marts_at(model) if m.is_served and not context.liveness.is_retired(m)
-        ]
-        yield Finding(
-            model=model.name,
-            title=f"Replace `{model.name}` with {f'`{marts[0]}`' if marts else 'a mart'} "
-            f"in the dataset{'s' * (len(names) > 1)} {phrases.names(names, 2)}",
-            why=f"This {model.layer} model is offered by {phrases.listed((d.label for d in datasets), 3)}"
-            + (f"; {phrases.crowd(demand)} read it there {phrases.how_often(demand)}." if demand else "."),
-            score=5 + demand.breadth / 2 if demand else 1,
-            confidence="high" if demand else "medium",
-            demand=demand,
-            target=marts[0] if marts else None,
-            merged_into=PROMOTIONS,
-        )
+        yield _replacing(model, list(datasets), context)
+
+
+def _replacing(model: Model, datasets: list[BiDataset], context: Context) -> Finding:
+    tools = {dataset.source.tool for dataset in datasets}
+    demand = Demand(query for query in context.usage.demand(model).queries if query.is_from(tools))
+    names = list(dict.fromkeys(dataset.record.name for dataset in datasets))
+    marts = (mart for mart in context.usage.grain.marts_at(model) if mart.is_served)
+    mart = next((mart.name for mart in marts if not context.liveness.is_retired(mart)), None)
+    return Finding(
+        model=model.name,
+        title=f"Replace `{model.name}` with {f'`{mart}`' if mart else 'a mart'} "
+        f"in the dataset{'s' * (len(names) > 1)} {phrases.names(names, 2)}",
+        why=f"This {model.layer} model is offered by {phrases.listed((d.label for d in datasets), 3)}"
+        + (f"; {phrases.crowd(demand)} read it there {phrases.how_often(demand)}." if demand else "."),
+        score=5 + demand.breadth / 2 if demand else 1,
+        confidence="high" if demand else "medium",
+        demand=demand,
+        target=mart,
+        merged_into=PROMOTIONS,
+    )
 
 
 @rule()
