@@ -369,3 +369,11 @@ def test_readers_of_a_view_are_moved_by_changing_it_and_never_to_fewer_rows(shop
     assert note.endswith("Change the Looker view `stg_accounts` (lookml/a.view.lkml:1).")
     shop.model("dim_tiers", "select account_id, tier from {stg_accounts} where tier is not null")
     assert "dim_tiers" not in [each["target"] for each in shop.advice().rule("use-mart")]
+
+
+def test_a_new_mart_names_the_view_to_point_at_it(shop):
+    shop.source("zips", "zip city")
+    write(shop, "z.view.lkml", "view: zips { sql_table_name: raw.zips ;; }")
+    looker_ran(shop, "select city from {zips}")
+    notes = " ".join(shop.advice().of("promote-model:raw.zips")["notes"])
+    assert "Then point the Looker view `zips` (lookml/z.view.lkml:1) at it" in notes

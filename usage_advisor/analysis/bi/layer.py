@@ -15,7 +15,7 @@ from usage_advisor.analysis.bi.columns import Binder
 from usage_advisor.analysis.bi.linking import Linked
 from usage_advisor.analysis.bi.logic import find_logic
 from usage_advisor.analysis.bi.spots import find_spots
-from usage_advisor.analysis.bi.things import BiDashboard, BiField, models_in, parts_of
+from usage_advisor.analysis.bi.things import BiDashboard, BiField, BiView, models_in, parts_of
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.name_search import NameIndex
 from usage_advisor.analysis.references import Part, Reference
@@ -57,6 +57,9 @@ class BiLayer:
         self.in_use = use.with_needs([*self.queried, *defined, *saved])
         # No cut can take these out: they are in use or fixed, or share a block with a field that is.
         self.lasting = use.with_needs_and_twins([*self.in_use, *filter(use.is_fixed, self.fields)])
+
+    def views_of(self, model: Model) -> list[BiView]:
+        return [view for view in self.views if (model, None) in view.parts]
 
     def fields_of(self, model: Model, column: str | None = None) -> list[BiField]:
         """That need it, less those that a tool makes for every column."""

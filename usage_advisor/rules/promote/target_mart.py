@@ -72,7 +72,7 @@ def _has_other_rows(case: Unserved, usage: ProjectUsage) -> bool:
     mart = case.mart
     if not (mart and (filtered := _filter_between(case.model, mart))):
         return False
-    if any(case.model in view.models for view in usage.bi.views):  # its dashboards would change unnoticed
+    if usage.bi.views_of(case.model):  # its dashboards would change unnoticed
         return True
     if case.missing and (is_report(mart) or _is_feed(mart, usage)):
         return True

@@ -52,8 +52,13 @@ def promote_model(context: Context) -> Iterator[Finding]:
         elif columns and model.node.kind in (NodeKind.MODEL, NodeKind.SNAPSHOT, NodeKind.SEED):
             finding.change = NewMart(name, model.name, key, tuple(columns), words_of(model))
         if model.layer == "source":
-            finding.notes.append("It is a raw source: build the mart on a staging model of it.")
+            staging = next(
+                (f"`{m.name}`" for m in model.children if m.layer == "staging"), "a staging model of it"
+            )
+            finding.notes.append(f"It is a raw source: build the mart on {staging}.")
             finding.batch = Batch("sources", "Build marts for {count} raw sources that people read directly")
+        if views := phrases.listed(view.label for view in context.usage.bi.views_of(model)):
+            finding.notes.append(f"Then point {views} at it, less the fields on other columns.")
         if not key:
             finding.confidence = "medium"
             finding.notes.append(
@@ -125,7 +130,7 @@ def use_mart(context: Context) -> Iterator[Finding]:
 
 def _whom_to_move(case: Unserved, usage: ProjectUsage) -> str:
     """Those who read it through a BI tool's view move with that view."""
-    views = [view for view in usage.bi.views if case.model in view.models]
+    views = usage.bi.views_of(case.model)
     tools = {view.source.tool for view in views}
     others = Demand(query for query in case.demand.queries if not query.is_from(tools))
     steps = [f"Change {phrases.listed(view.label for view in views)}."] if views else []

@@ -52,7 +52,7 @@ def _pruning(model: Model, columns: list[str], context: Context) -> Finding:
         model=model.name,
         title=f"Drop {count(len(columns), 'unused column')} from `{model.name}`",
         why=f"In {len(usage.consumer_days)} days of log no consumer needed {phrases.names(columns)}"
-        + (", but for what other cuts remove." if requires else "."),
+        + ("; only what other cuts remove is built on that." if requires else "."),
         score=upkeep(columns=len(columns)),
         weight=_LITTLE_READ if is_little_read else 1,
         demand=usage.demand(model),
@@ -134,8 +134,8 @@ def _retiring(model: Model, group: list[Model], context: Context) -> Finding:
         title=f"Retire `{model.name}`"
         + (f", and {phrases.names(feeders, 2)}, which only {feed} it" if feeders else ""),
         why=f"In {len(usage.consumer_days)} days of log no consumer read it"
-        + (", but for what other cuts remove" if requires else "")
-        + (f", though it was built {count(builds, 'time')} in the window." if builds else "."),
+        + (f", though it was built {count(builds, 'time')} in the window" if builds else "")
+        + ("; only what other cuts remove depends on it." if requires else "."),
         score=upkeep(models=len(group)),
         related=feeders,
         requires=requires,
