@@ -232,6 +232,7 @@ WINDOW = "row_number() over (partition by order_id order by seen desc)"
 LATEST = [
     f"select order_id, stage from stg_scans qualify {WINDOW} = 1",
     f"select stage, count(*) as n from (select *, {WINDOW} as rn from stg_scans) s where rn = 1 group by 1",
+    f"select * from (select *, {WINDOW} as rn from stg_scans) where rn = 1",
     "with s as (select distinct on (order_id) * from stg_scans "
     "order by order_id, seen desc) select seen from s",
 ]

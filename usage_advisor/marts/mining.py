@@ -1,7 +1,7 @@
 """The trees of many-to-one joins that a log's queries make, by the rows at their roots."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.traffic.demand import Demand, Query
 from usage_advisor.marts.forms import Forms
 from usage_advisor.marts.trees import Member, compared_columns, lookup_tree, pairs_between
-from usage_advisor.marts.values import Entity, Form
+from usage_advisor.marts.values import Entity, Form, Hop
 from usage_advisor.sql.blocks import Block, Joins
 
 
@@ -34,6 +34,9 @@ class Pattern:
     @property
     def is_of_marts(self) -> bool:
         return all(model.is_served for model in self.models.values())
+
+    def makes_any(self, hops: Container[Hop]) -> bool:
+        return any(member.hop in hops for member in self.members)
 
     def queries(self) -> list[Query]:
         return [use.query for use in self.uses]

@@ -12,7 +12,7 @@ from usage_advisor.patches.rewriting.moved import Moved
 from usage_advisor.patches.rewriting.query import Query, Target
 from usage_advisor.patches.rewriting.scoping import Scoping, qualifier_of
 from usage_advisor.sql.blocks import Block
-from usage_advisor.sql.describing.blocks.layout import Entry, Layout, Use
+from usage_advisor.sql.describing.blocks.layout import Comparison, Entry, Layout, Use
 
 
 class BlockEditor:
@@ -55,19 +55,8 @@ class BlockEditor:
         gone = {place for moved in self._moved.values() for place in moved.member.equalities}
         doomed = [test for moved in self._moved.values() if (test := moved.entry.first_row_test)]
         for place, comparison in enumerate(self._layout.comparisons):
-            nodes = comparison.nodes
-            if not isinstance(nodes[0], exp.EQ):  # a name in USING, whose sides may no longer share it
-                sides = comparison.one, comparison.other
-                columns = [
-                    exp.column(
-                        nodes[0].this if isinstance(nodes[0], exp.Column) else nodes[0], qualifier_of(s.entry)
-                    )
-                    for s in sides
-                ]
-                for side, column in zip(sides, columns, strict=True):
-                    self._uses[side.entry.place].append(Use(column, side.use.field))
-                nodes = [exp.EQ(this=columns[0], expression=columns[1])]
-                clauses.add_on(comparison.other.entry.join, nodes[0])
+            is_using = not isinstance(comparison.nodes[0], exp.EQ)
+            nodes = [self._spell_out_using(comparison)] if is_using else comparison.nodes
             doomed += nodes if place in gone else []
         spent = {id(part) for node in doomed for part in node.walk()}
         for uses in self._uses.values():
@@ -75,6 +64,17 @@ class BlockEditor:
             uses[:] = [use for use in uses if id(use.node) not in spent and use.node.arg_key != "using"]
         for node in doomed:
             clauses.drop_condition(node)
+
+    def _spell_out_using(self, comparison: Comparison) -> exp.Expr:
+        """As an ON, since its sides may no longer share the name."""
+        [node] = comparison.nodes
+        name, columns = node.this if isinstance(node, exp.Column) else node, []
+        for side in comparison.one, comparison.other:
+            columns.append(exp.column(name, qualifier_of(side.entry)))
+            self._uses[side.entry.place].append(Use(columns[-1], side.use.field))
+        test = exp.EQ(this=columns[0], expression=columns[1])
+        clauses.add_on(comparison.other.entry.join, test)
+        return test
 
     def _rename_columns(self, moved: Moved) -> None:
         """Those in its own ON come first: they are what blanks the others."""
@@ -154,7 +154,8 @@ class BlockEditor:
         for output in moved.entry.source.relation.fields:
             if output.name in names and moved.entry.view:
                 name = self._query.spelled(moved.entry.view.table, output.name)
-                value = self._value(moved, output.name)
+                is_number = moved.entry.is_row_number(output)
+                value = exp.Literal.number(1) if is_number else self._value(moved, output.name)
                 yield value if value.this == name else exp.Alias(this=value, alias=name)
 
     def _replace_tables(self, move: Move, alias: exp.Identifier) -> None:

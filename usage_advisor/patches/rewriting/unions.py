@@ -24,9 +24,7 @@ def require_plain_orders(tree: exp.Expr) -> None:
 
 def merge_slices(union: exp.Union, slices: Mapping[int, Slice]) -> exp.Select | None:
     """If the branches differ only in their slice, and in strings. `slices` is by the id of each select."""
-    branches = [branch.unnest() for branch in branches_of(union)]
-    selects = [branch for branch in branches if isinstance(branch, exp.Select) and id(branch) in slices]
-    if union.args.get("distinct") or len(selects) < len(branches) or not all(map(_is_plain, selects)):
+    if not (selects := _plain_branches(union, slices)):
         return None
     labels = [slices[id(select)].label for select in selects]
     tests = [_slice_test(select, slices[id(select)]) for select in selects]
@@ -48,6 +46,14 @@ def merge_slices(union: exp.Union, slices: Mapping[int, Slice]) -> exp.Select | 
     for clause in ("with_", "order", "limit", "offset"):
         merged.set(clause, union.args.get(clause))
     return merged
+
+
+def _plain_branches(union: exp.Union, slices: Mapping[int, Slice]) -> list[exp.Select]:
+    """All of them, if each reads a slice row by row; else none."""
+    branches = [branch.unnest() for branch in branches_of(union)]
+    selects = [branch for branch in branches if isinstance(branch, exp.Select) and id(branch) in slices]
+    is_stack = not union.args.get("distinct") and len(selects) == len(branches)
+    return selects if is_stack and all(map(_is_plain, selects)) else []
 
 
 def _is_plain(select: exp.Select) -> bool:

@@ -60,25 +60,29 @@ def _name(mart: JoinedMart, context: Context, taken: set[str]) -> str:
 
 
 def _in_demand(context: Context) -> Iterator[JoinedMart]:
-    usage, known = context.usage, context.shared(forms)
+    usage = context.usage
     for entity, patterns in context.shared(mined).patterns.items():
         own = [pattern for pattern in patterns if entity.latest or not pattern.is_of_marts]
         hops = {hop: demand for hop, demand in hop_demand(own).items() if usage.is_demand(demand)}
-        joining = [p for p in own if entity.latest or any(member.hop in hops for member in p.members)]
+        joining = own if entity.latest else [pattern for pattern in own if pattern.makes_any(hops)]
         demand = Demand(dict.fromkeys(query for pattern in joining for query in pattern.queries()))
         if not usage.is_demand(demand):
             continue
         root = _busiest_root(joining)
         is_left_to_bi = all(is_offered(hop, context) for hop in hops) and not is_costly(demand, root, usage)
-        if is_left_to_bi and not entity.latest:
-            continue
-        of_marts = [p for p in patterns if p not in own and any(member.hop in hops for member in p.members)]
-        wished = wish([*own, *of_marts], hops, usage)
-        cases = [case for case in context.shared(unserved) if known.of(case.model).entity == entity]
-        for case in cases:  # one mart for a grain: it also serves those who read the table alone
-            for column in case.columns if case.model.columns else ():  # else a bare name may be another's
-                wished.values.setdefault(known.of(case.model).value(column), 1)
-        yield JoinedMart(root, wished, demand, cases)
+        if entity.latest or not is_left_to_bi:
+            served = dict.fromkeys([*own, *(pattern for pattern in patterns if pattern.makes_any(hops))])
+            yield _with_lone_readers(JoinedMart(root, wish(list(served), hops, usage), demand, ()), context)
+
+
+def _with_lone_readers(mart: JoinedMart, context: Context) -> JoinedMart:
+    """One mart for a grain: it also serves those who read the table alone."""
+    known = context.shared(forms)
+    cases = [case for case in context.shared(unserved) if known.of(case.model).entity == mart.wish.entity]
+    for case in cases:
+        for column in case.columns if case.model.columns else ():  # else a bare name may be another's
+            mart.wish.values.setdefault(known.of(case.model).value(column), 1)
+    return replace(mart, cases=cases)
 
 
 def _busiest_root(patterns: Sequence[Pattern]) -> Model:

@@ -69,7 +69,7 @@ def prejoined(context: Context) -> dict[Model, Wish]:
             or (usage.is_demand(demand.of(by_hand)) and not is_offered(hop, context))
         }
         if hops:
-            wishes[fact] = wish([p for p in patterns if any(m.hop in hops for m in p.members)], hops, usage)
+            wishes[fact] = wish([p for p in patterns if p.makes_any(hops)], hops, usage)
     return wishes
 
 

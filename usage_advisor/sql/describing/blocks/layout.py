@@ -37,6 +37,11 @@ class Entry:
     view: View | None = None  # if it stands for a table
     first_row_test: exp.Expr | None = None  # that makes its rows the latest ones
 
+    def is_row_number(self, meant: Field) -> bool:
+        """Of the latest rows, in which it is always 1."""
+        test = self.first_row_test
+        return test is not None and any(use.node is test.this and use.field is meant for use in self.uses)
+
     def column(self, meant: Field) -> str:
         return (self.view.column(meant) if self.view else meant.name) or ""
 
@@ -75,25 +80,18 @@ def lay_out(select: Resolved, entries: list[Entry], sides: dict[int, Side]) -> L
     """`sides` is by the id of each column that is certainly bound."""
     node, layout = select.node, Layout(select, entries)
     joins: list[exp.Join] = node.args.get("joins") or []
-    is_flat = len(entries) == len(joins) + 1 and not any(map(node.args.get, _OTHER_ROWS))
-    layout.is_turned = is_flat and bool(joins) and joins[0].side == "RIGHT" and not joins[0].args.get("using")
-    if layout.is_turned:
-        entries[:2] = entries[1], entries[0]
-    last_outer = -1
     for place, entry in enumerate(entries):
         entry.place = place
-        entry.is_fixed |= not is_flat
-        if is_flat and place:
-            entry.join = joins[place - 1]
-            entry.is_optional = entry.join.side == "LEFT" or (layout.is_turned and place == 1)
-            last_outer = place if entry.join.side and not entry.is_optional else last_outer
-    for entry in entries:
-        entry.is_padded = entry.place <= last_outer
-    layout.is_read = is_flat and all(_is_readable(join, last_outer > 0) for join in joins)
-    layout.is_plain = layout.is_read and last_outer < 0
+    is_flat = len(entries) == len(joins) + 1 and not any(map(node.args.get, _OTHER_ROWS))
+    if is_flat and joins:
+        _place_joins(layout, joins)
+    has_outer_joins = bool(entries) and entries[0].is_padded
+    layout.is_read = is_flat and all(_is_readable(join, has_outer_joins) for join in joins)
+    layout.is_plain = layout.is_read and not has_outer_joins
     if not layout.is_read:
+        merges_columns = any(join.args.get("using") or join.method for join in joins)
         for entry in entries:
-            entry.is_fixed |= any(join.args.get("using") or join.method for join in joins)
+            entry.is_fixed |= merges_columns or not is_flat
         return layout
     for test, on in _conditions(node, entries):
         found = _required(test, on, entries, sides) if joins else []
@@ -103,6 +101,20 @@ def lay_out(select: Resolved, entries: list[Entry], sides: dict[int, Side]) -> L
     for entry in entries:
         layout.comparisons += _using(entry, entries)
     return layout
+
+
+def _place_joins(layout: Layout, joins: list[exp.Join]) -> None:
+    entries = layout.entries
+    layout.is_turned = joins[0].side == "RIGHT" and not joins[0].args.get("using")
+    if layout.is_turned:
+        entries[:2] = entries[1], entries[0]
+        entries[0].place = 0
+    for place, join in enumerate(joins, 1):
+        entry = entries[place]
+        entry.place, entry.join = place, join
+        entry.is_optional = join.side == "LEFT" or (layout.is_turned and place == 1)
+        for earlier in entries[: place + 1] if join.side and not entry.is_optional else ():
+            earlier.is_padded = True
 
 
 def _is_readable(join: exp.Join, has_outer_joins: bool) -> bool:

@@ -10,7 +10,7 @@ from usage_advisor.sql.binding.expressions import is_star
 from usage_advisor.sql.binding.grain import drops_rows
 from usage_advisor.sql.binding.relations import Field, Relation
 from usage_advisor.sql.binding.scope import Source
-from usage_advisor.sql.binding.trace import Resolved, Trace
+from usage_advisor.sql.binding.trace import Resolved, Star, Trace
 from usage_advisor.sql.blocks import Block, Blocks, Equality, Filter, Joins, Operand, Role, Stack
 from usage_advisor.sql.describing.blocks.filters import said
 from usage_advisor.sql.describing.blocks.layout import Entry, Layout, Side, Use, lay_out
@@ -55,20 +55,25 @@ class BlockReader:
     def _note_stars(self) -> None:
         """A star needs only the columns that something goes on to read."""
         trace = self._trace
-        needed = trace.named(trace.items) | trace.reached | trace.pinned if trace.stars else set()
+        if not trace.stars:
+            return
+        needed = trace.named(trace.items) | trace.reached | trace.pinned
         around = {id(select.node): select.sources for select in trace.resolved}
-        for node, sources, fields in trace.stars:
-            is_listed = is_star(node) and set(sources) <= set(around.get(id(node.parent), ()))
-            passed = set(fields)
-            entries = [self._entries[source] for source in sources if source in self._entries]
-            is_whole = is_listed and passed <= {f for source in sources for f in source.relation.fields}
-            # Warehouses differ on where a star puts the columns of USING.
-            is_unclear = len(sources) > 1 and any(source.merged for source in sources) and not trace.is_model
-            for entry in entries:
+        for star in trace.stars:
+            passed, is_clear = set(star.fields), self._is_clear(star, around.get(id(star.node.parent), []))
+            for entry in (self._entries[source] for source in star.sources if source in self._entries):
                 own = [f for f in entry.source.relation.fields if f in passed]
                 entry.starred += [f for f in own if trace.is_model or _is_needed(f, needed)]
                 is_unknown = any(f.name == ANY for f in own) and not trace.is_model
-                entry.is_fixed |= not is_whole or is_unknown or is_unclear
+                entry.is_fixed |= not is_clear or is_unknown
+
+    def _is_clear(self, star: Star, around: list[Source]) -> bool:
+        """It passes on its own select's columns as they are. Warehouses differ on where those of USING go."""
+        if not is_star(star.node) or not set(star.sources) <= set(around):
+            return False
+        has_using = len(star.sources) > 1 and any(source.merged for source in star.sources)
+        fields = {f for source in star.sources for f in source.relation.fields}
+        return fields.issuperset(star.fields) and (self._trace.is_model or not has_using)
 
     def _note_repeats(self) -> None:
         """The first branch of a recursive CTE is resolved twice."""
@@ -115,17 +120,26 @@ class BlockReader:
             entry.view, tables = view, entry.source.relation.tables
             entry.is_fixed |= bool(tables) and not (view and all(view.column(u.field) for u in entry.uses))
             return
-        test = None
+        view, test = self._first_rows(entry, view, layout)
+        has_place_for_filter = entry.is_optional or not entry.is_padded
+        can_filter = has_place_for_filter or not (test or view.conditions)
+        if layout.is_read and can_filter and self._only_copies(entry, view, test):
+            entry.view, entry.first_row_test = view, test
+
+    def _first_rows(self, entry: Entry, view: View, layout: Layout) -> tuple[View, exp.Expr | None]:
+        """What is left of it if the select keeps only the rows numbered 1, and the test that does so."""
         for condition, on in layout.others if view.numbering else ():
             first = view.keeping_first(condition, lambda node: self._field_of(entry, node))
             if first and on is (entry if entry.is_optional else None):
-                view, test = first, condition
-        copies = all(view.column(use.field) for use in entry.uses if not test or use.node is not test.this)
-        keeps_names = self._trace.is_model or all(view.column(f) == f.name for f in entry.starred)
-        is_filtered = bool(test or view.conditions)
-        has_place_for_filter = entry.is_optional or not entry.is_padded
-        if layout.is_read and copies and keeps_names and (has_place_for_filter or not is_filtered):
-            entry.view, entry.first_row_test = view, test
+                return first, condition
+        return view, None
+
+    def _only_copies(self, entry: Entry, view: View, test: exp.Expr | None) -> bool:
+        """All that the select reads of it is the table's own. A star may also take the number, which is 1."""
+        if not all(view.column(use.field) for use in entry.uses if not test or use.node is not test.this):
+            return False
+        number = self._field_of(entry, test.this) if test and not entry.is_optional else None
+        return self._trace.is_model or all(view.column(f) == f.name for f in entry.starred if f is not number)
 
     def _deduplicated(self, entry: Entry, layout: Layout) -> Layout | None:
         """The select as one that reads the latest rows, if its QUALIFY keeps just those."""
@@ -177,11 +191,16 @@ class BlockReader:
                 filters += [Filter(side.entry.place, column, each) for each in found.tests]
             is_exact &= bool(found and side and found.is_whole)
         for entry in layout.entries:
-            for condition in entry.view.conditions if entry.view and not entry.is_optional else ():
-                if found := said(condition.node, self._with_values):
-                    filters += [Filter(entry.place, condition.columns[0], each) for each in found.tests]
-                is_exact &= bool(found and found.is_whole) or self._keeps_all(condition.node)
+            is_exact &= self._add_view_filters(entry, filters)
         return filters, is_exact
+
+    def _add_view_filters(self, entry: Entry, filters: list[Filter]) -> bool:
+        is_exact = True
+        for condition in entry.view.conditions if entry.view and not entry.is_optional else ():
+            if found := said(condition.node, self._with_values):
+                filters += [Filter(entry.place, condition.columns[0], each) for each in found.tests]
+            is_exact &= bool(found and found.is_whole) or self._keeps_all(condition.node)
+        return is_exact
 
     def _keeps_all(self, test: exp.Expr) -> bool:
         return self._trace.is_model and not drops_rows(test, self._trace.own_table)
@@ -237,6 +256,7 @@ def _columns(layout: Layout) -> Iterator[frozenset[str]]:
     spent = {id(part) for node in joining for part in node.find_all(exp.Column, exp.Identifier)}
     for entry in layout.entries:
         fields = [*(use.field for use in entry.uses if id(use.node) not in spent), *entry.starred]
+        fields = [f for f in fields if not entry.is_row_number(f)]
         filtered = (
             (name for condition in entry.view.conditions for name in condition.columns) if entry.view else ()
         )
