@@ -103,6 +103,14 @@ def test_names_say_whose_a_column_is_and_need_no_quotes(warehouse):
     }
 
 
+def test_one_stray_inner_join_is_no_reason_to_change_a_built_mart(warehouse):
+    warehouse.ran(BY_PAYER)
+    warehouse.apply(ORDERS)
+    warehouse.ran(stray := BY_PAYER.replace("left ", ""), by=["di"], days=1)
+    assert ORDERS not in warehouse.advice().ids
+    assert warehouse.answer(warehouse.rewrite(ORDERS)[stray]["sql"]) == warehouse.answer(stray)
+
+
 def test_a_missing_key_test_is_named(tmp_path):
     warehouse = stocked(tmp_path, untested=["customers"])
     warehouse.ran(BY_TIER)

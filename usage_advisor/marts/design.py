@@ -24,17 +24,14 @@ class Wish:
     entity: Entity
     hops: dict[Hop, Demand]  # parents first
     values: dict[Value, int]  # with their asks
-    flags: set[Hop]  # of which queries must know whether they found a row
+    flags: dict[Hop, bool]  # of which a query must know whether it found a row; true if that is in demand
     asks: Counter[Model]  # of the models that people read for it
 
     def is_met_by(self, home: Home) -> bool:
-        known = home.flags.keys() | {link_hop for link_hop in self.flags if _has_key(home, link_hop)}
-        return (
-            not home.facts
-            and not home.slice
-            and home.columns.keys() >= self.values.keys()
-            and known >= self.flags
-        )
+        """A flag is cheap in a new mart, but one stray query is no reason to change a built one."""
+        flags = (hop for hop, is_in_demand in self.flags.items() if is_in_demand)
+        has_flags = all(hop in home.flags or _has_key(home, hop) for hop in flags)
+        return has_flags and not (home.facts or home.slice) and home.columns.keys() >= self.values.keys()
 
 
 class Design(NamedTuple):
@@ -65,7 +62,7 @@ def hop_demand(patterns: Iterable[Pattern]) -> dict[Hop, Demand]:
 def wish(patterns: Sequence[Pattern], hops: dict[Hop, Demand], usage: ProjectUsage) -> Wish:
     """The columns that the patterns read of their root, and of the hops that are given."""
     readers: dict[Value, list[Query]] = defaultdict(list)
-    flags: set[Hop] = set()
+    matching: dict[Hop, list[Query]] = defaultdict(list)
     asks: Counter[Model] = Counter()
     for pattern in patterns:
         pattern_asks = Demand(pattern.queries()).asks
@@ -75,9 +72,10 @@ def wish(patterns: Sequence[Pattern], hops: dict[Hop, Demand], usage: ProjectUsa
             for column, queries in columns.items():
                 readers[member.twin(column) or member.value(column)] += queries
             if member.hop and _must_tell_matches(member, columns):
-                flags.add(member.hop)
+                matching[member.hop] += pattern.queries()
     demands = {value: Demand(queries) for value, queries in readers.items()}
     values = {value: demand.asks for value, demand in demands.items() if is_wanted(demand, usage)}
+    flags = {hop: is_wanted(Demand(queries), usage) for hop, queries in matching.items()}
     return Wish(patterns[0].members[0].form.entity, hops, values, flags, asks)
 
 
