@@ -242,6 +242,14 @@ def test_what_would_break_if_it_went(pr):
     assert engine.of_removing("stg_users", "plan") == []
 
 
+@pytest.mark.parametrize("dialect", ["snowflake", "bigquery", "postgres"])
+def test_a_child_that_names_the_column_through_an_import_cte(pr):
+    imported = "with users as (select * from {dim_users})"
+    pr.shop.model("fct_spares", f"{imported} select users.user_id, users.spare from users")
+    pr.deploy().edit("dim_users", "select user_id, email from {stg_users}")
+    assert pr.failures() == ["removed-column:dim_users.spare"]
+
+
 def test_a_table_that_a_job_fills_cannot_become_a_view(pr):
     pr.shop.model("fct_log", "select user_id from {stg_users}")
     pr.shop.ran("insert into {fct_log} values (1)", by="etl")

@@ -125,8 +125,10 @@ def _of_column(node: exp.Column, reading: Reading) -> Iterator[Fault]:
     elif node.table and len(candidates) == 1 and isinstance(array := candidates[0].source, exp.Unnest):
         element = reading.source(array).slots[0]
         yield from _of_path(element.type, [candidates[0].name], element.term.inputs)
-    elif all(_lacks(bound, reading) for bound in candidates):
-        yield Fault(FaultKind.NO_COLUMN, node.name.lower(), is_sure=_is_surely_missing(node, reading))
+    elif all(_lacks(node, bound, reading) for bound in candidates):
+        # The row of `SELECT AS VALUE` has fields that its columns do not show.
+        is_sure = _is_surely_missing(node, reading) and not any(map(_is_whole_row, candidates))
+        yield Fault(FaultKind.NO_COLUMN, node.name.lower(), is_sure=is_sure)
 
 
 def _is_listed(bound: Bound, reading: Reading) -> bool:
@@ -148,9 +150,10 @@ def _is_surely_missing(node: exp.Column, reading: Reading) -> bool:
     return are_exact and _is_plain(node) and not is_pseudo
 
 
-def _lacks(bound: Bound, reading: Reading) -> bool:
-    """The resolver lets `t.a` pass, since its catalog may be stale."""
-    return bound.source is not None and not (_is_whole_row(bound) or reading.source(bound.source).is_open)
+def _lacks(node: exp.Column, bound: Bound, reading: Reading) -> bool:
+    """The resolver lets `t.a` pass: as a column that a stale catalog lacks, or as a field of the row `t`."""
+    is_the_row = _is_whole_row(bound) and not node.table
+    return bound.source is not None and not (is_the_row or reading.source(bound.source).is_open)
 
 
 def _is_whole_row(bound: Bound) -> bool:
