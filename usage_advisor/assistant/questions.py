@@ -12,7 +12,7 @@ from usage_advisor.advice import doubt_words, effect_words
 from usage_advisor.advice.provisional import grouped
 from usage_advisor.advice.reasons import held_reason, holding_doubt
 from usage_advisor.analysis.references import Part, each_part
-from usage_advisor.impact.effects import Severity
+from usage_advisor.impact.effects import Code, Effect, Severity
 from usage_advisor.impact.engine import ImpactEngine
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.rewriting.destinations import advised, existing
@@ -105,7 +105,7 @@ def what_would_break(known: Known, name: str) -> Breakage:
     subject = described.columns[0] if usage.focus == "column" else described
     part = known.usage.by_name[described.name], None if subject is described else subject.name
     effects = [effect for effect in known.engine.of_removing(described.name, part[1]) if effect.fails]
-    reasons = [effect_words.sentence(effect) for effect in effects]
+    reasons = list(map(_would_break, effects))
     if subject.status != "live":
         reasons += _open_doubts(known, part)
     elif not reasons:
@@ -124,6 +124,8 @@ def which_mart_answers(known: Known, sql: str) -> Mart:
 
     `sql` is one SELECT in the warehouse's dialect, with tables' names and no Jinja. It is never run.
     """
+    if not sql.strip():
+        raise InputError("The SQL is empty. Send one compiled SELECT.")
     statement, resolver = Statement(sql), Resolver(known.usage.dialect)
     (reads,) = resolver.resolve([statement], known.usage.catalog)
     if reads.problem:
@@ -160,6 +162,13 @@ def advice(known: Known, model: str | None = None) -> Items:
 
 
 QUESTIONS = (who_reads, reader_needs, what_would_break, which_mart_answers, advice)
+
+
+def _would_break(effect: Effect) -> str:
+    """`check` would say that it "was removed", and nothing has been yet."""
+    if effect.code in (Code.REMOVED_MODEL, Code.REMOVED_COLUMN):
+        return f"`{effect.subject}` would be gone. {effect_words.why(effect)}"
+    return effect_words.sentence(effect)
 
 
 def _open_doubts(known: Known, part: Part) -> Iterator[str]:

@@ -65,6 +65,11 @@ class _Current:
 
     def _up_to_date(self) -> Known:
         inputs = Inputs(self._options)
+        if not (self._options.digest or inputs.store_path.is_file()):
+            raise InputError(
+                f"There is no store at {inputs.store_path}. Start `advisor mcp` with --dbt and the project's "
+                "full path, or with --digest; or run `advisor sync` or `advisor import FILE` there."
+            )
         key = content_key(inputs)
         if not (self._known and key and key == self._key):
             self._known = None  # so that two are never in memory

@@ -37,7 +37,7 @@ def recommend(
 @analysing
 def usage(
     options: Keywords,
-    name: Annotated[str | None, Argument(metavar="[MODEL[.COLUMN]]")] = None,
+    name: Annotated[str | None, Argument(metavar="MODEL[.COLUMN]", help="By default, every model.")] = None,
     reader: Annotated[
         str | None, Option(metavar="NAME", help="Show all that this person, job or dashboard reads.")
     ] = None,

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 @analysing
 def apply(
     options: Keywords,
-    ids: Annotated[list[str], Argument(metavar="ID...", help="From `advisor recommend`.")],
+    ids: Annotated[list[str], Argument(metavar="ID", help="From `advisor recommend`.")],
     diff: Annotated[bool, Option("--diff", help="Print a patch for `git apply`, and write nothing.")] = False,
     force: Annotated[
         bool,

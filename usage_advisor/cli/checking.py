@@ -34,9 +34,9 @@ def digest(
     options: Keywords,
     out: Annotated[Path, Option(metavar="FILE", help="Where to write it. Gzipped, unless it ends in .json.")],
 ) -> None:
-    """Write one small file, with no value from any query, that --digest reads in place of the store.
+    """Write one small file that stands in for the store.
 
-    Example: advisor digest --out usage.digest
+    It has no value from any query, and --digest reads it. Example: advisor digest --out usage.digest
     """
     path = with_progress(api.digest, out=out, **options)
     say(f"Wrote {path} ({path.stat().st_size / 1000:,.0f} kB).")

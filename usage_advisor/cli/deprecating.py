@@ -14,7 +14,7 @@ from usage_advisor.options import Keywords
 @analysing
 def deprecate(
     options: Keywords,
-    ids: Annotated[list[str], Argument(metavar="ID...", help="Of cuts, from `advisor recommend`.")],
+    ids: Annotated[list[str], Argument(metavar="ID", help="Of cuts, from `advisor recommend`.")],
     diff: Annotated[bool, Option("--diff", help="Print a patch for `git apply`, and write nothing.")] = False,
     on: Annotated[
         datetime | None,

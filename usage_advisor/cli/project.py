@@ -22,7 +22,9 @@ from usage_advisor.cli.shared import (
 from usage_advisor.options import Keywords
 
 
-def demo(directory: Annotated[Path, Argument(metavar="[DIR]")] = Path("advisor-demo")) -> None:
+def demo(
+    directory: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")] = Path("advisor-demo"),
+) -> None:
     """Analyse a sample dbt project and its synthetic log.
 
     Writes both into DIR, with the report. Example: advisor demo
@@ -40,7 +42,7 @@ def demo(directory: Annotated[Path, Argument(metavar="[DIR]")] = Path("advisor-d
 
 
 def import_logs(
-    files: Annotated[list[str], Argument(metavar="FILE...", help="Exported logs: files, folders or globs.")],
+    files: Annotated[list[str], Argument(metavar="FILE", help="Exported logs: files, folders or globs.")],
     dbt: DbtOption = None,
     dialect: DialectOption = None,
     store: StoreOption = None,
@@ -65,8 +67,9 @@ def dismiss(
         Option(formats=["%Y-%m-%d"], metavar="DATE", help="Its last day, for work in progress."),
     ] = None,
 ) -> None:
-    """Silence a recommendation or settle a doubt, in advisor-dismissed.toml.
+    """Silence a recommendation, or settle a doubt.
 
+    It is written to advisor-dismissed.toml.
     Example: advisor dismiss prune-columns:dim_users --reason "Needed from March"
     """
     path = api.dismiss(id, reason=reason, until=until, **options)
@@ -77,7 +80,7 @@ def dismiss(
         )
 
 
-def rules(name: Annotated[str | None, Argument(metavar="[RULE]")] = None) -> None:
+def rules(name: Annotated[str | None, Argument(metavar="RULE", help="The one to explain.")] = None) -> None:
     """List the rules, or explain one.
 
     Example: advisor rules promote-model

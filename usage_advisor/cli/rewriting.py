@@ -17,7 +17,7 @@ def rewrite(
     options: Keywords,
     ids: Annotated[
         list[str] | None,
-        Argument(metavar="[ID...]", help="From `advisor recommend`. By default, the plan's."),
+        Argument(metavar="ID", help="From `advisor recommend`. By default, the plan's."),
     ] = None,
 ) -> None:
     """Print queries moved onto the advised marts, as JSON Lines.

@@ -7,8 +7,8 @@ from usage_advisor.options import Keywords
 
 @analysing
 def mcp(options: Keywords) -> None:
-    """Answer a coding assistant's questions about usage, over MCP on stdio.
+    """Answer a coding assistant's questions about usage.
 
-    Example: advisor mcp --digest usage.digest
+    It speaks the Model Context Protocol on stdio. Example: advisor mcp --digest usage.digest
     """
     api.mcp(**options)
