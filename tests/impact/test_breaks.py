@@ -174,7 +174,7 @@ def test_a_view_names_its_readers_and_counts_only_as_last_defined(pr):
     pr.shop.ran("create view db.team.v as select spare from {dim_users}", by="flo", days=[200])
     pr.shop.ran("select spare from db.team.v", by="gus")
     pr.deploy().edit("dim_users", "select user_id, email from {stg_users}")
-    assert pr.result().removals[0].dependents == ["the view `db.team.v`", "gus"]
+    assert pr.result().removals[0].dependents == ["gus", "the view `db.team.v`"]
 
     pr.edit("dim_users", "select user_id, email, spare from {stg_users}")
     pr.shop.ran("create or replace view db.team.v as select 1 as spare", by="flo", days=[1])
@@ -265,6 +265,8 @@ def test_a_table_that_a_job_fills_cannot_become_a_view(pr):
     [
         ("place['zip']", "place", "{ 'city': 'a' }", "removed-column:dim_geo.place.zip"),
         ("struct_extract(place, 'zip')", "place", "{ 'city': 'a' }", "removed-column:dim_geo.place.zip"),
+        ("date_part('year', seen)", "seen", "'soon'", "changed-type:dim_geo.seen"),
+        ("tags[1]", "tags", "7", "changed-type:dim_geo.tags"),
         ("list_contains(tags, 'a')", "tags", "array_to_string(['a'], ',')", "changed-type:dim_geo.tags"),
         ("seen > current_date - interval 3 day", "seen", "epoch(now())", "changed-type:dim_geo.seen"),
     ],
@@ -279,3 +281,12 @@ def test_nested_and_temporal_values(pr, use, column, value, failure):
     pr.shop.ran(f"select {use} from {{dim_geo}}", by="flo")
     pr.deploy().edit("dim_geo", select(values | {column: value}))
     assert pr.failures() == [failure]
+
+
+@pytest.mark.parametrize("dialect", ["duckdb"])
+def test_an_insert_by_name_minds_a_new_column_and_not_the_order(pr):
+    pr.shop.ran("insert into db.x.copy by name select * from {dim_users}", by="flo")
+    pr.deploy().edit("dim_users", "select spare, email, user_id from {stg_users}")
+    assert pr.failures() == []
+    pr.edit("dim_users", WIDER)
+    assert pr.failures() == SHIFTED

@@ -56,8 +56,8 @@ def test_a_ci_target_changes_nothing_and_hides_no_break(shop):
 
     (folder / "models/stg_users.sql").write_text("select 1 as user_id, 'a' as address, 'two' as seats")
     run_dbt(folder, "compile --target ci")
-    assert {each["id"]: each["dependents"][0] for each in check()["removals"]} == {
+    assert {each["id"]: each["dependents"][-1] for each in check()["removals"]} == {
         "removed-column:int_users.email": "the model `dim_users`",
         "removed-column:stg_users.is_test": "the model `fct_audit`",
-        "changed-type:dim_users.seats": "ana",
+        "changed-type:dim_users.seats": "ed",
     }

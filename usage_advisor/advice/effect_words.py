@@ -13,6 +13,8 @@ from usage_advisor.rules import phrases
 from usage_advisor.sql.problems import Problem
 
 _MOST_NAMED = 10
+_LEADING = 7
+_BI_DEFINITIONS = (ReferenceKind.BI_FIELD, ReferenceKind.BI_MODEL)
 
 _TITLES = {
     Code.AMBIGUOUS_COLUMN: "The new `{subject}` takes a name that already means something else",
@@ -142,12 +144,15 @@ def sentence(effect: Effect) -> str:
 
 
 def readers(effect: Effect) -> list[str]:
-    """What is defined comes first, since it must be mended; then a few people, and then dashboards too."""
-    defined = {_named(each) for each in effect.dependents if each.kind is not ReferenceKind.QUERY}
+    """People, jobs and dashboards come first, and BI fields last, since there are many."""
     days = _days_by_actor(effect)
     busiest = sorted(days, key=lambda actor: (-days[actor], actor.label))
     people = [actor for actor in busiest if not actor.dashboard][: _MOST_NAMED // 2]
-    return [*sorted(defined), *dict.fromkeys(actor.label for actor in (*people, *busiest))]
+    actors = list(dict.fromkeys(actor.label for actor in (*people, *busiest)))
+    defined = [each for each in effect.dependents if each.kind is not ReferenceKind.QUERY]
+    fields = sorted({_named(each) for each in defined if each.kind in _BI_DEFINITIONS})
+    others = sorted({_named(each) for each in defined if each.kind not in _BI_DEFINITIONS})
+    return [*actors[:_LEADING], *others, *actors[_LEADING:], *fields]
 
 
 def _days_by_actor(effect: Effect) -> Counter[Actor]:

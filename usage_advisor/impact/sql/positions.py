@@ -131,9 +131,13 @@ def _of_write(node: exp.Expr, reading: Reading) -> Iterator[Alignment]:
     names = holder.expressions if holder else []
     columns = _filled(target.this if isinstance(target, exp.Schema) else target, names, reading)
     query = node.args.get("source") or node.expression
-    if node.args.get("by_name") or (isinstance(node, exp.Create) and not (names and query)):
+    if isinstance(node, exp.Create) and not (names and query):
         return
-    if isinstance(query, exp.Query):
+    if isinstance(query, exp.Query) and node.args.get("by_name"):
+        known = {slot.name for slot in columns}
+        homeless = [slot for slot in reading.relation(query).slots if slot.name not in known]
+        yield Alignment((), homeless, False, is_width_fixed=True)
+    elif isinstance(query, exp.Query):
         given = reading.relation(query).slots
         yield Alignment(columns, given)
         if not columns or columns[0].name == ANY:  # so it has the width that it was given

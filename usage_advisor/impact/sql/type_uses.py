@@ -18,24 +18,18 @@ _TAKE_NUMBERS = (
     *(exp.Sum, exp.Avg, exp.Stddev, exp.StddevPop, exp.StddevSamp, exp.Variance, exp.VariancePop, exp.Corr),
     *(exp.Mul, exp.Div, exp.IntDiv, exp.SafeDivide, exp.Mod, exp.Neg, exp.Pow),
     *(exp.Abs, exp.Round, exp.Floor, exp.Ceil, exp.Sqrt, exp.Ln, exp.Log, exp.Exp, exp.Sign),
+    *(exp.CovarPop, exp.CovarSamp, exp.PercentileCont, exp.BitwiseAnd, exp.BitwiseOr),
 )
 _TAKE_TEXT = (
     *(exp.Lower, exp.Upper, exp.Initcap, exp.Length, exp.Trim, exp.Substring, exp.Left, exp.Right, exp.Pad),
-    *(
-        exp.Like,
-        exp.ILike,
-        exp.StartsWith,
-        exp.EndsWith,
-        exp.Replace,
-        exp.Split,
-        exp.SplitPart,
-        exp.StrPosition,
-    ),
+    *(exp.Like, exp.ILike, exp.StartsWith, exp.EndsWith, exp.Contains, exp.StrPosition),
+    *(exp.Replace, exp.Reverse, exp.Split, exp.SplitPart, exp.MD5, exp.MD5Digest, exp.SHA, exp.SHA2),
     *(exp.RegexpLike, exp.RegexpILike, exp.RegexpReplace, exp.RegexpExtract, exp.StrToDate, exp.StrToTime),
 )
 _TAKE_TIMES = (
-    *(exp.DateTrunc, exp.TimestampTrunc, exp.DatetimeTrunc, exp.LastDay),
-    *(exp.Year, exp.Quarter, exp.Month, exp.Week, exp.Day, exp.DayOfWeek, exp.DayOfMonth),
+    *(exp.DateTrunc, exp.TimestampTrunc, exp.DatetimeTrunc, exp.LastDay, exp.AtTimeZone, exp.TimeToUnix),
+    *(exp.Year, exp.Quarter, exp.Month, exp.Week, exp.Day, exp.Hour, exp.Minute, exp.Second),
+    *(exp.DayOfWeek, exp.DayOfMonth, exp.DayOfYear, exp.WeekOfYear, exp.Dayname, exp.Monthname),
     *(exp.DateAdd, exp.DateSub, exp.TimestampAdd, exp.TimestampSub),
 )
 _TAKE_ARRAYS = (exp.ArrayContains, exp.ArrayToString, exp.ArraySize, exp.ArraySort, exp.ArrayFilter)
@@ -146,7 +140,7 @@ def _wanted(value: exp.Expr, use: exp.Expr, found: DataType, reading: Reading) -
 
 def _wanted_by_function(value: exp.Expr, use: exp.Expr, found: DataType) -> frozenset[Family] | None:
     is_first = value.arg_key == "this"
-    if isinstance(use, (*_TAKE_TWO_TIMES, exp.Extract)) and value.arg_key in ("this", "expression"):
+    if _is_later_time(value, use):
         return TEMPORAL
     if found.family not in NESTED and (
         isinstance(use, exp.Unnest | exp.Explode) or (is_first and isinstance(use, _TAKE_ARRAYS))
@@ -156,8 +150,18 @@ def _wanted_by_function(value: exp.Expr, use: exp.Expr, found: DataType) -> froz
         _TAKE_TEXT: _TEXT,
         _TAKE_TIMES: TEMPORAL,
         (exp.TimeToStr,): TEMPORAL | _NUMBER,
+        (exp.Bracket,): NESTED | _TEXT,
     }
     return next((wanted for kinds, wanted in firsts.items() if is_first and isinstance(use, kinds)), None)
+
+
+def _is_later_time(value: exp.Expr, use: exp.Expr) -> bool:
+    """Of the functions that take a time other than as their first argument."""
+    if isinstance(use, exp.Anonymous):
+        return use.name.lower() == "date_part" and value.index == 1
+    if isinstance(use, exp.DateBin):
+        return value.arg_key == "expression"
+    return isinstance(use, (*_TAKE_TWO_TIMES, exp.Extract)) and value.arg_key in ("this", "expression")
 
 
 def _wanted_in_sum(other: exp.Expr, use: exp.Expr, found: DataType, reading: Reading) -> frozenset[Family]:
