@@ -226,3 +226,13 @@ def test_a_new_column_must_not_give_a_snapshot_new_versions(tmp_path, check_cols
     project.read("select order_id, amount from {fct_orders}")
     project.read("select order_id, val from {stg_orders}")
     assert project.advice().of("extend-mart:stg_orders")["can_apply"] == can_apply
+
+
+def test_a_star_is_spelled_out_from_the_warehouses_catalog(tmp_path):
+    project = Project(tmp_path)
+    project.add("fct_orders", "select * from {orders}")
+    project.read("select id, amount from {fct_orders}")
+    project.catalog["sources"].clear()
+    catalog = project.write_columns({f"db.raw.{name}": columns for name, columns in COLUMNS.items()})
+    assert project.run("apply", "prune-columns:fct_orders", "--catalog", catalog).status == 0
+    assert project.text("fct_orders").startswith("select\n    id,\n    amount\nfrom")

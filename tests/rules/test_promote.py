@@ -344,7 +344,7 @@ def test_a_new_column_breaks_no_logged_query_unannounced(shop, sql, by, status, 
     shop.ran(sql, by=by, days=1)
     result = shop.run("apply", "extend-mart:stg_accounts")
     assert (result.status, "tier" in path.read_text()) == (status, not status)
-    assert (f"1 query by {by}" in " ".join((result.out + result.err).split())) == is_named
+    assert (f" {by}, last on" in " ".join((result.out + result.err).split())) == is_named
     assert not status or shop.run("apply", "extend-mart:stg_accounts", "--force").status == 0
 
 

@@ -6,11 +6,13 @@ from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property, partial
 
+from connectors.catalog import Table
 from connectors.errors import InputError
 from reports.document import Advice
 from usage_advisor.advice import doubt_words
 from usage_advisor.advice.ranking import after_their_requirements
 from usage_advisor.analysis.models import reachable
+from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.changes import DropColumns
 from usage_advisor.marts.forms import Forms
 from usage_advisor.patches import bi
@@ -23,6 +25,7 @@ from usage_advisor.patches.workspace import Patch
 from usage_advisor.rules import all_rules
 from usage_advisor.rules.finding import Finding
 from usage_advisor.rules.rule import Cuts, Moves
+from usage_advisor.sql import names
 
 _DOUBTS_SHOWN = 3
 
@@ -98,11 +101,23 @@ class Applier:
         usage = self.usage
         nodes = {m.node.id: replace(m.node, keys=tuple(usage.grain.keys(m))) for m in usage.models}
         marts = [nodes[model.node.id] for model in style_guides(usage)]
-        return Patcher(replace(usage.project, nodes=nodes), usage.dialect, marts, bi.folders(usage))
+        project = replace(usage.project, nodes=nodes, tables=_sources_listed(usage) | usage.project.tables)
+        return Patcher(project, usage.dialect, marts, bi.folders(usage))
 
     @cached_property
     def _verifier(self) -> Verifier:
         return Verifier(self.usage, self._dismissed)
+
+
+def _sources_listed(usage: ProjectUsage) -> dict[str, Table]:
+    """In the warehouse's own catalog. An export that lower-cased every name does not say how to write one."""
+    folds_up = names.stored("a", usage.dialect) == "A"
+    tables = (usage.tables.get(model.table or "") for model in usage.models if not model.has_sql)
+    return {
+        table.name: table
+        for table in filter(None, tables)
+        if any(column.spelling != name or not folds_up for name, column in table.columns.items())
+    }
 
 
 def findings_named(

@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from connectors.names import TableName
 from connectors.project import Node, NodeKind
 from usage_advisor.advice.effect_words import sentence
+from usage_advisor.analysis.name_search import Text
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.references import Reference, SqlReference
 from usage_advisor.impact.effects import Code, Effect, Severity
@@ -67,9 +68,13 @@ class Verifier:
 
     def _state(self, models: Models) -> _State:
         state = _State()
+        ours = (node for node in models.edited() if not models.is_edited_by_team(node))
+        spelled = Text(" ".join(models.text(node) or "" for node in ours))
         for node in models.edited():
             if models.text(node) is None:
-                state.removed += [node.name] if node.name in self._usage.by_name else []
+                # What our edit reads is taken to be there, or that fault would hide every other.
+                is_read = models.is_edited_by_team(node) and spelled.spells(node.name.lower())
+                state.removed += [node.name] if node.name in self._usage.by_name and not is_read else []
             else:
                 with suppress(Declined):  # by the team: an edit of ours has been parsed already
                     state.sql[node.name] = models.compiled(node)
