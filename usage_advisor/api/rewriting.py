@@ -23,7 +23,15 @@ def rewrite(ids: str | Sequence[str] = (), **options: Unpack[Keywords]) -> Itera
     if digest and not given.log:
         raise InputError("A digest has no query's text. Pass the queries to move with --log.")
     has_history = digest or (given.store and given.store.is_file())
-    analysis = analysed(inputs_of({**options, "log": ()} if has_history else options))
+    inputs = inputs_of({**options, "log": ()} if has_history else options)
+    try:
+        analysis = analysed(inputs)
+    except InputError as error:
+        if not (inputs.options.log and inputs.store_path.is_file()):
+            raise
+        raise InputError(
+            f"{error} To take the advice from the store, add --store {inputs.store_path}."
+        ) from None
     from usage_advisor.rewrite import rewrite
 
     dialect = analysis.project_usage.dialect
