@@ -51,7 +51,8 @@ def test_search_links_back_and_every_kind_of_page(firefox, tmp_path):
     assert model.name in firefox.find_element("id", "view").text
     firefox.go_back()
     shows("dim_accounts")
-    assert firefox.execute_script("return window.scrollY") == place > 0
+    assert place > 0
+    assert firefox.execute_script("return window.scrollY") == pytest.approx(place, abs=1)  # it rounds
 
     found = firefox.execute_async_script(f"({CRAWL})().then(arguments[0])", sandbox=None)
     assert found.keys() >= {f"#{kind}" for kind in KINDS.split()}
