@@ -80,6 +80,7 @@ def test_the_readme_shows_the_demos_real_output(demo):
 @pytest.mark.parametrize("command", COMMANDS, ids=" ".join)
 def test_a_documented_command_runs(in_demo, command):
     Path("exports").mkdir()
+    shutil.copytree("target", "production")
     Path("columns.csv").write_text(
         "table_catalog,table_schema,table_name,column_name\nanalytics,marts,old,id"
     )

@@ -155,6 +155,10 @@ def read_toml(path: Path, model: type[Model]) -> Model:
 
 def _explain(fault: dict[str, Any], model: type[BaseModel]) -> str:
     key = ".".join(map(str, fault["loc"]))
+    if fault["type"] == "list_type":
+        is_table = isinstance(fault["input"], dict)
+        form = f"Head each entry with `[[{key}]]`" if is_table else "Put it in square brackets"
+        return f"`{key}` takes a list. {form}."
     if fault["type"] != "extra_forbidden":
         return f"`{key}`: {fault['msg'].removeprefix('Value error, ')}."
     schema = model.model_json_schema()
@@ -163,5 +167,5 @@ def _explain(fault: dict[str, Any], model: type[BaseModel]) -> str:
     }
     close = difflib.get_close_matches(str(fault["loc"][-1]), sorted(known), n=1)
     if close == [fault["loc"][-1]]:
-        return f"`{key}` is not a setting. `{close[0]}` belongs under another heading."
+        return f"`{key}` is not a setting. `{close[0]}` belongs under another heading: see docs/configuration.md."
     return f"`{key}` is not a setting. " + (f"Did you mean `{close[0]}`?" if close else "Remove it.")

@@ -63,6 +63,8 @@ def test_json_that_is_no_manifest(shop, content):
             "`thresholds.min_peple` is not a setting. Did you mean `min_people`?",
         ),
         ("min_people = 2", "belongs under another heading"),
+        ('scan = "app"', "Put it in square brackets"),
+        ('[bi]\ntool = "looker"', "Head each entry with `[[bi]]`"),
         ("[thresholds]\ncoverage_target = 85", "`thresholds.coverage_target`"),
         ("convention = ", "must be TOML"),
         ('disabled_rules = ["nonsense"]', "no rule `nonsense`"),

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from sqlglot.dialects import DIALECT_MODULE_NAMES
 
 from connectors.atomic_write import write_atomically
 from connectors.catalog import Table
@@ -116,6 +117,8 @@ def _decoded(document: dict[str, Any]) -> Digest:
     digest = msgspec.convert(document["digest"], Digest)
     if not digest.history.days:
         raise LookupError("it has no days")
+    if digest.dialect not in DIALECT_MODULE_NAMES:
+        raise LookupError("its dialect is unknown")
     return digest
 
 
