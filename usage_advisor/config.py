@@ -167,5 +167,5 @@ def _explain(fault: dict[str, Any], model: type[BaseModel]) -> str:
     }
     close = difflib.get_close_matches(str(fault["loc"][-1]), sorted(known), n=1)
     if close == [fault["loc"][-1]]:
-        return f"`{key}` is not a setting. `{close[0]}` belongs under another heading: see docs/configuration.md."
+        return f"`{key}` belongs under another heading. docs/configuration.md says which."
     return f"`{key}` is not a setting. " + (f"Did you mean `{close[0]}`?" if close else "Remove it.")
