@@ -7,7 +7,7 @@ import pytest
 
 from tests.kit import TEAM
 from tests.marts.generated import Queries, schema
-from tests.marts.warehouse import Warehouse, joins_removed, measure
+from tests.marts.warehouse import Warehouse
 
 
 def workload(folder, seed, count, oddity):
@@ -42,10 +42,3 @@ def test_no_rewrite_changes_an_answer(tmp_path, seed):
     warehouse.shop.configure("[thresholds]\nmin_people = 1\nmin_days = 1")  # so that marts make every join
     rewrites = moved(warehouse, answers)
     assert sum(bool(answers[sql][1]) for sql in rewrites) > 70  # equal answers prove little if they are empty
-
-
-def share_removed(folder, seed, count=1000):
-    """Of the joins in a workload with few oddities."""
-    warehouse, answers = workload(folder, seed, count, oddity=0.02)
-    removed = sum(joins_removed(*pair) for pair in moved(warehouse, answers).items())
-    return removed, sum(measure(sql)[0] for sql in answers)
