@@ -222,8 +222,13 @@ class Branches(Sketch):
     def _words_of(self, select: _Select) -> set[str] | None:
         """None if it may give columns that it does not spell."""
         tokens = [self.tokens[place] for place in select.places]
-        if self._passes_on(select) or any(token.kind is Kind.GAP or token.pattern for token in tokens):
+        if self._passes_on(select) or any(
+            token.kind is Kind.GAP or token.pattern or token.text == "*" for token in tokens
+        ):
             return None
+        words = (place for item in self._items(select) for place in item if self.at(place).kind is Kind.WORD)
+        if any(self.text(place) in select.table_names and self.text(place + 1) != "." for place in words):
+            return None  # a whole row
         return {word for token in tokens for word in (token.text, *token.words)}
 
     def _behind(self, select: _Select, name: str) -> set[str]:

@@ -7,6 +7,7 @@ from connectors.dbt.jinja.draft import Kind, Token
 SET_OPERATIONS = {"union", "intersect", "minus", "except"}
 AGGREGATES = {"count", "sum", "min", "max", "avg"}
 _BEFORE_STARS = {"select", "distinct", "all", ",", "."}
+_AFTER_STARS = {"from", ",", "except", "exclude", "rename"}
 _BEFORE_TABLES = {"from", "join", "using", "into", "table", "update"}
 _NONE = Token(Kind.MARK, "", is_unseen=False)
 
@@ -34,7 +35,13 @@ class Sketch:
 
     def is_star(self, place: int) -> bool:
         token = self.at(place)
-        return token.text == "*" and (token.follows_edge or self.text(place - 1) in _BEFORE_STARS)
+        if token.text != "*":
+            return False
+        return (
+            token.follows_edge
+            or self.text(place - 1) in _BEFORE_STARS
+            or self.text(place + 1) in _AFTER_STARS
+        )
 
     def is_table(self, place: int) -> bool:
         """Whether it ends a name that stands where a table's does."""

@@ -100,7 +100,7 @@ def test_no_sure_cut_breaks_a_reader_and_a_whole_log_finds_the_dead_columns(tmp_
     readers, is_whole = [random_reader(random, number) for number in range(5)], seed % 4 == 0
     for reader in readers:
         is_hidden = not is_whole and random.random() < 0.05
-        # A view that runs less than monthly is beyond any log that lacks its definition.
+        # A person's one query of an unknown view, over a month ago, is not known to be a schedule.
         schedule = random.choice(SCHEDULES[:3] if reader.definitions or is_hidden else SCHEDULES)
         text = "<redacted>" if is_hidden else reader.sql
         shop.ran(text, by=random.choice(ACCOUNTS), days=[ago for ago in schedule if ago in days])

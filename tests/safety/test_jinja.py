@@ -297,6 +297,16 @@ def test_a_ref_to_what_the_warehouse_returns_can_only_be_a_parent(make, name, is
     assert ("dim_plans" in project_with(make, raw).advice().sure_cuts) == is_sure
 
 
+@pytest.mark.parametrize(
+    ("items", "is_kept"),
+    [("top 9 *", True), ("distinct on (email) *", True), ("user_id, t", True), ("user_id", False)],
+)
+def test_a_word_in_a_branch_reaches_a_table_only_through_a_cte_that_may_pass_it_on(make, items, is_kept):
+    raw = f"with u as (select {items} from {{{{ ref('dim_users') }}}} t) select user_id from u "
+    raw += "{% if is_incremental() %} where spare > 0 {% endif %}"
+    assert ("dim_users.spare" not in project_with(make, raw).advice().cuts) == is_kept
+
+
 @pytest.mark.parametrize(("raw", "is_kept"), [(READ, True), (READ + "{{ '' if var('feeds') }}", False)])
 def test_a_variable_that_spells_a_model_keeps_it_unless_its_use_explains_it(make, raw, is_kept):
     shop = project_with(make, raw)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.kit import with_users
+from tests.kit import dbt_comment, with_users
 
 SPARE = "dim_users.spare"
 VIEW = "db.team.v_users"
@@ -65,6 +65,17 @@ def test_the_catalog_settles_it(shop, kind, sql, sure):
 def test_a_rare_job_uses_its_view_until_it_is_overdue(shop, by, days, sure):
     shop.ran(f"select x from {VIEW}", by=by, days=days)
     assert shop.advice().sure_cuts == sure
+
+
+@pytest.mark.parametrize(("items", "sure"), [("x", set()), ("max(x)", {SPARE})])
+def test_a_loaders_account_that_fetches_rows_uses_the_view(shop, items, sure):
+    shop.ran(f"select {items} from {VIEW}", by="fivetran", days=3)
+    assert shop.advice().sure_cuts == sure
+
+
+def test_a_procedure_that_a_hook_calls(shop):
+    shop.ran("call db.ops.publish()" + dbt_comment("model.shop.dim_users"), by="transformer", days=3)
+    assert list(shop.advice().doubts) == ["unknown-routine:db.ops.publish()"]
 
 
 def test_a_dismissal_settles_it(shop):

@@ -1,6 +1,7 @@
 """Every object: a view or a routine that is in use, and that nothing defines, could read anything."""
 
 import fnmatch
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -12,6 +13,7 @@ from usage_advisor.analysis.models import Model, reachable
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.references import Parts, SqlReference
 from usage_advisor.analysis.traffic.builds import without_scratch_suffix
+from usage_advisor.analysis.traffic.roles import TAKES_NO_ROWS
 from usage_advisor.history.summary import Accessed
 from usage_advisor.sql.reads import ANY
 
@@ -40,7 +42,7 @@ class _Objects:
         for name in self._usage.traffic.definitions.objects_behind(reference.reads):
             if name in self._doubted or self._knows(name):
                 continue
-            if reference.is_load and self._listed_as(name) is not ObjectKind.VIEW:
+            if _only_loads(reference) and self._listed_as(name) is not ObjectKind.VIEW:
                 continue  # a loader's own staging table
             reach = self._recorded_models(reference)
             if reach is None:
@@ -95,10 +97,16 @@ class _Objects:
         is_dev_copy = table.name in self._model_names and is_dev_place(table)
         return (
             is_system_table(table)
+            or re.fullmatch(self._usage.platform.syntax.system_tables, table.name) is not None
             or name.endswith("*")
             or without_scratch_suffix(name) != name
             or is_dev_copy
         )
+
+
+def _only_loads(reference: SqlReference) -> bool:
+    """An account that is named like a loader may fetch rows all the same."""
+    return reference.is_load and bool(reference.reads.writes or reference.reads.purpose in TAKES_NO_ROWS)
 
 
 def _is_called_with_schema(routine: str, model: Model) -> bool:

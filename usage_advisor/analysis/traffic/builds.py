@@ -172,7 +172,8 @@ class Builders:
         if model.table in reads.tables and model.table not in written and not is_scratch:
             # A hook's copy of the model, unless it is `dbt clone`'s.
             return bool(reads.copies) and any(last_name(table) in names for table in written)
-        return not reads.tables or any(self._is_named_after(t, name) for t in written for name in names)
+        uses_nothing = not reads.tables and all("__dbt_" in routine for routine in reads.routines)
+        return uses_nothing or any(self._is_named_after(t, name) for t in written for name in names)
 
     def _built_a_removed_model(self, shape: Shape, reads: Reads, runs: Runs) -> bool:
         """Production built it until it was removed, and it no longer needs what it read."""
