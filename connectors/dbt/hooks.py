@@ -35,7 +35,9 @@ def works_elsewhere(hook: Sketch) -> bool:
     for statement in filter(_hands_on, _statements(hook)):
         words, verb = {token.text for token in statement.tokens}, _verb(statement)
         fills = verb in {*_WRITES, "create"} and "from" in words and words.isdisjoint({"temp", "temporary"})
-        is_of_model = any(THIS in token.ids for token in statement.tokens)
+        is_of_model = any(
+            THIS in token.ids or (token.has_name and not token.ids) for token in statement.tokens
+        )
         if (fills or verb in _MOVES - {"create"}) and not is_of_model:
             return True
     return False

@@ -51,6 +51,7 @@ class Token:
     is_unseen: bool  # the compiled SQL may lack it
     ids: tuple[str, ...] = ()  # of a relation, or of those inside a string
     pattern: str = ""  # `amount_*`, if Jinja may add to the word
+    has_name: bool = False  # of a relation, even if only as a label
     follows_edge: bool = False  # so another token may come before it
 
     @property
@@ -117,7 +118,8 @@ class Draft:
 
     def _token(self, kind: Kind, text: str, is_unseen: bool) -> Token:
         if _RELATION in text:
-            return Token(kind, _RELATIONS.sub(" ", text), is_unseen, tuple(self._ids_in(text, kind)))
+            ids = tuple(self._ids_in(text, kind))
+            return Token(kind, _RELATIONS.sub(" ", text), is_unseen, ids, has_name=True)
         if kind is not Kind.WORD:
             return Token(kind, text, is_unseen)
         text = text.strip('"`')
