@@ -242,9 +242,10 @@ def _with(data: Any, keys: Keys, value: Any) -> Any:
     """A copy, so that what an anchor shares is not changed along with it."""
     if not keys:
         return value
-    copy: Any = list(data) if isinstance(keys[0], int) else dict(_mapping(data))
-    copy[keys[0]] = _with(copy[keys[0]] if isinstance(copy, list) else copy.get(keys[0]), keys[1:], value)
-    return copy
+    key, rest = keys[0], keys[1:]
+    if isinstance(key, int):
+        return [*data[:key], _with(data[key], rest, value), *data[key + 1 :]]
+    return _mapping(data) | {key: _with(_mapping(data).get(key), rest, value)}
 
 
 def _trimmed(data: Any) -> Any:

@@ -37,6 +37,7 @@ USES = {
     "date": ["max(date_trunc('month', {}))", "count_if({} > '2026-01-03')", "max(year({}))", "max({} + 1)"],
     "flag": ["count_if({})", "count_if(not {})", "sum(case when {} then 1 else 0 end)", "count({})"],
 }
+IMPORTS = "with o as (select * from {stg_orders}), a as (select * from {stg_accounts}) "
 
 
 @dataclass
@@ -47,11 +48,12 @@ class Model:
     config: dict = field(default_factory=dict)
     comment: str = ""
     is_wrapped: bool = False
+    imports: str = ""  # CTEs
 
     @property
     def sql(self):
         items = ", ".join(f"{value} as {name}" for name, value in self.items.items()) if self.items else "*"
-        sql = f"select {items} from {self.source.replace('WHERE', self.where)}"
+        sql = f"{self.imports}select {items} from {self.source.replace('WHERE', self.where)}"
         return self.comment + (f"with final as ({sql}) select * from final" if self.is_wrapped else sql)
 
 
@@ -90,7 +92,12 @@ class World:
             "fct_all": Model("(select * from {int_early} union all select * from {int_late}) u WHERE"),
             "dim_accounts": Model("{stg_accounts} WHERE", {"id": "id", "details": details} | some(accounts)),
             "dim_wide": Model("{stg_accounts} WHERE"),
-            "fct_orders": Model("{stg_orders} o left join {stg_accounts} a on a.id = o.id WHERE", joined),
+            "fct_orders": random.choice(
+                [
+                    Model("{stg_orders} o left join {stg_accounts} a on a.id = o.id WHERE", joined),
+                    Model("o left join a on a.id = o.id WHERE", joined, imports=IMPORTS),
+                ]
+            ),
             "fct_slim": Model("{stg_orders} WHERE", {"id": "id"} | some(orders)),
         }
 
@@ -110,6 +117,7 @@ class World:
             f"select {use} from {one}",
             f"select {use} from {one} where id > 1",
             f"with t as (select * from {one}) select {use} from t",
+            f"with t as (select * from {one}) select t.{a} from t",
             f"select x.{a}, y.{b} from {one} x join {other} y on x.id = y.id",
             f"select {a}, y.{b} from {one} x join {other} y using (id)",
         ]
@@ -249,7 +257,7 @@ def rename(random, models, name, column):
 
 def rename_with_children(random, models, name, column):
     rename(random, models, name, column)
-    for child in (model for model in models.values() if f"{{{name}}}" in model.source and model.items):
+    for child in (model for model in models.values() if f"{{{name}}}" in model.sql and model.items):
         child.items = {k: re.sub(rf"(?<!')\b{column}\b", f"{column}_new", v) for k, v in child.items.items()}
 
 

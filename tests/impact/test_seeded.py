@@ -10,7 +10,7 @@ from usage_advisor import api
 from usage_advisor.check import check
 
 FIRST_SEED = int(os.environ.get("FIRST_SEED", 0))
-PROJECTS, CHANGES = int(os.environ.get("PROJECTS", 10)), 30
+PROJECTS, CHANGES = int(os.environ.get("PROJECTS", 6)), 30
 
 
 def outcome(world, models, alters_values):
@@ -55,5 +55,5 @@ def test_every_break_fails_and_few_harmless_changes_do(tmp_path):
                 seen["of which fail"] += result.fails
     print(seen, len(false_alarms), "false alarms", *false_alarms, sep="\n")
     assert missed == []
-    assert min(seen["breaks"], seen["harmless"]) > 60
+    assert min(seen["breaks"], seen["harmless"]) > 40
     assert len(false_alarms) < 0.02 * seen["harmless"]

@@ -51,32 +51,32 @@ def by_hand(models: Models, change: Change, reason: str) -> str:
             goal = f"remove {_listed(removed)}"
             files = ", ".join(_place(models, model) for model in removed)
             steps = f"once nothing refers to them, delete {files}, with their YAML entries and tests"
-        case NewMart(name, source, _, columns):
-            goal, steps = f"create `{name}`", f"write a model that selects {_listed(columns)} from `{source}`"
-        case NewFlatMart(name, fact, _, columns, lookups):
-            goal = f"create `{name}`"
-            steps = f"write a model that selects {_listed(columns)} from `{fact}`" + "".join(
-                f", and {_listed(new for _, new in lookup.columns)} from `{lookup.model}`, "
-                f"left-joined on {_listed(own for own, _ in lookup.on)}"
-                for lookup in lookups
-            )
         case AddLookups():
             goal = f"add {_listed(change.columns)} to `{change.model}`"
             joined = _listed(lookup.model for lookup in change.mart.lookups)
             steps = f"in {_place(models, change.model)}, left-join {joined}, as the advice's SQL does"
-        case NewUnion():
-            goal = f"create `{change.name}`"
-            stacked = _listed(branch.model for branch in change.branches)
-            steps = (
-                f"write a model that selects {_listed(change.columns)} from each of {stacked}, with UNION ALL"
-            )
-        case NewRollup(name, fact, dimensions, measures):
-            goal = f"create `{name}`"
-            groups, sums = (
-                _listed(f"{sql} as {alias}" for alias, sql in part) for part in (dimensions, measures)
-            )
-            steps = f"write a model that groups `{fact}` by {groups}, with {sums}"
+        case _:
+            goal, steps = f"create `{change.name}`", f"write a model that {_new_model(change)}"
     return f"Cannot {goal} with certainty, so nothing was changed: {reason}.\nBy hand: {steps}."
+
+
+def _new_model(change: NewMart | NewFlatMart | NewUnion | NewRollup) -> str:
+    match change:
+        case NewMart():
+            return f"selects {_listed(change.columns)} from `{change.source}`"
+        case NewFlatMart():
+            return f"selects {_listed(change.columns)} from `{change.fact}`" + "".join(
+                f", and {_listed(new for _, new in lookup.columns)} from `{lookup.model}`, "
+                f"left-joined on {_listed(own for own, _ in lookup.on)}"
+                for lookup in change.lookups
+            )
+        case NewUnion():
+            stacked = _listed(branch.model for branch in change.branches)
+            return f"selects {_listed(change.columns)} from each of {stacked}, with UNION ALL"
+        case NewRollup():
+            groups = _listed(f"{sql} as {alias}" for alias, sql in change.dimensions)
+            sums = _listed(f"{sql} as {alias}" for alias, sql in change.measures)
+            return f"groups `{change.fact}` by {groups}, with {sums}"
 
 
 def _place(models: Models, model: str, words: Iterable[str] = ()) -> str:

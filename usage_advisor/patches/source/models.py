@@ -144,8 +144,7 @@ class Models:
 
     def compiled(self, node: Node) -> str:
         """Its file as it is now, with the branches that its last compilation took."""
-        choices = self._compilation(node).choices
-        return self._render(node, self.text(node) or "", frozenset(filter(choices.get, choices))).sql
+        return self._rendering(node, self.text(node) or "", self._compilation(node).choices).sql
 
     def columns(self, node: Node) -> list[Output]:
         edits = self._edits_behind(node)
@@ -156,9 +155,14 @@ class Models:
         return self._columns[node, edits]
 
     def _columns_in_file(self, node: Node) -> list[Output]:
+        """Its parents are read only if a star takes their columns."""
         try:
-            outputs = self.outputs(node, self.text(node) or "", self._compilation(node).choices)
-            return [Output(out.name or None, out.stored) for out in outputs.of(outputs.rendering.tree)]
+            text, choices = self.text(node) or "", self._compilation(node).choices
+            rendering = self._rendering(node, text, choices)
+            found = Outputs(rendering, lambda table: [Output(None)]).of(rendering.tree)
+            if not all(output.name for output in found):
+                found = self.outputs(node, text, choices).of(rendering.tree)
+            return [Output(output.name or None, output.stored) for output in found]
         except Declined:
             return [Output(None)]
 
@@ -171,10 +175,10 @@ class Models:
         return spellings
 
     def outputs(self, node: Node, text: str, choices: template.Choices) -> Outputs:
-        rendering = self._render(
-            node, text, frozenset(condition for condition in choices if choices[condition])
-        )
-        return Outputs(rendering, lambda table: self._columns_at(table, node))
+        return Outputs(self._rendering(node, text, choices), lambda table: self._columns_at(table, node))
+
+    def _rendering(self, node: Node, text: str, choices: template.Choices) -> Rendering:
+        return self._render(node, text, frozenset(filter(choices.get, choices)))
 
     def renderings(self, node: Node) -> list[Outputs]:
         """The model as it was last compiled, and then with each branch that was skipped."""
