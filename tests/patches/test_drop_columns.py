@@ -276,3 +276,11 @@ def test_columns_are_followed_once_through_a_graph_of_many_paths(tmp_path):
     shop = Shop(tmp_path, **models)
     shop.apply(DropColumns("m0", ("note",)), AddCalculation("m12", "twice", "order_id * 2"))
     assert "order_id * 2 as twice" in shop.read("m12.sql")
+
+
+def test_a_star_over_an_import_that_only_an_incremental_build_filters(tmp_path):
+    recent = "{% if is_incremental() %} where order_id > 2 {% endif %}"
+    shop = Shop(tmp_path, mart=sql(f"with o as (select * from ORDERS {recent}) select * from o"))
+    expected = shop.rows(without=["note"], incremental=True)
+    shop.apply(DropColumns("mart", ("note",)))
+    assert shop.rows(incremental=True) == expected

@@ -14,7 +14,6 @@ from usage_advisor.patches.source.outputs import (
     Output,
     Outputs,
     branches,
-    is_lone_star,
     merged_columns,
     ordinals,
     star_of,
@@ -156,9 +155,9 @@ def _definitions(outputs: Outputs, place: Place) -> list[Place]:
 
 
 def _down_to_star(outputs: Outputs, place: Place) -> list[Place]:
-    """To the star to spell out. A closing `select * from final` stays, and `final` lists the columns."""
+    """To the star to spell out. A closing `select * from final` stays, unless `final` is only a star too."""
     inner, passed = outputs.behind_star(place.select), place.output.of
-    if not (inner and passed and passed.via) or is_lone_star(inner):
+    if not (inner and passed and passed.via) or inner.expressions == [exp.Star()]:
         return [place]
     star = star_of(passed.item) if passed.item else None
     is_plain = star is not None and not any(star.args.values())
