@@ -23,9 +23,8 @@ from usage_advisor.options import Keywords
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-NEED_A_SERVICE = re.compile(
-    r"advisor (sync|weekly|slack(?! --dry-run))"
-)  # tests/sync and tests/reports run these
+# These need a service, or another warehouse's export. Their own tests run them.
+NOT_FOR_THE_DEMO = re.compile(r"advisor (sync|weekly|slack(?! --dry-run)|recommend --log (history|jobs)/)")
 
 
 def blocks(language, pages=PAGES):
@@ -38,7 +37,7 @@ COMMANDS = sorted(
         tuple(shlex.split(line.partition(" >")[0], comments=True)[1:])
         for block in blocks("sh")
         for line in block.splitlines()
-        if line.startswith("advisor ") and not NEED_A_SERVICE.match(line)
+        if line.startswith("advisor ") and not NOT_FOR_THE_DEMO.match(line)
     }
 )
 
@@ -85,6 +84,8 @@ def test_a_documented_command_runs(in_demo, command):
         "table_catalog,table_schema,table_name,column_name\nanalytics,marts,old,id"
     )
     connect().execute("copy (from 'query_history.parquet' limit 1000) to 'exports/day.csv.gz'")
+    if command == ("init",):
+        Path("advisor.toml").unlink()
     result = advisor(*command)
     assert result.status == 0, result.err
 

@@ -30,7 +30,7 @@ def test_the_wheel_holds_every_file_and_runs_the_demo_outside_the_checkout(tmp_p
         [sys.executable, "-c", script, "demo"], cwd=tmp_path, env=environment, text=True
     )
     assert printed.startswith(str(tmp_path / "site"))
-    assert "promote-model:stg_salesforce__contacts" in printed
+    assert "promote-join:stg_salesforce__contacts" in printed
     assert "dim_contacts" in (tmp_path / "advisor-demo/report.html").read_text("utf-8")
 
 
@@ -42,7 +42,10 @@ def test_every_library_that_is_imported_is_declared():
                 imported |= {alias.name.partition(".")[0] for alias in node.names}
             elif isinstance(node, ast.ImportFrom) and not node.level:
                 imported.add(node.module.partition(".")[0])
-    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    declared = (
+        project["dependencies"] + project["optional-dependencies"]["mcp"]
+    )  # only `advisor mcp` imports it
     names = {plain(requirement) for requirement in declared}
     provided = {
         module for module, owners in packages_distributions().items() if names & {*map(plain, owners)}
