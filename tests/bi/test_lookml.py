@@ -371,9 +371,13 @@ def test_readers_of_a_view_are_moved_by_changing_it_and_never_to_fewer_rows(shop
     assert "dim_tiers" not in [each["target"] for each in shop.advice().rule("use-mart")]
 
 
-def test_a_new_mart_names_the_view_to_point_at_it(shop):
+def test_a_view_on_a_raw_source_is_named_and_gets_no_mart_of_a_few_columns(shop):
     shop.source("zips", "zip city")
     write(shop, "z.view.lkml", "view: zips { sql_table_name: raw.zips ;; }")
     looker_ran(shop, "select city from {zips}")
-    notes = " ".join(shop.advice().of("promote-model:raw.zips")["notes"])
-    assert "Then point the Looker view `zips` (lookml/z.view.lkml:1) at it" in notes
+    advice = shop.advice()
+    assert not advice.rule("promote-model")
+    assert (
+        "Point the Looker view `zips` (lookml/z.view.lkml:1) at"
+        in advice.of("staging-in-dashboard:raw.zips")["notes"][0]
+    )

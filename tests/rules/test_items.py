@@ -143,7 +143,7 @@ def test_stale_columns_are_found_in_a_model_that_has_a_child(shop):
 def test_columns_of_a_model_that_is_hardly_read_rank_below_the_like_of_a_busy_one(shop):
     for name, days in (("fct_a_quiet", 1), ("fct_busy", 30)):
         shop.model(name, "select plan, email, spare from {stg_users}")
-        shop.ran(f"select plan from {{{name}}}", days=days)
+        shop.ran(f"select plan, email from {{{name}}}", days=days)
     busy, quiet = (each for each in shop.advice().rule("prune-columns") if each["model"].startswith("fct_"))
     assert (busy["model"], busy["notes"]) == ("fct_busy", [])
     assert quiet["notes"] == [
@@ -185,3 +185,21 @@ def test_an_exported_catalog_prices_storage(shop):
     assert (
         shop.advice("--catalog", path).of("retire-model:fct_idle")["impact"]["monthly_storage_savings"] == 23
     )
+
+
+def test_gutting_a_mart_ranks_below_trimming_one(shop):
+    for name, read in (("fct_a_gutted", "plan"), ("fct_trimmed", "plan, email, is_test")):
+        shop.model(name, "select plan, email, is_test, spare from {stg_users}")
+        shop.ran(f"select {read} from {{{name}}}", days=9)
+    trimmed, gutted = (
+        each for each in shop.advice().rule("prune-columns") if each["model"].startswith("fct_")
+    )
+    assert trimmed["model"] == "fct_trimmed" and gutted["notes"][0].startswith("That is 3 of its 4 columns")
+
+
+def test_a_cheap_mart_ranks_below_dead_plumbing(shop):
+    for name in ("fct_cheap", "int_dead"):
+        shop.model(name, "select plan from {stg_users}")
+    shop.built("fct_cheap", seconds=1)
+    shop.built("int_dead")
+    assert [each["model"] for each in shop.advice().rule("retire-model")] == ["int_dead", "fct_cheap"]

@@ -32,3 +32,18 @@ def test_it_follows_the_projects_pattern(shop, staging, columns, others, name):
         shop.model(other, "select x from {b}")
     shop.ran(f"select {columns.replace(' ', ', ')} from {{{staging}}}")
     assert shop.advice().of(f"promote-model:{staging}")["target"] == name
+
+
+def test_a_new_mart_gets_the_likely_key_and_is_told_of_what_is_built_on_its_model(shop):
+    shop.source("a", "invoice_id amount status")
+    shop.model("stg_invoices", "select * from {a}")
+    total = "select sum(amount) as total from {stg_invoices} where status <> 'void'"
+    shop.model("rpt_billed", total, config={"row_access_policy": "by_region"})
+    shop.ran("select amount from {stg_invoices}")
+    found = shop.advice().of("promote-model:stg_invoices")
+    assert (found["columns"], found["has_edit"]) == (["invoice_id", "amount"], False)
+    assert found["notes"][1:] == [
+        "First check whether a mart that is built on it would serve: `rpt_billed`.",
+        "Its children filter on `status`. Add that, or the mart has rows that they drop.",
+        "Give it the access rules of `rpt_billed`, or it shows rows that those hide.",
+    ]

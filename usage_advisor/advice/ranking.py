@@ -106,7 +106,7 @@ def _reason(item: Item, steps: dict[str, int], usage: ProjectUsage) -> str:
     elif first.confidence != "high":
         doubt = f", and confidence is {first.confidence}"
     elif first.weight < 1:
-        doubt = ", but it rests on few reads"
+        doubt = ", but a team may well leave it"
     return f"It {phrases.listed(filter(None, gains)) or 'tidies the project'}; {_effort(item, usage)}{doubt}."
 
 

@@ -44,6 +44,11 @@ def reader(reference: Reference) -> str:
     return reference.name
 
 
+def in_the_log(usage: ProjectUsage) -> str:
+    days, with_consumers = len(usage.history.days), len(usage.consumer_days)
+    return f"In {days} days of log" + (f" ({with_consumers} with consumers)" if with_consumers < days else "")
+
+
 def a_month(amount: float, usage: ProjectUsage) -> str:
     about = "an estimated " if usage.history.cost_is_estimate else ""
     return f"{about}{money(amount, usage.config.prices.currency)} a month"

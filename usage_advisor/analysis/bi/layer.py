@@ -19,9 +19,11 @@ from usage_advisor.analysis.bi.things import BiDashboard, BiField, BiView, model
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.name_search import NameIndex
 from usage_advisor.analysis.references import Part, Reference
+from usage_advisor.analysis.traffic.demand import Query
 from usage_advisor.config import Config
 from usage_advisor.sql.reads import ANY, Calculation
 
+MODELING_TOOLS = ("looker", "omni", "lightdash")
 Thing = TypeVar("Thing", BiField, BiDashboard)
 
 
@@ -68,6 +70,10 @@ class BiLayer:
     def dashboards_of(self, model: Model, column: str | None = None) -> list[BiDashboard]:
         """That need it, live or dormant."""
         return _needing(self._dashboards, model, column)
+
+    def wrote(self, query: Query) -> bool:
+        """From a model that we have, as Looker writes all that it sends."""
+        return query.is_from({source.tool for source in self.sources if source.tool in MODELING_TOOLS})
 
     def tools_joining(self, one: Model, other: Model) -> set[str]:
         """Those with a dataset that has them both."""

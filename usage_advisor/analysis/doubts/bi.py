@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from usage_advisor.analysis.bi import use
+from usage_advisor.analysis.bi.layer import MODELING_TOOLS
 from usage_advisor.analysis.bi.things import BiDataset, BiField, BiView, by_model, parts_of, tool_title
 from usage_advisor.analysis.doubts.doubt import Cause, Doubt
 from usage_advisor.analysis.models import Model
@@ -12,7 +13,6 @@ from usage_advisor.analysis.references import ReferenceKind
 from usage_advisor.sql.reads import ANY
 
 # Their models are kept by hand, so a field outlives its column and breaks.
-_MODELING_TOOLS = ("looker", "omni", "lightdash")
 
 
 def bi_doubts(usage: ProjectUsage) -> Iterator[Doubt]:
@@ -58,7 +58,7 @@ def _read_by_tools(usage: ProjectUsage) -> dict[str, set[Model]]:
 def _missing_models(usage: ProjectUsage, read: dict[str, set[Model]]) -> Iterator[Doubt]:
     scanned = {m for each in usage.other_references if each.kind is ReferenceKind.FILE for m in each.named}
     doubted = {model for spot in usage.bi.spots for model, _ in spot.parts or ()}
-    for tool in _MODELING_TOOLS:
+    for tool in MODELING_TOOLS:
         views = [view for view in usage.bi.views if view.source.tool == tool]
         seen = {model for view in views for model, _ in parts_of([view, *view.fields])}
         if models := sorted(read.get(tool, set()) - seen - scanned - doubted):
@@ -69,7 +69,7 @@ def _missing_models(usage: ProjectUsage, read: dict[str, set[Model]]) -> Iterato
 def _absent_tools(usage: ProjectUsage, read: dict[str, set[Model]]) -> Iterator[Doubt]:
     """Only the log shows that a field in git is dead, and only if it has that tool's queries."""
     for source in usage.bi.sources:
-        if source.tool in _MODELING_TOOLS and source.tool not in read and not source.model.has_all_content:
+        if source.tool in MODELING_TOOLS and source.tool not in read and not source.model.has_all_content:
             models = by_model(parts_of(view for view in usage.bi.views if view.source is source))
             reach = dict.fromkeys(models, (ANY,))
             yield Doubt(Cause.BI_ABSENT, source.tool, reach, facts={"tool": tool_title(source.tool)})

@@ -9,11 +9,13 @@ from usage_advisor.analysis.traffic.demand import Demand, Query
 from usage_advisor.history.actors import ActorKind
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
-from usage_advisor.rules.finding import Finding
+from usage_advisor.rules.finding import Batch, Finding
+from usage_advisor.rules.promote.target_mart import filter_between
 from usage_advisor.rules.rule import rule
 from usage_advisor.sql.reads import ANY
 
 PROMOTIONS = ("promote-model", "extend-mart", "use-mart")
+_OFF_SOURCES = Batch("sources", "Take dashboards off {count} raw sources")
 
 
 @rule()
@@ -67,15 +69,24 @@ def staging_in_dashboard(context: Context) -> Iterator[Finding]:
             yield Finding(
                 model=model.name,
                 title=f"Take {phrases.listed(where, 2)} off `{model.name}`",
-                why=f"{phrases.listed(where, 5)} read this "
-                f"{'raw source' if model.layer == 'source' else 'staging model'} "
-                f"{phrases.how_often(demand)}.",
+                why=f"This {'raw source' if model.layer == 'source' else 'staging model'} was read "
+                f"{phrases.how_often(demand)} by {phrases.listed(where, 5)}.",
                 score=5 + demand.breadth / 2,
                 demand=demand,
                 target=mart,
-                notes=_unless_retired(mart, usage, liveness),
+                notes=[*_views_to_move(model, mart, usage), *_unless_retired(mart, usage, liveness)],
                 merged_into=PROMOTIONS,
+                batch=_OFF_SOURCES if model.layer == "source" else None,
             )
+
+
+def _views_to_move(model: Model, mart: str | None, usage: ProjectUsage) -> Iterator[str]:
+    if views := phrases.listed(view.label for view in usage.bi.views_of(model)):
+        staging = next((f"`{child.name}`" for child in model.children if child.layer == "staging"), None)
+        new = f"a mart, built on {staging}" if staging else "a tested dbt model of it"
+        yield f"Point {views} at {f'`{mart}`' if mart else new}."
+    if mart and (filtered := filter_between(model, usage.by_name[mart])):
+        yield f"`{filtered.name}` leaves out some rows: first check that the dashboards need none of them."
 
 
 def _is_on_a_dashboard(query: Query, usage: ProjectUsage) -> bool:

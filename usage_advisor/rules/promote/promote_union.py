@@ -19,13 +19,14 @@ def promote_union(context: Context) -> Iterator[Finding]:
     Fires when `min_people` people, on `min_days` days, stack tables that share most of their columns,
     or of which they select nothing but matching ones. Tables that are stacked in different company
     give one model. It has a column that names each row's table, and the columns that are in demand.
+    A union that only a tool under `[[bi]]` sends was written once, and does not count.
 
     Ignore it if the tables only look alike, and their columns mean different things.
     """
     known = context.shared(forms)
     for family in context.shared(stacked):
         first, *others = models = family.models
-        if built_union(family, known):
+        if built_union(family, known) or all(map(context.usage.bi.wrote, family.demand.queries)):
             continue
         change, homes = design_union(_name(family, context), family, known)
         read = {m: list(filter(None, b.columns)) for m, b in zip(models, change.branches, strict=True)}

@@ -34,6 +34,8 @@ def unserved(context: Context) -> list[Unserved]:
     usage, cases = context.usage, []
     for model in usage.models:
         demand = usage.demand(model).without_peeks()
+        if model.layer == "source":  # a BI view on one wants it modeled whole: see `staging-in-dashboard`
+            demand = Demand(query for query in demand.queries if not usage.bi.wrote(query))
         if model.is_served or not usage.is_demand(demand):
             continue
         homeless = Unserved(model, demand, _demanded_columns(model, usage), None, {})
@@ -70,7 +72,7 @@ def _options(case: Unserved, context: Context) -> Iterator[Unserved]:
 def _has_other_rows(case: Unserved, usage: ProjectUsage) -> bool:
     """A mart of only some of the rows is no home for the rest, unless it is all that readers need."""
     mart = case.mart
-    if not (mart and (filtered := _filter_between(case.model, mart))):
+    if not (mart and (filtered := filter_between(case.model, mart))):
         return False
     if usage.bi.views_of(case.model):  # its dashboards would change unnoticed
         return True
@@ -104,7 +106,7 @@ def _misfit(case: Unserved, usage: ProjectUsage) -> tuple[object, ...]:
     assert case.mart
     return (
         bool(case.missing),
-        bool(_filter_between(case.model, case.mart)),
+        bool(filter_between(case.model, case.mart)),
         is_report(case.mart),
         len(case.missing),
         -usage.demand(case.mart).asks,
@@ -131,7 +133,7 @@ def _bases(model: Model) -> set[Model]:
     )
 
 
-def _filter_between(model: Model, mart: Model) -> Model | None:
+def filter_between(model: Model, mart: Model) -> Model | None:
     """A model on the way to the mart that may drop rows."""
     upstream = set(reachable([model], lambda m: m.parents))
     way = reachable(
@@ -153,7 +155,7 @@ def differences(case: Unserved, mart: Model, usage: ProjectUsage) -> Iterator[st
         yield f"The mart has no plain copy of {phrases.names(reworked, 8)}: check that the values agree."
     if mart.lineage and _bases(mart).isdisjoint(_bases(case.model)):
         yield f"The mart takes its rows from elsewhere, so it may have some that `{case.model.name}` lacks."
-    if (filtered := _filter_between(case.model, mart)) and filtered.reads:
+    if (filtered := filter_between(case.model, mart)) and filtered.reads:
         columns = sorted({column for _, column in filtered.reads.uses.get("filter", ())})
         how = f"filters on {phrases.names(columns)}" if columns else "has a filter or an inner join"
         yield f"`{filtered.name}` {how}, so the mart may have fewer rows."

@@ -20,9 +20,13 @@ from usage_advisor.rules.finding import Batch, Finding
 from usage_advisor.rules.naming import column_sql
 from usage_advisor.rules.promote.incremental import explain_new_columns
 from usage_advisor.rules.promote.joined_marts import joined_marts, kept_for_readers
+from usage_advisor.rules.promote.neighbours import cautions, guarded_marts, likely_key
 from usage_advisor.rules.promote.shared import forms, missing_key_tests, stacked
 from usage_advisor.rules.promote.target_mart import Unserved, differences, names_of_copies, unserved
 from usage_advisor.rules.rule import Moves, rule
+
+_BUILT = (NodeKind.MODEL, NodeKind.SNAPSHOT, NodeKind.SEED)
+_LEFTOVER = 0.15  # the weight of a mart for the few reads that another would not answer
 
 
 @rule(moves=Moves.TO_NEW_COLUMNS)
@@ -40,7 +44,8 @@ def promote_model(context: Context) -> Iterator[Finding]:
         if not (name := names.get(case.model)):
             continue
         model, key = case.model, context.usage.grain.key(case.model)
-        columns = list(dict.fromkeys([*key, *case.columns]))
+        likely = [] if key else likely_key(model)
+        columns = list(dict.fromkeys([*key, *likely, *case.columns]))
         finding = _finding(
             case, context, name, columns, f"Build `{name}`, with {count(len(columns), 'column')}"
         )
@@ -49,7 +54,7 @@ def promote_model(context: Context) -> Iterator[Finding]:
         finding.serves = [Home(name, form.entity, copies, frozenset(columns))]
         if variance := context.usage.storing.forbids(model, columns):
             finding.notes.append(_cannot_store(variance))
-        elif columns and model.node.kind in (NodeKind.MODEL, NodeKind.SNAPSHOT, NodeKind.SEED):
+        elif columns and model.node.kind in _BUILT and not guarded_marts(model):
             finding.change = NewMart(name, model.name, key, tuple(columns), words_of(model))
         if model.layer == "source":
             staging = next(
@@ -61,10 +66,24 @@ def promote_model(context: Context) -> Iterator[Finding]:
             finding.notes.append(f"Then point {views} at it, less the fields on other columns.")
         if not key:
             finding.confidence = "medium"
+            on = f" on `{likely[0]}`, if that is it" if likely else ""
             finding.notes.append(
-                "It has no known key. Add a `unique` test, so that its grain can be checked."
+                f"It has no known key. Add a `unique` test{on}, so that its grain can be checked."
             )
+        finding.notes += cautions(model)
+        if joined := _mostly_joined_into(case, context):
+            finding.weight = _LEFTOVER
+            finding.notes.append(f"Most of those reads are a join that the advised `{joined}` makes.")
         yield finding
+
+
+def _mostly_joined_into(case: Unserved, context: Context) -> str | None:
+    queries = set(case.demand.queries)
+    for mart in context.shared(joined_marts):
+        joined = Demand(query for query in mart.demand.queries if query in queries)
+        if mart.design and mart.model is not case.model and 2 * joined.asks > case.demand.asks:
+            return mart.design.change.name
+    return None
 
 
 @rule(moves=Moves.TO_NEW_COLUMNS)

@@ -35,7 +35,10 @@ def build_less_often(context: Context) -> Iterator[Finding]:
         raise LacksData(f"the log has no dbt builds, or under {_MIN_DAYS} days")
     for finding in _findings(context):
         if finding.related:
-            finding.notes.append(f"The same goes for {phrases.names(finding.related)}, which only serve it.")
+            finding.notes.append(
+                f"The same goes for {phrases.names(finding.related)}: nobody read them in the window, "
+                "and all else that they feed is to be retired."
+            )
         if (
             not usage.history.has_cost
             or (finding.savings or 0) >= usage.config.thresholds.min_monthly_savings
@@ -102,7 +105,7 @@ def _finding(model: Model, reads: Counter[Model], context: Context) -> Finding |
     return Finding(
         model=model.name,
         title=f"Build `{model.name}` {schedule}",
-        why=f"It was built {builds:,} times in the window, and read, with all that it feeds, "
+        why=f"In the window it was built {builds:,} times, and read, with all that it feeds, "
         f"{count(total, 'time')}.",
         score=1,
         batch=Batch(schedule, f"Build {{count}} rarely read models {schedule}"),

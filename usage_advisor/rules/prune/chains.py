@@ -33,9 +33,9 @@ def chains(
             yield sorted(chain, key=lambda finding: (bool(finding.requires), finding.model))
 
 
-def batched(chain: list[Finding], batch: Batch) -> list[Finding]:
+def batched(chain: list[Finding], batch: Batch, weight: float) -> list[Finding]:
     for finding in chain:
-        finding.batch = batch
+        finding.batch, finding.weight = batch, weight
     return chain
 
 

@@ -6,19 +6,17 @@ from connectors.project import NodeKind
 from reports.formatting import count
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.project_usage import ProjectUsage
-from usage_advisor.analysis.traffic.demand import Demand
 from usage_advisor.changes import DropColumns, RemoveModels
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import Batch, Finding
 from usage_advisor.rules.prune.bi_notes import bi_notes
+from usage_advisor.rules.prune.caution import caution_in_pruning, weight_of_chain
 from usage_advisor.rules.prune.chains import batched, chains, dead_folders, dying_folders
 from usage_advisor.rules.prune.order import CutOrder
 from usage_advisor.rules.prune.statements import blocking_views, dropping_columns, dropping_models
 from usage_advisor.rules.prune.worth import share_of_build, share_of_storage, storage_cost, upkeep
 from usage_advisor.rules.rule import Cuts, rule
-
-_LITTLE_READ = 0.2  # a few queries do not show which columns the next reader will want
 
 
 @rule(cuts=Cuts.COLUMNS)
@@ -36,8 +34,8 @@ def prune_columns(context: Context) -> Iterator[Finding]:
     for chain in chains(findings, "prune-columns"):
         upstream = {f.model for f in chain if any(id.startswith("prune-columns:") for id in f.requires)}
         ends = phrases.names((finding.model for finding in chain if finding.model not in upstream), 2)
-        title = f"Drop unused columns from a chain of {{count}} models, ending in {ends}"
-        yield from batched(chain, Batch(chain[0].model, title))
+        title = f"Drop unused columns from {ends}, and upstream: {{count}} models"
+        yield from batched(chain, Batch(chain[0].model, title), weight_of_chain(chain, context.usage))
 
 
 def _pruning(model: Model, columns: list[str], context: Context) -> Finding:
@@ -45,33 +43,26 @@ def _pruning(model: Model, columns: list[str], context: Context) -> Finding:
     table = model.table if model.node.materialized == "incremental" else None
     storage = storage_cost(model.table, usage) * share_of_storage(model, columns, usage)
     building = usage.build_cost(model) * share_of_build(model, columns, usage)
-    served = usage.demand_through(model).without_peeks()
-    is_little_read = served.asks < usage.config.thresholds.min_people * usage.config.thresholds.min_days
-    caution = [_read_little(served)] if is_little_read and not model.children else []
+    caution = caution_in_pruning(model, columns, usage)
     return Finding(
         model=model.name,
         title=f"Drop {count(len(columns), 'unused column')} from `{model.name}`",
-        why=f"In {len(usage.consumer_days)} days of log no consumer needed {phrases.names(columns)}"
+        why=f"{phrases.in_the_log(usage)} no consumer needed {phrases.names(columns)}"
         + ("; only what other cuts remove is built on that." if requires else "."),
         score=upkeep(columns=len(columns)),
-        weight=_LITTLE_READ if is_little_read else 1,
+        weight=caution.weight,
         demand=usage.demand(model),
         target=model.name,
         columns=columns,
         related=[id.partition(":")[2] for id in requires],
         requires=requires,
-        notes=[*_notes_on_pruning(model, columns, usage), *bi_notes({model: columns}, usage), *caution],
+        notes=[*_notes_on_pruning(model, columns, usage), *bi_notes({model: columns}, usage), *caution.notes],
         removes={model: columns},
         change=DropColumns(model.name, tuple(columns)) if model.node.kind is NodeKind.MODEL else None,
         statement=dropping_columns(model, table, columns, usage) if table else None,
         savings=building + storage if model.is_stored else None,
         storage_savings=storage if model.is_stored else 0,
     )
-
-
-def _read_little(demand: Demand) -> str:
-    reads = f"It was read only {phrases.how_often(demand)}" if demand else "Nobody read it"
-    return f"{reads} in the window: first ask whether the model is needed at all."
 
 
 def _notes_on_pruning(model: Model, columns: list[str], usage: ProjectUsage) -> Iterator[str]:
@@ -105,7 +96,7 @@ def retire_model(context: Context) -> Iterator[Finding]:
     dead = dead_folders(context)
     folders = dying_folders(context) | dead
     for chain in chains(findings, "retire-model", also=folders.get):
-        yield from batched(chain, _dead_batch(chain, folders, dead))
+        yield from batched(chain, _dead_batch(chain, folders, dead), weight_of_chain(chain, context.usage))
 
 
 def _dead_batch(chain: list[Finding], folders: dict[Model, str], dead: Container[Model]) -> Batch:
@@ -133,7 +124,7 @@ def _retiring(model: Model, group: list[Model], context: Context) -> Finding:
         model=model.name,
         title=f"Retire `{model.name}`"
         + (f", and {phrases.names(feeders, 2)}, which only {feed} it" if feeders else ""),
-        why=f"In {len(usage.consumer_days)} days of log no consumer read it"
+        why=f"{phrases.in_the_log(usage)} no consumer read it"
         + (f", though it was built {count(builds, 'time')} in the window" if builds else "")
         + ("; only what other cuts remove depends on it." if requires else "."),
         score=upkeep(models=len(group)),

@@ -10,6 +10,7 @@ from usage_advisor.analysis.name_search import Text
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.traffic.builds import without_scratch_suffix
 from usage_advisor.analysis.traffic.roles import SAFETY_COPY
+from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import Batch, Finding, LacksData
 from usage_advisor.rules.prune.statements import dropping, keeping_a_copy
@@ -95,7 +96,7 @@ def _finding(table: Table, usage: ProjectUsage) -> Finding:
     return Finding(
         model=table.name,
         title=f"Drop `{table.name}`, which dbt does not build",
-        why=f"In {len(usage.consumer_days)} days of log nothing read it "
+        why=f"{phrases.in_the_log(usage)} nothing read it "
         + (f"and it was last written on {last}." if last else "or wrote it."),
         score=upkeep(models=1) / 2,
         savings=storage,

@@ -78,7 +78,7 @@ def _finding(source: Model, ran: list[Runs], context: Context) -> Finding:
     return Finding(
         model=source.name,
         title=f"Stop loading `{source.name}`",
-        why=f"In {len(usage.consumer_days)} days of log nothing read it, or any model built from it, though "
+        why=f"{phrases.in_the_log(usage)} nothing read it, or any model built from it, though "
         f"{loaders} loaded it {count(sum(runs.queries for runs in ran), 'time')} in the window.",
         score=upkeep(models=1),
         related=views,

@@ -1,0 +1,51 @@
+"""What the project has built on a model already, which a new mart of it must reckon with."""
+
+from collections.abc import Iterator
+
+from usage_advisor.analysis.models import Model, reachable
+from usage_advisor.rules import phrases
+from usage_advisor.rules.naming import stem
+
+_ACCESS_RULES = ("row_access_policy", "secure", "grant_access_to")
+
+
+def likely_key(model: Model) -> list[str]:
+    """By its name, for a model whose key no test or SQL shows."""
+    thing = stem(model).rpartition("_")[2]
+    singulars = (thing, thing.removesuffix("s"), thing.removesuffix("es"), thing.removesuffix("ies") + "y")
+    names = [*(f"{word}_id" for word in singulars), "id", "key"]
+    return [name for name in names if name in model.columns][:1]
+
+
+def marts_built_on(model: Model) -> list[Model]:
+    """The nearest on each way downstream."""
+    downstream = reachable([model], lambda each: () if each.is_served else each.children)
+    return [each for each in downstream if each.is_served]
+
+
+def guarded_marts(model: Model) -> list[str]:
+    """Those built on it that limit who sees their rows."""
+    return [mart.name for mart in marts_built_on(model) if _has_access_rules(mart)]
+
+
+def cautions(model: Model) -> Iterator[str]:
+    if not (marts := marts_built_on(model)):
+        return
+    names = phrases.names((mart.name for mart in marts), 3)
+    yield f"First check whether a mart that is built on it would serve: {names}."
+    filters = {child: _filtered_columns(model, child) for child in model.children}
+    if all(filters.values()):
+        columns = phrases.names(sorted(set().union(*filters.values())))
+        yield f"Its children filter on {columns}. Add that, or the mart has rows that they drop."
+    if guarded := guarded_marts(model):
+        yield f"Give it the access rules of {phrases.names(guarded, 2)}, or it shows rows that those hide."
+
+
+def _filtered_columns(model: Model, child: Model) -> set[str]:
+    filters = child.reads.uses.get("filter", ()) if child.reads else ()
+    return {column for table, column in filters if table == model.table}
+
+
+def _has_access_rules(mart: Model) -> bool:
+    config = mart.node.config
+    return any(map(config.get, _ACCESS_RULES)) or "policy" in str(config.get("post-hook")).lower()

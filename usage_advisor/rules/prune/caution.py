@@ -1,0 +1,44 @@
+"""Cuts that the log shows to be safe, and that a team would still think twice about. They rank lower."""
+
+from typing import NamedTuple
+
+from usage_advisor.analysis.models import Model
+from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.rules import phrases
+from usage_advisor.rules.finding import Finding
+
+_DOUBTFUL = 0.15
+_LABORIOUS = 0.4
+
+
+class Caution(NamedTuple):
+    weight: float
+    notes: list[str]
+
+
+def caution_in_pruning(model: Model, columns: list[str], usage: ProjectUsage) -> Caution:
+    thresholds, demand = usage.config.thresholds, usage.demand_through(model).without_peeks()
+    # A few queries do not show which columns the next reader will want.
+    if demand.asks < thresholds.min_people * thresholds.min_days:
+        reads = f"It was read only {phrases.how_often(demand)}" if demand else "Nobody read it"
+        note = f"{reads} in the window: first ask whether the model is needed at all."
+        return Caution(_DOUBTFUL, [] if model.children else [note])
+    if model.is_served and 2 * len(columns) > len(model.columns):
+        note = (
+            f"That is {len(columns)} of its {len(model.columns)} columns: keep those that it exists to show."
+        )
+        return Caution(_DOUBTFUL, [note])
+    return Caution(_LABORIOUS if model.keeps_own_rows else 1, [])
+
+
+def weight_of_chain(chain: list[Finding], usage: ProjectUsage) -> float:
+    """Its cuts go together. A mart or a column that costs little may serve a reader who comes once a year."""
+    weight = min(finding.weight for finding in chain)
+    touched = [model for finding in chain for model in finding.removes]
+    touched += [usage.by_name[id.partition(":")[2]] for finding in chain for id in finding.requires]
+    savings = sum(finding.savings or 0 for finding in chain)
+    enough = 2 * usage.config.thresholds.min_monthly_savings
+    is_dead_plumbing = not any(f.columns for f in chain) and not any(model.is_served for model in touched)
+    if usage.history.has_cost and savings < enough and not is_dead_plumbing:
+        return min(weight, max((savings / enough) ** 2, _DOUBTFUL))
+    return weight
