@@ -293,6 +293,13 @@ def test_like_tables_get_one_union(channels):
     assert channels.answer(channels.rewrite()[by_alias]["sql"]) == channels.answer(by_alias)
 
 
+def test_a_union_has_only_the_columns_that_its_branches_read(channels):
+    stack = "select w_total from stg_web_sales union all select s_total from stg_shop_sales"
+    channels.ran(f"select u.w_total, w_note from ({stack}) u join stg_web_sales w on w_id = u.w_total")
+    [found] = channels.advice().rule("promote-union")
+    assert found["columns"] == ["source_table", "id", "total"]
+
+
 @pytest.mark.parametrize(
     "sql",
     [

@@ -1,7 +1,7 @@
 """Like tables that people keep stacking with UNION ALL, and one model for them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from usage_advisor.changes import Branch, NewUnion
 from usage_advisor.marts.column_names import bare, common_start, first_free, words_of
 from usage_advisor.marts.design import is_wanted
 from usage_advisor.marts.forms import Forms
-from usage_advisor.marts.trees import tree
+from usage_advisor.marts.trees import compared_columns, tree
 from usage_advisor.marts.values import Entity, Form, Home, Slice
 from usage_advisor.sql.blocks import Block, Stack
 
@@ -22,6 +22,7 @@ class Family(NamedTuple):
     models: list[Model]  # the busiest first
     demand: Demand
     twins: Counter[tuple[Column, Column]]  # columns that stand under one another, and how often
+    readers: Mapping[Column, list[Query]]  # within a branch of a union, and not elsewhere in the query
 
 
 def families(forms: Forms) -> Iterator[Family]:
@@ -29,8 +30,11 @@ def families(forms: Forms) -> Iterator[Family]:
     usage = forms.usage
     queries: dict[tuple[Model, Model], dict[Query, None]] = defaultdict(dict)
     twins: Counter[tuple[Column, Column]] = Counter()
+    readers: dict[Column, list[Query]] = defaultdict(list)
     for query in usage.project_queries:
         for stack in query.reads.blocks.stacks:
+            for column in _columns_read(stack.branches, query.reads.blocks.blocks, forms):
+                readers[column].append(query)
             for pair, columns in _like_branches(stack, query.reads.blocks.blocks, forms):
                 queries[pair][query] = None
                 twins.update(((pair[0], a), (pair[1], b)) for a, b in columns)
@@ -41,7 +45,8 @@ def families(forms: Forms) -> Iterator[Family]:
             models = set(reachable([first], lambda model: [m for p in pairs if model in p for m in p]))
             seen |= models
             demand = Demand({query: None for pair in pairs if pair[0] in models for query in queries[pair]})
-            yield Family(sorted(models, key=lambda model: (-usage.demand(model).asks, model)), demand, twins)
+            busiest = sorted(models, key=lambda model: (-usage.demand(model).asks, model))
+            yield Family(busiest, demand, twins, readers)
 
 
 def built_union(family: Family, forms: Forms) -> Model | None:
@@ -66,6 +71,20 @@ def _like_branches(
         copies = [(a, b) for a, b in places if a in one.columns and b in other.columns]
         if _have_like_columns(one, other) or len(copies) == len(places) > 1:
             yield (one, other), copies
+
+
+def _columns_read(branches: Sequence[int], blocks: Sequence[Block], forms: Forms) -> Iterator[Column]:
+    """By the branches, and by the CTEs and subqueries that they read."""
+
+    def inner(place: int) -> list[int]:
+        return [role.inner for role in blocks[place].joins.roles if role.inner is not None]
+
+    for block in (blocks[place] for place in reachable(list(branches), inner)):
+        compared = list(compared_columns(block.joins, []))
+        for place, role in enumerate(block.joins.roles):
+            if model := forms.model(role):
+                keys = (each.column for each in compared if each.role == place)
+                yield from ((model, column) for column in block.columns[place].union(keys))
 
 
 def _grain_of(place: int, blocks: Sequence[Block], forms: Forms) -> Model | None:
@@ -149,11 +168,7 @@ def _slots(family: Family, forms: Forms) -> dict[str, dict[Model, str]]:
                 slots[kept] |= slots.pop(merged)
 
     def is_needed(slot: dict[Model, str]) -> bool:
-        readers = [
-            q
-            for q in family.demand.queries
-            if any(c in q.columns_by_model.get(m, ()) for m, c in slot.items())
-        ]
+        readers = {query: None for column in slot.items() for query in family.readers.get(column, ())}
         return is_wanted(Demand(readers), usage) or any(c in usage.grain.key(m) for m, c in slot.items())
 
     return {name: slot for name, slot in slots.items() if is_needed(slot)}
