@@ -32,13 +32,14 @@ def exposed_intermediate(context: Context) -> Iterator[Finding]:
         demand = usage.demand(model).without_peeks()
         if model.layer == "intermediate" and demand.days >= 2:
             mart = _nearest_mart(model, demand, context)
+            is_habit = demand.days >= usage.config.thresholds.min_days
             yield Finding(
                 model=model.name,
                 title=f"Move {phrases.who(demand)} off `{model.name}`" + (f", to `{mart}`" if mart else ""),
                 why=f"{phrases.crowd(demand)} read this intermediate model {phrases.how_often(demand)}; "
                 "a refactoring would break them.",
-                score=3 + demand.breadth / 2,
-                confidence="high" if demand.days >= usage.config.thresholds.min_days else "medium",
+                score=(3 if is_habit else 0) + demand.breadth / 2,
+                confidence="high" if is_habit else "medium",
                 demand=demand,
                 target=mart,
                 notes=_unless_retired(mart, usage, liveness),
