@@ -109,7 +109,7 @@ def test_fuzzed_settings_are_used_or_refused(shop):
 
 
 def test_every_way_of_naming_the_project_gives_the_same_advice(shop, monkeypatch):
-    expected = shop.advice()
+    expected = shop.run("recommend", "--format", "json").json
     (shop.folder / "zipped").mkdir()
     for name in ("manifest", "catalog"):
         content = (shop.folder / f"target/{name}.json").read_text()
