@@ -165,11 +165,21 @@ def test_the_rule_reference_is_current():
     assert len(advisor("rules").out.splitlines()) == refresh_docs.reference().count("\n### ") > 0
 
 
-def test_links_lead_to_files():
-    links = [
-        (page, link)
-        for page in PAGES
-        for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
-    ]
+def anchors(page):
+    text = page.read_text("utf-8")
+    headings = re.findall(r"^#+ (.*)", text.lower(), re.MULTILINE)
+    slugs = [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+    return slugs + re.findall(r'<a id="(.*?)"', text)
+
+
+def leads_somewhere(page, link):
+    file, _, anchor = link.partition("#")
+    target = page.parent / file if file else page
+    return target.exists() and (not anchor or anchor in anchors(target))
+
+
+def test_links_lead_to_files_and_headings():
+    pages = [*PAGES, ROOT / "CHANGELOG.md"]
+    links = [(p, link) for p in pages for link in re.findall(r"\]\((?!http)([^)]+)", p.read_text("utf-8"))]
     assert links
-    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+    assert [(page.name, link) for page, link in links if not leads_somewhere(page, link)] == []
