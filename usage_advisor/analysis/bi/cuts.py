@@ -41,7 +41,10 @@ def going_with(layer: BiLayer, cuts: Iterable[Parts]) -> BiCut:
 
 
 def _lost(cuts: Iterable[Parts]) -> list[Part]:
-    taken: list[Part] = [(model, column) for cut in cuts for model in cut for column in cut[model] or [None]]
+    taken: list[Part] = []
+    for cut in cuts:
+        taken += [(model, column) for model in cut for column in cut[model]]
+        taken += [(model, None) for model in cut if not cut[model]]
     return list(reachable(taken, _passed_on))
 
 
