@@ -80,6 +80,7 @@ def test_the_projects_own_sql_that_hands_on_a_whole_table(make, place, sql, is_c
     [
         ("insert into db.team.t select spare from {dim_users}", False),
         ("export data options(uri='gs://b/*') as select spare from {dim_users}", False),
+        ("select spare from {dim_users}", False),
         ("delete from {fct_mail} where email is null", True),
     ],
 )

@@ -10,7 +10,7 @@ from connectors.project import NodeKind, Project
 from usage_advisor.analysis.models import Model, by_table
 from usage_advisor.history.actors import ActorKind
 from usage_advisor.history.summary import Accessed, Runs, Shape
-from usage_advisor.sql.reads import Purpose, Reads, WriteKind
+from usage_advisor.sql.reads import NO_COLUMNS, Columns, Purpose, Reads, WriteKind
 
 _SCRATCH_SUFFIX = re.compile(r"__dbt_(tmp|backup).*")
 # Where dbt's comment is missing: its scratch tables, tests, Python models and checks of freshness.
@@ -104,8 +104,10 @@ class Builders:
         return model if not may_append or self._is_copied_into_place(model, shape) else None
 
     def only_builds(self, shape: Shape, reads: Reads) -> bool:
-        """A script may rebuild a model, and go on to fill or unload something else."""
+        """A script may rebuild a model, and go on to fetch, store or unload something else."""
         if reads.purpose is Purpose.EXPORT or not (model := self.built_by(shape, reads)):
+            return False
+        if any(self._owners.get(table, model) is not model for table, _ in _named_after_the_build(reads)):
             return False
         lasting = (write for write in reads.writes if write.kind is not WriteKind.TEMPORARY)
         return all(self._built_as(write.table, write.kind, shape) is model for write in lasting)
@@ -184,6 +186,12 @@ class Builders:
         if not (own and own.generated_at and runs.last < own.generated_at.date()):
             return False
         return any(TableName.of(table).container in self._schemas for table in written_by(shape, reads))
+
+
+def _named_after_the_build(reads: Reads) -> Columns:
+    if not reads.lineage:
+        return NO_COLUMNS
+    return reads.columns.difference(reads.lineage.fixed, *(output.names for output in reads.lineage.outputs))
 
 
 def written_by(shape: Shape, reads: Reads) -> list[str]:
