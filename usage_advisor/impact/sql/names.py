@@ -126,9 +126,7 @@ def _of_column(node: exp.Column, reading: Reading) -> Iterator[Fault]:
         element = reading.source(array).slots[0]
         yield from _of_path(element.type, [candidates[0].name], element.term.inputs)
     elif all(_lacks(node, bound, reading) for bound in candidates):
-        # The row of `SELECT AS VALUE` has fields that its columns do not show.
-        is_sure = _is_surely_missing(node, reading) and not any(map(_is_whole_row, candidates))
-        yield Fault(FaultKind.NO_COLUMN, node.name.lower(), is_sure=is_sure)
+        yield Fault(FaultKind.NO_COLUMN, node.name.lower(), is_sure=_is_surely_missing(node, reading))
 
 
 def _is_listed(bound: Bound, reading: Reading) -> bool:
