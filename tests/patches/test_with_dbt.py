@@ -5,12 +5,14 @@ import re
 from concurrent.futures import ProcessPoolExecutor
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
 from connectors.duck import connect
 from tests.patches import dbt_worker
 from usage_advisor import analyze
+from usage_advisor.api.advising import inputs_of
 from usage_advisor.demo import write_demo
 from usage_advisor.rewrite import rewrite
 
@@ -50,7 +52,10 @@ class Built:
 
     def moved(self, ids):
         """Each query that these recommendations move, as it would then be written."""
-        new = {line.query_id: line.sql for line in rewrite(self.analysis, ids) if line.sql}
+        is_first = pc.is_in(self.log["QUERY_ID"], pa.array(self.first_run.values()))
+        pq.write_table(self.log.filter(is_first), path := self.root.parent / "distinct.parquet")
+        log = inputs_of({"log": path, "dbt": self.root}).log(text_only=True)
+        new = {line.query_id: line.sql for line in rewrite(self.analysis, ids, log) if line.sql}
         return {self.sql_of[text]: new[id] for text, id in self.first_run.items() if id in new}
 
     def log_with(self, moved):
