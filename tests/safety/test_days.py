@@ -97,3 +97,19 @@ def test_a_log_that_has_only_one_persons_queries_for_most_of_its_span(shop, days
     shop.ran("select user_id from {dim_users}", by="flo")
     shop.ran("select email from {dim_users}", days=days)
     assert ("absent-readers:people" in shop.advice().doubts) == is_absent
+
+
+@pytest.mark.parametrize(
+    ("missing", "months", "is_sure"),
+    [
+        ((1, 2), range(13), False),
+        ((15,), range(13), False),
+        ((30, 31), range(13), False),
+        ((1, 2), [4, 5], True),
+    ],
+)
+def test_a_log_that_lacks_the_same_days_of_every_month(tmp_path, missing, months, is_sure):
+    dates = {ago: LAST_DAY - timedelta(ago) for ago in range(120)}
+    days = [ago for ago, day in dates.items() if not (day.day in missing and day.month in months)]
+    shop = shop_on(tmp_path, days)
+    assert codes(shop.advice()) == ([] if is_sure else [("monthly-gap", "provisional")])

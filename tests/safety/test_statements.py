@@ -164,3 +164,57 @@ def test_distinct_on_needs_only_what_it_lists(make, select, cuts):
     shop.model("fct_last", f"select {select} from {{stg_users}}")
     shop.ran("select email from {fct_last}", by="ana")
     assert shop.advice().cuts - {SPARE} == cuts
+
+
+@pytest.mark.parametrize(
+    ("sql", "how", "is_cut"),
+    [
+        ("select spare from {result}", {}, False),
+        ("select $3 from {result}", {"days": [2]}, False),
+        ("create table db.team.t as select * from {result}", {}, False),
+        ("copy into @exports from (select * from {result})", {}, False),
+        ("select * from {result}", {}, True),
+        ("select spare from {result}", {"by": "ana"}, True),
+        ("select spare from {result}", {"days": [9]}, True),
+    ],
+)
+def test_a_peek_whose_result_is_read_again(make, sql, how, is_cut):
+    shop = make()
+    shop.ran("select * from {dim_users} limit 10", by="flo", days=[3])
+    shop.ran(sql.format(result="table(result_scan(last_query_id()))"), **{"by": "flo", "days": [3], **how})
+    assert (SPARE in shop.advice().cuts) == is_cut
+
+
+@pytest.mark.parametrize(
+    ("sql", "is_cut"),
+    [
+        ("analyze {dim_users} (spare)", False),
+        ("vacuum (analyze, verbose) {stg_users}, {dim_users} (email, spare)", False),
+        ("analyze table {dim_users} compute statistics for columns email, spare", False),
+        ("vacuum full analyze {dim_users} (email)", True),
+        ("analyze verbose {dim_users}", True),
+    ],
+)
+def test_upkeep_needs_the_columns_that_it_lists(make, sql, is_cut):
+    shop = make("postgres")
+    shop.ran(sql, by="admin", days=[3])
+    assert (SPARE in shop.advice().cuts) == is_cut
+
+
+@pytest.mark.parametrize(
+    ("sql", "is_cut"),
+    [
+        ("select u from {dim_users} u", False),
+        ("select md5(dim_users::text) from {dim_users}", False),
+        ("select f(u) from {stg_users} s, {dim_users} as u", False),
+        ("select c from {dim_users} u (a, b, c)", False),
+        ("insert into {dim_users} select 1, 2, 3", False),
+        ("select 1, 2, 3 union table {dim_users}", False),
+        ("select u.email, lower(u.email) from {dim_users} u", True),
+        ("select email from {dim_users} where (user_id > 1)", True),
+    ],
+)
+def test_whole_rows_in_sql_that_was_not_parsed(make, sql, is_cut):
+    shop = make("postgres")
+    shop.ran(f"{sql} where where", by="flo", days=[3])
+    assert (SPARE in shop.advice().cuts) == is_cut

@@ -63,6 +63,10 @@ _WORDS = {
         "the log shows no consumer from {subject} to {last}, when a job may have run",
         "Sync or import those days or, if nobody worked on them, run `{dismiss}`.",
     ),
+    Cause.MONTHLY_GAP: _Words(
+        "the log lacks the same days of every month, when a monthly job may run",
+        "Sync or import {dates} or, if nothing ran then, run `{dismiss}`.",
+    ),
     Cause.ABSENT_READERS: _Words(
         "the log shows {subject} only from {first} to {last}, and may lack their other queries",
         "Sync or import their queries on the other days or, if there were none, run `{dismiss}`.",

@@ -8,7 +8,7 @@ from operator import or_
 
 from usage_advisor.analysis.doubts.doubt import Cause, Doubt
 from usage_advisor.analysis.project_usage import ProjectUsage
-from usage_advisor.analysis.traffic.calendar import Period, days_of, stretches
+from usage_advisor.analysis.traffic.calendar import Period, days_of, missing_each_month, stretches
 from usage_advisor.history.actors import Actor, ActorKind
 
 LOG = "log"
@@ -34,6 +34,8 @@ def day_doubts(usage: ProjectUsage) -> Iterator[Doubt]:
     for gap in usage.gaps:
         if (days[-1] - gap.last).days < thresholds.confident_history_days:
             yield Doubt(Cause.GAP, str(gap.first), facts={"last": gap.last})
+    if missing := missing_each_month(set(usage.history.days) - usage.history.sampled_days):
+        yield Doubt(Cause.MONTHLY_GAP, LOG, facts={"dates": ", ".join(map(str, missing))})
     yield from _absent_readers(usage)
 
 

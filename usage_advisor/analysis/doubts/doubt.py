@@ -18,6 +18,7 @@ class Cause(StrEnum):
     LAGGING_LOG = "lagging-log"
     NO_QUARTER = "no-quarter"
     GAP = "gap"
+    MONTHLY_GAP = "monthly-gap"
     ABSENT_READERS = "absent-readers"
     # mismatch
     OTHER_TARGET = "other-target"
@@ -86,6 +87,7 @@ _VAGUE = {
     Cause.LAGGING_LOG,
     Cause.NO_QUARTER,
     Cause.GAP,
+    Cause.MONTHLY_GAP,
     Cause.ABSENT_READERS,
     Cause.OPEN_REF,
     Cause.OPAQUE_QUERY,

@@ -76,7 +76,8 @@ def _mentioned(text: Text, problem: Problem | None, usage: ProjectUsage) -> Part
     """The models that it names, with the columns that it spells, or all if it may take them unspelled."""
     takes_all = problem not in _SPELLS_ITS_COLUMNS or "select" not in text.words or text.may_take_whole_rows
     models = sorted(usage.names.named_in(text).union(_in_containers(text, usage)))
-    return {m: [ANY] if takes_all or not m.columns else text.spelled(m.known_columns) for m in models}
+    whole = set(models) if takes_all else usage.names.taken_whole_in(text)
+    return {m: [ANY] if m in whole or not m.columns else text.spelled(m.known_columns) for m in models}
 
 
 def _in_containers(text: Text, usage: ProjectUsage) -> Iterator[Model]:

@@ -1,18 +1,23 @@
 """What runs show over time: a schedule, and an account that only profiles tables."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from typing import NamedTuple
 
+from usage_advisor.analysis.name_search import Text
 from usage_advisor.analysis.references import SqlReference
 from usage_advisor.analysis.traffic.calendar import offsets
 from usage_advisor.analysis.traffic.roles import TAKES_NO_ROWS
 from usage_advisor.history.actors import Actor, ActorKind
-from usage_advisor.history.summary import Runs
-from usage_advisor.sql.reads import Purpose
+from usage_advisor.history.summary import Runs, Shape
+from usage_advisor.sql.reads import ANY, Purpose, Reads
 
 PEEK_DAYS = 10  # on more days than these, one person's `select *` is a habit that something may rely on
 _SHORT_PERIODS = (range(7, 8), range(14, 15))
 _LONG_PERIODS = (range(27, 35), range(88, 96))  # monthly and quarterly, give or take a weekend
+_EARLIER_RESULT = re.compile(r"result_scan|\b(from|join)\s+\$\d")
+_POSITION = re.compile(r"(?<!from )\$\d")
 
 _PROFILING_SHARE = 0.9
 _PROFILED_TABLES = 3
@@ -35,6 +40,38 @@ def _thrice_in_a_row(days: set[int], period: range) -> bool:
         any(day - step in days for step in period) and any(day + step in days for step in period)
         for day in days
     )
+
+
+class _Reread(NamedTuple):
+    text: Text
+    takes_all: bool
+    day_bits: int
+
+
+class Rereads:
+    """Statements that read an earlier one's result, which Snowflake keeps a day for whoever ran it."""
+
+    def __init__(self, resolved: Iterable[tuple[Shape, Reads]]):
+        self._by_actor: dict[Actor, list[_Reread]] = defaultdict(list)
+        for shape, reads in resolved:
+            text = Text(shape.statement.text)
+            if not _EARLIER_RESULT.search(text.content):
+                continue
+            takes_all = reads.writes or reads.purpose is Purpose.EXPORT or _POSITION.search(text.content)
+            for runs in shape.runs:
+                for actor in runs.actors:
+                    self._by_actor[actor].append(_Reread(text, bool(takes_all), runs.day_bits))
+
+    def may_use(self, peek: Reads, runs: Runs) -> bool:
+        """One that came in time stores the peek's rows, or picks a column of them."""
+        in_time = runs.day_bits | runs.day_bits << 1
+        columns = {column for _, column in peek.star_columns}
+        return any(
+            reread.takes_all or ANY in columns or reread.text.spelled(columns)
+            for actor in runs.actors
+            for reread in self._by_actor.get(actor, ())
+            if reread.day_bits & in_time
+        )
 
 
 def patience(runs: Runs) -> int:

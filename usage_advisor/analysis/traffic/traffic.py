@@ -14,7 +14,7 @@ from usage_advisor.analysis.references import ReferenceKind, SqlReference
 from usage_advisor.analysis.traffic.builds import Builders, Builds, without_scratch_suffix, written_by
 from usage_advisor.analysis.traffic.copies import Copies
 from usage_advisor.analysis.traffic.demand import Query
-from usage_advisor.analysis.traffic.habits import is_casual, suspected_monitors
+from usage_advisor.analysis.traffic.habits import Rereads, is_casual, suspected_monitors
 from usage_advisor.analysis.traffic.roles import Role, Roles, hands_on_rows
 from usage_advisor.analysis.traffic.views import Definitions
 from usage_advisor.history.summary import Runs, Shape
@@ -59,6 +59,7 @@ class Traffic:
         self.write_days: Counter[str] = Counter()  # roughly, on how many days each table was written
         self.consumer_runs: list[Runs] = []  # that read something, in the whole history
         self._copies, self._builders = copies, builders
+        self._rereads = Rereads(resolved)
 
         for shape, reads in sorted(resolved, key=lambda pair: _last_day(pair[0])):
             self._note_writes(shape, reads)
@@ -112,6 +113,7 @@ class Traffic:
             (_DEFINED[defined.kind], defined.table) if defined else (ReferenceKind.QUERY, runs.actor.label)
         )
         is_peek = reads.is_peek and not shape.destination and is_casual(runs)
+        is_peek = is_peek and not self._rereads.may_use(reads, runs)
         reference = self._add_reference(kind, name, shape.statement, reads, is_peek=is_peek)
         reference.runs, reference.recorded = runs, shape.access_history
         reference.job_type, reference.is_load = shape.job_type, role is Role.LOADER

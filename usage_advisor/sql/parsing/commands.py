@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from usage_advisor.sql.parsing.procedural import STARTS, control, unread
 from usage_advisor.sql.parsing.steps import Assignment, Call, Dropping, Failed, Parsed, Spelled, Step
-from usage_advisor.sql.parsing.words import Words
+from usage_advisor.sql.parsing.words import Words, word_set
 from usage_advisor.sql.problems import Problem
 from usage_advisor.sql.reads import Purpose
 
@@ -15,6 +15,16 @@ if TYPE_CHECKING:
     from usage_advisor.sql.parsing.scripts import ScriptParser
 
 _EXPLAINED = STARTS | {"TABLE", "VALUES", "DECLARE", "REFRESH", "("}
+_UPKEEP_OPTIONS = word_set("FULL FREEZE VERBOSE ANALYZE ANALYSE COMPRESSION TABLE ONLY")
+
+
+def _analyze(words: Words, parser: "ScriptParser") -> Iterator[Step]:
+    """`ANALYZE t (a), u` and `ANALYZE TABLE t ... FOR COLUMNS a, b` need the columns that they list."""
+    tables = words.part(words.closing(1) + 1 if words[1] == "(" else 1)
+    for entry in [tables] if tables.has({"FOR"}) else tables.entries():
+        if entry.has({"(", "FOR"}):
+            start = entry.skipping(_UPKEEP_OPTIONS, 0)
+            yield Spelled([entry.table(start)], entry.part(entry.name_end(start)).names(), Purpose.PROBE)
 
 
 def _call(words: Words, parser: "ScriptParser") -> Iterator[Step]:
@@ -183,6 +193,8 @@ def _for_purpose(steps: Iterator[Step], purpose: Purpose) -> Iterator[Step]:
 
 
 READERS: dict[str, Callable[[Words, "ScriptParser"], Iterator[Step]]] = {
+    "ANALYSE": _analyze,
+    "ANALYZE": _analyze,
     "CALL": _call,
     "COPY": _copy,
     "DECLARE": _declare,
@@ -200,4 +212,5 @@ READERS: dict[str, Callable[[Words, "ScriptParser"], Iterator[Step]]] = {
     "RESET": _reset,
     "SET": _set,
     "UNLOAD": _unload,
+    "VACUUM": _analyze,
 }
