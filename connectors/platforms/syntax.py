@@ -62,6 +62,7 @@ class Syntax:
 
     coercion: Coercion = Coercion.COMPARISONS
     views_pin_stars: bool = False  # a view depends on all that each `*` in it gave, used or not
+    views_take_writes: bool = False  # INSERT, UPDATE and DELETE go through to the table under it
     views_fix_their_width: bool = False  # a view fails once its `*` gives more columns than it did
 
     # Sessions

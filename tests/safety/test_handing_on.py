@@ -114,3 +114,23 @@ def test_a_foreign_key_keeps_the_model_that_it_refers_to(make):
     shop.model("dim_plans", "select plan from {stg_users}")
     shop.ran("create table app.t (plan text references {dim_plans})", by="flo", days=[50])
     assert shop.advice().cuts == {SPARE}
+
+
+@pytest.mark.parametrize(
+    ("sql", "sure"),
+    [
+        (
+            "create failover group g allowed_databases = a, db allowed_accounts = o.b",
+            set(),
+        ),
+        ("alter replication group g add db to allowed_databases", set()),
+        ("alter database db enable replication to accounts o.b", set()),
+        ("alter replication group g set allowed_databases = other", {SPARE}),
+        ("alter replication group g remove db from allowed_databases", {SPARE}),
+    ],
+)
+def test_a_replicated_database_has_readers_elsewhere(make, sql, sure):
+    shop = make()
+    shop.ran(sql, by="admin", days=[500])
+    advice = shop.advice()
+    assert (advice.cuts, advice.sure_cuts) == ({SPARE}, sure)

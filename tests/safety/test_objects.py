@@ -186,3 +186,30 @@ def test_a_relation_that_a_model_names_outright(shop):
 def test_a_listed_view_is_no_table_for_being_written_to_or_loaded_from(shop, sql, kind, sure):
     shop.ran(sql, by="flo", days=3)
     assert shop.advice("--catalog", shop.write_objects((VIEW, kind, ""))).sure_cuts == sure
+
+
+@pytest.mark.parametrize("sql", [f"update {VIEW} set x = 1", f"insert into {VIEW} values (1)"])
+def test_what_postgres_writes_to_may_be_a_view(make, sql):
+    shop = make("postgres")
+    shop.ran(sql, by="flo", days=[3])
+    assert shop.advice().sure_cuts == {SPARE}
+    shop.entries["dim_users"]["config"]["materialized"] = "incremental"
+    assert DOUBT in shop.advice().of("prune-columns:dim_users")["doubts"]
+    tables = [(name, "BASE TABLE", "") for name in (VIEW, "db.elsewhere.clock")]
+    assert shop.advice("--catalog", shop.write_objects(*tables)).sure_cuts == {SPARE}
+
+
+@pytest.mark.parametrize(
+    ("create", "use"),
+    [
+        (f"create view {{}} {VIEW} as select 1 as x", f"select x from {VIEW}"),
+        ("create function {} db.team.f() returns int as $$ select 1 $$", "select db.team.f()"),
+    ],
+)
+def test_if_not_exists_may_have_left_an_older_definition(shop, create, use):
+    shop.ran(use, by="flo", days=[3])
+    shop.ran(create.format("if not exists"), by="flo", days=[4])
+    advice = shop.advice()
+    assert (advice.cuts, advice.sure_cuts) == ({SPARE}, set())
+    shop.ran(create.format(""), by="flo", days=[50])
+    assert shop.advice().sure_cuts == {SPARE}

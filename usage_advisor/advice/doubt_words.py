@@ -145,6 +145,10 @@ _WORDS = {
         "{source} shares a database role with another account, which can read whatever that role can",
         "Mark the models that the role may read as public, and run `{dismiss}`.",
     ),
+    Cause.REPLICATED: _Words(
+        "{source} replicates the database `{subject}` to another account, whose readers this log lacks",
+        "If the replica's readers need nothing that would be cut, run `{dismiss}`.",
+    ),
     Cause.IN_PROJECT: _Words("{reader} refers to {it}", "Remove that reference."),
     Cause.IN_FILE: _Words(
         "{reader} names {it}", "Take the name out of that file or, if it means no use, run `{dismiss}`."

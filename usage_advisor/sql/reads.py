@@ -162,6 +162,7 @@ class WriteKind(StrEnum):
 class Write(Struct, frozen=True, array_like=True, gc=False):
     table: str
     kind: WriteKind
+    is_conditional: bool = False  # IF NOT EXISTS, which may have left an older one as it was
 
 
 class Reads(Struct, frozen=True, array_like=True, gc=False):
@@ -189,6 +190,9 @@ class Reads(Struct, frozen=True, array_like=True, gc=False):
     @property
     def is_peek(self) -> bool:
         return self.purpose is Purpose.PEEK
+
+    def written(self, *kinds: WriteKind) -> set[str]:
+        return {write.table for write in self.writes if write.kind in kinds}
 
     @property
     def relied_on(self) -> Columns:

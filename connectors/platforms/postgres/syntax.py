@@ -33,6 +33,7 @@ SYNTAX = Syntax(
     system_tables=r"(.*\.)?(information_schema|pg_catalog)\..*|pg_\w+",
     pseudo_columns="ctid|xmin|xmax|cmin|cmax|tableoid",
     views_pin_stars=True,
+    views_take_writes=True,
     has_settings=True,
     search_path_setting="search_path",
     coercion=Coercion.LITERALS,

@@ -54,6 +54,7 @@ class Cause(StrEnum):
     OPAQUE_QUERY = "opaque-query"
     HIDDEN_TEXT = "hidden-text"
     SHARED_ROLE = "shared-role"
+    REPLICATED = "replicated"
     IN_PROJECT = "in-project"
     IN_FILE = "in-file"
     # objects
@@ -93,6 +94,7 @@ _VAGUE = {
     Cause.OPAQUE_QUERY,
     Cause.HIDDEN_TEXT,
     Cause.SHARED_ROLE,
+    Cause.REPLICATED,
     Cause.UNKNOWN_RELATION,
     Cause.UNKNOWN_ROUTINE,
     Cause.UNKNOWN_EXPORT,

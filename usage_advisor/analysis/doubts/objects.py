@@ -15,7 +15,9 @@ from usage_advisor.analysis.references import Parts, SqlReference
 from usage_advisor.analysis.traffic.builds import without_scratch_suffix
 from usage_advisor.analysis.traffic.roles import TAKES_NO_ROWS
 from usage_advisor.history.summary import Accessed
-from usage_advisor.sql.reads import ANY
+from usage_advisor.sql.reads import ANY, WriteKind
+
+_CHANGED_IN_PLACE = ("incremental", "seed", "snapshot")
 
 
 def object_doubts(usage: ProjectUsage) -> Iterator[Doubt]:
@@ -25,6 +27,7 @@ def object_doubts(usage: ProjectUsage) -> Iterator[Doubt]:
             yield from recorded_doubts(reference, usage)
         if reference.runs and reference.succeeded and usage.may_run_again(reference.runs):
             yield from objects.doubts_of(reference)
+            yield from objects.written_through(reference)
     yield from objects.used_by_models()
 
 
@@ -35,6 +38,8 @@ class _Objects:
         self._databases = {TableName.of(table).database for table in usage.owners}
         self._is_known: dict[str, bool] = {}
         self._doubted: set[str] = set()  # for every cut
+        self._written: set[str] = set()
+        self._lasting = {m: (ANY,) for m in usage.models if m.node.materialized in _CHANGED_IN_PLACE}
 
     def doubts_of(self, reference: SqlReference) -> Iterator[Doubt]:
         if reference.is_definition:  # defining a view is no use of what is under it
@@ -49,6 +54,18 @@ class _Objects:
                 self._doubted.add(name)
             cause = Cause.UNKNOWN_ROUTINE if is_routine(name) else Cause.UNKNOWN_RELATION
             yield Doubt(cause, name, reach, reference=reference)
+
+    def written_through(self, reference: SqlReference) -> Iterator[Doubt]:
+        """What takes rows may be a view, though only of a lasting table: a rebuild drops a model's views."""
+        usage = self._usage
+        if not (usage.platform.syntax.views_take_writes and self._lasting) or reference.is_load:
+            return
+        for name in sorted(reference.reads.written(WriteKind.ROWS) - self._written):
+            self._written.add(name)
+            is_made = name in usage.traffic.created or name in usage.traffic.definitions
+            is_table = self._listed_as(name) is ObjectKind.TABLE or usage.copies.models_of(name)
+            if not (is_made or is_table or self._is_harmless(name)):
+                yield Doubt(Cause.UNKNOWN_RELATION, name, self._lasting, reference=reference)
 
     def used_by_models(self) -> Iterator[Doubt]:
         """What their SQL names outright. A source is the project's word that a table comes from outside."""
@@ -76,14 +93,15 @@ class _Objects:
         return self._is_known[name]
 
     def _is_defined(self, name: str) -> bool:
-        """By dbt, the catalog or the log. What the log shows being filled is a table."""
-        usage = self._usage
+        """By dbt, the catalog or the log."""
+        usage, traffic = self._usage, self._usage.traffic
         model, listed = usage.owners.get(name), self._listed_as(name)
-        if name in usage.traffic.definitions or (model and model.has_sql):
+        is_in_log = name in traffic.definitions and name not in traffic.definitions.unsure
+        if is_in_log or (model and model.has_sql):
             return True
         if listed is ObjectKind.VIEW:
             return False
-        return listed is ObjectKind.TABLE or model is not None or name in usage.traffic.filled
+        return listed is ObjectKind.TABLE or model is not None or name in traffic.filled
 
     def _listed_as(self, name: str) -> ObjectKind:
         table = self._usage.tables.get(name)

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterator
 
+from connectors.names import TableName
 from usage_advisor.analysis.doubts.doubt import Cause, Doubt
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.name_search import Text
@@ -15,6 +16,7 @@ from usage_advisor.sql.reads import ANY
 _CONTAINERS = re.compile(r'\b(?:tables|views)\s+in\s+(?:schema|database)\s+([\w.$"]+(?:\s*,\s*[\w.$"]+)*)')
 _EVERY_TABLE = re.compile(r"\bfor\s+all\s+tables\b")
 _DATABASE_ROLE = re.compile(r"\bgrant\s+database\s+role\b")
+_REPLICATION = re.compile(r"\b(replication|failover)\s+(group|to)\b")
 
 _SPELLS_ITS_COLUMNS = (
     Problem.UNPARSED,
@@ -61,8 +63,19 @@ def statement_doubts(reference: SqlReference, usage: ProjectUsage) -> Iterator[D
     hides_tables = problem in _HIDES_TABLES or (reference.kind is ReferenceKind.VIEW and not mentioned)
     if hides_tables and is_blind and usage.is_in_use(reference):
         yield Doubt(Cause.OPAQUE_QUERY, subject, reference=reference, facts=facts)
-    if problem is Problem.SHARED and reference.succeeded and _DATABASE_ROLE.search(text.content):
-        yield Doubt(Cause.SHARED_ROLE, subject, reference=reference)
+    if problem is Problem.SHARED and reference.succeeded:
+        yield from _wide_shares(reference, text, usage)
+
+
+def _wide_shares(reference: SqlReference, text: Text, usage: ProjectUsage) -> Iterator[Doubt]:
+    """Those that name no table."""
+    if _DATABASE_ROLE.search(text.content):
+        yield Doubt(Cause.SHARED_ROLE, _subject(reference), reference=reference)
+    if _REPLICATION.search(text.content):
+        databases = {TableName.of(table).database for table in usage.owners}
+        for database in text.spelled(sorted(filter(None, databases))):
+            models = [model for model in usage.copies.models_in(database) if model.has_sql]
+            yield Doubt(Cause.REPLICATED, database, dict.fromkeys(models, (ANY,)), reference=reference)
 
 
 def _subject(reference: SqlReference) -> str:

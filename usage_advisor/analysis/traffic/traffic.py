@@ -53,7 +53,8 @@ class Traffic:
         self.machinery: Counter[Machine] = Counter()  # their queries in the window
         self.monitoring: list[tuple[Reads, Runs]] = []  # which keeps nothing, but would notice a cut
         self.definitions = Definitions()
-        self.filled: set[str] = set()  # so they are tables. What is only refreshed or renamed may be a view.
+        self.created: set[str] = set()  # as tables
+        self.filled: set[str] = set()  # taken for tables. What is only refreshed or renamed may be a view.
         self.last_written: dict[str, date] = {}
         self.writers: dict[str, list[Runs]] = defaultdict(list)  # of each table, or of dbt's scratch for it
         self.write_days: Counter[str] = Counter()  # roughly, on how many days each table was written
@@ -64,7 +65,7 @@ class Traffic:
         for shape, reads in sorted(resolved, key=lambda pair: _last_day(pair[0])):
             self._note_writes(shape, reads)
         for definition in cataloged:  # the catalog has them as they are now
-            self.definitions[definition.name] = definition.reads
+            self.definitions.define(definition.name, definition.reads)
             self._add_reference(definition.kind, definition.name, definition.statement, definition.reads)
 
         roles, consumed = Roles(builders, copies), []
@@ -91,9 +92,10 @@ class Traffic:
             self.writers[without_scratch_suffix(table)] += succeeded
             self.write_days[table] += sum(runs.day_bits.bit_count() for runs in succeeded)
         if succeeded:
-            self.filled |= _filled_by(shape, reads)
+            self.created |= reads.written(WriteKind.TABLE, WriteKind.TEMPORARY)
+            self.filled |= set(written_by(shape, reads)) - reads.written(WriteKind.REFRESH, *_DEFINED)
         if succeeded and (defined := _defined_by(reads)) and defined.table not in self._copies.owners:
-            self.definitions[defined.table] = reads
+            self.definitions.define(defined.table, reads, defined.is_conditional)
 
     def _count_machinery(self, role: Role, shape: Shape, reads: Reads, runs: Runs) -> None:
         if not runs.succeeded:
@@ -128,7 +130,7 @@ class Traffic:
             kind=kind, name=name, named={}, statement=statement, reads=reads, is_peek=is_peek
         )
         if not reads.problem:
-            filled = [w.table for w in reads.writes if w.kind in (WriteKind.ROWS, WriteKind.REFRESH)]
+            filled = reads.written(WriteKind.ROWS, WriteKind.REFRESH)
             pinned = [table for table, _ in reads.pinned]
             reference.named = self._copies.parts({*reads.tables, *filled, *pinned}, reads.columns)
             if not is_peek and reads.purpose is not Purpose.PROBE:
@@ -175,11 +177,6 @@ def as_run(shape: Shape, reads: Reads) -> Reads:
 
 def _defined_by(reads: Reads) -> Write | None:
     return next((write for write in reads.writes if write.kind in _DEFINED), None)
-
-
-def _filled_by(shape: Shape, reads: Reads) -> set[str]:
-    refreshed = {write.table for write in reads.writes if write.kind is WriteKind.REFRESH}
-    return set(written_by(shape, reads)) - refreshed
 
 
 def _last_day(shape: Shape) -> date:

@@ -9,6 +9,17 @@ from usage_advisor.sql.reads import ANY, Column, Columns, Reads, WriteKind
 class Definitions(dict[str, Reads]):
     """What each view and routine reads, by its name."""
 
+    def __init__(self) -> None:
+        self.unsure: set[str] = set()  # only made IF NOT EXISTS, so an older definition may stand
+
+    def define(self, name: str, reads: Reads, is_conditional: bool = False) -> None:
+        if not is_conditional:
+            self[name] = reads
+            self.unsure.discard(name)
+        elif name not in self:
+            self[name] = reads
+            self.unsure.add(name)
+
     def objects_behind(self, reads: Reads) -> list[str]:
         """The tables, views and routines that it uses, however indirectly."""
         return list(reachable(_objects(reads), lambda name: _objects(self[name]) if name in self else ()))
@@ -32,5 +43,4 @@ class Definitions(dict[str, Reads]):
 
 
 def _objects(reads: Reads) -> list[str]:
-    refreshed = {write.table for write in reads.writes if write.kind is WriteKind.REFRESH}
-    return sorted(reads.tables | reads.routines | refreshed)
+    return sorted(reads.tables | reads.routines | reads.written(WriteKind.REFRESH))

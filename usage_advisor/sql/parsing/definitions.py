@@ -57,16 +57,17 @@ class Header(NamedTuple):
 
 def create(words: Words, parser: "ScriptParser") -> Iterator[Step]:
     header = Header.of(words)
-    rest = words.part(header.end)
+    rest, is_conditional = words.part(header.end), words[header.name - 1] == "EXISTS"
     if header.kind in _RELATIONS or (header.kind in _CONTAINERS and rest.has({"CLONE"})):
         yield from _relation(words, header)
     elif header.kind in _ROUTINES | _ATTACHED | {_INSTANCE}:
-        yield Definition(words.table(header.name), list(_body(header.kind, rest, parser)))
+        body = list(_body(header.kind, rest, parser))
+        yield Definition(words.table(header.name), body, WriteKind.ROUTINE, is_conditional)
     elif header.kind in _INDEXES:
         yield _index(words, header.kind)
     elif header.kind == "SEMANTIC":
-        yield Definition(words.table(header.name), list(_semantic_view(rest)), WriteKind.VIEW)
-    elif header.kind == "PUBLICATION":
+        yield Definition(words.table(header.name), list(_semantic_view(rest)), WriteKind.VIEW, is_conditional)
+    elif header.kind == "PUBLICATION" or _replicates(words):
         yield Failed(Problem.SHARED)
     elif header.kind not in _READ_NOTHING | _CONTAINERS:
         yield from control(rest, parser)
@@ -75,7 +76,9 @@ def create(words: Words, parser: "ScriptParser") -> Iterator[Step]:
 def alter(words: Words, parser: "ScriptParser") -> Iterator[Step]:
     header = Header.of(words)
     rest = words.part(header.end)
-    if header.kind in _RELATIONS | _CONTAINERS:
+    if _replicates(words):
+        yield Failed(Problem.SHARED)
+    elif header.kind in _RELATIONS | _CONTAINERS:
         yield from _altered_relation(words, header, parser)
     elif header.kind in _ROUTINES and rest.has({"AS", "BODY", "CONDITION", "ACTION", "ON"}):
         yield Definition(words.table(header.name), list(_body(header.kind, rest, parser)))
@@ -83,6 +86,14 @@ def alter(words: Words, parser: "ScriptParser") -> Iterator[Step]:
         yield from [Failed(Problem.SHARED)] if rest[0] in ("ADD", "SET") else ()
     elif header.kind not in _READ_NOTHING | _INDEXES | _ROUTINES:
         yield unread(rest)
+
+
+def _replicates(words: Words) -> bool:
+    """It puts databases in a replication or failover group, or lets other accounts copy one."""
+    kind = words.find({"REPLICATION", "FAILOVER"})
+    if words[kind + 1] == "GROUP":
+        return words.has({"ALLOWED_DATABASES", "DATABASES"}) and not words.has({"REMOVE"})
+    return (words[kind - 1], words[kind + 1]) == ("ENABLE", "TO")
 
 
 def _index(words: Words, kind: str) -> Spelled:
@@ -122,7 +133,8 @@ def _relation(words: Words, header: Header) -> Iterator[Step]:
     # Options come in more forms than sqlglot knows, and none changes what is read. So try without them.
     modifiers = {*words.part(0, header.name)}
     start = "CREATE TEMPORARY" if modifiers & {"TEMP", "TEMPORARY", "VOLATILE"} else "CREATE"
-    bare = words.part(0, header.end).replaced(0, header.name, f"{start} {header.kind}")
+    condition = "IF NOT EXISTS" if "EXISTS" in modifiers else ""
+    bare = words.part(0, header.end).replaced(0, header.name, f"{start} {header.kind} {condition}")
     rest = words.part(header.end)
     source = rest.find({"AS", "CLONE", "LIKE"})
     yield unread(_options(rest.part(0, source)))

@@ -50,6 +50,7 @@ class Definition:
     name: exp.Table
     body: list["Step"]
     kind: WriteKind = WriteKind.ROUTINE
+    is_conditional: bool = False
 
 
 @dataclass(slots=True)

@@ -27,7 +27,9 @@ def create(node: exp.Create, scope: Scope) -> None:
         )
         return
     has_list = isinstance(node.this, exp.Schema)
-    write = _write(node.this.this if has_list else node.this, _kind(node), trace)
+    write = _write(
+        node.this.this if has_list else node.this, _kind(node), trace, bool(node.args.get("exists"))
+    )
     names = [name for name in node.this.expressions if isinstance(name, exp.Identifier | exp.ColumnDef)]
     if node.expression:
         result = _store(with_column_names(_definition(node, write.table, scope), names, trace), trace)
@@ -69,8 +71,8 @@ def _kind(node: exp.Create) -> WriteKind:
     return WriteKind.VIEW if node.kind == "VIEW" else WriteKind.TABLE
 
 
-def _write(table: exp.Expr, kind: WriteKind, trace: Trace) -> Write:
-    trace.writes.append(Write(new_table(table, trace), kind))
+def _write(table: exp.Expr, kind: WriteKind, trace: Trace, is_conditional: bool = False) -> Write:
+    trace.writes.append(Write(new_table(table, trace), kind, is_conditional))
     return trace.writes[-1]
 
 

@@ -119,7 +119,8 @@ class Script:
             self.run(step.body)  # it is part of this script alone
             return
         name = new_table(step.name, trace)
-        trace.writes.append(Write(routine_name(name) if step.kind is WriteKind.ROUTINE else name, step.kind))
+        defined = routine_name(name) if step.kind is WriteKind.ROUTINE else name
+        trace.writes.append(Write(defined, step.kind, step.is_conditional))
         self.purposes.add(Purpose.ROWS)
         start = len(trace.writes)
         trace.session = replace(session, database=TableName.of(name).database, schemas=[], temporary={})
