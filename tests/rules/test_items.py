@@ -58,6 +58,21 @@ def test_most_of_a_folder_is_one_item(shop):
     ]
 
 
+def test_the_dead_ends_of_a_folder_are_one_item(shop):
+    for name in ("int_a", "int_b", "int_read"):
+        shop.model(name, "select plan from {stg_users}")
+    shop.ran("select plan from {int_read}")
+    titles = [group["title"] for group in shop.advice()["groups"]]
+    assert titles == ["Retire the dead ends of `models/intermediate`: 2 models"]
+
+
+def test_a_loaders_own_table_is_not_advised_to_stop(shop):
+    for name in ("_sdc_rejected", "coupons"):
+        shop.source(name, "id")
+        shop.ran(f"copy into {{{name}}} from @stage", by="stitch")
+    assert [each["model"] for each in shop.advice().rule("stop-loading")] == ["raw.coupons"]
+
+
 def test_a_dismissed_group_holds_what_it_needs(shop):
     dead_chain(shop)
     shop.model("fct_a", "select spare from {dim_users} join {int_shared} on true")

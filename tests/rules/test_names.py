@@ -40,10 +40,11 @@ def test_a_new_mart_gets_the_likely_key_and_is_told_of_what_is_built_on_its_mode
     total = "select sum(amount) as total from {stg_invoices} where status <> 'void'"
     shop.model("rpt_billed", total, config={"row_access_policy": "by_region"})
     shop.ran("select amount from {stg_invoices}")
+    shop.ran("select total from {rpt_billed}")
     found = shop.advice().of("promote-model:stg_invoices")
     assert (found["columns"], found["has_edit"]) == (["invoice_id", "amount"], False)
     assert found["notes"][1:] == [
         "First check whether a mart that is built on it would serve: `rpt_billed`.",
-        "Its children filter on `status`. Add that, or the mart has rows that they drop.",
+        "The next step, in `rpt_billed`, filters on `status`. Do so too, or build on that.",
         "Give it the access rules of `rpt_billed`, or it shows rows that those hide.",
     ]

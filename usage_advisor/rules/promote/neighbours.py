@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from usage_advisor.analysis.liveness import Liveness
 from usage_advisor.analysis.models import Model, reachable
 from usage_advisor.rules import phrases
 from usage_advisor.rules.naming import stem
@@ -28,15 +29,16 @@ def guarded_marts(model: Model) -> list[str]:
     return [mart.name for mart in marts_built_on(model) if _has_access_rules(mart)]
 
 
-def cautions(model: Model) -> Iterator[str]:
+def cautions(model: Model, liveness: Liveness) -> Iterator[str]:
     if not (marts := marts_built_on(model)):
         return
-    names = phrases.names((mart.name for mart in marts), 3)
-    yield f"First check whether a mart that is built on it would serve: {names}."
+    if names := phrases.names((mart.name for mart in marts if not liveness.is_retired(mart)), 3):
+        yield f"First check whether a mart that is built on it would serve: {names}."
     filters = {child: _filtered_columns(model, child) for child in model.children}
     if all(filters.values()):
         columns = phrases.names(sorted(set().union(*filters.values())))
-        yield f"Its children filter on {columns}. Add that, or the mart has rows that they drop."
+        children = phrases.names((child.name for child in filters), 2)
+        yield f"The next step, in {children}, filters on {columns}. Do so too, or build on that."
     if guarded := guarded_marts(model):
         yield f"Give it the access rules of {phrases.names(guarded, 2)}, or it shows rows that those hide."
 

@@ -70,7 +70,7 @@ def promote_model(context: Context) -> Iterator[Finding]:
             finding.notes.append(
                 f"It has no known key. Add a `unique` test{on}, so that its grain can be checked."
             )
-        finding.notes += cautions(model)
+        finding.notes += cautions(model, context.liveness)
         if joined := _mostly_joined_into(case, context):
             finding.weight = _LEFTOVER
             finding.notes.append(f"Most of those reads are a join that the advised `{joined}` makes.")

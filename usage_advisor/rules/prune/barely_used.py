@@ -15,7 +15,7 @@ from usage_advisor.rules.prune.worth import share_of_build, upkeep
 from usage_advisor.rules.rule import rule
 
 _WHOLESALE_COLUMNS = 5
-_POINTS_AT_STAKE = 0.25  # for the monthly cost that would go if the answer were no
+_CHANCE_OF_NO = 0.25  # only then do the upkeep and the monthly cost go
 
 
 @rule()
@@ -49,7 +49,8 @@ def _few_readers(model: Model, context: Context) -> Finding | None:
     demand, ran = usage.demand(model), [reader.runs for reader in usage.readers[model] if reader.runs]
     last = max(runs.last for runs in ran)
     if not demand:
-        why = f"No query read it with success in the window; the last one ran on {last}."
+        how = "" if last < usage.history.start else " with success"
+        why = f"No query read it{how} in the window; the last one ran on {last}."
     elif demand.asks <= usage.config.thresholds.barely_used_asks:
         why = f"In the window it was read only {phrases.how_often(demand)}; the last read was on {last}."
     elif [actor.kind for actor in demand.actors] == [ActorKind.PERSON]:
@@ -131,7 +132,7 @@ def _finding(
         model=model.name,
         title=title,
         why=why,
-        score=upkeep(models=0 if columns else 1, columns=len(columns)) + _POINTS_AT_STAKE * at_stake,
+        score=_CHANCE_OF_NO * (upkeep(models=0 if columns else 1, columns=len(columns)) + at_stake),
         confidence="low",
         demand=usage.demand(model),
         columns=columns,

@@ -1,6 +1,6 @@
 """The cuts. `analysis.liveness` decides what may go; these rules only order and describe it."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 
 from connectors.project import NodeKind
 from reports.formatting import count
@@ -12,7 +12,7 @@ from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import Batch, Finding
 from usage_advisor.rules.prune.bi_notes import bi_notes
 from usage_advisor.rules.prune.caution import caution_in_pruning, weight_of_chain
-from usage_advisor.rules.prune.chains import batched, chains, dead_folders, dying_folders
+from usage_advisor.rules.prune.chains import Folder, batched, chains, dead_folders
 from usage_advisor.rules.prune.order import CutOrder
 from usage_advisor.rules.prune.statements import blocking_views, dropping_columns, dropping_models
 from usage_advisor.rules.prune.worth import share_of_build, share_of_storage, storage_cost, upkeep
@@ -93,21 +93,20 @@ def retire_model(context: Context) -> Iterator[Finding]:
     """
     groups = context.shared(CutOrder).groups()
     findings = [_retiring(model, group, context) for model, group in groups.items()]
-    dead = dead_folders(context)
-    folders = dying_folders(context) | dead
+    folders = dead_folders(context)
     for chain in chains(findings, "retire-model", also=folders.get):
-        yield from batched(chain, _dead_batch(chain, folders, dead), weight_of_chain(chain, context.usage))
+        yield from batched(chain, _dead_batch(chain, folders), weight_of_chain(chain, context.usage))
 
 
-def _dead_batch(chain: list[Finding], folders: dict[Model, str], dead: Container[Model]) -> Batch:
+def _dead_batch(chain: list[Finding], folders: dict[Model, Folder]) -> Batch:
     """It goes by its last models, which are what a team knows, or by their folder."""
     models = [model for finding in chain for model in finding.removes]
     ends = [model for model in models if not model.children] or models[:1]
     folder = folders.get(ends[0])
     if folder and all(folders.get(end) == folder for end in ends):
         rest = "" if all(folders.get(model) == folder for model in models) else " and what only feeds it"
-        most = "" if ends[0] in dead else "most of "
-        return Batch(folder, f"Retire {most}`{folder}`{rest}: {{count}} models", counts_models=True)
+        title = f"Retire {folder.extent}`{folder.path}`{rest}: {{count}} models"
+        return Batch(folder.path, title, counts_models=True)
     names = phrases.names((end.name for end in ends), 2)
     return Batch(
         chain[0].model, f"Retire a dead chain of {{count}} models, ending in {names}", counts_models=True

@@ -1,3 +1,4 @@
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -14,6 +15,8 @@ from usage_advisor.rules.prune.order import CutOrder
 from usage_advisor.rules.prune.worth import storage_cost, upkeep
 from usage_advisor.rules.rule import Cuts, rule
 
+_BOOKKEEPING = re.compile(r"\.(_sdc_\w+|_dlt_\w+|_airbyte_(?!raw)\w+|fivetran_audit\w*|rudder_discards)$")
+
 
 @rule(cuts=Cuts.LOADS)
 def stop_loading(context: Context) -> Iterator[Finding]:
@@ -21,7 +24,8 @@ def stop_loading(context: Context) -> Iterator[Finding]:
 
     Fires for a source that has been loaded for `min_history_days` days and still is, when nothing
     reads it or any model downstream of it, and no doubt holds one of them. The saving is what the
-    loader's statements cost in the warehouse; the loader's own fees come on top.
+    loader's statements cost in the warehouse; the loader's own fees come on top. A loader's own
+    bookkeeping tables cannot be switched off, and are left out.
 
     Ignore it if the rows are kept as an archive, or cannot be fetched again later.
     """
@@ -33,7 +37,7 @@ def stop_loading(context: Context) -> Iterator[Finding]:
     for source, ran in sorted(loads.items()):
         age = (usage.history.days[-1] - min(runs.first for runs in ran)).days
         is_settled = age >= usage.config.thresholds.min_history_days and any(map(usage.is_recent, ran))
-        if is_settled and source not in needed:
+        if is_settled and source not in needed and not _BOOKKEEPING.search(source.table or ""):
             yield _finding(source, ran, context)
 
 
