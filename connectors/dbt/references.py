@@ -68,6 +68,7 @@ class References:
                 self.found.append(ProjectReference(id, ReferenceKind.FRESHNESS, text=text, owner=id))
         for entry in chain(*(manifest.get("disabled") or {}).values()):
             self._add_disabled(entry)
+            self.found += _key_of_disabled_test(entry)
         for section, kind in _SECTIONS.items():
             for entry in (manifest.get(section) or {}).values():
                 self._add_definition(entry, kind)
@@ -196,6 +197,13 @@ class References:
 
 def _hooks_of(node: Node) -> Iterator[str]:
     return texts([node.config.get(setting) for setting in _HOOKS])
+
+
+def _key_of_disabled_test(entry: Entry) -> Iterator[ProjectReference]:
+    """Some teams run their tests only outside production. The column is the key all the same."""
+    model, column = entry.get("attached_node"), entry.get("column_name")
+    if model and column and (entry.get("test_metadata") or {}).get("name") == "unique":
+        yield ProjectReference(model, ReferenceKind.KEY, text=str(column), owner=model)
 
 
 def _own_references(node: Node) -> Iterator[ProjectReference]:

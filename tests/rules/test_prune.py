@@ -98,3 +98,13 @@ def test_a_table_of_unknown_age_may_be_newer_than_the_log(shop, days_after_the_l
 def test_a_table_that_is_read_written_or_mentioned_is_no_orphan(shop, sql):
     shop.ran(sql, by="flo", days=[20])
     assert not orphans(shop)
+
+
+@pytest.mark.parametrize(("test", "is_cut"), [("unique", False), ("not_null", True)])
+def test_a_key_whose_test_is_disabled_is_kept(shop, test, is_cut):
+    shop.source("things", "a b")
+    shop.model("fct_things", "select a, b from {things}")
+    shop.ran("select b from {fct_things}", days=9)
+    entry = {"resource_type": "test", "attached_node": "model.shop.fct_things", "column_name": "a"}
+    shop.manifest["disabled"] = {"test.shop.t": [{**entry, "test_metadata": {"name": test}}]}
+    assert ("fct_things.a" in shop.advice().cuts) == is_cut
