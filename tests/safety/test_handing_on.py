@@ -134,3 +134,30 @@ def test_a_replicated_database_has_readers_elsewhere(make, sql, sure):
     shop.ran(sql, by="admin", days=[500])
     advice = shop.advice()
     assert (advice.cuts, advice.sure_cuts) == ({SPARE}, sure)
+
+
+STAR = "{{ dbt_utils.star(ref('dim_users')) }}"
+LISTED = "{% for c in adapter.get_columns_in_relation(ref('dim_users')) %}, {{ c.name }}{% endfor %}"
+
+
+@pytest.mark.parametrize(
+    ("items", "is_cut"),
+    [
+        ("email {% if var('all', 0) %}, " + STAR + "{% endif %}", False),
+        ("email {% if var('all', 0) %}" + LISTED + "{% endif %}", False),
+        ("{{ dbt_utils.star(ref('dim_users'), except=['user_id', 'spare']) }}", True),
+        ("email {% if var('all', 0) %}, user_id {% endif %}", True),
+    ],
+)
+def test_a_skipped_branch_that_lists_a_tables_columns(make, items, is_cut):
+    shop = make()
+    shop.model("fct_mail", "select email from {dim_users}", raw_code=f"select {items} from {USERS}")
+    shop.ran("select email from {fct_mail}", by="ana")
+    assert (SPARE in shop.advice().cuts) == is_cut
+
+
+@pytest.mark.parametrize(("column", "is_cut"), [("spare", False), ("email", True)])
+def test_a_policy_counts_however_old_it_is(make, column, is_cut):
+    shop = make()
+    shop.ran(f"alter table {{dim_users}} modify column {column} set masking policy db.x.p", days=[500])
+    assert (SPARE in shop.advice().cuts) == is_cut

@@ -221,3 +221,17 @@ def test_a_stump_that_still_parses_holds_what_it_mentions(shop, length, is_cut):
     shop.ran(whole, days=3)
     shop.ran(whole.ljust(length, "x"), by="flo", days=1)
     assert shop.advice().cuts == (set() if is_cut else {SPARE})
+
+
+@pytest.mark.parametrize(
+    ("code", "is_cut"),
+    [
+        ("pd.read_sql_table('dim_users', db)", False),
+        ("session.table('marts.dim_users')", False),
+        ("pd.read_sql('select email from dim_users', db)", True),
+    ],
+)
+def test_a_scanned_file_that_fetches_a_whole_table(shop, code, is_cut):
+    with_users(shop).configure('scan = ["job.py"]')
+    (shop.folder / "job.py").write_text(code)
+    assert ("dim_users.spare" in shop.advice().cuts) == is_cut

@@ -51,6 +51,11 @@ def test_apply_writes_the_real_definition(shop):
     [
         ('select a:canary[0].canary::int, f(b):"Canary" from t', "select a:?[?].?::int, f(b):? from t"),
         ("""select "'canary'" from t where a > :least""", "select ? from t where a > :least"),
+        (
+            "copy into @db.s.out/canary/a.csv from (select a/b from t)",
+            "copy into @db.s.out/? from (select a/b from t)",
+        ),
+        ("put file:///canary.csv @~/canary", "put ? @~/?"),
     ],
 )
 def test_a_sample_query_shows_no_key_of_a_document_and_no_value_of_a_pivot(sql, shown):
@@ -60,6 +65,7 @@ def test_a_sample_query_shows_no_key_of_a_document_and_no_value_of_a_pivot(sql, 
 def test_a_digest_has_no_key_of_a_document_and_no_value_in_the_wrong_quotes(shop):
     shop.ran("select email:canary from {dim_users}", days=1)
     shop.ran('select user_id from {dim_users} where "SPARE" = "canary"', days=1, execution_status="FAIL")
+    shop.ran("select f.$1 from {dim_users}, @exports/canary/ f", days=1)
     shop.run("digest", "--out", "digest")
     text = gzip.decompress((shop.folder / "digest").read_bytes()).decode()
     assert ("canary" in text, "SPARE" in text) == (False, True)

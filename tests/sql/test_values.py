@@ -26,6 +26,10 @@ from usage_advisor.sql.values import hidden_values, hide_values, values_in, with
         "round(amount * 1.21 / 100000, 2) - 30",
         "iff(qty = 0 or note = '', 0, datediff('day', a, b + interval '7 days'))",
         "iff(regexp_like(email, <'^jo'>), a || ' ' || b, c)",
+        "iff(id - <123> = 0 or (id + <45>) * <2> = b or id = 0 + <67> or a * 12 > 50, 2, 3)",
+        "case id when <81>::int then 5 * a when (<82>) then 6 end",
+        "iff(<81>::int = id and a is distinct from b - <82>, a * 100, 3)",
+        "iff(email = <'a'> || iff(a, <'jo'>, <'al'>), payload:<a[0].key>, payload:<\"Key\">)",
         "iff(id = any(array[<81>, <82>]), 2, 3)",
     ],
 )

@@ -14,6 +14,7 @@ from usage_advisor.analysis.references import Reference, ReferenceKind
 from usage_advisor.sql.reads import ANY
 
 _STARRED_TABLE = re.compile(r"select\s+(?:distinct\s+)?(?:\w+\.)?\*\s+from\s+(\{\{.*?\}\}|\S+)")
+_FETCHED_TABLE = re.compile(r"\b(?:read_sql_table|read_table|list_rows|table)\(([^()]*)")
 _ESCAPED_SPACE = re.compile(r"\\[nrt]")  # in a notebook or a string, where it would join the next word
 
 
@@ -45,10 +46,11 @@ def _unescaped(line: str) -> str:
 
 
 def file_references(file: ScannedFile, names: NameIndex[Model]) -> Iterator[Reference]:
-    """A file needs each model that it names, and the columns that it names too or selects with `*`."""
+    """A file needs each model that it names, and the columns that it names too or takes all at once."""
     models = sorted(names.named_in(file.text))
     first_lines = _first_lines(file.text) if models else {}
-    starred = names.named_in(Text(" ".join(_STARRED_TABLE.findall(file.text.content))))
+    whole = [*_STARRED_TABLE.findall(file.text.content), *_FETCHED_TABLE.findall(file.text.content)]
+    starred = names.named_in(Text(" ".join(whole)))
 
     def at(name: str, model: Model, columns: list[str]) -> Reference:
         line = min((first_lines[word] for word in Text(name).words if word in first_lines), default=1)

@@ -12,7 +12,7 @@ from sqlglot.tokenizer_core import TokenType
 
 from usage_advisor.impact.sql.data_types import Family
 from usage_advisor.impact.sql.type_uses import literal_family
-from usage_advisor.sql.masking import path_keys
+from usage_advisor.sql.masking import path_keys, without_path
 from usage_advisor.sql.parsing.words import STRINGS, Words, word_set
 from usage_advisor.sql.quiet import quiet_sqlglot
 from usage_advisor.sql.reads import Statement
@@ -108,6 +108,8 @@ class _Mask:
             return exp.Literal.string(self._string(index, token.text)).sql(self._words.dialect)
         if index in self._keys:
             return "k"
+        if shown := without_path(token):
+            return shown.replace("?", "x")
         spelling = self._words.text[max(token.start, copied) : token.end + 1]
         if token.token_type is not TokenType.IDENTIFIER and token.text[:1].isdigit():
             is_in_name = (

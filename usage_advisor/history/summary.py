@@ -31,7 +31,7 @@ _DEFINES = (
     r"(view|dynamic|function|procedure|macro|task|alert|policy|stream|service|rule|trigger)\b"
     r"|\b(create|alter)\b[^;(]*\b(clone|swap\s+with|rename\s+to)\b|\brename\s+table\b"
     r"|\b(create|alter|to)\s+(share|datashare|publication)\b"
-    r"|\b(replication|failover)\s+(group|to)\b"
+    r"|\b(replication|failover)\s+(group|to)\b|\b(add|set)\s+(\w+\s+){1,2}policy\b"
 )
 _SENDERS = """
     select sender, last_day, coalesce(user_name, '') as user_name, coalesce(role_name, '') as role_name,

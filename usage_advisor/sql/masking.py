@@ -3,6 +3,7 @@
 This runs outside the workers, so it only tokenizes: some texts keep the parser busy for hours.
 """
 
+import re
 from collections.abc import Iterator
 
 from sqlglot.dialects.dialect import Dialect
@@ -20,6 +21,7 @@ _CLAUSES |= _BEFORE_ORDINALS
 _AMONG_ORDINALS = {TokenType.COMMA, TokenType.ASC, TokenType.DESC}
 _AFTER_ORDINALS = _CLAUSES | _AMONG_ORDINALS | {TokenType.R_PAREN, TokenType.SEMICOLON, TokenType.OFFSET}
 _LONG_LINE = 100
+_FILE = re.compile(r"\w+:/|/\w")
 
 
 def masked(text: str, dialect: str) -> str | None:
@@ -69,10 +71,18 @@ def _pieces(tokens: list[Token], text: str, keys: set[int]) -> Iterator[str]:
         if gap := text[end : token.start]:
             yield "\n" if needs_breaks and kind in _CLAUSES else _blank(gap)
         spelling = text[max(token.start, end) : token.end + 1]
-        yield "?" if index in keys or _is_value(tokens, index, in_ordinals) else _uncommented(token, spelling)
+        is_hidden = index in keys or _is_value(tokens, index, in_ordinals)
+        yield "?" if is_hidden else without_path(token) or _uncommented(token, spelling)
         end = token.end + 1
         continues_ordinals = in_ordinals and (kind in _AMONG_ORDINALS or kind is TokenType.NUMBER)
         in_ordinals = kind in _BEFORE_ORDINALS or continues_ordinals
+
+
+def without_path(token: Token) -> str | None:
+    """What to show of a stage's path or a file's, whose folders are often named for a customer."""
+    if token.token_type is not TokenType.IDENTIFIER and token.text.startswith("@") and "/" in token.text:
+        return token.text.partition("/")[0] + "/?"
+    return "?" if _FILE.match(token.text) else None
 
 
 def _uncommented(token: Token, spelling: str) -> str:

@@ -17,6 +17,21 @@ PLACEHOLDER = "?"
 _EQUALITIES = {"=", "==", "<>", "!=", "<=>", "in", "from", "any", "all", "@>", "<@", "&&"}
 _COMPARISONS = _EQUALITIES | {"<", ">", "<=", ">=", "between", "like", "ilike", "rlike", "regexp", "~", "~*"}
 _ARITHMETIC = {"*", "/", "+", "-", "%"}
+_BETWEEN_TESTS = {
+    ",",
+    ";",
+    "and",
+    "or",
+    "when",
+    "then",
+    "else",
+    "as",
+    "select",
+    "from",
+    "where",
+    "on",
+    "having",
+}
 _CHOICES = {"if", "iff", "iif", "coalesce", "ifnull", "nvl", "nvl2"}  # their later arguments are results
 _NUMERIC = _CHOICES | {"", "case", "cast", "round", "trunc", "power", "pow", "least", "greatest"}
 _MATCHERS = re.compile(r"\[|decode|nullif|equal_null|field|get|\w*(contains|position|overlap)\w*")
@@ -40,6 +55,9 @@ class _Group:
     function: str
     before: str  # the word before it
     shown: list[_Token] = field(default_factory=list)  # the values in it that are not hidden so far
+    test_start: int = 0  # in `shown`, of those in the test that is being read
+    is_equated: bool = False  # that test is an equality
+    has_subject: bool = False  # as in `case id when`
 
 
 def hide_values(text: str, dialect: str, spelled: Container[str] = ()) -> str:
@@ -93,6 +111,7 @@ def _hidden(tokens: list[_Token]) -> Iterator[_Token]:
         earlier, before, word, after = words[index : index + 4]
         if word in ("(", "[", "case"):
             groups.append(_open(earlier, before, word))
+            groups[-1].has_subject = word == "case" and after != "when"
         elif word in (")", "]", "end") and len(groups) > 1:
             yield from _close(groups.pop(), groups[-1], after)
         elif token.kind != "word" and not _is_harmless(token, before):
@@ -100,6 +119,18 @@ def _hidden(tokens: list[_Token]) -> Iterator[_Token]:
                 groups[-1].shown.append(token)
             else:
                 yield token
+        yield from _equated(groups[-1], before, word)
+
+
+def _equated(group: _Group, before: str, word: str) -> Iterator[_Token]:
+    """Any value on either side of an equality may be an id, as in `id - 123 = 0`."""
+    if word in _BETWEEN_TESTS and (before, word) != ("distinct", "from"):
+        group.test_start, group.is_equated = len(group.shown), word == "when" and group.has_subject
+    elif word in _EQUALITIES:
+        group.is_equated = True
+    if group.is_equated:
+        yield from group.shown[group.test_start :]
+        group.test_start = len(group.shown)
 
 
 def _open(earlier: str, before: str, opener: str) -> _Group:
@@ -168,9 +199,9 @@ def _lexer(dialect: str) -> re.Pattern[str]:
         r"--[^\n]*|\{\{[^\n]*?\}\}|\{%[^\n]*?%\}|`[^`\n]*`",  # the project's own words, and names
         r"\b[eE]'(?P<string_escaped>(?:\\.|''|[^'])*+)'?",
         rf"(?:\b[rRbBnN])?'(?P<string_plain>(?:{escape}''|[^'])*+)'?",
+        r'(?<=[\w"\])]:)(?P<key>(?:[^\W\d]\w*|"[^"\n]*")(?:(?:\[\d+\])*\.(?:\w+|"[^"\n]*"))*)',  # `a:b.c`
         double_quoted,
-        r"\$\w*\$(?P<string_dollars>.*?)(?:\$\w*\$|\Z)",
-        r'(?<=[\w"\])]:)(?P<key>(?:[^\W\d]\w*|"[^"\n]*")(?:\.(?:\w+|"[^"\n]*"))*)',  # `payload:a.b`
+        r"(?P<tag>\$\w*\$)(?P<string_dollars>.*?)(?:(?P=tag)|\Z)",
         r"(?P<number>\d[\w.]*)",
         r"(?P<word>\w+(?:'(?:s|t|re|ll|ve|d)\b(?!'))?|::|[<>=!@&~]+\*?|\S)",  # prose has apostrophes
     ]

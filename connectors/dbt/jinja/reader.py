@@ -28,6 +28,7 @@ from connectors.dbt.jinja.values import (
     joined,
     options_of,
     truth,
+    within,
 )
 
 _SILENT = ("log", "print", "exceptions.")
@@ -53,6 +54,7 @@ _FETCHING = (
     "get_query",
     "load_result",
 )
+_LISTING_COLUMNS = ("star", "get_filtered_columns_in_relation", "get_columns_in_relation")
 _NOT_READ = {"except", "exclude", "remove"}  # arguments that list the columns to leave out
 
 
@@ -331,6 +333,8 @@ class _Reader:
             arguments.append(Unknown(tuple(spread)))
         if caller is not None:
             named["caller"] = caller
+        if name.rpartition(".")[2] in _LISTING_COLUMNS:
+            self._note_listing(name, [*arguments, *named.values()])
         if callees := self._callees(node, name):
             given = Unknown((*arguments, *named.values())) if spread else None
             with self._perhaps() if len(callees) > 1 else self._scope({}):
@@ -340,6 +344,15 @@ class _Reader:
         if not name or name in self._frame.names.keys() - {"caller"}:  # a macro that was handed on
             return derived(self._value(node.node), *arguments, *named.values(), VARYING)
         return self._function(name.removeprefix("builtins."), arguments, named, is_output)
+
+    def _note_listing(self, name: str, given: list[Value]) -> None:
+        """A branch that lists a table's columns may use any of them, unseen in the compiled SQL."""
+        is_in_macro = len(self._entered) > 1  # where only `star` surely writes them into the SQL
+        if self._is_certain or (is_in_macro and not name.endswith("star")):
+            return
+        for table in within(given):
+            if isinstance(table, Relation) and THIS not in table.ids:
+                self.reading.queries.append(joined(["select * from ", table]))
 
     def _callees(self, node: nodes.Call, name: str) -> list[Callable[..., Value]]:
         if name in self._frame.macros:
