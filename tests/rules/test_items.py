@@ -73,6 +73,17 @@ def test_a_loaders_own_table_is_not_advised_to_stop(shop):
     assert [each["model"] for each in shop.advice().rule("stop-loading")] == ["raw.coupons"]
 
 
+def test_a_load_that_costs_cents_ranks_below_dead_plumbing(shop):
+    shop.source("coupons", "id")
+    shop.ran("copy into {coupons} from @stage", by="stitch", seconds=1)
+    shop.model("int_dead", "select plan from {stg_users}")
+    shop.model("int_live", "select plan from {stg_users}")
+    shop.ran("select plan from {int_live}", by="flo", days=1)
+    advice = shop.advice()
+    assert advice.ids.index("retire-model:int_dead") < advice.ids.index("stop-loading:raw.coupons")
+    assert advice.of("stop-loading:raw.coupons")["rank_reason"].endswith("a team may well leave it.")
+
+
 def test_a_dismissed_group_holds_what_it_needs(shop):
     dead_chain(shop)
     shop.model("fct_a", "select spare from {dim_users} join {int_shared} on true")

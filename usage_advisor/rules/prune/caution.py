@@ -42,3 +42,9 @@ def weight_of_chain(chain: list[Finding], usage: ProjectUsage) -> float:
     if usage.history.has_cost and savings < enough and not is_dead_plumbing:
         return min(weight, max((savings / enough) ** 2, _DOUBTFUL))
     return weight
+
+
+def weight_of_stopping(savings: float, usage: ProjectUsage) -> float:
+    """A gap in a source's rows is a high price for a few cents."""
+    is_cheap = usage.history.has_cost and savings < usage.config.thresholds.min_monthly_savings
+    return _DOUBTFUL if is_cheap else 1

@@ -11,11 +11,14 @@ from usage_advisor.history.summary import Runs
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import Batch, Finding, LacksData
+from usage_advisor.rules.prune.caution import weight_of_stopping
 from usage_advisor.rules.prune.order import CutOrder
 from usage_advisor.rules.prune.worth import storage_cost, upkeep
 from usage_advisor.rules.rule import Cuts, rule
 
-_BOOKKEEPING = re.compile(r"\.(_sdc_\w+|_dlt_\w+|_airbyte_(?!raw)\w+|fivetran_audit\w*|rudder_discards)$")
+_BOOKKEEPING = re.compile(
+    r"\.(_sdc_\w+|_dlt_\w+|_airbyte_(?!raw)\w+|_fivetran_\w+|fivetran_audit\w*|rudder_discards)$"
+)
 
 
 @rule(cuts=Cuts.LOADS)
@@ -79,6 +82,7 @@ def _finding(source: Model, ran: list[Runs], context: Context) -> Finding:
     if stored := storage_cost(source.table, usage):
         notes.append(f"Dropping its table too would save {phrases.a_month(stored, usage)} more.")
     schema = TableName.of(source.table or "").container  # projects may name one source differently
+    savings = usage.monthly(sum(runs.cost for runs in ran))
     return Finding(
         model=source.name,
         title=f"Stop loading `{source.name}`",
@@ -89,6 +93,7 @@ def _finding(source: Model, ran: list[Runs], context: Context) -> Finding:
         requires=context.shared(CutOrder).retirements(downstream),
         notes=notes,
         removes=dict.fromkeys([source, *downstream], ()),
-        savings=usage.monthly(sum(runs.cost for runs in ran)),
+        savings=savings,
+        weight=weight_of_stopping(savings, usage),
         batch=Batch(schema, f"Stop loading {{count}} tables of `{schema}`"),
     )
