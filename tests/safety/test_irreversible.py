@@ -35,6 +35,7 @@ def test_rows_that_cannot_be_rebuilt_are_copied_first(tmp_path, config, verbs):
 
 def test_our_own_copy_keeps_no_column(tmp_path):
     shop = with_users(Shop(tmp_path, "postgres"), config=INCREMENTAL)
+    shop.ran("create table db.elsewhere.clock (tick int)", by="clock", days=1)
     copy = shop.advice().of("prune-columns:dim_users")["statement"].splitlines()[0]
     assert "SELECT *" in copy
     shop.ran(copy, by="ana", days=1)

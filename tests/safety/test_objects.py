@@ -213,3 +213,10 @@ def test_if_not_exists_may_have_left_an_older_definition(shop, create, use):
     assert (advice.cuts, advice.sure_cuts) == ({SPARE}, set())
     shop.ran(create.format(""), by="flo", days=[50])
     assert shop.advice().sure_cuts == {SPARE}
+
+
+@pytest.mark.parametrize(("rights", "cuts"), [("caller", set()), ("owner", {SPARE})])
+def test_a_procedure_with_its_callers_rights_may_read_any_database(shop, rights, cuts):
+    body = "$$ begin select spare from marts.dim_users; end $$"
+    shop.ran(f"create procedure ops.x.p() returns int language sql execute as {rights} as {body}", days=[50])
+    assert shop.advice().cuts == cuts

@@ -62,7 +62,9 @@ def create(words: Words, parser: "ScriptParser") -> Iterator[Step]:
         yield from _relation(words, header)
     elif header.kind in _ROUTINES | _ATTACHED | {_INSTANCE}:
         body = list(_body(header.kind, rest, parser))
-        yield Definition(words.table(header.name), body, WriteKind.ROUTINE, is_conditional)
+        yield Definition(
+            words.table(header.name), body, WriteKind.ROUTINE, is_conditional, rest.has({"CALLER"})
+        )
     elif header.kind in _INDEXES:
         yield _index(words, header.kind)
     elif header.kind == "SEMANTIC":

@@ -51,6 +51,7 @@ class Definition:
     body: list["Step"]
     kind: WriteKind = WriteKind.ROUTINE
     is_conditional: bool = False
+    runs_as_caller: bool = False  # and so looks names up in the caller's database
 
 
 @dataclass(slots=True)

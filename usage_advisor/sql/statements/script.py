@@ -123,7 +123,8 @@ class Script:
         trace.writes.append(Write(defined, step.kind, step.is_conditional))
         self.purposes.add(Purpose.ROWS)
         start = len(trace.writes)
-        trace.session = replace(session, database=TableName.of(name).database, schemas=[], temporary={})
+        database = None if step.runs_as_caller else TableName.of(name).database
+        trace.session = replace(session, database=database, schemas=[], temporary={})
         self.run(step.body)
         trace.session, trace.built = session, built
         lasting = [write for write in trace.writes[start:] if write.kind is not WriteKind.TEMPORARY]
