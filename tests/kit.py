@@ -43,6 +43,11 @@ def advisor(*arguments):
 
 
 class Advice(dict):
+    def __init__(self, *document, **fields):
+        super().__init__(*document, **fields)
+        for each in self["recommendations"]:  # most shops write no model's file
+            each["notes"] = [note for note in each["notes"] if "its file is gone" not in note]
+
     @property
     def ids(self):
         return [r["id"] for r in self["recommendations"]]
@@ -240,8 +245,6 @@ class Shop:
     def advice(self, *arguments):
         advice = Advice(self.run("recommend", "--format", "json", *arguments).json)
         assert advice["trust"]["failed_rules"] == {}
-        for each in advice["recommendations"]:  # most shops write no model's file
-            each["notes"] = [note for note in each["notes"] if "its file is gone" not in note]
         return advice
 
 

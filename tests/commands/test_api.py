@@ -16,7 +16,7 @@ import psutil
 import pytest
 
 import usage_advisor
-from tests.kit import advisor, with_orders, with_users
+from tests.kit import Advice, advisor, with_orders, with_users
 from usage_advisor import api
 
 COMMAND = [sys.executable, "-m", "usage_advisor"]
@@ -112,10 +112,10 @@ def test_a_users_module_of_the_same_name(shop, file):
         path.write_text("raise SystemExit('the file of the user was run')")
     on_path = {**os.environ, "PYTHONPATH": os.pathsep.join([".", os.environ.get("PYTHONPATH", ".")])}
     command = [*COMMAND, "recommend", "--log", "log.csv", "--format", "json"]
-    assert json.loads(subprocess.check_output(command)) == expected
+    assert Advice(json.loads(subprocess.check_output(command))) == expected
     Path("sqlglot.py").unlink()
     Path("loky.py").unlink()
-    assert json.loads(subprocess.check_output(command, env=on_path)) == expected
+    assert Advice(json.loads(subprocess.check_output(command, env=on_path))) == expected
     for script in "import usage_advisor; usage_advisor.analyze", "from usage_advisor.api import check":
         error = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
         assert f"ImportError: {shop.folder / file} hides usage-advisor's own" in error
