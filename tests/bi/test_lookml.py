@@ -371,6 +371,17 @@ def test_readers_of_a_view_are_moved_by_changing_it_and_never_to_fewer_rows(shop
     assert "dim_tiers" not in [each["target"] for each in shop.advice().rule("use-mart")]
 
 
+def test_a_view_that_moves_is_told_which_fields_the_mart_cannot_serve(shop):
+    shop.source("zips", "zip city state")
+    shop.model("dim_zips", "select zip, city, state as region from {zips}", key="zip")
+    fields = "dimension: city {} dimension: state {}"
+    write(shop, "z.view.lkml", f"view: zips {{ sql_table_name: raw.zips ;; {fields} }}")
+    looker_ran(shop, "select city from {zips}")
+    shop.configure(f'disabled_rules = ["use-mart"]\n{(shop.folder / "advisor.toml").read_text()}')
+    notes = shop.advice().of("staging-in-dashboard:raw.zips")["notes"]
+    assert "`dim_zips` lacks or renames `state`: change the fields that use them too." in notes
+
+
 def test_a_view_on_a_raw_source_is_named_and_gets_no_mart_of_a_few_columns(shop):
     shop.source("zips", "zip city")
     write(shop, "z.view.lkml", "view: zips { sql_table_name: raw.zips ;; }")

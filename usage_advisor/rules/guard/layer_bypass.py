@@ -86,8 +86,16 @@ def _views_to_move(model: Model, mart: str | None, usage: ProjectUsage) -> Itera
         staging = next((f"`{child.name}`" for child in model.children if child.layer == "staging"), None)
         new = f"a mart, built on {staging}" if staging else "a tested dbt model of it"
         yield f"Point {views} at {f'`{mart}`' if mart else new}."
+    if mart and (missing := _fields_left_behind(model, usage.by_name[mart], usage)):
+        yield f"`{mart}` lacks or renames {phrases.names(missing)}: change the fields that use them too."
     if mart and (filtered := filter_between(model, usage.by_name[mart])):
         yield f"`{filtered.name}` leaves out some rows: first check that the dashboards need none of them."
+
+
+def _fields_left_behind(model: Model, mart: Model, usage: ProjectUsage) -> list[str]:
+    """The columns under the model's BI fields that the mart does not have by the same name."""
+    renamed = usage.grain.counterparts(model, mart)
+    return [name for name in model.columns if usage.bi.fields_of(model, name) and renamed.get(name) != name]
 
 
 def _is_on_a_dashboard(query: Query, usage: ProjectUsage) -> bool:
