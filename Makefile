@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := -m pip install --quiet --disable-pip-version-check --only-binary :all:
+INSTALL := -m pip install --quiet --disable-pip-version-check --no-compile --only-binary :all:
 
-.PHONY: demo test lint bench docs lock
+.PHONY: demo test pytest lint bench docs lock
 
 demo: .venv/.product
 	$(BIN)/advisor demo
 
-test: lint .venv-emulator/.installed
+test:
+	$(MAKE) --jobs lint pytest
+
+pytest: .venv/.dev .venv-emulator/.installed
 	$(BIN)/pytest -q -n auto --dist worksteal
 
 lint: .venv/.dev node_modules/.package-lock.json

@@ -27,3 +27,12 @@ def shop(tmp_path, monkeypatch):
 
     monkeypatch.chdir(tmp_path)
     return Shop(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def summaries_are_shared(request, monkeypatch):
+    """Many tests vary only the project. Folding their one small log anew would be most of their time."""
+    if request.path.parent.name in ("bi", "follow", "impact", "marts", "patches", "rules", "safety"):
+        from tests.summaries import remembering
+
+        monkeypatch.setattr("usage_advisor.pipeline._summed_up", remembering)

@@ -32,7 +32,7 @@ def shop(shop):
     )
     shop.ran(f"select country from {{dim_customers}} where email = '{SECRET}'", by="ana")
     shop.ran("select total, country from {fct_orders}", by=[f"user{n}" for n in range(40)], days=3)
-    shop.ran("select pager frm {dim_customers} wher (", by="bo", days=3)
+    shop.ran("select pager from {dim_customers} where pager = = 1", by="bo", days=3)
     shop.write_project()
     advisor("import", shop.write_log())
     return shop

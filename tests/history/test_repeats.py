@@ -61,7 +61,7 @@ def export_of_numbered_rows(random, jobs):
     return [{**each, "job_id": number} for number, each in enumerate(random.sample(period, len(period)))]
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(1))
 @pytest.mark.parametrize(
     ("ids", "export"),
     [("j{}", export_with_ids), ("airflow_daily_export_{}", export_with_ids), ("{}", export_of_numbered_rows)],

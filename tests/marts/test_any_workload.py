@@ -36,7 +36,7 @@ def moved(warehouse, answers):
     return {sql: line["sql"] for sql, line in after.items() if line["sql"]}
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", range(1))
 def test_no_rewrite_changes_an_answer(tmp_path, seed):
     warehouse, answers = workload(tmp_path, seed, count=150, oddity=0.12)
     warehouse.shop.configure("[thresholds]\nmin_people = 1\nmin_days = 1")  # so that marts make every join

@@ -279,6 +279,7 @@ def test_a_log_that_leaves_statements_out_is_known(options, is_sampled, server, 
         send(db, "select pg_sleep(0.01)", "select 1 / 0", "select 1 into temp kept", "table kept")
         for _ in range(100):
             send(db, "begin", "select 1", "commit", "commit")
+            send(db, *["begin", "commit"] * 3)  # enough that no random sample looks whole
     for suffix in SUFFIXES:
         assert {row["is_sampled"] for row in read(tmp_path / f"server.{suffix}")} == {is_sampled}
 

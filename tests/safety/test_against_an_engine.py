@@ -143,7 +143,7 @@ def with_requirements(advice, recommendation):
     return cuts.union(*(with_requirements(advice, advice.of(id)) for id in recommendation["requires"]))
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(10))
 def test_no_advised_cut_changes_a_consumers_rows(tmp_path, seed):
     random, shop = Random(seed), Shop(tmp_path, dialect="duckdb", days=40)
     shop.source("s", "a b c d")

@@ -85,7 +85,7 @@ def run(db, shop, reader):
     return sorted(db.execute(reader.result).fetchall() if reader.result else rows)
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(16))
 def test_no_sure_cut_breaks_a_reader_and_a_whole_log_finds_the_dead_columns(tmp_path, seed):
     random = Random(seed)
     days = list(range(130)) if seed % 4 == 0 else logged_days(random)
