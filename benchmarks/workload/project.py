@@ -78,8 +78,9 @@ def make_project(models):
 
 def _add_oddities(project):
     """One model for each of the rarer rules, which `shapes.oddities` reads."""
-    project.add_model("rpt_portal", "insights", [f"model.bench.{project.marts[0]}"])
-    project.add_model("fct_flagged", "marts", ["model.bench.int_1"])
+    project.add_model(
+        "rpt_portal", "insights", [project.add_model("fct_flagged", "marts", ["model.bench.int_1"])]
+    )
     for mart, name, extra in (("dim_copy", "copied", []), ("dim_narrow", "wide", ["due_on"])):
         source = project.add_source(f"raw_{name}")
         project.add_model(
