@@ -53,7 +53,7 @@ class Kept:
     def put(self, answers: Mapping[str, Callable[[], BaseModel]]) -> None:
         if not self._key:
             return
-        contents = {question: answer().model_dump_json().encode() for question, answer in answers.items()}
+        contents = {question: _packed(answer()) for question, answer in answers.items()}
         if content_key(Inputs(self._options)) != self._key:  # an input changed while it was being read
             return
         with suppress(OSError, InputError):
@@ -114,6 +114,10 @@ def _own_code() -> list[Path]:
     """Rather than a version, so that an install from git is told from the one before."""
     packages = (Path(connectors.__file__).parent, Path(reports.__file__).parent, Path(__file__).parent)
     return sorted(path for package in packages for kind in ("*.py", "*.sql") for path in package.rglob(kind))
+
+
+def _packed(document: BaseModel) -> bytes:
+    return document.model_dump_json(exclude_defaults=True).encode()
 
 
 def _stamp(key: bytes, content: bytes) -> bytes:

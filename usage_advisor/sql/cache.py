@@ -47,7 +47,10 @@ class Resolver:
         statements: Sequence[Statement],
         catalog: Catalog,
         on_done: Callable[[int], None] = lambda count: None,
+        *,
+        are_stored: bool = False,
     ) -> list[Reads]:
+        """Texts that `are_stored` have lost their credentials already."""
         keys = [hashlib.sha256(msgspec.msgpack.encode(s)).digest() for s in statements]
         found = {key: reads for key in keys if (reads := self._recall(key, catalog))}
         missing = {
@@ -58,7 +61,8 @@ class Resolver:
             missing, resolve_all(list(missing.values()), catalog, self.dialect, on_done), strict=True
         ):
             found[key] = reads
-            if self._may_keep(missing[key], reads):
+            # A busy machine may be to blame for one that was too hard.
+            if reads.problem is not Problem.TOO_HARD and (are_stored or self._may_keep(missing[key])):
                 self._has_news = True
                 for entries in (self._known, self._used):
                     entries.setdefault(key, {})[_digest(reads, catalog)] = reads
@@ -72,9 +76,7 @@ class Resolver:
         with suppress(InputError):
             write_atomically(self._path, self._stamp(content) + b"\n" + content, private=True)
 
-    def _may_keep(self, statement: Statement, reads: Reads) -> bool:
-        if reads.problem is Problem.TOO_HARD:  # a busy machine may be to blame
-            return False
+    def _may_keep(self, statement: Statement) -> bool:
         return not self._path or without_credentials(statement.text, self.dialect) == statement.text
 
     def _recall(self, key: bytes, catalog: Catalog) -> Reads | None:

@@ -55,7 +55,8 @@ class Rereads:
         self._by_actor: dict[Actor, list[_Reread]] = defaultdict(list)
         for shape, reads in resolved:
             text = Text(shape.statement.text)
-            if not _EARLIER_RESULT.search(text.content):
+            is_likely = "result_scan" in text.content or "$" in text.content  # far cheaper than the pattern
+            if not (is_likely and _EARLIER_RESULT.search(text.content)):
                 continue
             takes_all = reads.writes or reads.purpose is Purpose.EXPORT or _POSITION.search(text.content)
             for runs in shape.runs:
