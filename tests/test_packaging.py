@@ -22,7 +22,10 @@ def test_the_wheel_holds_every_file_and_runs_the_demo_outside_the_checkout(tmp_p
         archive.extractall(tmp_path / "site")
         shipped = {name for name in archive.namelist() if ".dist-info/" not in name}
     files = (path.relative_to(ROOT) for package in PACKAGES for path in (ROOT / package).rglob("*"))
-    assert shipped == {f.as_posix() for f in files if (ROOT / f).is_file() and "__pycache__" not in f.parts}
+    own = (
+        f for f in files if "__pycache__" not in f.parts and not f.name.endswith(".d.ts")
+    )  # lint writes it
+    assert shipped == {f.as_posix() for f in own if (ROOT / f).is_file()}
 
     script = "from usage_advisor import cli; print(cli.__file__); cli.main()"
     environment = {**os.environ, "PYTHONPATH": str(tmp_path / "site")}

@@ -67,6 +67,8 @@ def stopping_cleanly() -> Iterator[None]:
         warnings.simplefilter("ignore")  # of workers that the same signal ended
         raise KeyboardInterrupt
 
+    # A closed terminal also ends loky's helper, and another thread may say so before `stop` has run.
+    warnings.filterwarnings("ignore", message="resource_tracker")
     for number in heeded:
         signal.signal(number, stop)
     try:
