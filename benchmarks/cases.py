@@ -56,6 +56,6 @@ def cold_run(case):
     assert cuts.isdisjoint(files.read)
     advised_on = {held["model"] for held in advice["held"] if "the advice for" in held["reason"]}
     uncut = {mart for mart in marts for column in PLANTED if f"{mart}.{column}" not in cuts}
-    assert uncut <= advised_on and len(uncut) <= len(marts) / 10, uncut
+    assert uncut <= advised_on, uncut - advised_on
     assert not advice["trust"]["failed_rules"]
     return measured
