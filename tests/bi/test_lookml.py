@@ -371,15 +371,23 @@ def test_readers_of_a_view_are_moved_by_changing_it_and_never_to_fewer_rows(shop
     assert "dim_tiers" not in [each["target"] for each in shop.advice().rule("use-mart")]
 
 
-def test_a_view_that_moves_is_told_which_fields_the_mart_cannot_serve(shop):
+@pytest.mark.parametrize(
+    ("sql", "target", "note"),
+    [
+        ("select zip, city, state as region from {zips}", "dim_zips", "In the mart, `state` is `region`."),
+        ("select zip, city from {zips}", None, "Their queries use `city`."),
+        ("select zip, city, state from {zips} where state = 'NY'", None, "Their queries use `city`."),
+    ],
+)
+def test_a_view_moves_only_to_a_mart_with_its_rows_and_its_fields_columns(shop, sql, target, note):
     shop.source("zips", "zip city state")
-    shop.model("dim_zips", "select zip, city, state as region from {zips}", key="zip")
+    shop.model("dim_zips", sql, key="zip")
     fields = "dimension: city {} dimension: state {}"
     write(shop, "z.view.lkml", f"view: zips {{ sql_table_name: raw.zips ;; {fields} }}")
     looker_ran(shop, "select city from {zips}")
     shop.configure(f'disabled_rules = ["use-mart"]\n{(shop.folder / "advisor.toml").read_text()}')
-    notes = shop.advice().of("staging-in-dashboard:raw.zips")["notes"]
-    assert "`dim_zips` lacks or renames `state`: change the fields that use them too." in notes
+    moving = shop.advice().of("staging-in-dashboard:raw.zips")
+    assert (moving["target"], moving["notes"][1]) == (target, note)
 
 
 def test_a_view_on_a_raw_source_is_named_and_gets_no_mart_of_a_few_columns(shop):
@@ -388,7 +396,22 @@ def test_a_view_on_a_raw_source_is_named_and_gets_no_mart_of_a_few_columns(shop)
     looker_ran(shop, "select city from {zips}")
     advice = shop.advice()
     assert not advice.rule("promote-model")
-    assert (
-        "Point the Looker view `zips` (lookml/z.view.lkml:1) at"
-        in advice.of("staging-in-dashboard:raw.zips")["notes"][0]
+    assert advice.of("staging-in-dashboard:raw.zips")["notes"][0] == (
+        "Build `dim_zips` on a new staging model, with tests, "
+        "and point the Looker view `zips` (lookml/z.view.lkml:1) at that."
     )
+
+
+def test_the_most_used_logic_is_one_item_and_takes_no_columns_name(shop):
+    cleaned = "case when tier = 'x' then 'a' else 'b' end"
+    for users in range(1, 6):
+        name = f"dim_{users}"
+        shop.model(name, "select tier from {accounts}")
+        write(shop, f"{name}.view.lkml", f"view: {name} {{ dimension: tier {{ sql: {cleaned} ;; }} }}")
+        looker_ran(shop, f'select {cleaned} as "{name}.tier" from {{{name}}}', users=users)
+    advice = shop.advice()
+    assert [group["members"] for group in advice["groups"] if group["rule"] == "logic-in-bi"] == [
+        ["logic-in-bi:dim_5", "logic-in-bi:dim_4", "logic-in-bi:dim_3"],
+        ["logic-in-bi:dim_2", "logic-in-bi:dim_1"],
+    ]
+    assert advice.of("logic-in-bi:dim_5")["notes"][0].startswith("Add the column `calculated_tier` for")

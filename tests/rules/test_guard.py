@@ -193,6 +193,14 @@ def test_layering(shop, convention, name, sql, settings, breach):
     assert [breach in why for why in whys] == [True] * bool(breach)
 
 
+def test_an_intermediate_model_in_a_staging_folder_may_aggregate(shop):
+    for name in ("int_counts", "stg_counts"):
+        shop.model(name, "select tier, count(*) as n from {accounts} group by 1", folder="staging")
+        shop.ran(f"select tier, n from {{{name}}}", by="flo", days=1)
+    breaches = {each["model"]: each["why"] for each in shop.advice().rule("layering")}
+    assert "aggregates" in breaches["stg_counts"] and "aggregates" not in breaches["int_counts"]
+
+
 def test_layering_comes_after_advice_from_usage(shop):
     shop.model("dim_raw", "select name, tier from {accounts}")
     shop.ran("select name from {dim_raw}")

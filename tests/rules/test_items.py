@@ -229,3 +229,42 @@ def test_a_cheap_mart_ranks_below_dead_plumbing(shop):
     shop.built("fct_cheap", seconds=1)
     shop.built("int_dead")
     assert [each["model"] for each in shop.advice().rule("retire-model")] == ["int_dead", "fct_cheap"]
+
+
+def test_a_cheap_mart_ranks_by_what_the_project_says_of_it(shop):
+    marts = {
+        "fct_plain": {},
+        "fct_plan_audit": {},
+        "fct_plan_time_series_ada": {},
+        "fct_plan_old": {},
+        "fct_described": {"description": "Deprecated: use dim_users."},
+        "fct_rows_kept": {"config": {"materialized": "incremental"}},
+    }
+    for name, fields in marts.items():
+        shop.model(name, "select plan from {stg_users}", folder=f"marts/{name[:9]}", **fields)
+        shop.built(name, seconds=80)
+    shop.model("fct_plan_time_series_all", "select plan from {stg_users}", folder="marts/fct_plan_")
+    shop.ran("select plan from {fct_plan_time_series_all}")
+    for name in ("a", "b", "c"):  # so that most of the folder stays
+        shop.model(f"fct_{name}", "select plan from {stg_users}", folder="marts/fct_plan_")
+        shop.ran(f"select plan from {{fct_{name}}}")
+    cuts = {each["model"]: each for each in shop.advice().rule("retire-model")}
+    assert list(cuts) == [
+        *("fct_described", "fct_plan_old"),
+        *("fct_plain", "fct_rows_kept"),
+        *("fct_plan_audit", "fct_plan_time_series_ada"),
+    ]
+    assert "make it a view" in cuts["fct_plan_audit"]["notes"][0]
+    assert cuts["fct_plan_time_series_ada"]["notes"] == [
+        "It is one of a set with `fct_plan_time_series_all`, which will stay."
+    ]
+
+
+def test_a_question_ranks_by_what_a_no_would_save_and_how_likely_that_is(shop):
+    for name, days in (("fct_a_read_lately", [1]), ("fct_left", [110])):
+        shop.model(name, "select plan from {stg_users} where is_test")
+        shop.ran(f"select plan from {{{name}}}", by=name, days=days)
+        shop.built(name, seconds=300)
+    left, lately = shop.advice().rule("barely-used")
+    assert (left["model"], lately["model"]) == ("fct_left", "fct_a_read_lately")
+    assert left["rank_reason"].startswith("It could lead to a cut that saves an estimated $30 a month;")

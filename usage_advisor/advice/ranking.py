@@ -98,6 +98,8 @@ def _trivial(ordered: list[Item], plan: set[str]) -> set[str]:
 def _reason(item: Item, steps: dict[str, int], usage: ProjectUsage) -> str:
     first = item.findings[0]
     gains = [_gain(item), f"saves {phrases.a_month(item.savings, usage)}" if item.savings >= 0.01 else ""]
+    if (at_stake := sum(finding.at_stake for finding in item.findings)) >= 0.01:
+        gains.append(f"could lead to a cut that saves {phrases.a_month(at_stake, usage)}")
     if first.id in steps:
         gains.insert(0, f"is step {steps[first.id] + 1} of the plan")
     doubt = ""
@@ -127,10 +129,12 @@ def _gain(item: Item) -> str:
             return f"helps {crowd}"
         case Gain.CORRECTS if crowd:
             return f"may correct numbers that are wrong today, for {crowd}"
+        case Gain.SHARES if crowd:
+            return f"lets dbt test, and other tools read, logic that {crowd} use"
         case Gain.PROTECTS if crowd:
             return f"keeps later changes from hurting {crowd}"
     removed = [columns for finding in item.findings for columns in finding.removes.values()]
     if columns := sum(map(len, removed)):
-        return f"leaves {count(columns, 'column')} fewer to maintain"
+        return f"removes {count(columns, 'column')}"
     noun = "model" if all_rules()[item.findings[0].rule].cuts is Cuts.MODELS else "table"
     return f"leaves {count(len(removed), noun)} fewer to maintain" if removed else ""

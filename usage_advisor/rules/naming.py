@@ -133,6 +133,11 @@ def unused(name: str, taken: Container[str]) -> str:
     return candidate
 
 
+def calculation_names(alias: str, columns: tuple[str, ...]) -> list[str]:
+    """For the column of a calculation that goes by `alias`, the best first."""
+    return [alias, *(f"{alias}_from_{name}" for name in columns if name != alias), f"calculated_{alias}"]
+
+
 def column_sql(model: Model, column: str, usage: ProjectUsage) -> str:
     table, dialect = usage.tables.get(model.table or ""), usage.dialect
     known = table.columns.get(column) if table else None

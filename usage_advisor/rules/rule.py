@@ -19,6 +19,7 @@ class Gain(Enum):
     HELPS = auto()  # its readers get their answers more easily
     CORRECTS = auto()  # numbers that may be wrong today
     PROTECTS = auto()  # its readers, from a later change
+    SHARES = auto()  # what only one tool had
     TIDIES = auto()
 
 

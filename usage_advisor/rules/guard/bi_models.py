@@ -11,10 +11,14 @@ from usage_advisor.analysis.traffic.demand import Demand, Query
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import Batch, Finding
-from usage_advisor.rules.guard.layer_bypass import PROMOTIONS
-from usage_advisor.rules.rule import rule
+from usage_advisor.rules.guard.layer_bypass import PROMOTIONS, protection
+from usage_advisor.rules.naming import calculation_names
+from usage_advisor.rules.rule import Gain, rule
 
-_FIELDS_SHOWN = 10
+_FIELDS_SHOWN = 5
+_LEADING_MODELS = 3  # as much as a team would take up at once
+_BACKLOG = 0.05  # the weight of the others
+_REST = Batch("rest", "Move less used business logic into {count} more models")
 
 
 @rule()
@@ -49,7 +53,7 @@ def _replacing(model: Model, datasets: list[BiDataset], context: Context) -> Fin
         f"in the dataset{'s' * (len(names) > 1)} {phrases.names(names, 2)}",
         why=f"This {model.layer} model is offered by {phrases.listed((d.label for d in datasets), 3)}"
         + (f"; {phrases.crowd(demand)} read it there {phrases.how_often(demand)}." if demand else "."),
-        score=5 + demand.breadth / 2 if demand else 1,
+        score=5 + protection(demand) if demand else 1,
         confidence="high" if demand else "medium",
         demand=demand,
         target=mart,
@@ -57,14 +61,14 @@ def _replacing(model: Model, datasets: list[BiDataset], context: Context) -> Fin
     )
 
 
-@rule()
+@rule(gain=Gain.SHARES)
 def logic_in_bi(context: Context) -> Iterator[Finding]:
     """Move business logic from a BI tool's fields and saved calculations into dbt.
 
     Fires for a CASE or arithmetic over one model's columns that is defined under `[[bi]]`, and that the
     tool's queries compute or live content uses. There it is untested, and no other tool can read it.
     Yes/no fields, tiers, timeframes, filtered aggregates and ratios of measures are not business logic.
-    All models are one item, in which the most used come first.
+    The three models whose logic is used most are one item, and the rest another.
 
     Ignore it if the BI tool is your semantic layer.
     """
@@ -77,12 +81,16 @@ def logic_in_bi(context: Context) -> Iterator[Finding]:
             demand = Demand(_computing(field, model, usage))
             if demand or field in saved:
                 found[model][field] = demand
-    for model, fields in sorted(found.items()):
-        yield _moving(model, dict(sorted(fields.items(), key=lambda each: -each[1].breadth)))
+    findings = [_moving(model, fields) for model, fields in sorted(found.items())]
+    findings.sort(key=lambda finding: -finding.score)
+    for finding in findings[_LEADING_MODELS:]:
+        finding.batch, finding.weight = _REST, _BACKLOG
+    yield from findings
 
 
-def _moving(model: Model, fields: dict[BiField, Demand]) -> Finding:
-    demand = Demand(dict.fromkeys(query for each in fields.values() for query in each.queries))
+def _moving(model: Model, demands: dict[BiField, Demand]) -> Finding:
+    fields = sorted(demands, key=lambda field: -demands[field].breadth)
+    demand = Demand(dict.fromkeys(query for field in fields for query in demands[field].queries))
     tools = phrases.listed(tool_title(field.tool) for field in fields)
     names = list(dict.fromkeys(field.name for field in fields))
     return Finding(
@@ -94,19 +102,24 @@ def _moving(model: Model, fields: dict[BiField, Demand]) -> Finding:
             if demand
             else "live content uses."
         ),
-        score=2 + demand.breadth / 2,
+        score=2 + protection(demand),
         confidence="high" if demand else "medium",
         demand=demand,
         target=model.name,
         columns=sorted({name for field in fields if field.calculation for name in field.calculation.columns}),
-        notes=[f"Make a column of {field.label}, and point the field at it." for field in fields][
-            :_FIELDS_SHOWN
-        ],
+        notes=[_making_a_column(field, model) for field in fields[:_FIELDS_SHOWN]],
         merged_into=("promote-calculation",),
         batch=Batch(
             tools.lower().replace(" ", "-"), f"Move business logic from {tools} into {{count}} models"
         ),
     )
+
+
+def _making_a_column(field: BiField, model: Model) -> str:
+    """A field often has the name of the column that it cleans."""
+    names = calculation_names(field.record.name, field.calculation.columns if field.calculation else ())
+    name = next((name for name in names if name not in model.columns), names[-1])
+    return f"Add the column `{name}` for {field.label}, and point the field at it."
 
 
 def _computing(field: BiField, model: Model, usage: ProjectUsage) -> Iterator[Query]:

@@ -1,6 +1,7 @@
 """Consumers who read what was not built for them."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 
 from usage_advisor.analysis.liveness import Liveness
 from usage_advisor.analysis.models import Model, reachable
@@ -10,12 +11,19 @@ from usage_advisor.history.actors import ActorKind
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import Batch, Finding
+from usage_advisor.rules.naming import mart_name
 from usage_advisor.rules.promote.target_mart import filter_between
 from usage_advisor.rules.rule import rule
 from usage_advisor.sql.reads import ANY
 
 PROMOTIONS = ("promote-model", "extend-mart", "use-mart")
+_NO_MART_YET = 0.4  # the weight where one must first be written by hand
 _OFF_SOURCES = Batch("sources", "Take dashboards off {count} raw sources")
+
+
+def protection(demand: Demand) -> float:
+    """On the scale of `Finding.score`. Its readers gain nothing today, so it grows slowly with them."""
+    return math.sqrt(demand.breadth)
 
 
 @rule()
@@ -31,14 +39,16 @@ def exposed_intermediate(context: Context) -> Iterator[Finding]:
     for model in usage.models:
         demand = usage.demand(model).without_peeks()
         if model.layer == "intermediate" and demand.days >= 2:
-            mart = _nearest_mart(model, demand, context)
-            is_habit = demand.days >= usage.config.thresholds.min_days
+            downstream = reachable([model], lambda m: m.children)
+            mart = _nearest(_marts_with(_used(model, demand), model, downstream, usage), liveness)
+            is_rerun = any(Demand([q]).days >= usage.config.thresholds.min_days for q in demand.queries)
+            is_habit = is_rerun or usage.is_demand(demand)
             yield Finding(
                 model=model.name,
                 title=f"Move {phrases.who(demand)} off `{model.name}`" + (f", to `{mart}`" if mart else ""),
                 why=f"{phrases.crowd(demand)} read this intermediate model {phrases.how_often(demand)}; "
-                "a refactoring would break them.",
-                score=(3 if is_habit else 0) + demand.breadth / 2,
+                "a refactoring would break their queries.",
+                score=(3 if is_habit else 0) + protection(demand),
                 confidence="high" if is_habit else "medium",
                 demand=demand,
                 target=mart,
@@ -53,7 +63,8 @@ def staging_in_dashboard(context: Context) -> Iterator[Finding]:
 
     Fires when, on two or more days, a named dashboard reads staging or a source, or a BI tool does so
     in a shape that `min_people` people share or that runs on `min_days` days with no person named.
-    Such a model is a mart in all but name, without a mart's tests and promises.
+    Such a model is a mart in all but name, without a mart's tests and promises. It names a mart only
+    if that has all of the model's rows, and every column that the BI tool's fields are built on.
 
     Ignore it for dashboards that watch the loads themselves.
     """
@@ -63,7 +74,7 @@ def staging_in_dashboard(context: Context) -> Iterator[Finding]:
             continue
         demand = Demand(query for query in usage.demand(model).queries if _is_on_a_dashboard(query, usage))
         if demand.days >= 2:
-            mart = _nearest_mart(model, demand, context, at_grain_only=True)
+            mart = _stand_in(model, demand, context)
             where = demand.dashboards or [
                 f"shared {actor.tool} queries" for actor, _ in demand.readers() if actor.kind is ActorKind.BI
             ]
@@ -72,30 +83,38 @@ def staging_in_dashboard(context: Context) -> Iterator[Finding]:
                 title=f"Take {phrases.listed(where, 2)} off `{model.name}`",
                 why=f"This {'raw source' if model.layer == 'source' else 'staging model'} was read "
                 f"{phrases.how_often(demand)} by {phrases.listed(where, 5)}.",
-                score=5 + demand.breadth / 2,
+                score=5 + protection(demand),
+                weight=1 if mart else _NO_MART_YET,
                 demand=demand,
                 target=mart,
-                notes=[*_views_to_move(model, mart, usage), *_unless_retired(mart, usage, liveness)],
+                notes=[*_moving_off(model, mart, demand, context), *_unless_retired(mart, usage, liveness)],
                 merged_into=PROMOTIONS,
                 batch=_OFF_SOURCES if model.layer == "source" else None,
             )
 
 
-def _views_to_move(model: Model, mart: str | None, usage: ProjectUsage) -> Iterator[str]:
-    if views := phrases.listed(view.label for view in usage.bi.views_of(model)):
-        staging = next((f"`{child.name}`" for child in model.children if child.layer == "staging"), None)
-        new = f"a mart, built on {staging}" if staging else "a tested dbt model of it"
-        yield f"Point {views} at {f'`{mart}`' if mart else new}."
-    if mart and (missing := _fields_left_behind(model, usage.by_name[mart], usage)):
-        yield f"`{mart}` lacks or renames {phrases.names(missing)}: change the fields that use them too."
-    if mart and (filtered := filter_between(model, usage.by_name[mart])):
-        yield f"`{filtered.name}` leaves out some rows: first check that the dashboards need none of them."
+def _stand_in(model: Model, demand: Demand, context: Context) -> str | None:
+    """A mart with which the dashboards would show just what they do now."""
+    usage = context.usage
+    under_fields = {name for name in model.columns if usage.bi.fields_of(model, name)}
+    marts = _marts_with(_used(model, demand) | under_fields, model, (), usage)
+    return _nearest((mart for mart in marts if not filter_between(model, mart)), context.liveness)
 
 
-def _fields_left_behind(model: Model, mart: Model, usage: ProjectUsage) -> list[str]:
-    """The columns under the model's BI fields that the mart does not have by the same name."""
-    renamed = usage.grain.counterparts(model, mart)
-    return [name for name in model.columns if usage.bi.fields_of(model, name) and renamed.get(name) != name]
+def _moving_off(model: Model, mart: str | None, demand: Demand, context: Context) -> Iterator[str]:
+    usage = context.usage
+    readers = phrases.listed(view.label for view in usage.bi.views_of(model)) or "the queries"
+    if mart:
+        yield f"Point {readers} at `{mart}`."
+        there = usage.grain.counterparts(model, usage.by_name[mart])
+        if renamed := [f"`{name}` is `{there[name]}`" for name in there if there[name] != name]:
+            yield f"In the mart, {phrases.listed(renamed, 8)}."
+        return
+    staging = next((f"`{child.name}`" for child in model.children if child.layer == "staging"), None)
+    base = (staging or "a new staging model") if model.layer == "source" else "it"
+    yield f"Build `{mart_name(model, context)}` on {base}, with tests, and point {readers} at that."
+    if used := sorted(_used(model, demand)):
+        yield f"Their queries use {phrases.names(used, 8)}."
 
 
 def _is_on_a_dashboard(query: Query, usage: ProjectUsage) -> bool:
@@ -105,15 +124,20 @@ def _is_on_a_dashboard(query: Query, usage: ProjectUsage) -> bool:
     return is_scheduled or bool(query.dashboards) or len(viewers) >= thresholds.min_people
 
 
-def _nearest_mart(
-    model: Model, demand: Demand, context: Context, *, at_grain_only: bool = False
-) -> str | None:
-    grain = context.usage.grain
-    used = {column for query in demand.queries for column in query.columns_by_model[model]} - {ANY}
-    downstream = () if at_grain_only else reachable([model], lambda m: m.children)
-    served = (mart for mart in (*grain.marts_at(model), *downstream) if mart.is_served)
-    marts = [mart for mart in served if used <= grain.counterparts(model, mart).keys()]
-    return min(marts, key=context.liveness.is_retired).name if marts else None
+def _used(model: Model, demand: Demand) -> set[str]:
+    return {column for query in demand.queries for column in query.columns_by_model[model]} - {ANY}
+
+
+def _marts_with(columns: set[str], model: Model, others: Iterable[Model], usage: ProjectUsage) -> list[Model]:
+    """Among those at its grain, and then the others."""
+    served = (mart for mart in (*usage.grain.marts_at(model), *others) if mart.is_served)
+    return [mart for mart in served if columns <= usage.grain.counterparts(model, mart).keys()]
+
+
+def _nearest(marts: Iterable[Model], liveness: Liveness) -> str | None:
+    """One that stays, if there is one."""
+    nearest = min(marts, key=liveness.is_retired, default=None)
+    return nearest.name if nearest else None
 
 
 def _unless_retired(mart: str | None, usage: ProjectUsage, liveness: Liveness) -> list[str]:

@@ -46,9 +46,14 @@ def _breaches(model: Model, usage: ProjectUsage) -> dict[str, list[str]]:
     breaches = {}
     for name in CONVENTIONS[usage.config.convention].checks:
         check = CHECKS[name]
-        if check.labels & {model.layer, *model.labels} and (found := check.find(model, usage)):
+        if check.labels & _labels(model) and (found := check.find(model, usage)):
             breaches[name] = [str(culprit) for culprit in found] if isinstance(found, list) else []
     return breaches
+
+
+def _labels(model: Model) -> set[str]:
+    """An `int_` model in a staging folder is held to the checks of one layer only."""
+    return {model.layer, *model.labels.difference(LAYER_ORDER)}
 
 
 def _finding(model: Model, breaches: dict[str, list[str]], usage: ProjectUsage) -> Finding:

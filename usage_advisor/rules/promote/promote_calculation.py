@@ -15,7 +15,7 @@ from usage_advisor.changes import AddCalculation
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import Batch, Finding
-from usage_advisor.rules.naming import unused
+from usage_advisor.rules.naming import calculation_names, unused
 from usage_advisor.rules.promote.guards import guarded
 from usage_advisor.rules.promote.incremental import explain_new_columns
 from usage_advisor.rules.rule import rule
@@ -59,7 +59,9 @@ def promote_calculation(context: Context) -> Iterator[Finding]:
         if formula in shown or _is_column(model, alias, formula.columns):  # if so, people have yet to move
             continue
         detail = unused(alias, taken.setdefault(model, set(model.columns)))
-        name = next((name for name in _names(alias, formula.columns) if name not in taken[model]), detail)
+        name = next(
+            (name for name in calculation_names(alias, formula.columns) if name not in taken[model]), detail
+        )
         taken[model] |= {detail, name}
         rivals = computed.rivals(formula)
         shown.update(rivals)
@@ -173,18 +175,13 @@ def _is_logic(calculation: Calculation) -> bool:
     return not (is_rendering or variance_of(calculation.sql))
 
 
-def _names(alias: str, columns: tuple[str, ...]) -> list[str]:
-    """For its column, the best first."""
-    return [alias, *(f"{alias}_from_{name}" for name in columns if name != alias), f"calculated_{alias}"]
-
-
 def _is_column(model: Model, alias: str, columns: tuple[str, ...]) -> bool:
     """The model has a calculation of this name, or one so named that is made from the same inputs."""
     if model.reads and alias in model.columns and any(c.alias == alias for c in model.reads.calculations):
         return True
     inputs = NO_COLUMNS.union(*(model.outputs[c].sources for c in columns if c in model.outputs))
     return any(
-        (name in _names(alias, columns) or re.fullmatch(rf"{re.escape(alias)}_\d+", name))
+        (name in calculation_names(alias, columns) or re.fullmatch(rf"{re.escape(alias)}_\d+", name))
         and name not in columns
         and output.sources == inputs
         for name, output in model.outputs.items()

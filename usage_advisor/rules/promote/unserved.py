@@ -26,6 +26,7 @@ from usage_advisor.rules.promote.target_mart import Unserved, differences, names
 from usage_advisor.rules.rule import Moves, rule
 
 _BUILT = (NodeKind.MODEL, NodeKind.SNAPSHOT, NodeKind.SEED)
+_POINTS_PER_ASK = 0.2
 _LEFTOVER = 0.15  # the weight of a mart for the few reads that another would not answer
 
 
@@ -49,6 +50,8 @@ def promote_model(context: Context) -> Iterator[Finding]:
         finding = _finding(
             case, context, name, columns, f"Build `{name}`, with {count(len(columns), 'column')}"
         )
+        # A copy spares its readers no work.
+        finding.score = min(case.demand.breadth / 2, case.demand.asks * _POINTS_PER_ASK)
         form = context.shared(forms).of(model)
         copies = {form.value(column): column for column in columns}
         finding.serves = [Home(name, form.entity, copies, frozenset(columns))]
@@ -70,6 +73,8 @@ def promote_model(context: Context) -> Iterator[Finding]:
             finding.notes.append(
                 f"It has no known key. Add a `unique` test{on}, so that its grain can be checked."
             )
+        if links := [name for name in model.columns if name.endswith("_id") and name not in columns]:
+            finding.notes.append(f"Nobody asked for {phrases.names(links)}: add what it should be joined on.")
         finding.notes += cautions(model, context.liveness)
         if joined := _mostly_joined_into(case, context):
             finding.weight = _LEFTOVER

@@ -15,7 +15,8 @@ from usage_advisor.rules.prune.worth import share_of_build, upkeep
 from usage_advisor.rules.rule import rule
 
 _WHOLESALE_COLUMNS = 5
-_CHANCE_OF_NO = 0.25  # only then do the upkeep and the monthly cost go
+# Only on a reader's no do the upkeep and the monthly cost go.
+_CHANCE_OF_NO, _CHANCE_ONCE_GONE = 0.25, 0.75
 
 
 @rule()
@@ -128,13 +129,16 @@ def _finding(
 ) -> Finding:
     cost = usage.build_cost(model)
     at_stake = cost * share_of_build(model, columns, usage) if columns else cost
+    demand = usage.demand(model)
+    chance = _CHANCE_OF_NO / max(len(demand.people), 1) if demand else _CHANCE_ONCE_GONE
     return Finding(
         model=model.name,
         title=title,
         why=why,
-        score=_CHANCE_OF_NO * (upkeep(models=0 if columns else 1, columns=len(columns)) + at_stake),
+        score=chance * (upkeep(models=0 if columns else 1, columns=len(columns)) + at_stake),
         confidence="low",
-        demand=usage.demand(model),
+        at_stake=at_stake,
+        demand=demand,
         columns=columns,
         merged_into=() if columns else ("passthrough-mart",),
         rests_on_few_readers=not columns,

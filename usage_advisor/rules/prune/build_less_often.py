@@ -1,9 +1,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 
 from reports.formatting import count
 from usage_advisor.analysis.models import Model, parents_first, reachable
+from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import Batch, Finding, LacksData
@@ -11,6 +13,8 @@ from usage_advisor.rules.prune.worth import share_of_build
 from usage_advisor.rules.rule import rule
 
 _MIN_DAYS = 14
+_WEIGHTS = {"daily": 1, "weekly": 0.4}  # few readers accept data that is a week old
+_UNREAD = 0.15  # the weight where the model may go whole
 _CLOCK = re.compile(
     r"\b(current_(date|time\w*)|localtime\w*|sys(date|timestamp)|getdate|(now|today|\w+_timestamp)\s*\(\s*\)"
     r"|run_started_at|invocation_id|modules\.datetime)",
@@ -28,7 +32,7 @@ def build_less_often(context: Context) -> Iterator[Finding]:
     if it is, or feeds, one that records the state at each build, such as a snapshot or an incremental
     model that reads the clock; or one with readers that the log does not show, such as an exposure.
 
-    Ignore it if its rare readers need fresh data when they come.
+    Ignore it if its rare readers need fresh data when they come, or make it a view.
     """
     usage = context.usage
     if not usage.traffic.builds or usage.history.window_days < _MIN_DAYS:
@@ -37,7 +41,7 @@ def build_less_often(context: Context) -> Iterator[Finding]:
         if finding.related:
             finding.notes.append(
                 f"The same goes for {phrases.names(finding.related)}: nobody read them in the window, "
-                "and all else that they feed is to be retired."
+                "and they feed no other model that stays."
             )
         if (
             not usage.history.has_cost
@@ -102,15 +106,26 @@ def _finding(model: Model, reads: Counter[Model], context: Context) -> Finding |
             return None
     schedule, wanted = ("daily", days) if builds > 1.5 * days else ("weekly", days / 7)
     remaining = 1 - share_of_build(model, liveness.pruned(model), usage)  # the rest is that cut's saving
+    folder = PurePosixPath(model.node.path).parent
     return Finding(
         model=model.name,
         title=f"Build `{model.name}` {schedule}",
         why=f"In the window it was built {builds:,} times, and read, with all that it feeds, "
         f"{count(total, 'time')}.",
         score=1,
-        batch=Batch(schedule, f"Build {{count}} rarely read models {schedule}"),
+        weight=_WEIGHTS[schedule] if total else _UNREAD,
+        notes=list(_notes(model, schedule, usage)),
+        batch=Batch(f"{schedule}/{folder}", f"Build {{count}} rarely read models of `{folder}` {schedule}"),
         confidence="medium",
         demand=usage.demand(model),
         target=model.name,
         savings=usage.build_cost(model) * remaining * (1 - wanted / builds),
     )
+
+
+def _notes(model: Model, schedule: str, usage: ProjectUsage) -> Iterator[str]:
+    if not (demand := usage.demand_through(model)):
+        return
+    yield f"First ask {phrases.who(demand)} whether {schedule} data will do."
+    if not model.keeps_own_rows:
+        yield "If not, make it a view: it stays fresh, and each read costs about what a build does now."

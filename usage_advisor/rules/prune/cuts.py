@@ -13,6 +13,7 @@ from usage_advisor.rules.finding import Batch, Finding
 from usage_advisor.rules.prune.bi_notes import bi_notes
 from usage_advisor.rules.prune.caution import caution_in_pruning, weight_of_chain
 from usage_advisor.rules.prune.chains import Folder, batched, chains, dead_folders
+from usage_advisor.rules.prune.intent import why_kept_ready
 from usage_advisor.rules.prune.order import CutOrder
 from usage_advisor.rules.prune.statements import blocking_views, dropping_columns, dropping_models
 from usage_advisor.rules.prune.worth import share_of_build, share_of_storage, storage_cost, upkeep
@@ -35,7 +36,7 @@ def prune_columns(context: Context) -> Iterator[Finding]:
         upstream = {f.model for f in chain if any(id.startswith("prune-columns:") for id in f.requires)}
         ends = phrases.names((finding.model for finding in chain if finding.model not in upstream), 2)
         title = f"Drop unused columns from {ends}, and upstream: {{count}} models"
-        yield from batched(chain, Batch(chain[0].model, title), weight_of_chain(chain, context.usage))
+        yield from batched(chain, Batch(chain[0].model, title), weight_of_chain(chain, context))
 
 
 def _pruning(model: Model, columns: list[str], context: Context) -> Finding:
@@ -95,7 +96,7 @@ def retire_model(context: Context) -> Iterator[Finding]:
     findings = [_retiring(model, group, context) for model, group in groups.items()]
     folders = dead_folders(context)
     for chain in chains(findings, "retire-model", also=folders.get):
-        yield from batched(chain, _dead_batch(chain, folders), weight_of_chain(chain, context.usage))
+        yield from batched(chain, _dead_batch(chain, folders), weight_of_chain(chain, context))
 
 
 def _dead_batch(chain: list[Finding], folders: dict[Model, Folder]) -> Batch:
@@ -129,7 +130,7 @@ def _retiring(model: Model, group: list[Model], context: Context) -> Finding:
         score=upkeep(models=len(group)),
         related=feeders,
         requires=requires,
-        notes=[*_notes_on_retiring(model, group, usage), *bi_notes(dict.fromkeys(group, ()), usage)],
+        notes=[*_notes_on_retiring(model, group, context), *bi_notes(dict.fromkeys(group, ()), usage)],
         removes=dict.fromkeys(group, ()),
         change=RemoveModels(tuple(m.name for m in group)) if model.node.kind is NodeKind.MODEL else None,
         statement=dropping_models(group, usage),
@@ -138,7 +139,9 @@ def _retiring(model: Model, group: list[Model], context: Context) -> Finding:
     )
 
 
-def _notes_on_retiring(model: Model, group: list[Model], usage: ProjectUsage) -> Iterator[str]:
+def _notes_on_retiring(model: Model, group: list[Model], context: Context) -> Iterator[str]:
+    if note := why_kept_ready(model, context):
+        yield note
     if model.layer == "staging":
         yield "Or make it a view, which costs nothing and keeps it at hand."
     if stored := [member.name for member in group if member.keeps_own_rows]:
