@@ -174,6 +174,14 @@ def test_the_mart_at_the_grain_is_extended(warehouse):
     check_moves(warehouse, ORDERS, reads="fct_orders")
 
 
+def test_a_mart_that_gains_joins_may_still_lose_the_columns_that_nobody_wants(warehouse):
+    with_marts(warehouse)
+    warehouse.ran(f"select status, tier from {JOIN}", "select order_id from fct_orders", days=120)
+    advice = warehouse.advice()
+    assert advice.of(ORDERS)["target"] == "fct_orders"
+    assert advice.of("prune-columns:fct_orders")["columns"] == ["paid"]
+
+
 def test_where_facts_and_dimensions_stay_apart_it_is_built_on_top_of_them(warehouse):
     with_marts(warehouse)
     warehouse.shop.configure('convention = "kimball"')

@@ -1,8 +1,10 @@
 from collections.abc import Iterator
+from dataclasses import replace
 
 from connectors.project import NodeKind
 from reports.formatting import count
 from usage_advisor.analysis.doubts.doubt import Cause, Doubt
+from usage_advisor.changes import NewFlatMart
 from usage_advisor.marts.design import Design
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
@@ -88,13 +90,21 @@ def _finding(mart: JoinedMart, design: Design, context: Context) -> Finding:
         change=(mart.extension or change) if has_dbt else None,
         serves=[design.home],
         alternatives=list(_alternatives(mart, context)),
-        keeps=[inputs_kept(change, usage)],
+        keeps=[inputs_kept(_as_needed(mart, design), usage)],
     )
     if mart.extension and mart.extension.first:
         finding.keeps.append(
             Doubt(Cause.ADVISED_INPUT, change.name, {mart.model: mart.extension.first.columns})
         )
     return finding
+
+
+def _as_needed(mart: JoinedMart, design: Design) -> NewFlatMart:
+    """A mart that gains joins passes on whatever columns it has, and needs only those in demand."""
+    change, home = design.change, design.home
+    asked = (name for value, name in home.columns.items() if value in mart.wish.values)
+    needed = {*change.key, *asked, *home.flags.values()}
+    return replace(change, columns=tuple(name for name in change.columns if name in needed))
 
 
 def _detail(mart: JoinedMart, context: Context) -> str:
