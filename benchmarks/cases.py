@@ -54,8 +54,7 @@ def cold_run(case):
     cuts = {f"{item['model']}.{column}" for item in pruned for column in item["columns"]}
     marts = {column.partition(".")[0] for column in files.read}.intersection(files.project.marts)
     assert cuts.isdisjoint(files.read)
-    advised_on = {held["model"] for held in advice["held"] if "the advice for" in held["reason"]}
-    uncut = {mart for mart in marts for column in PLANTED if f"{mart}.{column}" not in cuts}
-    assert uncut <= advised_on, uncut - advised_on
+    planted = {f"{mart}.{column}" for mart in marts for column in PLANTED}
+    assert planted <= cuts, planted - cuts
     assert not advice["trust"]["failed_rules"]
     return measured

@@ -1,4 +1,4 @@
-"""A view and an explore for each mart, and one dashboard."""
+"""A view and an explore for each mart, and one dashboard on the last."""
 
 _SIZE = """  dimension: size {
     sql: CASE WHEN ${amount_value} > 500 THEN 'large' ELSE 'small' END ;;
@@ -7,12 +7,12 @@ _SIZE = """  dimension: size {
 
 
 def lookml_files(marts, columns):
-    first = marts[0]
-    explores = [f"explore: {mart} {{}}\n" for mart in marts[1:]]
+    *others, last = marts
+    explores = [f"explore: {mart} {{}}\n" for mart in others]
     explores.append(
-        f"explore: {first} {{ join: stg_3 {{ sql_on: ${{{first}.parent_id}} = ${{stg_3.id}} ;; }} }}\n"
+        f"explore: {last} {{ join: stg_3 {{ sql_on: ${{{last}.parent_id}} = ${{stg_3.id}} ;; }} }}\n"
     )
-    tile = f"  - {{name: sizes, model: bench, explore: {first}, fields: [{first}.size, stg_3.id]}}\n"
+    tile = f"  - {{name: sizes, model: bench, explore: {last}, fields: [{last}.size, stg_3.id]}}\n"
     return {
         **{f"lookml/{mart}.view.lkml": _view("marts", mart, columns) for mart in marts},
         "lookml/stg_3.view.lkml": _view("staging", "stg_3", columns),

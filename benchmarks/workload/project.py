@@ -14,6 +14,7 @@ NAMES = [
     "is_test",
 ]
 PLANTED = NAMES[33:39]  # nothing names these
+COSTLY = "fct_costly"  # to build, and seldom read
 READABLE = [name for name in NAMES[2:-1] if name not in PLANTED]
 
 
@@ -86,10 +87,11 @@ def _add_oddities(project):
         project.add_model(
             mart, "marts", [project.add_model(f"stg_{name}", "staging", [source], "view", extra)]
         )
-    project.add_model(
-        "dim_versions", "marts", ["model.bench.int_2"], extra=["dbt_valid_from", "dbt_valid_to"]
-    )
-    del project.nodes["test.bench.dim_versions"]
+    versions = project.add_model("stg_versions", "staging", [project.add_source("raw_versions")], "view")
+    project.add_model("dim_versions", "marts", [versions], extra=["dbt_valid_from", "dbt_valid_to"])
+    del project.nodes["test.bench.stg_versions"], project.nodes["test.bench.dim_versions"]
+    project.add_model("dim_sized", "marts", ["model.bench.int_3", "model.bench.int_4"])
+    project.add_model(COSTLY, "marts", ["model.bench.int_2", "model.bench.int_3"])
 
 
 def write_project(project, folder, last_day):
@@ -104,7 +106,7 @@ def write_project(project, folder, last_day):
         "target/catalog.json": json.dumps({"metadata": {}, "nodes": listed}),
         **{node["original_file_path"]: node["raw_code"] for node in project.models.values()},
         "tables.csv": "table_catalog,table_schema,table_name,table_type\nDW,MARTS,FCT_FORGOTTEN,BASE TABLE\n",
-        **lookml_files(project.marts, NAMES),
+        **lookml_files([*project.marts, "dim_sized"], NAMES),
     }
     for path, text in files.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.workload.project import NAMES, READABLE, WORDS, table_of
+from benchmarks.workload.project import COSTLY, NAMES, READABLE, WORDS, table_of
 
 CORPUS = Path(__file__).parents[3] / "shared/corpus/sql/spider2_snowflake/cases.jsonl"
 ANYONE = "ANALYST_<person>"
@@ -155,7 +155,7 @@ class Consumers:
 def oddities(project):
     """What the rarer rules look for. The first run often, and the last seldom."""
     first = project.marts[0]
-    metabase = '\n-- {"client":"Metabase","userId":<user>,"dashboardId":7}'
+    metabase = '\n-- {"client":"Metabase","userId":7,"dashboardId":7}'
     often = [
         Shape("select id from marts.fct_flagged where not is_test", "ANALYST_1<person>"),
         Shape("select parent_id from marts.fct_flagged where not is_test", "ANALYST_2<person>"),
@@ -166,11 +166,13 @@ def oddities(project):
             f"select f.id, v.id from marts.{first} f join marts.dim_versions v on v.id = f.parent_id", ANYONE
         ),
         Shape(f"select count(id) from raw.raw_4{metabase}", "METABASE"),
+        Shape("select id, amount_value from intermediate.int_10", "ANALYST_5"),
         Shape(f"select max(id) from marts.{project.marts[7]} where id > <number>", ANYONE, 90_000),
     ]
     seldom = [
         Shape("select count(parent_id), id from marts.fct_flagged group by id", "ANALYST_3"),
         Shape("select id from marts.dim_copy", "ANALYST_7"),
+        Shape(f"select id from marts.{COSTLY}", "ANALYST_8"),
     ]
     return Oddities(often, seldom)
 
@@ -180,7 +182,8 @@ def machinery(project):
     for id, node in project.models.items():
         table, kind = table_of(node), node["config"]["materialized"]
         mark = "\n/* " + json.dumps({"app": "dbt", "target_name": "prod", "node_id": id}) + " */"
-        yield Shape(f"create or replace {kind} {table} as (\n{node['compiled_code']}\n){mark}", "DBT", 20_000)
+        build = f"create or replace {kind} {table} as (\n{node['compiled_code']}\n){mark}"
+        yield Shape(build, "DBT", 900_000 if node["name"] == COSTLY else 20_000)
         test = f"select count(*) as failures from (select id from {table} group by id having count(*) > 1) t"
         yield Shape(test + mark.replace("model.", "test."), "DBT")
         if node["schema"] == "marts":
