@@ -402,16 +402,19 @@ def test_a_view_on_a_raw_source_is_named_and_gets_no_mart_of_a_few_columns(shop)
     )
 
 
-def test_the_most_used_logic_is_one_item_and_takes_no_columns_name(shop):
+def test_logic_that_is_written_twice_comes_first_and_takes_no_columns_name(shop):
     cleaned = "case when tier = 'x' then 'a' else 'b' end"
-    for users in range(1, 6):
-        name = f"dim_{users}"
+    for name in ("dim_once", "dim_in_two_views", "dim_by_hand"):
         shop.model(name, "select tier from {accounts}")
         write(shop, f"{name}.view.lkml", f"view: {name} {{ dimension: tier {{ sql: {cleaned} ;; }} }}")
-        looker_ran(shop, f'select {cleaned} as "{name}.tier" from {{{name}}}', users=users)
-    advice = shop.advice()
-    assert [group["members"] for group in advice["groups"] if group["rule"] == "logic-in-bi"] == [
-        ["logic-in-bi:dim_5", "logic-in-bi:dim_4", "logic-in-bi:dim_3"],
-        ["logic-in-bi:dim_2", "logic-in-bi:dim_1"],
-    ]
-    assert advice.of("logic-in-bi:dim_5")["notes"][0].startswith("Add the column `calculated_tier` for")
+        looker_ran(shop, f'select {cleaned} as "{name}.tier" from {{{name}}}')
+    copy = (
+        f"view: copy {{ sql_table_name: marts.dim_in_two_views ;; dimension: band {{ sql: {cleaned} ;; }} }}"
+    )
+    write(shop, "copy.view.lkml", copy)
+    shop.ran(f"select {cleaned} as band from {{dim_by_hand}}", by="flo", days=1)
+    by_hand, in_two_views, once = shop.advice().rule("logic-in-bi")
+    assert by_hand["group"] == in_two_views["group"] == "logic-in-bi:all/looker/repeated" != once["group"]
+    assert by_hand["notes"][0].startswith("Add the column `calculated_tier` for")
+    assert by_hand["notes"][0].endswith("The same logic is in the SQL of flo.")
+    assert once["model"] == "dim_once"

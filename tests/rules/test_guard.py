@@ -129,6 +129,15 @@ def test_missing_filter(shop, forgetful, fires):
     assert titles == ["Make `not is_test` the default for `fct_orders`"] * fires
 
 
+@pytest.mark.parametrize("table", ["int_real", "fct_real"])
+def test_a_filter_that_the_project_applies_is_not_missing(shop, table):
+    shop.model("int_real", "select amount, is_test as is_fake from {stg_orders} where not is_test")
+    shop.model("fct_real", "select * from {int_real}")
+    shop.ran(f"select sum(amount) from {{{table}}} where not is_fake")
+    shop.ran(f"select sum(amount) from {{{table}}}", by="flo")
+    assert not shop.advice().rule("missing-filter")
+
+
 @pytest.mark.parametrize(
     ("sql", "config", "fires"),
     [

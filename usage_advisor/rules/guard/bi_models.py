@@ -16,9 +16,7 @@ from usage_advisor.rules.naming import calculation_names
 from usage_advisor.rules.rule import Gain, rule
 
 _FIELDS_SHOWN = 5
-_LEADING_MODELS = 3  # as much as a team would take up at once
-_BACKLOG = 0.05  # the weight of the others
-_REST = Batch("rest", "Move less used business logic into {count} more models")
+_WRITTEN_ONCE = 0.03  # the weight of logic that works where it is
 
 
 @rule()
@@ -68,7 +66,8 @@ def logic_in_bi(context: Context) -> Iterator[Finding]:
     Fires for a CASE or arithmetic over one model's columns that is defined under `[[bi]]`, and that the
     tool's queries compute or live content uses. There it is untested, and no other tool can read it.
     Yes/no fields, tiers, timeframes, filtered aggregates and ratios of measures are not business logic.
-    The three models whose logic is used most are one item, and the rest another.
+    Logic that is written more than once, in several views or also by hand, is one item. The rest is
+    another, which counts for little.
 
     Ignore it if the BI tool is your semantic layer.
     """
@@ -81,45 +80,68 @@ def logic_in_bi(context: Context) -> Iterator[Finding]:
             demand = Demand(_computing(field, model, usage))
             if demand or field in saved:
                 found[model][field] = demand
-    findings = [_moving(model, fields) for model, fields in sorted(found.items())]
-    findings.sort(key=lambda finding: -finding.score)
-    for finding in findings[_LEADING_MODELS:]:
-        finding.batch, finding.weight = _REST, _BACKLOG
-    yield from findings
+    for model, demands in sorted(found.items()):
+        yield _moving(model, demands, context)
 
 
-def _moving(model: Model, demands: dict[BiField, Demand]) -> Finding:
-    fields = sorted(demands, key=lambda field: -demands[field].breadth)
+def _moving(model: Model, demands: dict[BiField, Demand], context: Context) -> Finding:
+    repeats = {field: again for field in demands if (again := _written_again(field, model, context))}
+    fields = sorted(repeats or demands, key=lambda field: -demands[field].breadth)
     demand = Demand(dict.fromkeys(query for field in fields for query in demands[field].queries))
     tools = phrases.listed(tool_title(field.tool) for field in fields)
     names = list(dict.fromkeys(field.name for field in fields))
+    use = f"{phrases.crowd(demand)} computed {phrases.how_often(demand)}" if demand else "live content uses"
+    slug, what = ("/repeated", "repeated logic") if repeats else ("", "business logic")
     return Finding(
         model=model.name,
         title=f"Move {phrases.names(names, 2)} from {tools} into `{model.name}`",
-        why=f"{tools} defines {count(len(names), 'calculation')} over its columns, which "
-        + (
-            f"{phrases.crowd(demand)} computed {phrases.how_often(demand)}."
-            if demand
-            else "live content uses."
-        ),
+        why=f"{tools} defines {count(len(names), 'calculation')} over its columns, which {use}.",
         score=2 + protection(demand),
         confidence="high" if demand else "medium",
+        weight=1 if repeats else _WRITTEN_ONCE,
         demand=demand,
         target=model.name,
         columns=sorted({name for field in fields if field.calculation for name in field.calculation.columns}),
-        notes=[_making_a_column(field, model) for field in fields[:_FIELDS_SHOWN]],
+        notes=[_making_a_column(field, model, repeats.get(field)) for field in fields[:_FIELDS_SHOWN]],
         merged_into=("promote-calculation",),
         batch=Batch(
-            tools.lower().replace(" ", "-"), f"Move business logic from {tools} into {{count}} models"
+            tools.lower().replace(" ", "-") + slug, f"Move {what} from {tools} into {{count}} models"
         ),
     )
 
 
-def _making_a_column(field: BiField, model: Model) -> str:
+def _written_again(field: BiField, model: Model, context: Context) -> str:
+    """Where else its logic is, in words."""
+    assert field.calculation
+    sql = field.calculation.sql
+    copies = [
+        other.name
+        for other in context.shared(_by_logic)[model.table, sql]
+        if other.view is not field.view and other not in field.twins
+    ]
+    by_hand = Demand(
+        query
+        for query in context.usage.demand(model).queries
+        if any(each.sql == sql for each in query.reads.calculations) and not query.is_from({field.tool})
+    )
+    places = [f"`{name}`" for name in copies] + ([f"the SQL of {phrases.who(by_hand)}"] if by_hand else [])
+    return phrases.listed(places)
+
+
+def _by_logic(context: Context) -> dict[tuple[str | None, str], list[BiField]]:
+    fields = defaultdict(list)
+    for field in context.usage.bi.fields:
+        if field.calculation:
+            fields[field.calculation.table, field.calculation.sql].append(field)
+    return fields
+
+
+def _making_a_column(field: BiField, model: Model, elsewhere: str | None) -> str:
     """A field often has the name of the column that it cleans."""
     names = calculation_names(field.record.name, field.calculation.columns if field.calculation else ())
     name = next((name for name in names if name not in model.columns), names[-1])
-    return f"Add the column `{name}` for {field.label}, and point the field at it."
+    again = f" The same logic is in {elsewhere}." if elsewhere else ""
+    return f"Add the column `{name}` for {field.label}, and point the field at it.{again}"
 
 
 def _computing(field: BiField, model: Model, usage: ProjectUsage) -> Iterator[Query]:

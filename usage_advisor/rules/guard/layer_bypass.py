@@ -17,7 +17,7 @@ from usage_advisor.rules.rule import rule
 from usage_advisor.sql.reads import ANY
 
 PROMOTIONS = ("promote-model", "extend-mart", "use-mart")
-_NO_MART_YET = 0.4  # the weight where one must first be written by hand
+_NO_MART_YET = 0.1  # the weight where one must first be written by hand
 _OFF_SOURCES = Batch("sources", "Take dashboards off {count} raw sources")
 
 
@@ -41,8 +41,7 @@ def exposed_intermediate(context: Context) -> Iterator[Finding]:
         if model.layer == "intermediate" and demand.days >= 2:
             downstream = reachable([model], lambda m: m.children)
             mart = _nearest(_marts_with(_used(model, demand), model, downstream, usage), liveness)
-            is_rerun = any(Demand([q]).days >= usage.config.thresholds.min_days for q in demand.queries)
-            is_habit = is_rerun or usage.is_demand(demand)
+            is_habit = usage.is_demand(demand) or demand.days >= 2 * usage.config.thresholds.min_days
             yield Finding(
                 model=model.name,
                 title=f"Move {phrases.who(demand)} off `{model.name}`" + (f", to `{mart}`" if mart else ""),

@@ -1,6 +1,9 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from usage_advisor.analysis.lineage import inputs_of
+from usage_advisor.analysis.models import Model
+from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.traffic.demand import Demand, Query
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
@@ -16,7 +19,8 @@ def missing_filter(context: Context) -> Iterator[Finding]:
 
     Fires when `min_people` people, and `filter_share` of a model's readers or of its asks, apply the
     same flag filter (`not is_test`, `deleted_at is null`), while others, on two or more days, do not
-    name the column at all. Their numbers differ from everyone else's.
+    name the column at all. Their numbers differ from everyone else's, unless the model or one upstream
+    filters on that column itself.
 
     Ignore it if the few want every row.
     """
@@ -30,7 +34,7 @@ def missing_filter(context: Context) -> Iterator[Finding]:
                     applied[column, state].append(query)
         for (column, state), queries in sorted(applied.items()):
             norm = Demand(queries)
-            if not usage.is_demand(norm):
+            if not usage.is_demand(norm) or _is_filtered_already(model, column, usage):
                 continue
             others = Demand(
                 q
@@ -53,4 +57,17 @@ def missing_filter(context: Context) -> Iterator[Finding]:
                     demand=others,
                     target=model.name,
                     columns=[column],
+                    notes=list(_notes(model)),
                 )
+
+
+def _is_filtered_already(model: Model, column: str, usage: ProjectUsage) -> bool:
+    inputs = inputs_of(model, column, usage.owners)
+    filtered = {each for step, _ in inputs if step.reads for each in step.reads.uses.get("filter", ())}
+    return any((step.table, name) in filtered for step, name in inputs)
+
+
+def _notes(model: Model) -> Iterator[str]:
+    if model.children:
+        built = phrases.names(child.name for child in model.children)
+        yield f"A filter in the model also takes those rows from {built}: check that none is needed there."

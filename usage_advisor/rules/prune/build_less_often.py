@@ -9,12 +9,13 @@ from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import Batch, Finding, LacksData
+from usage_advisor.rules.prune.order import CutOrder
 from usage_advisor.rules.prune.worth import share_of_build
 from usage_advisor.rules.rule import rule
 
 _MIN_DAYS = 14
-_WEIGHTS = {"daily": 1, "weekly": 0.4}  # few readers accept data that is a week old
-_UNREAD = 0.15  # the weight where the model may go whole
+_WEIGHTS = {"daily": 1, "weekly": 0.2}  # few readers accept data that is a week old
+_UNREAD = 0.05  # the weight where the model may go whole
 _CLOCK = re.compile(
     r"\b(current_(date|time\w*)|localtime\w*|sys(date|timestamp)|getdate|(now|today|\w+_timestamp)\s*\(\s*\)"
     r"|run_started_at|invocation_id|modules\.datetime)",
@@ -38,6 +39,8 @@ def build_less_often(context: Context) -> Iterator[Finding]:
     if not usage.traffic.builds or usage.history.window_days < _MIN_DAYS:
         raise LacksData(f"the log has no dbt builds, or under {_MIN_DAYS} days")
     for finding in _findings(context):
+        slowed = [usage.by_name[name] for name in (finding.model, *finding.related)]
+        finding.requires = context.shared(CutOrder).retirements(c for m in slowed for c in m.children)
         if finding.related:
             finding.notes.append(
                 f"The same goes for {phrases.names(finding.related)}: nobody read them in the window, "

@@ -12,6 +12,7 @@ from usage_advisor.rules.prune.intent import is_given_up, why_kept_ready
 _UNWISE = 0.05
 _DOUBTFUL = 0.15
 _LABORIOUS = 0.4
+_MERELY_CHEAP = 0.4
 
 
 class Caution(NamedTuple):
@@ -36,24 +37,19 @@ def caution_in_pruning(model: Model, columns: list[str], usage: ProjectUsage) ->
 
 def weight_of_chain(chain: list[Finding], context: Context) -> float:
     """Its cuts go together. A mart or a column that costs little may serve a reader who comes once a year."""
-    weight = min(finding.weight for finding in chain)
-    savings, enough = sum(finding.savings or 0 for finding in chain), _enough(chain, context)
-    if context.usage.history.has_cost and savings < enough:
-        return min(weight, max((savings / enough) ** 2, _DOUBTFUL))
-    return weight
-
-
-def _enough(chain: list[Finding], context: Context) -> float:
-    """The saving for which a team would make these cuts without a second thought."""
-    usage = context.usage
+    usage, weight = context.usage, min(finding.weight for finding in chain)
     cut = [model for finding in chain for model in finding.removes]
     required = [usage.by_name[id.partition(":")[2]] for finding in chain for id in finding.requires]
-    is_missed_by_nobody = all(is_given_up(model) for model in (*cut, *required) if model.is_served)
-    if is_missed_by_nobody and not any(finding.columns for finding in chain):
-        return 0
+    takes_columns = any(finding.columns for finding in chain)
+    takes_marts = any(model.is_served and not is_given_up(model) for model in (*cut, *required))
+    if not (usage.history.has_cost and (takes_columns or takes_marts)):
+        return weight
+    is_kept_ready = any(why_kept_ready(usage.by_name[finding.model], context) for finding in chain)
     chores = any(map(usage.bi.views_of, cut)) + any(model.keeps_own_rows for model in cut)
-    is_kept_ready = any(why_kept_ready(model, context) for model in cut)
-    return (2 + chores + 2 * is_kept_ready) * usage.config.thresholds.min_monthly_savings
+    enough = (2 + chores + 2 * is_kept_ready) * usage.config.thresholds.min_monthly_savings
+    savings = sum(finding.savings or 0 for finding in chain)
+    least = _DOUBTFUL if takes_columns or is_kept_ready else _MERELY_CHEAP
+    return weight if savings >= enough else min(weight, max((savings / enough) ** 2, least))
 
 
 def weight_of_stopping(savings: float, usage: ProjectUsage) -> float:
