@@ -11,13 +11,13 @@ from usage_advisor.installation import require_own_packages
 if TYPE_CHECKING:
     from connectors.errors import InputError, ServiceError
     from usage_advisor import api
+    from usage_advisor.answers import Analysis
     from usage_advisor.api import analyze
-    from usage_advisor.pipeline import Analysis
 
 __all__ = ["Analysis", "InputError", "ServiceError", "analyze", "api"]
 
 _HOMES = {
-    "Analysis": "usage_advisor.pipeline",
+    "Analysis": "usage_advisor.answers",
     "InputError": "connectors.errors",
     "ServiceError": "connectors.errors",
     "analyze": "usage_advisor.api",

@@ -9,10 +9,10 @@ from usage_advisor.analysis.doubts.days import day_doubts
 from usage_advisor.analysis.doubts.mismatch import mismatch_doubts
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.traffic.demand import Demand
+from usage_advisor.answers import Analysis
 from usage_advisor.impact.effects import Code, Effect, Severity
 from usage_advisor.impact.engine import ImpactEngine
 from usage_advisor.impact.unasked import unasked_columns
-from usage_advisor.pipeline import Analysis
 
 
 def check(analysis: Analysis, project: Project) -> Check:

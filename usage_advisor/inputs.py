@@ -38,7 +38,7 @@ class Inputs:
     def __init__(self, options: Options, project: Project | None = None):
         """A given `project` stands in for the one that would be read."""
         self.options = options
-        self._given_project = project
+        self.given_project = project
         if options.dbt and not options.dbt.exists():
             raise InputError(
                 f"There is no manifest.json at {options.dbt}, which does not exist. "
@@ -120,8 +120,8 @@ class Inputs:
         return [read_project(path) for path in self.other_project_paths]
 
     def _first_project(self) -> Project:
-        if self._given_project is not None:
-            return self._given_project
+        if self.given_project is not None:
+            return self.given_project
         if self.manifest_path == self.cloud_folder:
             return replace(read_project(self.cloud_folder), root=self.project_root)
         return self.local_project

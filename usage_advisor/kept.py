@@ -5,15 +5,14 @@ The folder is disposable: any fault in it only costs time.
 
 import hashlib
 import os
-from collections.abc import Callable, Iterator, Mapping
+import zlib
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import date
 from importlib.metadata import version
 from pathlib import Path
-from typing import TypeVar
-
-import msgspec
-from pydantic import BaseModel, ValidationError
+from pickle import PickleError
+from typing import TypeVar, cast
 
 import connectors
 import reports
@@ -22,13 +21,36 @@ from connectors.dbt.files import project_files
 from connectors.errors import InputError
 from connectors.files.finding import find_files
 from connectors.folders import files_under
+from usage_advisor import pickles
 from usage_advisor.config import APPLY_PENDING, DISMISSALS, FILE_NAME
 from usage_advisor.inputs import Inputs
 
-Document = TypeVar("Document", bound=BaseModel)
+Answer = TypeVar("Answer")
 
-_MOST_KEPT = 12
-_LIBRARIES = ("duckdb", "jinja2", "lkml", "sqlglot")
+_MOST_KEPT = 24
+_LIBRARIES = ("duckdb", "jinja2", "lkml", "pydantic", "sqlglot")
+# The modules whose classes an answer may hold. The project, the BI models and the settings, which may have
+# secrets, are not among them.
+_RECORDS = frozenset(
+    [
+        "datetime",
+        "reports.document.advice",
+        "reports.document.follow",
+        "reports.document.ledger",
+        "reports.document.report",
+        "reports.document.usage",
+        "usage_advisor.analysis.doubts.doubt",
+        "usage_advisor.analysis.references",
+        "usage_advisor.analysis.traffic.demand",
+        "usage_advisor.changes",
+        "usage_advisor.history.actors",
+        "usage_advisor.history.summary",
+        "usage_advisor.marts.values",
+        "usage_advisor.rules.finding",
+        "usage_advisor.sql.blocks",
+        "usage_advisor.sql.problems",
+    ]
+)
 
 
 class Kept:
@@ -36,36 +58,37 @@ class Kept:
 
     def __init__(self, inputs: Inputs):
         options, store = inputs.options, inputs.store_path
-        leaves_nothing_behind = options.log or options.digest or not store.is_file()
+        may_keep = store.is_file() and not (options.log or options.digest or inputs.given_project)
         self._options = options
-        self._key = None if leaves_nothing_behind else content_key(inputs)
+        self._key = content_key(inputs) if may_keep else None
         self._folder = store.with_name(f"{store.stem}-answers")
+        self.has_news = False  # an answer was not there, and now is
 
-    def get(self, question: str, kind: type[Document]) -> Document | None:
+    def answer(self, question: str, make: Callable[[], Answer], shared: Sequence[object] = ()) -> Answer:
+        """The kept one, or else a new one. It may point at `shared`, which every run must give alike."""
         if not self._key:
-            return None
-        with suppress(OSError, ValidationError):
-            stamp, _, content = self._path(question).read_bytes().partition(b"\n")
-            if stamp == _stamp(self._key, content):
-                return kind.model_validate(msgspec.json.decode(content))  # twice as fast as pydantic's own
-        return None
+            return make()
+        asked = f"{question} {self._options!r}".encode(errors="replace")
+        path = self._folder / hashlib.sha256(asked).hexdigest()[:32]
+        with suppress(OSError, PickleError), path.open("rb") as file:
+            stamp, content = file.readline(), file.read()
+            if stamp == _stamp(self._key + asked, content):
+                return cast(Answer, pickles.loads(content, _RECORDS, shared))
+        answer = make()
+        self.check_inputs()
+        if self._key:
+            with suppress(OSError, InputError, PickleError):
+                content = pickles.dumps(answer, _RECORDS, shared)
+                own_folder(self._folder)
+                write_atomically(path, _stamp(self._key + asked, content) + content, private=True)
+                _drop_oldest(self._folder)
+                self.has_news = True
+        return answer
 
-    def put(self, answers: Mapping[str, Callable[[], BaseModel]]) -> None:
-        if not self._key:
-            return
-        contents = {question: _packed(answer()) for question, answer in answers.items()}
-        if content_key(Inputs(self._options)) != self._key:  # an input changed while it was being read
-            return
-        with suppress(OSError, InputError):
-            own_folder(self._folder)
-            for question, content in contents.items():
-                stamped = _stamp(self._key, content) + b"\n" + content
-                write_atomically(self._path(question), stamped, private=True)
-            _drop_oldest(self._folder)
-
-    def _path(self, question: str) -> Path:
-        asked = f"{question} {self._options!r}"
-        return self._folder / hashlib.sha256(asked.encode(errors="replace")).hexdigest()[:32]
+    def check_inputs(self) -> None:
+        """If one changed while it was being read, nothing more is taken or kept."""
+        if self._key and content_key(Inputs(self._options)) != self._key:
+            self._key = None
 
 
 def content_key(inputs: Inputs) -> bytes | None:
@@ -116,12 +139,8 @@ def _own_code() -> list[Path]:
     return sorted(path for package in packages for kind in ("*.py", "*.sql") for path in package.rglob(kind))
 
 
-def _packed(document: BaseModel) -> bytes:
-    return document.model_dump_json(exclude_defaults=True).encode()
-
-
 def _stamp(key: bytes, content: bytes) -> bytes:
-    return hashlib.sha256(key + content).hexdigest().encode()
+    return f"{hashlib.sha256(key).hexdigest()} {zlib.crc32(content)}\n".encode()
 
 
 def _drop_oldest(folder: Path) -> None:

@@ -13,16 +13,16 @@ from connectors.duck import connect
 from connectors.errors import InputError
 from connectors.log import Log
 from reports.document.rewrite import Rewrite
-from usage_advisor.advice.findings import Outcome, run_promotions
+from usage_advisor.advice.findings import run_promotions
 from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.answers import Analysis
 from usage_advisor.history.fingerprint import numbered, with_shapes
 from usage_advisor.marts.forms import Forms
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.rewriting.destinations import Destination, advised, built, built_column
 from usage_advisor.patches.rewriting.rewriter import NOTHING_TO_MOVE, Rewriter
-from usage_advisor.pipeline import Analysis
 from usage_advisor.rules import all_rules
-from usage_advisor.rules.promote.shared import forms
+from usage_advisor.rules.finding import Finding
 from usage_advisor.sql.cache import Resolver
 from usage_advisor.sql.reads import Statement
 
@@ -31,25 +31,27 @@ _TEXTS_REMEMBERED = 10_000
 
 def rewrite(analysis: Analysis, ids: Sequence[str], log: Log | None) -> Iterator[Rewrite]:
     """Without ids, it takes the plan's. Without a log, it takes the text that the store has of each shape."""
-    usage = analysis.project_usage
-    if ids:
-        outcome = run_promotions(usage, analysis.dismissals, {id.partition(":")[0] for id in ids})
-    else:
-        outcome, ids = analysis.outcome, [step.id for step in analysis.untried_advice().plan]
-    destinations = [
-        destination
-        for id in dict.fromkeys(ids)
-        for destination in list(_destinations(id, outcome)) or _refuse(id, analysis)
-    ]
-    rewriter = Rewriter(outcome.context.shared(forms), destinations)
+    usage, ids = analysis.project_usage, ids or [step.id for step in analysis.untried_advice().plan]
+    forms = Forms(usage)
+    destinations = [each for id in dict.fromkeys(ids) for each in _destinations(id, analysis, forms)]
+    rewriter = Rewriter(forms, destinations)
     return _logged(log, usage, rewriter) if log else _stored(usage, rewriter)
 
 
-def _destinations(id: str, outcome: Outcome) -> Iterator[Destination]:
-    known = outcome.context.shared(forms)
-    if findings := [finding for finding in outcome.findings if id in (finding.id, finding.group_id)]:
-        return filter(None, (advised(finding, known.usage) for finding in findings))
-    return _applied(id, known)
+def _destinations(id: str, analysis: Analysis, forms: Forms) -> list[Destination]:
+    """Of a promotion that is advised, or else dismissed, or else applied."""
+    usage = analysis.project_usage
+
+    def among(findings: list[Finding]) -> list[Destination]:
+        named = (finding for finding in findings if id in (finding.id, finding.group_id))
+        return list(filter(None, (advised(finding, usage) for finding in named)))
+
+    return (
+        among(analysis.findings)
+        or among(run_promotions(usage, analysis.dismissals, [id.partition(":")[0]]).findings)
+        or list(_applied(id, forms))
+        or _refuse(id, analysis)
+    )
 
 
 def _refuse(id: str, analysis: Analysis) -> NoReturn:

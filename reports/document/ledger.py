@@ -81,10 +81,6 @@ class CompleteUsage(BaseModel):
     outside_dbt: list[OutsideTable]
     ledger: Ledger
     audiences: dict[str, Audience]  # by the recommendation's id
-    selected: set[str] = set()  # the models that --select takes in; none without it
-
-    def selects(self, model: str) -> bool:
-        return not self.selected or model in self.selected
 
 
 def _rows(numbers: list[int], width: int) -> list[tuple[int, ...]]:

@@ -1,12 +1,21 @@
 """A kept answer always equals a fresh one."""
 
-import shutil
+import os
+import pickle
+from pathlib import Path
 from random import Random
 
 import pytest
 
+from reports import html
 from tests.kit import Shop, advisor, with_users
-from usage_advisor import pipeline
+from usage_advisor import api, kept, pickles, pipeline
+from usage_advisor.advice import findings
+from usage_advisor.answers import Analysis
+from usage_advisor.inputs import Inputs
+from usage_advisor.options import Options
+from usage_advisor.rewrite import rewrite
+from usage_advisor.weekly.round import compared, report_of
 
 SETTINGS = """scan = ["app"]
 other_projects = ["finance"]
@@ -98,31 +107,102 @@ def shop(shop):
     return shop
 
 
+CATALOG = ("--catalog", "objects.csv")
+
+
 def ask():
     questions = (["recommend"], ["usage", "fct_wide"], ["usage", "--reader", "flo"])
-    return [advisor(*question, "--catalog", "objects.csv", "--format", "json").json for question in questions]
+    printed = [advisor(*question, *CATALOG, "--format", "json").json for question in questions]
+    return [*printed, report_of(Analysis(Inputs(Options.of({"catalog": "objects.csv"}))))]
 
 
-def test_whichever_input_changes(shop, monkeypatch):
-    analyses, run = [], pipeline.run
-    monkeypatch.setattr(pipeline, "run", lambda inputs: analyses.append(1) or run(inputs))
+def kept_files(folder):
+    return list(folder.glob(".advisor/usage-answers/[0-9a-f]*"))
+
+
+@pytest.fixture
+def steps(monkeypatch):
+    """The costly ones that have run."""
+    names = []
+
+    def watch(module, name):
+        real = getattr(module, name)
+        monkeypatch.setattr(module, name, lambda *given: names.append(name) or real(*given))
+
+    watch(pipeline, "run")
+    watch(findings, "run_rules")
+    return names
+
+
+def test_whichever_input_changes(shop, steps):
     before = ask()
     for number, change in enumerate(Random(0).sample(CHANGES, len(CHANGES)), 1):
         change(shop, f"c{number}")
-        after = ask()
-        analyses.clear()
-        assert (ask(), analyses) == (after, []), "it was not kept"
-        shutil.rmtree(".advisor/usage-answers")
-        assert ask() == after != before, number
-        before = after
+        steps.clear()
+        fresh = ask()
+        assert (fresh != before, steps) == (True, ["run", "run_rules"]), number
+        assert (ask(), steps) == (fresh, ["run", "run_rules"]), "it was not kept"
+        before = fresh
+
+
+def test_edits_and_the_page_are_the_same_from_kept_findings(tmp_path, monkeypatch, steps):
+    monkeypatch.chdir(api.demo(tmp_path / "demo").project)
+    advice = api.recommend()
+    ids = {item.rule: item.id for item in advice.recommendations if item.has_edit}.values()
+
+    def answers(analysis):
+        applied = [analysis.apply(id, write=False, force=True) for id in ids]
+        return applied, list(rewrite(analysis, [], None)), html.render(compared(analysis))
+
+    steps.clear()
+    from_kept = answers(api.analyze())
+    assert (steps, len(ids) > 5) == (["run"], True)
+    monkeypatch.setattr(kept, "content_key", lambda inputs: None)
+    assert answers(api.analyze()) == from_kept
+
+
+def test_an_input_that_changes_meanwhile_leaves_nothing_kept(shop):
+    analysis = api.analyze(catalog="objects.csv")
+    write(shop, "app/late.py", "select c9 from fct_wide")
+    analysis.advice()
+    assert not kept_files(shop.folder)
 
 
 def test_other_options_and_a_damaged_answer(shop):
     whole = ask()
-    assert (
-        advisor("recommend", "--catalog", "objects.csv", "--format", "json", "--days", "7").json != whole[0]
-    )
-    for path in (shop.folder / ".advisor/usage-answers").glob("[0-9a-f]*"):
+    assert advisor("recommend", *CATALOG, "--format", "json", "--days", "7").json != whole[0]
+    for _ in range(2):
+        assert [each.name for each in api.usage(select="fct_i*", catalog="objects.csv").models] == [
+            "fct_idle"
+        ]
+    for path in kept_files(shop.folder):
         assert path.stat().st_mode & 0o077 == 0
         path.write_bytes(path.read_bytes().replace(b"fct_idle", b"fct_wide"))
     assert ask() == whole
+
+
+class Planted:
+    def __reduce__(self):
+        return os.mkdir, ("planted",)
+
+
+def test_a_planted_answer_runs_no_code(shop, monkeypatch):
+    with monkeypatch.context() as forger:
+        forger.setattr(pickles, "dumps", lambda *_: pickle.dumps(Planted()))
+        fresh = api.usage("fct_wide", catalog="objects.csv")
+    assert kept_files(shop.folder)
+    assert api.usage("fct_wide", catalog="objects.csv") == fresh
+    assert not Path("planted").exists()
+
+
+def test_no_secret_of_any_input_is_kept(shop):
+    statement = "copy into @out from {fct_wide} credentials = (aws_secret_key = 'hunter2hunter2')"
+    shop.ran(statement, by="flo")
+    advisor("import", shop.write_log())
+    shop.entries["fct_idle"]["config"]["post-hook"] = [{"sql": shop.sql(statement)}]
+    shop.write_project()
+    write(shop, "app/job.py", "connect(password='hunter2hunter2').run('select c3 from fct_wide')")
+    ask()
+    files = kept_files(shop.folder)
+    assert len(files) > 5
+    assert not any(b"hunter2" in path.read_bytes() for path in files)

@@ -100,7 +100,7 @@ def test_an_unknown_reader_gets_the_nearest_name(analysis):
 def test_the_complete_document_gives_the_same_answers_from_disk(analysis):
     saved = CompleteUsage.model_validate_json(analysis.complete_usage.model_dump_json())
     for name, reader in [(None, None), ("fct_orders", None), ("dim_users.email", None), (None, "ana")]:
-        assert pick(saved, name, reader) == analysis.usage(name, reader)
+        assert pick(saved, analysis.is_shown, name, reader) == analysis.usage(name, reader)
 
 
 def test_joins_tell_hands_from_tools(analysis):

@@ -10,9 +10,9 @@ from usage_advisor.options import Keywords, Options, PathLike, Settings, listed
 
 if TYPE_CHECKING:
     from reports.document import Advice, Usage
+    from usage_advisor.answers import Analysis
     from usage_advisor.inputs import Inputs
     from usage_advisor.patches.applying import Applied
-    from usage_advisor.pipeline import Analysis
 
 
 def analyze(
@@ -21,38 +21,25 @@ def analyze(
     **settings: Unpack[Settings],
 ) -> Analysis:
     """Analyse a log, or the store, once for many questions."""
-    return analysed(inputs_of({"log": log, "dbt": dbt, **settings}))
+    return analysis_of(inputs_of({"log": log, "dbt": dbt, **settings})).at_once()
 
 
 def recommend(*, rule: str | Sequence[str] = (), **options: Unpack[Keywords]) -> Advice:
     """Rank what to promote, cut and guard."""
     inputs = inputs_of(options)
     names = [manual.name for name in listed(rule) for manual in rules(name)]  # a typo is refused at once
-    from reports.document import Advice
-    from usage_advisor.kept import Kept
-
-    kept, question = Kept(inputs), f"recommend {sorted(names)}"
-    if known := kept.get(question, Advice):
-        return known
-    analysis = analysed(inputs)
+    analysis = analysis_of(inputs)
     advice = analysis.advice(names)
-    kept.put({question: lambda: advice, "usage": lambda: analysis.complete_usage})  # which is asked next
+    if analysis.kept.has_news and not names:
+        from usage_advisor.weekly.round import report_of
+
+        report_of(analysis)  # so that `usage` and `report`, which are asked next, need no analysis
     return advice
 
 
 def usage(name: str | None = None, *, reader: str | None = None, **options: Unpack[Keywords]) -> Usage:
     """Who reads the models, `MODEL` or `MODEL.COLUMN`, and why each is live; or all that `reader` reads."""
-    inputs = inputs_of(options)
-    from reports.document.ledger import CompleteUsage
-    from usage_advisor.advice.picking import pick
-    from usage_advisor.kept import Kept
-
-    kept = Kept(inputs)
-    if known := kept.get("usage", CompleteUsage):
-        return pick(known, name, reader)
-    analysis = analysed(inputs)
-    kept.put({"usage": lambda: analysis.complete_usage})
-    return analysis.usage(name, reader)
+    return analysis_of(inputs_of(options)).usage(name, reader)
 
 
 def apply(
@@ -89,7 +76,7 @@ def inputs_of(given: Keywords) -> Inputs:
     return Inputs(options)
 
 
-def analysed(inputs: Inputs) -> Analysis:
-    from usage_advisor import pipeline
+def analysis_of(inputs: Inputs) -> Analysis:
+    from usage_advisor.answers import Analysis
 
-    return pipeline.run(inputs)
+    return Analysis(inputs)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 from connectors.errors import InputError
-from usage_advisor.api.advising import analysed, inputs_of
+from usage_advisor.api.advising import analysis_of, inputs_of
 from usage_advisor.api.outputs import DIGEST
 from usage_advisor.options import Keywords, PathLike
 
@@ -29,7 +29,7 @@ def check(base: PathLike, **options: Unpack[Keywords]) -> Check:
         raise InputError("There is no dbt project here to check. Run `dbt compile` in it, or pass --dbt.")
     if stale := sorted(inputs.edited_since_compiling()):
         raise InputError(f"The manifest predates changes to {phrases.names(stale)}. Run `dbt compile` first.")
-    production = analysed(Inputs(inputs.options, read_project(Path(base))))
+    production = analysis_of(Inputs(inputs.options, read_project(Path(base)))).at_once()
     result = check(production, Inputs(inputs.options, project).project)
     own = find_manifest(project.root) if project.root else None
     if own and own.samefile(find_manifest(Path(base)) or base):
@@ -46,7 +46,7 @@ def digest(*, out: PathLike, **options: Unpack[Keywords]) -> Path:
     inputs, path = inputs_of(options), DIGEST.at(out)
     if path.resolve() in {Path(each).resolve() for each in (inputs.store_path, *inputs.options.log)}:
         raise InputError(f"--out {path} would overwrite the history itself. Give another file.")
-    analysis = analysed(inputs)
+    analysis = analysis_of(inputs).at_once()
     usage = analysis.project_usage
     resolver = Resolver(usage.dialect, inputs.store_path.with_suffix(".cache"))  # only read
     write_digest(make_digest(usage, analysis.live_warnings, resolver), path)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 from connectors.atomic_write import write_atomically
-from usage_advisor.api.advising import analysed, inputs_of
+from usage_advisor.api.advising import analysis_of, inputs_of
 from usage_advisor.api.outputs import REPORT
 from usage_advisor.api.upkeep import silent
 from usage_advisor.options import Keywords, PathLike
@@ -25,7 +25,7 @@ def report(*, out: PathLike = "report.html", **options: Unpack[Keywords]) -> Rep
     from reports import html
     from usage_advisor.weekly.round import compared
 
-    document = compared(analysed(inputs))
+    document = compared(analysis_of(inputs))
     write_atomically(path, html.render(document))
     return document
 
@@ -44,7 +44,7 @@ def slack(
     from usage_advisor.weekly.round import compared
 
     poster = Poster.of(inputs, channel, report_url)
-    document = compared(analysed(inputs))
+    document = compared(analysis_of(inputs))
     if not dry_run and (thread := poster.post(document)):
         attach(thread, document.advice.window.end, html.render(document))
     return poster.message(document)
@@ -76,7 +76,8 @@ def weekly(
             _sync_if_possible(inputs, say)
         elif sync:
             pull_alone(inputs, say)
-        return publish(analysed(inputs), poster, Path(out_dir) if out_dir else None, on_written)
+        synced = analysis_of(inputs_of(options))
+        return publish(synced, poster, Path(out_dir) if out_dir else None, on_written)
 
 
 def _sync_if_possible(inputs: Inputs, say: Callable[[str], None]) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Unpack
 
 from connectors.errors import InputError
-from usage_advisor.api.advising import analysed, inputs_of
+from usage_advisor.api.advising import analysis_of, inputs_of
 from usage_advisor.options import Keywords, Options, listed
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ def rewrite(ids: str | Sequence[str] = (), **options: Unpack[Keywords]) -> Itera
     has_history = digest or (given.store and given.store.is_file())
     inputs = inputs_of({**options, "log": ()} if has_history else options)
     try:
-        analysis = analysed(inputs)
+        analysis = analysis_of(inputs).at_once()
     except InputError as error:
         if not (inputs.options.log and inputs.store_path.is_file()):
             raise

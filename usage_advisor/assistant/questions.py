@@ -11,14 +11,15 @@ from reports.document.assistant import Breakage, First, Item, Items, Mart, Need,
 from usage_advisor.advice import doubt_words, effect_words
 from usage_advisor.advice.provisional import grouped
 from usage_advisor.advice.reasons import held_reason, holding_doubt
+from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.references import Part, each_part
+from usage_advisor.answers import Analysis
 from usage_advisor.impact.effects import Code, Effect, Severity
 from usage_advisor.impact.engine import ImpactEngine
+from usage_advisor.marts.forms import Forms
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.rewriting.destinations import advised, existing
 from usage_advisor.patches.rewriting.rewriter import Rewriter
-from usage_advisor.pipeline import Analysis
-from usage_advisor.rules.promote.shared import forms
 from usage_advisor.sql.cache import Resolver
 from usage_advisor.sql.reads import Statement
 
@@ -34,7 +35,11 @@ class Known:
     """An analysis, with what several questions need of it."""
 
     def __init__(self, analysis: Analysis):
-        self.analysis, self.usage = analysis, analysis.project_usage
+        self.analysis = analysis
+
+    @property
+    def usage(self) -> ProjectUsage:
+        return self.analysis.project_usage
 
     def usage_of(self, name: str) -> Usage:
         return self.analysis.usage(_given(name))
@@ -50,7 +55,7 @@ class Known:
     @cached_property
     def rewriters(self) -> list[Rewriter]:
         """Onto the marts that exist, and then onto the plan's."""
-        known = self.analysis.outcome.context.shared(forms)
+        known = Forms(self.usage)
         steps = {step.id for step in self.advice.plan}
         planned = (advised(finding, self.usage) for finding in self.analysis.findings if finding.id in steps)
         return [Rewriter(known, list(existing(known))), Rewriter(known, list(filter(None, planned)))]

@@ -12,7 +12,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from connectors.errors import InputError, ServiceError
-from usage_advisor import pipeline
+from usage_advisor.answers import Analysis
 from usage_advisor.assistant.questions import QUESTIONS, Known
 from usage_advisor.inputs import Inputs
 from usage_advisor.kept import content_key
@@ -73,5 +73,5 @@ class _Current:
         key = content_key(inputs)
         if not (self._known and key and key == self._key):
             self._known = None  # so that two are never in memory
-            self._known, self._key = Known(pipeline.run(inputs)), key
+            self._known, self._key = Known(Analysis(inputs)), key
         return self._known

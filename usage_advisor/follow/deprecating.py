@@ -8,6 +8,7 @@ from datetime import date, timedelta
 from connectors.errors import InputError
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.references import Parts
+from usage_advisor.answers import Analysis
 from usage_advisor.follow.notice import Notice, notice
 from usage_advisor.patches import bi, journal
 from usage_advisor.patches.applying import findings_named
@@ -15,7 +16,6 @@ from usage_advisor.patches.edits.deprecate import Announcement, deprecate_column
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.source.models import Models
 from usage_advisor.patches.workspace import Patch, Workspace
-from usage_advisor.pipeline import Analysis
 from usage_advisor.rules import rule_that_cuts
 from usage_advisor.rules.finding import Finding
 from usage_advisor.rules.rule import Cuts

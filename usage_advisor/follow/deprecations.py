@@ -11,10 +11,10 @@ from reports.formatting import day, period
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.traffic.calendar import Period, gaps
+from usage_advisor.answers import Analysis
 from usage_advisor.follow import readers
 from usage_advisor.follow.obstacles import against_cut, against_rule
 from usage_advisor.patches.edits.deprecate import Mark, mark_in
-from usage_advisor.pipeline import Analysis
 from usage_advisor.rules import phrases, rule_that_cuts
 from usage_advisor.rules.finding import Finding
 from usage_advisor.rules.rule import Cuts

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from datetime import date
 
 from reports.document import Advice
+from usage_advisor.answers import Analysis
 from usage_advisor.follow import costs
 from usage_advisor.follow.fates import Judge
 from usage_advisor.follow.memory import Case, Memory, Sighting
-from usage_advisor.pipeline import Analysis
 
 _DAYS_WATCHED = {"done": 35, "withdrawn": 91, "dismissed": 91}  # what lapsed may yet be done
 _ILLUSTRATIONS = {"diff": None, "sample_query": None, "rewritten_query": None, "statement": None}

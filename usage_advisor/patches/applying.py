@@ -54,8 +54,8 @@ class Draft:
 class Applier:
     """It reads each of the project's files once, so it is for one command."""
 
-    def __init__(self, forms: Forms, findings: list[Finding], dismissed: Collection[str]):
-        self.usage, self.forms, self._dismissed = forms.usage, forms, dismissed
+    def __init__(self, usage: ProjectUsage, findings: list[Finding], dismissed: Collection[str]):
+        self.usage, self._dismissed = usage, dismissed
         self.by_id = {finding.id: finding for finding in findings}
 
     def apply(self, ids: Sequence[str], advice: Callable[[], Advice], *, write: bool, force: bool) -> Applied:
@@ -103,6 +103,10 @@ class Applier:
         marts = [nodes[model.node.id] for model in style_guides(usage)]
         project = replace(usage.project, nodes=nodes, tables=_sources_listed(usage) | usage.project.tables)
         return Patcher(project, usage.dialect, marts, bi.folders(usage))
+
+    @cached_property
+    def forms(self) -> Forms:
+        return Forms(self.usage)
 
     @cached_property
     def _verifier(self) -> Verifier:

@@ -1,9 +1,7 @@
 """Reads that earlier runs resolved. The file is disposable: any fault in it only costs time."""
 
 import hashlib
-import io
 import pickle
-import sys
 import zlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -17,6 +15,7 @@ from connectors import platforms
 from connectors.atomic_write import write_atomically
 from connectors.credentials import without_credentials
 from connectors.errors import InputError
+from usage_advisor import pickles
 from usage_advisor.sql.blocks import Blocks
 from usage_advisor.sql.catalog import Catalog
 from usage_advisor.sql.problems import Problem
@@ -25,6 +24,7 @@ from usage_advisor.sql.workers import resolve_all
 
 # By statement, then by a digest of the tables that it looked up: a new catalog alone invalidates nothing.
 Entries = dict[bytes, dict[bytes, Reads]]
+_RECORDS = (Reads.__module__, Blocks.__module__, Problem.__module__)
 
 
 class Resolver:
@@ -40,7 +40,7 @@ class Resolver:
             with suppress(OSError, pickle.UnpicklingError):
                 stamp, _, content = path.read_bytes().partition(b"\n")
                 if stamp == self._stamp(content):
-                    self._known = _Unpickler(io.BytesIO(content)).load()
+                    self._known = pickles.loads(content, _RECORDS)
 
     def resolve(
         self,
@@ -88,17 +88,6 @@ class Resolver:
 
     def _stamp(self, content: bytes) -> bytes:
         return f"{self.dialect} {_resolver_version()} {zlib.crc32(content)}".encode()
-
-
-class _Unpickler(pickle.Unpickler):
-    """Builds our own records and nothing else, so that a planted file runs no code."""
-
-    def find_class(self, module: str, name: str) -> type:
-        is_ours = module in (Reads.__module__, Blocks.__module__, Problem.__module__)
-        record = vars(sys.modules[module]).get(name) if is_ours else None
-        if not (isinstance(record, type) and record.__module__ == module):
-            raise pickle.UnpicklingError(name)
-        return record
 
 
 def _digest(reads: Reads, catalog: Catalog) -> bytes:

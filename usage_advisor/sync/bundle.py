@@ -13,8 +13,8 @@ from pydantic import BaseModel
 
 from connectors.atomic_write import write_atomically
 from connectors.errors import InputError
+from usage_advisor.answers import Analysis
 from usage_advisor.inputs import Inputs
-from usage_advisor.pipeline import Analysis
 from usage_advisor.sync.result import Result
 
 _PACKAGES = (

@@ -12,12 +12,12 @@ from connectors.errors import InputError, ServiceError
 from connectors.names import TableName
 from connectors.project import NodeKind, Project
 from reports.formatting import count
-from usage_advisor import pipeline
 from usage_advisor.advice import trust
 from usage_advisor.analysis.conventions import is_dev_place
 from usage_advisor.analysis.doubts.mismatch import MISMATCHES
 from usage_advisor.analysis.models import Model, make_models
 from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.answers import Analysis
 from usage_advisor.config import Config
 from usage_advisor.history import store as stores
 from usage_advisor.inputs import Inputs
@@ -41,7 +41,7 @@ def diagnose(inputs: Inputs, bundle: Path | None = None) -> list[Result]:
     results += _bi_tools(inputs)
     analysis = None
     try:
-        analysis = pipeline.run(inputs) if inputs.options.log or _has_history(inputs) else None
+        analysis = Analysis(inputs).at_once() if inputs.options.log or _has_history(inputs) else None
         results += _log(analysis) if analysis else [_no_history(results)]
     except InputError as error:
         results.append(Result("fault", "log", str(error), "unreadable"))
@@ -144,7 +144,7 @@ def _no_history(so_far: list[Result]) -> Result:
     return Result("ok", "log", "There is no history yet. Run `advisor sync`.", "no-history")
 
 
-def _log(analysis: pipeline.Analysis) -> Iterator[Result]:
+def _log(analysis: Analysis) -> Iterator[Result]:
     usage, doubts = analysis.project_usage, analysis.outcome.liveness.doubts
     yield from _days(usage)
     mismatches = [doubt for doubt in doubts if doubt.cause in MISMATCHES]

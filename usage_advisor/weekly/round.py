@@ -4,18 +4,19 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 
 from connectors.atomic_write import write_atomically
 from connectors.errors import ServiceError
 from reports import html
-from reports.document import Report, SinceLastWeek
+from reports.document import Report
+from usage_advisor.answers import Analysis
 from usage_advisor.follow.deprecations import deprecations
 from usage_advisor.follow.ledger import remembered
 from usage_advisor.follow.memory import Memory
 from usage_advisor.follow.news import since
 from usage_advisor.follow.owners import is_empty, is_theirs, theirs
-from usage_advisor.pipeline import Analysis
 from usage_advisor.weekly.poster import Poster, attach
 from usage_advisor.weekly.weeks import Weeks
 
@@ -40,21 +41,26 @@ class Round:
     """One analysis, set against the weeks that are remembered."""
 
     def __init__(self, analysis: Analysis) -> None:
-        self._usage, self.weeks = analysis.project_usage, Weeks(analysis.inputs)
-        self.end, self.report = self._usage.history.end, analysis.report()
-        self.memory = remembered(self.report.advice, analysis, self.weeks.latest(self.end))
-        self.report.deprecations = deprecations(analysis)
-        self.report.since_last_week = self._news(self.memory, None)
+        self._analysis, self.weeks = analysis, Weeks(analysis.inputs)
+        self.report = report_of(analysis)
+        self.end = self.report.advice.window.end
+        if previous := self.weeks.before(self.end):
+            self.report.since_last_week = since(previous, self.memory, analysis.project_usage)
+
+    @cached_property
+    def memory(self) -> Memory:
+        return remembered(self.report.advice, self._analysis, self.weeks.latest(self.end))
 
     def report_for(self, poster: Poster) -> Report:
         if not poster.owners:
             return self.report
-        owners = self._usage.maintainers.as_shown(poster.owners)
-        memory = theirs(self.memory, owners)
+        usage = self._analysis.project_usage
+        owners = usage.maintainers.as_shown(poster.owners)
+        memory, previous = theirs(self.memory, owners), self.weeks.before(self.end, poster.channel)
         return Report(
             advice=memory,
             weeks=self.report.weeks,
-            since_last_week=self._news(memory, poster),
+            since_last_week=since(theirs(previous, owners), memory, usage) if previous else None,
             deprecations=[each for each in self.report.deprecations if is_theirs(each.owners, owners)],
         )
 
@@ -72,12 +78,12 @@ class Round:
             attach(thread, self.end, page)
         return Post.SENT
 
-    def _news(self, memory: Memory, owner: Poster | None) -> SinceLastWeek | None:
-        if not (previous := self.weeks.before(self.end, owner.channel if owner else None)):
-            return None
-        if owner:
-            previous = theirs(previous, self._usage.maintainers.as_shown(owner.owners))
-        return since(previous, memory, self._usage)
+
+def report_of(analysis: Analysis) -> Report:
+    """All that does not depend on earlier weeks."""
+    report = analysis.report()
+    report.deprecations = analysis.kept.answer("deprecations", lambda: deprecations(analysis))
+    return report
 
 
 def compared(analysis: Analysis) -> Report:

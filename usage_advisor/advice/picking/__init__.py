@@ -1,6 +1,6 @@
 """The answer of `advisor usage`, picked out of the complete document. It needs nothing of the analysis."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from reports.document import ColumnUsage, ModelUsage, Usage
 from reports.document.ledger import CompleteUsage
@@ -11,7 +11,9 @@ from usage_advisor.advice.picking.readers import evidence_of, narrowed_to_reader
 from usage_advisor.advice.picking.touching import touching
 
 
-def pick(complete: CompleteUsage, name: str | None = None, reader: str | None = None) -> Usage:
+def pick(
+    complete: CompleteUsage, is_shown: Callable[[str], bool], name: str | None, reader: str | None
+) -> Usage:
     """Of `MODEL`, of `MODEL.COLUMN`, or of the selected models; with a `reader`, only their part."""
     answer = Usage(window=complete.window, models=[], warnings=complete.warnings)
     if name:
@@ -22,7 +24,7 @@ def pick(complete: CompleteUsage, name: str | None = None, reader: str | None = 
         answer.models = [_of_column(model, column) if column else model]
         answer.sources, answer.downstream = lineage.sources(part), lineage.downstream(part)
     else:
-        answer.models = [model for model in complete.models if complete.selects(model.name)]
+        answer.models = [model for model in complete.models if is_shown(model.name)]
     if reader:
         answer = narrowed_to_reader(answer, reader, complete)
     if name or reader:

@@ -64,6 +64,9 @@ class Demand:
     def __init__(self, queries: Iterable[Query] = ()):
         self.queries = list(queries)
 
+    def __getstate__(self) -> object:
+        return {"queries": self.queries}  # less the sums, which are many times as large
+
     def __bool__(self) -> bool:
         return bool(self.queries)
 
