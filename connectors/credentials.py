@@ -5,15 +5,18 @@ keeps its length, by which one that was cut short is known.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import compress
+from typing import TypeVar
 
 from sqlglot.dialects.dialect import Dialect
 
 MASK = "~~~"  # or longer: each character of a credential becomes one of these
 
 Span = tuple[int, int]
+Key = TypeVar("Key")
 
 _PASSWORD = r"pass_?(?:word|phrase)(?:_hash)?|passwd|pwd|\bpw"
 _SECRET_NAME = (
@@ -73,6 +76,17 @@ def without_credentials(sql: str, dialect: str | None) -> str:
     tokenizer = Dialect.get_or_raise(dialect).tokenizer_class
     quoting = _Quoting("\\" in tokenizer.STRING_ESCAPES, '"' in tokenizer.QUOTES)
     return _masked(sql, _in_sql(sql, quoting, depth=0))
+
+
+def with_credentials(texts: Mapping[Key, str], dialect: str) -> list[Key]:
+    """The keys of those that `without_credentials` would change. RE2 rules most out at once."""
+    import pyarrow as pa  # which the resolver's workers do without
+    import pyarrow.compute as pc
+
+    hinted = pc.match_substring_regex(pa.array(texts.values(), pa.large_string()), HINT).to_pylist()
+    return [
+        key for key, text in compress(texts.items(), hinted) if without_credentials(text, dialect) != text
+    ]
 
 
 def text_without_credentials(text: str) -> str:

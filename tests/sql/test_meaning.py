@@ -273,68 +273,45 @@ def test_a_new_table_is_no_namesake_elsewhere():
     assert write.table == "shop.public.sales"
 
 
-def edges(sql):
-    return [
-        f"{graph.roles[edge.left].alias}.{key.left[1]} {edge.kind} "
-        + f"{graph.roles[edge.right].alias}.{key.right[1]}"
-        + " cast" * key.is_cast
-        + " optional" * (not key.is_required)
-        for graph in reads(sql).join_graphs
-        for edge in graph.edges
-        for key in edge.keys
-    ]
-
-
 @pytest.mark.parametrize(
     ("tables", "expected"),
     [
-        ("customers c left join customers b on b.cust_id = c.boss_id", ["c.boss_id left b.cust_id"]),
+        ("customers c left join customers b on b.cust_id = c.boss_id", ["boss_id = cust_id"]),
         (
             "orders o join customers a using (cust_id) full join customers b on o.status = b.name",
-            ["o.cust_id inner a.cust_id", "o.status full b.name"],
+            ["cust_id = cust_id", "name = status"],
         ),
-        ("orders o, refunds r where r.order_id = o.order_id", ["o.order_id inner r.order_id"]),
-        ("orders o, refunds r where r.order_id (+) = o.order_id", ["o.order_id left r.order_id"]),
+        ("orders o, refunds r where r.order_id (+) = o.order_id", ["order_id = order_id"]),
         (
             "orders o, refunds r where o.order_id = r.order_id and total = amount or r.order_id = o.order_id",
-            ["o.order_id inner r.order_id", "o.total inner r.amount optional"],
+            ["order_id = order_id", "total = amount"],
         ),
-        ("orders o join odd d on to_date(o.placed)::date = d.date", ["o.placed inner d.date cast"]),
+        ("orders o join odd d on to_date(o.placed)::date = d.date", ["date = placed"]),
         (
             "orders o right join (select order_id as id from refunds) r on id = order_id",
-            ["o.order_id right r.order_id"],
+            ["order_id = order_id"],
         ),
-        ("orders o where order_id in (select order_id from refunds)", ["o.order_id semi .order_id"]),
-        ("orders o where exists (select 1 from refunds r where amount = total)", ["r.amount semi o.total"]),
+        ("orders o where order_id in (select order_id from refunds)", ["order_id ~ order_id"]),
+        ("orders o where exists (select 1 from refunds r where amount = total)", ["total ~ amount"]),
+        (
+            "orders join (select cust_id, count(*) from customers group by 1) using (cust_id)",
+            ["cust_id ~ cust_id"],
+        ),
     ],
 )
-def test_join_graph(tables, expected):
-    assert sorted(edges(f"select 1 from {tables}")) == expected
+def test_joins_and_which_of_them_are_of_rows(tables, expected):
+    found = reads(f"select 1 from {tables}")
+    spelled = [f"{a[1]} {'=' if (a, b) in found.row_joins else '~'} {b[1]}" for a, b in found.joins]
+    assert sorted(spelled) == expected
 
 
-def test_a_role_leads_to_its_table_and_to_its_own_joins():
-    found = reads("""
-        with wide as (select o.cust_id as id from orders o join refunds r using (order_id)),
-            renamed as (select id as buyer from wide),
-            counts as (select cust_id, count(*) as n from customers group by 1)
-        select 1 from renamed w join counts c on c.cust_id = w.buyer""")
-    inner, outer = found.join_graphs
-    assert [role.table for role in inner.roles] == ["shop.main.orders", "shop.main.refunds"]
-    assert [(r.table, r.is_regrained, r.graph) for r in outer.roles] == [
-        ("shop.main.orders", False, 0),
-        (None, True, None),
-    ]
-    assert (len(found.joins), len(found.row_joins)) == (2, 1)
-
-
-def test_an_aggregate_over_a_join_is_described_for_each_table():
-    found = reads(
-        "select city, sum(total) from orders join customers using (cust_id) where status = 'a' group by 1"
-    )
-    customers, orders = found.joined_aggregation
-    assert found.aggregation is None
-    assert (customers.groups, customers.measures) == ({("city", "")}, set())
-    assert (orders.filters, orders.measures) == ({("status", "")}, {("sum", "total")})
+def test_a_rollup_of_one_table_answers_no_aggregate_over_a_join():
+    asked = reads("select cust_id, sum(total) from orders where status = 'a' group by 1").aggregation
+    assert (asked.groups, asked.filters) == ({("cust_id", "")}, {("status", "")})
+    assert asked.measures == {("sum", "total")}
+    assert not reads(
+        "select city, sum(total) from orders join customers using (cust_id) group by 1"
+    ).aggregation
 
 
 def test_bindings_lead_to_nodes():

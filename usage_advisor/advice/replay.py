@@ -103,7 +103,7 @@ class Replay:
         for model in unserved:
             own = [role for role in roles if role.table == model.table]
             if not own or any(role.is_fixed for role in own):
-                yield Block(Joins((Role(model.table),)), (frozenset(query.columns_by_model[model]),))
+                yield Block(Joins((Role(model.table),)), (query.columns_by_model[model],))
 
     def _outcome(self, shape: _Shape, applied: Ids) -> Outcome:
         ids = applied & shape.offered

@@ -164,5 +164,5 @@ def _uses(usage: ProjectUsage) -> dict[str, set[Column]]:
         if not (reads := query.reads).is_peek:
             used["star"] |= reads.star_columns
             for use, columns in reads.uses.items():
-                used[use] |= columns & reads.columns
+                used[use] |= reads.columns.intersection(columns)
     return used

@@ -76,9 +76,7 @@ def analyse(
 def _resolve(
     history: History, resolver: Resolver, catalog: Catalog, on_shapes: Callable[[int], None]
 ) -> Resolved:
-    found = resolver.resolve(
-        [shape.statement for shape in history.shapes], catalog, on_shapes, are_stored=True
-    )
+    found = resolver.resolve([shape.statement for shape in history.shapes], catalog, on_shapes)
     return [(shape, as_run(shape, reads)) for shape, reads in zip(history.shapes, found, strict=True)]
 
 

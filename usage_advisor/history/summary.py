@@ -51,13 +51,13 @@ class Runs:
     queries: int  # in the window, as are the costs and the asks
     cost: float
     seconds: float
-    # Parallel lists, since a tuple for each ask would be most of a large run's memory.
-    actors: list[Actor]
-    history_days: list[int]
-    asks: list[int]
-    last_days: list[int]  # on which each last ran it, since the window's start; negative if before it
-    days: list[int]  # since the window's start
-    daily_asks: list[int]
+    # Parallel, since a record for each ask would be most of a large run's memory.
+    actors: Sequence[Actor]
+    history_days: Sequence[int]
+    asks: Sequence[int]
+    last_days: Sequence[int]  # on which each last ran it, since the window's start; negative if before it
+    days: Sequence[int]  # since the window's start
+    daily_asks: Sequence[int]
     day_bits: int = 0  # bit n is set if it ran n days after `History.first_day`
     daily_costs: Sequence[float] = ()  # beside `days`; empty if it cost nothing
     unpriced: int = 0  # of `queries`: they used compute, and `cost` has nothing for them
@@ -239,13 +239,13 @@ def _runs(row: Any, actors: list[Actor]) -> Runs:
         queries=row.queries,
         cost=row.cost,
         seconds=row.seconds,
-        actors=[actors[id] for id in row.actors],
-        history_days=row.history_days,
-        asks=row.asks,
-        last_days=row.last_days,
-        days=row.days or [],
-        daily_asks=row.daily_asks or [],
-        daily_costs=row.daily_costs or (),
+        actors=tuple([actors[id] for id in row.actors]),
+        history_days=tuple(row.history_days),
+        asks=tuple(row.asks),
+        last_days=tuple(row.last_days),
+        days=tuple(row.days or ()),
+        daily_asks=tuple(row.daily_asks or ()),
+        daily_costs=tuple(row.daily_costs or ()),
         day_bits=sum(map(lshift, row.words or (), row.shifts or ())),
         unpriced=row.unpriced,
     )

@@ -77,7 +77,7 @@ class Fit:
             column
             for member in self.members
             for column in sorted(
-                block.columns[member.role] | {each.column for each in compared if each.role == member.role}
+                {*block.columns[member.role], *(each.column for each in compared if each.role == member.role)}
             )
             if not self.stored(member, column)
         ]

@@ -84,7 +84,7 @@ def _columns_read(branches: Sequence[int], blocks: Sequence[Block], forms: Forms
         for place, role in enumerate(block.joins.roles):
             if model := forms.model(role):
                 keys = (each.column for each in compared if each.role == place)
-                yield from ((model, column) for column in block.columns[place].union(keys))
+                yield from ((model, column) for column in {*block.columns[place], *keys})
 
 
 def _grain_of(place: int, blocks: Sequence[Block], forms: Forms) -> Model | None:

@@ -9,7 +9,8 @@ Read it in this order:
 5. `statements/` runs the steps in order, and notes what each reads, writes and copies.
 6. `describing/` says what it all amounts to, and checks that each mention of a table is explained.
 
-`workers` and `cache` run the resolver on many statements, and `bindings` on a tree that is to be edited.
+`workers` and `cache` run the resolver on many statements, whose results `sharing` keeps small. `bindings`
+runs it on a tree that is to be edited.
 `names`, `masking` and `values` write SQL for people to read.
 
 Whatever differs between warehouses is a trait of `connectors.platforms.syntax.Syntax`.

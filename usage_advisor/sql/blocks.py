@@ -1,6 +1,6 @@
 """Query blocks: each SELECT's tables, joins, filters and columns, exactly enough to move it onto a mart.
 
-A `JoinGraph` has every comparison that may join. A block has only what is certain.
+`Reads.joins` has every comparison that may join. A block has only what is certain.
 """
 
 from enum import StrEnum, auto
@@ -97,7 +97,7 @@ class Result(Struct, frozen=True, array_like=True, gc=False):
 
 class Block(Struct, frozen=True, array_like=True, gc=False):
     joins: Joins
-    columns: tuple[frozenset[str], ...]  # what it reads of each role, but for its equalities
+    columns: tuple[tuple[str, ...], ...]  # what it reads of each role, but for its equalities; sorted
     filters: frozenset[Filter] = frozenset()
     readers: int = 0  # how many roles read it
     is_branch: bool = False  # of a UNION ALL

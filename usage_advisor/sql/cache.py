@@ -13,13 +13,14 @@ import msgspec
 
 from connectors import platforms
 from connectors.atomic_write import write_atomically
-from connectors.credentials import without_credentials
+from connectors.credentials import with_credentials
 from connectors.errors import InputError
 from usage_advisor import pickles
 from usage_advisor.sql.blocks import Blocks
 from usage_advisor.sql.catalog import Catalog
 from usage_advisor.sql.problems import Problem
 from usage_advisor.sql.reads import Reads, Statement
+from usage_advisor.sql.sharing import Sharing
 from usage_advisor.sql.workers import resolve_all
 
 # By statement, then by a digest of the tables that it looked up: a new catalog alone invalidates nothing.
@@ -35,7 +36,8 @@ class Resolver:
         self._path = path
         self._known: Entries = {}
         self._used: Entries = {}
-        self._has_news = False
+        self._new_texts: dict[bytes, str] = {}
+        self._sharing = Sharing()
         if path:
             with suppress(OSError, pickle.UnpicklingError):
                 stamp, _, content = path.read_bytes().partition(b"\n")
@@ -47,10 +49,7 @@ class Resolver:
         statements: Sequence[Statement],
         catalog: Catalog,
         on_done: Callable[[int], None] = lambda count: None,
-        *,
-        are_stored: bool = False,
     ) -> list[Reads]:
-        """Texts that `are_stored` have lost their credentials already."""
         keys = [hashlib.sha256(msgspec.msgpack.encode(s)).digest() for s in statements]
         found = {key: reads for key in keys if (reads := self._recall(key, catalog))}
         missing = {
@@ -60,24 +59,24 @@ class Resolver:
         for key, reads in zip(
             missing, resolve_all(list(missing.values()), catalog, self.dialect, on_done), strict=True
         ):
-            found[key] = reads
-            # A busy machine may be to blame for one that was too hard.
-            if reads.problem is not Problem.TOO_HARD and (are_stored or self._may_keep(missing[key])):
-                self._has_news = True
+            found[key] = self._sharing.of(reads)
+            if reads.problem is not Problem.TOO_HARD:  # for which a busy machine may be to blame
+                self._new_texts[key], digest = missing[key].text, _digest(reads, catalog)
                 for entries in (self._known, self._used):
-                    entries.setdefault(key, {})[_digest(reads, catalog)] = reads
+                    entries.setdefault(key, {})[digest] = found[key]
         return [found[key] for key in keys]
 
     def save(self) -> None:
-        """Keep what this run used, and nothing else."""
-        if not (self._path and self._has_news):
+        """Keep what this run used, but nothing of a text with a credential."""
+        if not self._path:
+            return
+        for key in with_credentials(self._new_texts, self.dialect):
+            del self._used[key], self._new_texts[key]
+        if not self._new_texts:
             return
         content = pickle.dumps(self._used)  # unlike other formats, it keeps shared names shared
         with suppress(InputError):
             write_atomically(self._path, self._stamp(content) + b"\n" + content, private=True)
-
-    def _may_keep(self, statement: Statement) -> bool:
-        return not self._path or without_credentials(statement.text, self.dialect) == statement.text
 
     def _recall(self, key: bytes, catalog: Catalog) -> Reads | None:
         for digest, reads in self._known.get(key, {}).items():

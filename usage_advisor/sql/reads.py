@@ -102,44 +102,6 @@ class Aggregation(Struct, frozen=True, array_like=True, gc=False):
     measures: frozenset[Measure]
 
 
-class JoinKind(StrEnum):
-    INNER = auto()
-    LEFT = auto()
-    RIGHT = auto()
-    FULL = auto()
-    SEMI = auto()  # only tests for a match, or its absence: IN, EXISTS, a correlated subquery
-
-
-class JoinRole(Struct, frozen=True, array_like=True, gc=False):
-    """One appearance of a table, CTE or subquery in a query block."""
-
-    alias: str
-    table: str | None  # whose rows it has, through any renaming, filters and joins
-    is_regrained: bool  # its rows are aggregated, made distinct or the like
-    graph: int | None  # where its own joins are, in `Reads.join_graphs`
-
-
-class JoinKey(Struct, frozen=True, array_like=True, gc=False):
-    left: Column
-    right: Column
-    is_cast: bool
-    is_required: bool  # of every match: it is under no OR, or in each arm of it
-
-
-class JoinEdge(Struct, frozen=True, array_like=True, gc=False):
-    left: int  # places in `JoinGraph.roles`
-    right: int
-    kind: JoinKind
-    keys: tuple[JoinKey, ...]
-
-
-class JoinGraph(Struct, frozen=True, array_like=True, gc=False):
-    """The joins of one query block. Its roles are its FROM in order, then any others that it matches."""
-
-    roles: tuple[JoinRole, ...]
-    edges: tuple[JoinEdge, ...]
-
-
 class Flag(NamedTuple):
     column: Column
     state: str  # "true", "false", "null", "not null" or `ONE_VALUE`
@@ -171,15 +133,13 @@ class Reads(Struct, frozen=True, array_like=True, gc=False):
     columns: Columns = NO_COLUMNS  # named anywhere
     star_columns: Columns = NO_COLUMNS  # the others that reach or affect the result
     pinned: Columns = NO_COLUMNS  # the others that a star must keep in place
-    uses: dict[Use, Columns] = {}
-    join_graphs: tuple[JoinGraph, ...] = ()
+    uses: dict[Use, tuple[Column, ...]] = {}  # sorted
     blocks: Blocks = Blocks()
-    joins: frozenset[Join] = frozenset()  # every key of those graphs
+    joins: frozenset[Join] = frozenset()  # every comparison that may join
     row_joins: frozenset[Join] = frozenset()  # of tables' own rows: no semi-join, nothing aggregated
     flags: frozenset[Flag] = frozenset()  # filters such as (is_test, "false")
     calculations: tuple[Calculation, ...] = ()
     aggregation: Aggregation | None = None  # of a query that a rollup of one table could answer
-    joined_aggregation: tuple[Aggregation, ...] = ()  # of such a query over a join: one for each table
     purpose: Purpose = Purpose.ROWS
     routines: frozenset[str] = frozenset()  # that it calls, built-in functions aside; see `routine_name`
     writes: tuple[Write, ...] = ()

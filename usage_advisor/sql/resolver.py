@@ -8,10 +8,10 @@ from sqlglot.dialects.dialect import Dialect
 
 from connectors.platforms import platform_of
 from connectors.platforms.syntax import CUT_SHORT, Syntax
+from usage_advisor.sql.binding.joins import joined_columns
 from usage_advisor.sql.binding.session import Session
 from usage_advisor.sql.binding.trace import Trace
 from usage_advisor.sql.catalog import Catalog
-from usage_advisor.sql.describing import join_graphs
 from usage_advisor.sql.describing.aggregations import aggregations
 from usage_advisor.sql.describing.blocks.reader import BlockReader
 from usage_advisor.sql.describing.calculations import find_calculations
@@ -80,23 +80,19 @@ def _effects(script: Script) -> Reads:
 def _with_columns(reads: Reads, script: Script, statement: Statement) -> Reads:
     trace = script.trace
     named = frozenset(trace.named(trace.items))
-    graphs = join_graphs.join_graphs(trace.matches)
     only = script.trees[0] if len(script.trees) == 1 else None
-    asked = aggregations(trace) if isinstance(only, exp.Select) else ()
-    is_joined = bool(only and only.args.get("joins"))
+    asked = aggregations(trace) if isinstance(only, exp.Select) and not only.args.get("joins") else ()
     return replace(
         reads,
         columns=named,
         star_columns=frozenset(trace.reached - named),
         pinned=frozenset(trace.pinned - trace.reached - named),
-        uses={use: frozenset(columns) for use, columns in trace.uses.items() if columns},
-        join_graphs=graphs,
+        uses={use: tuple(sorted(columns)) for use, columns in trace.uses.items() if columns},
         blocks=BlockReader(trace, with_values=statement.is_model).blocks(),
-        joins=join_graphs.joins(graphs),
-        row_joins=join_graphs.row_joins(graphs),
+        joins=joined_columns(trace.matches),
+        row_joins=joined_columns(match for match in trace.matches if match.is_of_rows),
         flags=flag_filters(trace),
         calculations=find_calculations(trace, statement),
-        aggregation=asked[0] if len(asked) == 1 and not is_joined else None,
-        joined_aggregation=asked if is_joined else (),
+        aggregation=asked[0] if len(asked) == 1 else None,
         lineage=trace.built and replace(trace.built, spares=find_spares(only, trace) if only else ()),
     )

@@ -12,13 +12,12 @@ from concurrent.futures import Executor
 from functools import lru_cache, partial
 from pathlib import Path
 from types import GenericAlias
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import loky
 import msgspec
 from loky.process_executor import BrokenProcessPool
 
-from usage_advisor.sql.blocks import Block
 from usage_advisor.sql.catalog import Catalog
 from usage_advisor.sql.problems import Problem
 from usage_advisor.sql.reads import Reads, Statement
@@ -27,7 +26,6 @@ SECONDS_ALLOWED = 10.0  # for one statement, and as much again for each 250,000 
 
 _CHUNK_CHARACTERS = 100_000
 _MAX_WORKERS = 8
-_SETS = ("tables", "columns", "star_columns", "pinned", "joins", "row_joins", "flags")
 
 Result = TypeVar("Result", bound=msgspec.Struct)
 
@@ -47,10 +45,8 @@ def warm_up() -> None:
 
 def resolve_all(
     statements: Sequence[Statement], catalog: Catalog, dialect: str, on_done: Callable[[int], None]
-) -> list[Reads]:
-    known: dict[Any, Any] = {}
-    results = run_all(partial(_resolver, catalog, dialect), statements, Reads(Problem.TOO_HARD), on_done)
-    return [_sharing(known, reads) for reads in results]
+) -> Iterator[Reads]:
+    return run_all(partial(_resolver, catalog, dialect), statements, Reads(Problem.TOO_HARD), on_done)
 
 
 def run_all(
@@ -92,29 +88,6 @@ def _run_chunks(chunks: list[list[Statement]], setting: Path, too_hard: Result) 
 def _decoded(results: bytes, kind: type[Result]) -> list[Result]:
     decoded: list[Result] = msgspec.msgpack.decode(results, type=GenericAlias(list, kind))
     return decoded
-
-
-def _sharing(known: dict[Any, Any], reads: Reads) -> Reads:
-    """The same, built of names that were met before: decoded, each mention of a column is a copy."""
-
-    def shared(names: frozenset[Any]) -> frozenset[Any]:
-        found: frozenset[Any] = known.get(names) or frozenset(map(known.setdefault, names, names))
-        return known.setdefault(found, found) if len(found) < 3 else found
-
-    sets = {field: shared(getattr(reads, field)) for field in _SETS}
-    uses = {use: shared(columns) for use, columns in reads.uses.items()}
-    graphs = tuple(map(known.setdefault, reads.join_graphs, reads.join_graphs))
-    blocks = tuple(_shared_block(known, block) for block in reads.blocks.blocks)
-    reads = msgspec.structs.replace(reads, blocks=msgspec.structs.replace(reads.blocks, blocks=blocks))
-    lookups = tuple(map(sys.intern, reads.lookups))
-    return msgspec.structs.replace(reads, **sets, uses=uses, join_graphs=graphs, lookups=lookups)
-
-
-def _shared_block(known: dict[Any, Any], block: Block) -> Block:
-    joins = known.setdefault(block.joins, block.joins)
-    columns = tuple(map(known.setdefault, block.columns, block.columns))
-    filters = known.setdefault(block.filters, block.filters)
-    return Block(joins, columns, filters, block.readers, block.is_branch, block.result)
 
 
 def _run_alone(statement: Statement, setting: Path, too_hard: Result) -> Result:

@@ -1,24 +1,21 @@
-"""Noting each equality between the columns of two sources. `describing.join_graphs` makes graphs of them."""
+"""Noting each equality between the columns of two sources."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from itertools import product
 from typing import TYPE_CHECKING, NamedTuple
 
 from sqlglot import exp
 
 from usage_advisor.sql.binding.casts import row_of
-from usage_advisor.sql.binding.conditions import operands
 from usage_advisor.sql.binding.relations import Field, Relation, sources_of
 from usage_advisor.sql.binding.scope import Scope, Source
-from usage_advisor.sql.reads import Columns, JoinKind
+from usage_advisor.sql.reads import Columns, Join
 
 if TYPE_CHECKING:
     from usage_advisor.sql.binding.expressions import Value
 
 EQUALITIES = (exp.EQ, exp.NullSafeEQ, exp.EqualNull)
-_CASTS = (exp.Cast, exp.Date, exp.TsOrDsToDate)
-_WRAPPERS = (*_CASTS, exp.Paren, exp.Alias)
-_KINDS = {"LEFT": JoinKind.LEFT, "RIGHT": JoinKind.RIGHT, "FULL": JoinKind.FULL}
+_WRAPPERS = (exp.Cast, exp.Date, exp.TsOrDsToDate, exp.Paren, exp.Alias)
 
 
 class Side(NamedTuple):
@@ -26,38 +23,37 @@ class Side(NamedTuple):
     field: Field
 
 
-@dataclass(slots=True)
-class Match:
-    block: list[Source]  # the FROM clause of the query in which it stands
+class Match(NamedTuple):
     one: Side
     other: Side
-    kind: JoinKind  # LEFT keeps the rows of whichever side comes first in the block
-    is_cast: bool = False
-    is_required: bool = True
+    is_semi: bool  # it only tests for a match, or its absence: IN, EXISTS, a correlated subquery
+
+    @property
+    def is_of_rows(self) -> bool:
+        """It joins tables' own rows, and so may fan out."""
+        sides = self.one, self.other
+        return not (self.is_semi or any(side.source.relation.is_regrained for side in sides))
+
+
+def joined_columns(matches: Iterable[Match]) -> frozenset[Join]:
+    pairs = (
+        pair for match in matches for pair in product(match.one.field.origins, match.other.field.origins)
+    )
+    return frozenset((min(pair), max(pair)) for pair in pairs)
 
 
 def note_matches(root: exp.Expr, value: "Value", scope: Scope, is_predicate: bool) -> None:
     """Those among an expression's comparisons. Outside ON and WHERE, only one with a subquery joins."""
-    found: dict[int, list[Match]] = {}
+    is_semi = isinstance(root.parent, exp.Join) and _is_semi(root.parent)
     for node in value.comparisons:
         if type(node) not in EQUALITIES or is_predicate:
-            comparison = node.parent if isinstance(node, exp.Any | exp.All) else node
-            if matches := list(_matches(node, _kind(root), value, scope)):
-                found.setdefault(id(comparison), []).extend(matches)
-    if not found:
-        return
-    required = _required(root.this if isinstance(root, exp.Where) else root, found)
-    for matches in found.values():
-        for match in matches:
-            match.is_required = frozenset((match.one, match.other)) in required
-        scope.trace.matches += matches
+            scope.trace.matches += _matches(node, is_semi, value, scope)
 
 
 def merge_column(name: str, join: exp.Expr, left: list[Source], right: list[Source], scope: Scope) -> Columns:
     """USING names a column on both sides, and leaves one in sight."""
     ones, others = _having(name, left, scope), _having(name, right, scope)
-    kind = _join_kind(join)
-    scope.trace.matches += [Match(scope.sources, one, other, kind) for one in ones for other in others]
+    scope.trace.matches += [Match(one, other, _is_semi(join)) for one in ones for other in others]
     for source in right:
         source.merged |= {name}
     return sources_of(side.field for side in ones + others)
@@ -73,14 +69,8 @@ def _having(name: str, sources: list[Source], scope: Scope) -> list[Side]:
     return sides
 
 
-def _kind(root: exp.Expr) -> JoinKind:
-    return _join_kind(root.parent) if isinstance(root.parent, exp.Join) else JoinKind.INNER
-
-
-def _join_kind(join: exp.Expr) -> JoinKind:
-    if join.text("kind").upper() in ("SEMI", "ANTI"):
-        return JoinKind.SEMI
-    return _KINDS.get(join.text("side").upper(), JoinKind.INNER)
+def _is_semi(join: exp.Expr) -> bool:
+    return join.text("kind").upper() in ("SEMI", "ANTI")
 
 
 def _operands(node: exp.Expr) -> tuple[exp.Expr, exp.Expr] | None:
@@ -92,7 +82,7 @@ def _operands(node: exp.Expr) -> tuple[exp.Expr, exp.Expr] | None:
     return (node.parent.this, node.this) if node.parent and is_membership else None
 
 
-def _matches(node: exp.Expr, kind: JoinKind, value: "Value", scope: Scope) -> Iterator[Match]:
+def _matches(node: exp.Expr, is_semi: bool, value: "Value", scope: Scope) -> Iterator[Match]:
     if not (pair := _operands(node)):
         return
     left, right = reversed(pair) if id(pair[0]) in value.subqueries else pair
@@ -100,35 +90,25 @@ def _matches(node: exp.Expr, kind: JoinKind, value: "Value", scope: Scope) -> It
         inner = Source(subquery)
         for compared, selected in zip(row_of(left), subquery.fields, strict=False):
             for side in _sides(compared, value, scope):
-                yield Match(scope.sources, side, Side(inner, selected), JoinKind.SEMI, _is_cast(compared))
+                yield Match(side, Side(inner, selected), is_semi=True)
     elif not _is_negated(node):
         for one, other in zip(row_of(left), row_of(right), strict=False):
-            yield from _column_matches(one, other, kind, value, scope)
+            yield from _column_matches(one, other, is_semi, value, scope)
 
 
 def _column_matches(
-    left: exp.Expr, right: exp.Expr, kind: JoinKind, value: "Value", scope: Scope
+    left: exp.Expr, right: exp.Expr, is_semi: bool, value: "Value", scope: Scope
 ) -> Iterator[Match]:
     for one in _sides(left, value, scope):
         for other in _sides(right, value, scope):
             if one.source is other.source and _tables(one.field) == _tables(other.field):
                 continue  # two columns of one row
             is_correlated = not (_is_own(one, scope) and _is_own(other, scope))
-            own_kind = JoinKind.SEMI if is_correlated else _marked(left, right, one, other, scope) or kind
-            yield Match(scope.sources, one, other, own_kind, _is_cast(left) or _is_cast(right))
+            yield Match(one, other, is_semi or is_correlated)
 
 
 def _is_own(side: Side, scope: Scope) -> bool:
     return side.source in scope.sources or side.source in scope.ranges
-
-
-def _marked(left: exp.Expr, right: exp.Expr, one: Side, other: Side, scope: Scope) -> JoinKind | None:
-    """The outer join of `a.x = b.x (+)`."""
-    if not (left.args.get("join_mark") or right.args.get("join_mark")):
-        return None
-    optional, kept = (one, other) if left.args.get("join_mark") else (other, one)
-    is_left = scope.sources.index(kept.source) < scope.sources.index(optional.source)
-    return JoinKind.LEFT if is_left else JoinKind.RIGHT
 
 
 def _sides(node: exp.Expr, value: "Value", scope: Scope) -> list[Side]:
@@ -149,21 +129,6 @@ def _tables(field: Field) -> set[str]:
     return {table for table, _ in field.origins}
 
 
-def _is_cast(node: exp.Expr) -> bool:
-    return isinstance(node.unnest(), _CASTS)
-
-
 def _is_negated(node: exp.Expr) -> bool:
     around = node.parent
     return isinstance(around.parent if isinstance(around, exp.Paren) else around, exp.Not)
-
-
-def _required(condition: exp.Expr, found: dict[int, list[Match]]) -> set[frozenset[Side]]:
-    """The pairs that are equal wherever the condition holds."""
-    required: set[frozenset[Side]] = set()
-    for test in operands(condition, exp.And):
-        if isinstance(test, exp.Or):
-            required |= set.intersection(*(_required(arm, found) for arm in operands(test, exp.Or)))
-        else:
-            required.update(frozenset((match.one, match.other)) for match in found.get(id(test), ()))
-    return required

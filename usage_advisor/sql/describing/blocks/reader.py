@@ -250,7 +250,7 @@ def _operand(side: Side) -> Operand:
     return Operand(side.entry.place, side.entry.column(side.use.field), side.cast)
 
 
-def _columns(layout: Layout) -> Iterator[frozenset[str]]:
+def _columns(layout: Layout) -> Iterator[tuple[str, ...]]:
     joining = [node for comparison in layout.comparisons for node in comparison.nodes]
     joining += filter(None, (entry.first_row_test for entry in layout.entries))
     spent = {id(part) for node in joining for part in node.find_all(exp.Column, exp.Identifier)}
@@ -260,4 +260,4 @@ def _columns(layout: Layout) -> Iterator[frozenset[str]]:
         filtered = (
             (name for condition in entry.view.conditions for name in condition.columns) if entry.view else ()
         )
-        yield frozenset([*map(entry.column, fields), *filtered])
+        yield tuple(sorted({*map(entry.column, fields), *filtered}))
