@@ -24,6 +24,8 @@ _SETTINGS = """
     -- The first reorders rows by making a join of an IN list; the second runs fallbacks on every row.
     set disabled_optimizers = 'in_clause,common_subexpressions';
     set enable_external_file_cache = false;  -- or memory would grow with the file
+    set read_ahead_depth = 0;
+    set threads = 2;  -- each holds a whole row group, and folding is slower than two of them
     set streaming_buffer_size = '64MB';  -- room for a second thread to work ahead
 """
 

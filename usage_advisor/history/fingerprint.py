@@ -59,11 +59,14 @@ def with_shapes(table: str, dialect: str) -> str:
     # them, and start again with care only if a mask has landed inside one, or a value may matter.
     return f"""
         with distinct_texts as (
-            select {folding.quick()} as quick, list(number) as numbers from {table} group by quick
+            select query_text, list(number) as numbers from {table} group by query_text
+        ), masked as (
+            select {folding.quick()} as quick, flatten(list(numbers)) as numbers
+            from distinct_texts group by quick
         ), judged as materialized (
             select numbers,
                 case when not {folding.needs_care("quick")} then {folding.digest("quick")} end as digest
-            from distinct_texts
+            from masked
         )
         select {table}.*,
             case when {folding.is_beyond_patterns()} then md5(query_text)

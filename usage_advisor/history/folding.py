@@ -18,7 +18,7 @@ SAMPLES_PER_SHAPE = 3
 
 _CHUNK_BYTES = 64 << 20
 # A job without text has only its type and what it read to tell it from others.
-_SHAPE = """md5_number_lower(concat_ws(
+_SHAPE = """key_of(concat_ws(
     chr(0), lower(coalesce(database_name, '')), lower(coalesce(schema_name, '')), coalesce(destination, ''),
     case when query_text = '' then concat(nullif(job_type, 'query'), access_history::varchar)
         else text_shape end))"""

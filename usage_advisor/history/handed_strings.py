@@ -43,7 +43,7 @@ def split_by_handed_strings(db: DuckDBPyConnection, chunk: pa.Table, tried: pa.T
     call = literal(rf"\b(?:{names}) ?\({_arguments('*')}")
     handed = f"array_to_string(regexp_extract_all(lower(query_text), {call}), ' ')"
     db.execute(f"""
-        update folded set shape = md5_number_lower(concat_ws(chr(0), shape, list_filter(
+        update folded set shape = key_of(concat_ws(chr(0), shape, list_filter(
             regexp_extract_all({handed}, {literal(_STRING)}),
             lambda each: regexp_matches(each, {literal(_MAY_NAME)}))))
         from chunk where folded.number = chunk.number and shape in (from shapes)""")

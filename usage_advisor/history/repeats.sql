@@ -5,7 +5,7 @@
 -- in time, user and text, and in how many such rows came before in their files.
 create or replace temporary table arrivals as
 select * exclude (content),
-    case when content is not null then md5_number_lower(concat_ws(
+    case when content is not null then key_of(concat_ws(
         ':', content, dense_rank() over (partition by file_number, content order by id)
     )) end as by_content,
     coalesce(id, content) as format_1_key,

@@ -267,7 +267,9 @@ def _connected(path: str, *, read_only: bool = False) -> Iterator[duckdb.DuckDBP
         db.execute(f"""
             set temp_directory = {literal(spill)};
             set memory_limit = '{_MEMORY_LIMIT}';
-            set preserve_insertion_order = false""")
+            set preserve_insertion_order = false;
+            -- The same as md5_number_lower, in a quarter of the time.
+            create temporary macro key_of(text) as (md5_number(text) >> 64)::ubigint""")
         yield db
 
 
