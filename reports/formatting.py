@@ -134,8 +134,8 @@ def demand(evidence: Evidence) -> str:
     people = [count(evidence.people, "person", "people")] if evidence.people else []
     dashboards = [count(evidence.dashboards, "dashboard")] if evidence.dashboards else []
     who = " and ".join(people + dashboards)
-    asks = f"{count(evidence.asks, 'ask')} ({count(evidence.queries, 'query', 'queries')})"
-    days = f"on {count(evidence.days, 'day')}; last read {day(evidence.last_read)}."
+    asks = f"{count(evidence.asks, 'ask')} ({count(evidence.queries or 0, 'query', 'queries')})"
+    days = f"on {count(evidence.days or 0, 'day')}; last read {day(evidence.last_read)}."
     return f"{asks} from {who} {days}" if who else f"{asks} {days}"
 
 

@@ -14,15 +14,18 @@ from reports.document import Advice, JoinUsage, ModelUsage, Report, Usage
 from reports.document.ledger import CompleteUsage
 from usage_advisor.advice.picking import pick
 from usage_advisor.config import DISMISSALS
-from usage_advisor.inputs import Inputs
 from usage_advisor.kept import Kept
+from usage_advisor.options import Options
+from usage_advisor.places import Places
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from connectors.project import Project
     from usage_advisor.advice.dismissals import Dismissal
     from usage_advisor.advice.findings import Outcome
     from usage_advisor.analysis.project_usage import ProjectUsage
+    from usage_advisor.inputs import Inputs
     from usage_advisor.patches.applying import Applied, Applier
     from usage_advisor.patches.trials import Trials
     from usage_advisor.pipeline import Analysed
@@ -32,17 +35,25 @@ if TYPE_CHECKING:
 class Analysis:
     """An analysed warehouse. docs/python-api.md says which members are for users."""
 
-    def __init__(self, inputs: Inputs):
-        self.inputs, self.kept = inputs, Kept(inputs)
+    def __init__(self, options: Options, project: Project | None = None):
+        """A given `project` stands in for the one that would be read, so nothing kept applies."""
+        self.options, self._project = options, project
+        self.kept = Kept(Places(options), is_off=project is not None)
         # Whether --select takes in a model of this name.
         self.is_shown: Callable[[str], bool] = (
-            self.kept.answer("selected", self._selected).__contains__ if inputs.options.select else bool
+            self.kept.answer("selected", self._selected).__contains__ if options.select else bool
         )
 
     def at_once(self) -> Self:
         """So that the inputs are read as they are now, and a fault in them is raised here."""
         _ = self._analysed
         return self
+
+    @cached_property
+    def inputs(self) -> Inputs:
+        from usage_advisor.inputs import Inputs
+
+        return Inputs(self.options, self._project)
 
     @cached_property
     def _analysed(self) -> Analysed:
@@ -63,7 +74,7 @@ class Analysis:
     def _selected(self) -> set[str]:
         from usage_advisor.analysis.selectors import is_selected
 
-        usage, select = self.project_usage, self.inputs.options.select
+        usage, select = self.project_usage, self.options.select
         owners_of = usage.maintainers.real_names
         if names := {
             each.name for each in usage.models if is_selected(each.node, select, owners_of(each.node))
@@ -116,7 +127,7 @@ class Analysis:
         def untried() -> Advice:
             advice = recommendations.advice(self.outcome, {rule_named(r).name for r in rules}, self.is_shown)
             advice.trust.blind_spots += self.live_warnings
-            advice.trust.synthetic = is_demo_log(self.inputs.options.log or [self.inputs.store_path])
+            advice.trust.synthetic = is_demo_log(self.options.log or [self.inputs.store_path])
             return advice
 
         return self.kept.answer(f"untried advice {sorted(rules)}", untried)
@@ -152,7 +163,7 @@ class Analysis:
             complete.ledger,
         )
         document.outside_dbt, document.audiences = complete.outside_dbt, complete.audiences
-        document.rules, document.arguments = report.manuals(), report.arguments(self.inputs.options)
+        document.rules, document.arguments = report.manuals(), report.arguments(self.options)
         return document
 
     def apply(self, ids: str | Sequence[str], *, write: bool = True, force: bool = False) -> Applied:

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BaseModel, Field, ValidationError, create_m
 
 from connectors.bi.tool import BiSettings
 from connectors.errors import InputError
-from connectors.platforms.connecting import Settings, connectors
+from connectors.platforms.settings import Settings, sections
 from connectors.settings import Count, Section
 from reports.document import Layer
 
@@ -106,7 +106,7 @@ else:
     PlatformSections = create_model(
         "PlatformSections",
         __base__=Section,
-        **{dialect: (each.settings, each.settings()) for dialect, each in connectors().items()},
+        **{dialect: (section, section()) for dialect, section in sections().items()},
     )
 
 

@@ -1,17 +1,15 @@
-"""Finding what the options leave out: the dbt project, advisor.toml, the store and the dialect."""
+"""Reading the inputs: the dbt project, the catalog, the BI models and the log, and telling their dialect."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 
 from sqlglot.dialects import DIALECT_MODULE_NAMES
 
 from connectors.bi import tools as bi_tools
 from connectors.bi.tool import Site
 from connectors.catalog import CatalogColumn, ObjectKind, Table
-from connectors.dbt.artifacts import find_manifest, read_project
+from connectors.dbt.artifacts import read_project
 from connectors.dbt.merging import merged
 from connectors.errors import InputError
 from connectors.files.catalog import read_catalog
@@ -20,108 +18,36 @@ from connectors.log import Log
 from connectors.logs import read_logs
 from connectors.platforms import platform_of
 from connectors.project import NodeKind, Project
-from usage_advisor import config
 from usage_advisor.analysis.models import production_tables
 from usage_advisor.history.actors import tag_pattern
 from usage_advisor.history.tools import TOOLS
 from usage_advisor.options import Options
-
-STORE = Path(".advisor", "usage.duckdb")
+from usage_advisor.places import Places
 
 _DEFAULT_DIALECT = "snowflake"  # when nothing tells one, as docs/commands.md promises
 _ADAPTER_DIALECTS = {"sqlserver": "tsql", "synapse": "tsql", "glue": "spark"}
 
 
-class Inputs:
+class Inputs(Places):
     """Each is read when first asked for."""
 
     def __init__(self, options: Options, project: Project | None = None):
         """A given `project` stands in for the one that would be read."""
-        self.options = options
-        self.given_project = project
-        if options.dbt and not options.dbt.exists():
-            raise InputError(
-                f"There is no manifest.json at {options.dbt}, which does not exist. "
-                "Pass --dbt the project, its target folder or the file."
-            )
-        for path in map(str, (Path.cwd(), options.dbt, options.store, options.catalog, *options.log)):
-            if os.fsencode(path) != path.encode(errors="replace"):  # DuckDB takes paths as UTF-8
-                raise InputError(f"The path {path} is not read as UTF-8. Set PYTHONUTF8=1, or rename it.")
-
-    @cached_property
-    def project_root(self) -> Path | None:
-        """The folder with dbt_project.yml: at or above --dbt, or else the working folder."""
-        start = (self.options.dbt or Path()).resolve()
-        folders = (start, *start.parents[: 2 if self.options.dbt else None])
-        return next((folder for folder in folders if (folder / "dbt_project.yml").is_file()), None)
-
-    def locate(self, name: str | Path) -> Path:
-        """Where one of our files is, or else where it belongs."""
-        here = Path.cwd()
-        beside_dbt = (
-            [self.options.dbt.resolve(), *self.options.dbt.resolve().parents[:2]] if self.options.dbt else []
-        )
-        folders = [folder for folder in (self.project_root, here, *beside_dbt) if folder]
-        return next((folder / name for folder in folders if (folder / name).exists()), folders[0] / name)
-
-    @cached_property
-    def folder(self) -> Path:
-        """Of advisor.toml."""
-        return self.locate(config.FILE_NAME).parent
-
-    @cached_property
-    def config(self) -> config.Config:
-        settings = config.load_config(self.folder)
-        if not self.options.pseudonyms:
-            return settings
-        actors = settings.actors.model_copy(update={"pseudonyms": True})
-        return settings.model_copy(update={"actors": actors})
-
-    @cached_property
-    def store_path(self) -> Path:
-        path = self.options.store or self.locate(STORE)
-        if path.is_dir() or path.suffix.lower() == ".cache":  # the store's cache would be written over it
-            raise InputError(f"--store takes a file such as {STORE}, and {path} is a folder or a cache.")
-        return path
-
-    @cached_property
-    def cloud_folder(self) -> Path:
-        """Where `advisor sync` keeps a dbt Cloud job's artifacts."""
-        return self.store_path.with_name(f"{self.store_path.stem}-dbt-cloud")
-
-    @cached_property
-    def local_manifest_path(self) -> Path | None:
-        return self.options.dbt or self.project_root or (Path() if find_manifest(Path()) else None)
-
-    @cached_property
-    def manifest_path(self) -> Path | None:
-        """What `read_project` is given. dbt Cloud's is production's, and so better than a local one."""
-        if not self.options.dbt and self.config.dbt_cloud.job_id and find_manifest(self.cloud_folder):
-            return self.cloud_folder
-        return self.local_manifest_path
-
-    @property
-    def is_compiled(self) -> bool:
-        """A log can be read and stored before the project has a manifest."""
-        return bool(self.options.dbt or (self.manifest_path and find_manifest(self.manifest_path)))
+        super().__init__(options)
+        self._given_project = project
 
     @cached_property
     def project(self) -> Project:
         """With any others on the warehouse. An empty one, if there is none."""
         return merged(self._first_project(), self.other_projects)
 
-    @property
-    def other_project_paths(self) -> list[Path]:
-        listed = [self.folder / path.expanduser() for path in self.config.other_projects]
-        return list(self.options.other_projects or listed)
-
     @cached_property
     def other_projects(self) -> list[Project]:
         return [read_project(path) for path in self.other_project_paths]
 
     def _first_project(self) -> Project:
-        if self.given_project is not None:
-            return self.given_project
+        if self._given_project is not None:
+            return self._given_project
         if self.manifest_path == self.cloud_folder:
             return replace(read_project(self.cloud_folder), root=self.project_root)
         return self.local_project
@@ -151,11 +77,6 @@ class Inputs:
         for name, table in (read_catalog(self.options.catalog) if self.options.catalog else {}).items():
             combined[name] = _amended(combined[name], table) if name in combined else table
         return combined
-
-    @property
-    def bi_folder(self) -> Path:
-        """Where `advisor sync` keeps what BI tools' APIs gave."""
-        return self.store_path.with_name(f"{self.store_path.stem}-bi")
 
     @property
     def bi_sites(self) -> list[Site]:

@@ -6,7 +6,7 @@ The folder is disposable: any fault in it only costs time.
 import hashlib
 import os
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import date
 from importlib.metadata import version
@@ -17,13 +17,10 @@ from typing import TypeVar, cast
 import connectors
 import reports
 from connectors.atomic_write import own_folder, write_atomically
-from connectors.dbt.files import project_files
 from connectors.errors import InputError
-from connectors.files.finding import find_files
 from connectors.folders import files_under
 from usage_advisor import pickles
-from usage_advisor.config import APPLY_PENDING, DISMISSALS, FILE_NAME
-from usage_advisor.inputs import Inputs
+from usage_advisor.places import Places
 
 Answer = TypeVar("Answer")
 
@@ -56,11 +53,11 @@ _RECORDS = frozenset(
 class Kept:
     """The answers that were made from the inputs as they are now. Only those from a store are kept."""
 
-    def __init__(self, inputs: Inputs):
-        options, store = inputs.options, inputs.store_path
-        may_keep = store.is_file() and not (options.log or options.digest or inputs.given_project)
+    def __init__(self, places: Places, *, is_off: bool = False):
+        options, store = places.options, places.store_path
+        may_keep = store.is_file() and not (is_off or options.log or options.digest)
         self._options = options
-        self._key = content_key(inputs) if may_keep else None
+        self._key = content_key(places) if may_keep else None
         self._folder = store.with_name(f"{store.stem}-answers")
         self.has_news = False  # an answer was not there, and now is
 
@@ -87,39 +84,22 @@ class Kept:
 
     def check_inputs(self) -> None:
         """If one changed while it was being read, nothing more is taken or kept."""
-        if self._key and content_key(Inputs(self._options)) != self._key:
+        if self._key and content_key(Places(self._options)) != self._key:
             self._key = None
 
 
-def content_key(inputs: Inputs) -> bytes | None:
+def content_key(places: Places) -> bytes | None:
     """For an analysis of the store or a digest. None if an input cannot be read."""
     # Dismissals end by the calendar.
     key = hashlib.sha256(f"{date.today()} {[version(name) for name in _LIBRARIES]}".encode())
     try:
-        places = [place.absolute() for place in _places(inputs) if place.exists()]
-        key.update(repr(places).encode(errors="replace"))
-        for path in (*_own_code(), *(file for place in places for file in _files_at(place))):
+        sources = [source.absolute() for source in places.sources() if source.exists()]
+        key.update(repr(sources).encode(errors="replace"))
+        for path in (*_own_code(), *(file for source in sources for file in _files_at(source))):
             key.update(os.fsencode(path) + _content_hash(path))
     except (OSError, InputError):
         return None
     return key.digest()
-
-
-def _places(inputs: Inputs) -> Iterator[Path]:
-    """The files and folders that an analysis may read."""
-    store, config = inputs.options.digest or inputs.store_path, inputs.config
-    yield from (store, store.with_name(f"{store.name}.wal"), inputs.bi_folder)
-    yield from map(inputs.locate, (FILE_NAME, DISMISSALS))
-    yield from find_files([inputs.options.catalog], "catalog") if inputs.options.catalog else ()
-    for project in filter(None, (inputs.manifest_path, inputs.project_root, *inputs.other_project_paths)):
-        yield from project_files(project)
-    if root := inputs.project_root:
-        yield root / APPLY_PENDING
-        yield from (root / site.tool for site in config.bi if not site.path)  # as Lightdash downloads it
-    configured = [*config.scan, config.actors.names]
-    for site in config.bi:
-        configured += [site.path, *site.imports.values()]
-    yield from (inputs.folder / path.expanduser() for path in configured if path)
 
 
 def _files_at(place: Path) -> list[Path]:

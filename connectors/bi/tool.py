@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from connectors.bi.record import BiModel, Dataset, Field, View
-from connectors.platforms.log_source import Access
 from connectors.project import Project
 from connectors.settings import Count, Section
+
+if TYPE_CHECKING:
+    from connectors.platforms.log_source import Access  # it imports Arrow
 
 ToolName = Literal["looker", "omni", "superset", "lightdash", "metabase", "dbt"]
 
@@ -53,7 +55,7 @@ class Tool:
     # From the API, by `sync`, if there is a `url`. Raises `ServiceError` or `InputError`.
     fetch: Callable[[Site], BiModel] | None = None
     # The same calls at their smallest, for `doctor`.
-    check: Callable[[Site], Iterable[Access]] | None = None
+    check: Callable[[Site], Iterable["Access"]] | None = None
     # Writes nothing itself. Raises `InputError` where it cannot make a clean edit.
     remove: Callable[[Site, Removal, Files], Edits] | None = None
     # As `remove`, but it only takes them out of the picker. Hiding twice changes nothing.

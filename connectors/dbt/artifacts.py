@@ -1,4 +1,4 @@
-"""Finding and opening a project's manifest.json and catalog.json."""
+"""Opening a project's manifest.json and catalog.json."""
 
 import csv
 import gzip
@@ -8,22 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from connectors.dbt import WRITE_CATALOG
-from connectors.dbt.environment import dbt_environment, dbt_flag
+from connectors.dbt.files import find_manifest, plain_or_zipped
 from connectors.dbt.manifest import make_project
-from connectors.dbt.variables import project_settings
 from connectors.errors import InputError
 from connectors.project import Node, NodeKind, Project
 
 _HOW_TO_MAKE = f"Run {WRITE_CATALOG} against production, and give the project, its target folder or the file."
-
-
-def find_manifest(path: Path) -> Path | None:
-    """The manifest of a project, of a target folder, or the file itself."""
-    if path.is_file():
-        return path
-    target = dbt_flag("TARGET_PATH", dbt_environment(path)) or project_settings(path).get("target-path")
-    folders = (path, path / str(target or "target"))
-    return next(filter(None, (_existing(folder / "manifest.json") for folder in folders)), None)
 
 
 def read_project(path: Path) -> Project:
@@ -31,7 +21,7 @@ def read_project(path: Path) -> Project:
     if not manifest_path:
         raise InputError(f"There is no manifest.json at {path}. {_HOW_TO_MAKE}")
     manifest = _read_artifact(manifest_path, "manifest")
-    catalog_path = _existing(manifest_path.with_name("catalog.json"))
+    catalog_path = plain_or_zipped(manifest_path.with_name("catalog.json"))
     catalog = _read_artifact(catalog_path, "catalog") if catalog_path else {}
     folders = (path, *manifest_path.resolve().parents[:2])
     root = next((folder.resolve() for folder in folders if (folder / "dbt_project.yml").is_file()), None)
@@ -52,10 +42,6 @@ def seed_columns(project: Project, node: Node) -> list[str]:
     with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
         header = next(csv.reader(file, delimiter=node.config.get("delimiter") or ","), [])
     return [name.strip().lower() for name in header]
-
-
-def _existing(path: Path) -> Path | None:
-    return next((p for p in (path, path.with_name(path.name + ".gz")) if p.is_file()), None)
 
 
 def _read_artifact(path: Path, kind: str) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from connectors.codeowners import codeowners_paths
-from connectors.dbt.artifacts import find_manifest
+from connectors.dbt.environment import dbt_environment, dbt_flag
 from connectors.dbt.variables import project_settings
 
 _FOLDERS = {
@@ -14,6 +14,19 @@ _FOLDERS = {
     "macro-paths": "macros",
     "test-paths": "tests",
 }
+
+
+def find_manifest(path: Path) -> Path | None:
+    """The manifest of a project, of a target folder, or the file itself."""
+    if path.is_file():
+        return path
+    target = dbt_flag("TARGET_PATH", dbt_environment(path)) or project_settings(path).get("target-path")
+    folders = (path, path / str(target or "target"))
+    return next(filter(None, (plain_or_zipped(folder / "manifest.json") for folder in folders)), None)
+
+
+def plain_or_zipped(path: Path) -> Path | None:
+    return next((p for p in (path, path.with_name(path.name + ".gz")) if p.is_file()), None)
 
 
 def project_files(path: Path) -> Iterator[Path]:

@@ -8,32 +8,14 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Generic, TypeVar
 
 from connectors.notices import Notice
-from connectors.platforms import platforms
 from connectors.platforms.grouping import GroupedLog
 from connectors.platforms.log_source import FileSource, LogSource, Patterns, Warehouse
-from connectors.settings import Count, Section
-
-
-class Settings(Section):
-    """A platform's section of advisor.toml."""
-
-    target: str | None = None  # of the dbt profile
-    timeout_seconds: Count = 900
-
-    @property
-    def names_warehouse(self) -> bool:
-        """Whether it alone shows that this is the platform to read."""
-        return False
-
-    @property
-    def needs_profile(self) -> bool:
-        return True
+from connectors.platforms.settings import Settings, sections
 
 
 @dataclass(frozen=True)
@@ -68,7 +50,6 @@ OwnSettings = TypeVar("OwnSettings", bound=Settings)
 
 @dataclass(frozen=True)
 class Connector(Generic[OwnSettings]):
-    settings: type[OwnSettings]
     template: str  # the section's commented lines, for `advisor init`
     open: Callable[[OwnSettings, Site], Connection]
 
@@ -76,5 +57,4 @@ class Connector(Generic[OwnSettings]):
 @cache
 def connectors() -> dict[str, Connector[Any]]:
     """By dialect."""
-    modules = {dialect: f"{__package__}.{dialect}.connect" for dialect in platforms()}
-    return {dialect: import_module(name).CONNECTOR for dialect, name in modules.items() if find_spec(name)}
+    return {dialect: import_module(f"{__package__}.{dialect}.connect").CONNECTOR for dialect in sections()}

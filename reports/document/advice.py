@@ -57,10 +57,10 @@ class Reader(BaseModel):
 
 
 class Evidence(BaseModel):
-    queries: int = 0
+    queries: int | None = 0  # None for one reader: like days, they are summed over all who ran a shape
     asks: int = 0
     people: int = 0
-    days: int = 0
+    days: int | None = 0
     dashboards: int = 0
     last_read: date | None = None
     readers: list[Reader] = []  # the busiest few

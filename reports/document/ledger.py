@@ -1,6 +1,7 @@
 """Who reads what, in numbers. Readings outnumber all else, so they become records only when asked for."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterator
+from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import get_args
 
@@ -14,7 +15,8 @@ Numbers = SkipValidation[list[int]]  # there are millions
 _OF_A_READING, _OF_A_READ = 5, 3  # numbers
 
 
-class Who(BaseModel, frozen=True):
+@dataclass(frozen=True)
+class Who:
     name: str
     kind: str
     tool: str | None = None
@@ -83,5 +85,5 @@ class CompleteUsage(BaseModel):
     audiences: dict[str, Audience]  # by the recommendation's id
 
 
-def _rows(numbers: list[int], width: int) -> list[tuple[int, ...]]:
-    return list(zip(*(numbers[start::width] for start in range(width)), strict=True))
+def _rows(numbers: list[int], width: int) -> Iterator[tuple[int, ...]]:
+    return zip(*(numbers[start::width] for start in range(width)), strict=True)

@@ -53,7 +53,7 @@ class Dependent(BaseModel):
         return column in self.columns or self.kind == "exposure"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class ColumnName:
     model: str
     column: str
@@ -65,8 +65,8 @@ class ColumnUsage(BaseModel):
     reason: str  # the chain that keeps it live, why it is held, or the proof that nothing reads it
     asks: int = 0
     people: int = 0
-    queries: int = 0
-    days: int = 0
+    queries: int | None = 0  # as in `Evidence`
+    days: int | None = 0
     uses: list[str] = []  # select, filter, join, group, sort, star
     last_read: date | None = None
     sources: list[ColumnName] = []  # from which its value derives
@@ -140,7 +140,7 @@ class Usage(BaseModel):
     models: list[ModelUsage]
     warnings: list[str] = []
     focus: Focus = "models"
-    reader: str | None = None  # the asks are then theirs alone, and no queries or days are told
+    reader: str | None = None  # the asks are then theirs alone, and queries and days are None
     outside_dbt: list[OutsideTable] = []  # with --reader
     sources: list[str] = []  # of one model or column: where its lineage starts
     downstream: list[Downstream] = []  # likewise, where it ends

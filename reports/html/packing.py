@@ -78,7 +78,7 @@ class _Packer:
             reason=model.reason,
             asks=model.evidence.asks,
             people=model.evidence.people,
-            days=model.evidence.days,
+            days=model.evidence.days or 0,
             last_read=model.evidence.last_read,
             build_cost=model.monthly_build_cost,
             read_cost=model.monthly_read_cost,

@@ -1,16 +1,16 @@
 """Advice and usage for a person at a terminal. Everything goes to Rich as `Text`, never as markup."""
 
 from collections import Counter
+from functools import cache
 
-from rich import box
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from reports import doubts, formatting, items
 from reports.document import Advice, Summary, Usage
 from reports.items import Item
 from reports.text import marts, tables
+from reports.text.grid import Grid
 from reports.text.usage import Section
 
 TOP = 5  # recommendations and plan steps in the default view
@@ -48,21 +48,16 @@ class Screen(Console):
             self.line()
 
     def table(self, table: tables.Table) -> None:
-        grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-        rows = [[_text(cell, STYLES.get(cell, "")) for cell in map(tables.shown, row)] for row in table.rows]
-        filled = [place for place in range(len(table.labels)) if any(row[place] for row in rows)]
-        names_fit = all(len(row[0]) <= self.width // 2 for row in rows)  # then the other columns wrap
-        for place in filled:
-            grid.add_column(
-                table.labels[place],
-                justify="right" if isinstance(table.rows[0][place], int) else "left",
-                overflow="fold",
-                no_wrap=place == 0 and names_fit,
-            )
-        for row in rows:
-            grid.add_row(*(row[place] for place in filled))
+        labels, rows = table.labels, [list(map(tables.shown, row)) for row in table.rows]
+        filled = [place for place in range(len(labels)) if any(row[place] for row in rows)]
+        styled = cache(lambda cell: _text(cell, STYLES.get(cell, "")))
+        grid = Grid(
+            header=[_text(labels[place], "bold") for place in filled],
+            rows=[[styled(row[place]) for place in filled] for row in rows],
+            is_number=[isinstance(table.rows[0][place], int) for place in filled],
+        )
         self.line()
-        self.print(grid)
+        self.print(grid, crop=False)
 
 
 def _text(prose: str, style: str) -> Text:

@@ -12,7 +12,6 @@ from tests.kit import Shop, advisor, with_users
 from usage_advisor import api, kept, pickles, pipeline
 from usage_advisor.advice import findings
 from usage_advisor.answers import Analysis
-from usage_advisor.inputs import Inputs
 from usage_advisor.options import Options
 from usage_advisor.rewrite import rewrite
 from usage_advisor.weekly.round import compared, report_of
@@ -113,7 +112,7 @@ CATALOG = ("--catalog", "objects.csv")
 def ask():
     questions = (["recommend"], ["usage", "fct_wide"], ["usage", "--reader", "flo"])
     printed = [advisor(*question, *CATALOG, "--format", "json").json for question in questions]
-    return [*printed, report_of(Analysis(Inputs(Options.of({"catalog": "objects.csv"}))))]
+    return [*printed, report_of(Analysis(Options.of({"catalog": "objects.csv"})))]
 
 
 def kept_files(folder):

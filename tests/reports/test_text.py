@@ -4,10 +4,13 @@ import re
 
 import pytest
 from markdown_it import MarkdownIt
+from rich.cells import cell_len
 
 from reports import formatting
 from reports.document import Advice, Usage
 from reports.text import print_advice, print_usage
+from reports.text.tables import Table
+from reports.text.terminal import Screen
 from tests.reports import documents
 
 FORMATS = ["table", "json", "csv", "markdown"]
@@ -190,3 +193,14 @@ def test_names_cannot_be_markdown(shown, suffix):
 
 def test_a_share_never_rounds_to_all_or_nothing():
     assert list(map(formatting.percent, [0, 0.001, 0.62, 0.999, 1])) == ["0%", "<1%", "62%", ">99%", "100%"]
+
+
+@pytest.mark.parametrize("width", [20, 40, 200])
+def test_a_table_fits_the_terminal_and_loses_nothing(capsys, width):
+    rows = [["売上_" * 9, 1200, ["amount", "region", "created_at"] * 3], ["b", 7, None]]
+    Screen(width=width).table(Table("model asks columns", rows))
+    lines = capsys.readouterr().out.strip("\n").split("\n")
+    assert len(set(map(cell_len, lines))) == 1
+    assert cell_len(lines[0]) <= width
+    written = "Model Asks Columns 1,200 b 7" + rows[0][0] + ", ".join(rows[0][2])
+    assert sorted("".join(lines).replace("─", "").replace(" ", "")) == sorted(written.replace(" ", ""))

@@ -67,6 +67,7 @@ def test_a_reader_has_only_their_own_figures(analysis):
     )
     assert [(column.name, column.asks) for column in model.columns] == [("order_id", 2), ("amount", 2)]
     assert [(table.name, table.evidence.asks) for table in usage.outside_dbt] == [("db.sheets.targets", 2)]
+    assert {(each.queries, each.days) for each in (model.evidence, *model.columns)} == {(None, None)}
     assert analysis.usage("dim_users", reader="hal").models == []
     assert analysis.usage("fct_orders.user_id", reader="hal").models == []
 

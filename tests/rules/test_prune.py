@@ -7,7 +7,7 @@ import pytest
 from connectors.catalog import Table
 from tests.kit import LAST_DAY, Advice, advisor, with_users
 from usage_advisor.history.store import writing
-from usage_advisor.inputs import STORE
+from usage_advisor.places import STORE
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import yaml
 from dbt.config.renderer import ProfileRenderer
 from dbt_common.context import set_invocation_context
 
-from connectors.dbt.artifacts import find_manifest
+from connectors.dbt.files import find_manifest
 from connectors.dbt.profile import load_target
 from connectors.errors import InputError
 

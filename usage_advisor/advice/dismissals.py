@@ -7,13 +7,14 @@ import tomli_w
 from filelock import FileLock
 
 from connectors.atomic_write import own_folder, write_atomically
-from connectors.dbt.artifacts import find_manifest
+from connectors.dbt.files import find_manifest
 from connectors.errors import InputError
 from connectors.settings import Section
 from usage_advisor.analysis.doubts.doubt import DECISIONS, Cause
 from usage_advisor.config import DISMISSALS, read_toml
 from usage_advisor.impact.effects import Code
-from usage_advisor.inputs import STORE, Inputs
+from usage_advisor.inputs import Inputs
+from usage_advisor.places import STORE
 from usage_advisor.rules import rule_named
 from usage_advisor.rules.finding import GROUP_MARK
 from usage_advisor.rules.rule import Cuts

@@ -55,7 +55,9 @@ class Readings:
     @cached_property
     def ledger(self) -> Ledger:
         """With every reader, and as yet no tallies."""
-        readers = sorted(set(self._who.values()), key=lambda who: [str(value) for _, value in who])
+        readers = sorted(
+            set(self._who.values()), key=lambda who: [str(value) for value in vars(who).values()]
+        )
         return Ledger(end=self.usage.history.end, readers=readers)
 
     def of_demand(self, demand: Demand) -> Tallies:

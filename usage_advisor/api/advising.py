@@ -21,14 +21,13 @@ def analyze(
     **settings: Unpack[Settings],
 ) -> Analysis:
     """Analyse a log, or the store, once for many questions."""
-    return analysis_of(inputs_of({"log": log, "dbt": dbt, **settings})).at_once()
+    return analysis_of({"log": log, "dbt": dbt, **settings}).at_once()
 
 
 def recommend(*, rule: str | Sequence[str] = (), **options: Unpack[Keywords]) -> Advice:
     """Rank what to promote, cut and guard."""
-    inputs = inputs_of(options)
     names = [manual.name for name in listed(rule) for manual in rules(name)]  # a typo is refused at once
-    analysis = analysis_of(inputs)
+    analysis = analysis_of(options)
     advice = analysis.advice(names)
     if analysis.kept.has_news and not names:
         from usage_advisor.weekly.round import report_of
@@ -39,7 +38,7 @@ def recommend(*, rule: str | Sequence[str] = (), **options: Unpack[Keywords]) ->
 
 def usage(name: str | None = None, *, reader: str | None = None, **options: Unpack[Keywords]) -> Usage:
     """Who reads the models, `MODEL` or `MODEL.COLUMN`, and why each is live; or all that `reader` reads."""
-    return analysis_of(inputs_of(options)).usage(name, reader)
+    return analysis_of(options).usage(name, reader)
 
 
 def apply(
@@ -64,19 +63,26 @@ def rules(name: str | None = None) -> list[RuleManual]:
     return [RuleManual(rule.name, rule.category, rule.summary, rule.doc) for rule in wanted]
 
 
-def inputs_of(given: Keywords) -> Inputs:
-    """For an analysis. Its workers start first, since the imports leave the other cores idle."""
-    options = Options.of(given)
-    if options.log:
-        from usage_advisor.sql.workers import warm_up
+def analysis_of(given: Keywords) -> Analysis:
+    """It reads nothing until it is asked what is not kept."""
+    options = _starting(given)
+    from usage_advisor.answers import Analysis
 
-        warm_up()
+    return Analysis(options)
+
+
+def inputs_of(given: Keywords) -> Inputs:
+    options = _starting(given)
     from usage_advisor.inputs import Inputs
 
     return Inputs(options)
 
 
-def analysis_of(inputs: Inputs) -> Analysis:
-    from usage_advisor.answers import Analysis
+def _starting(given: Keywords) -> Options:
+    """For a log the workers start first, since the imports leave the other cores idle."""
+    options = Options.of(given)
+    if options.log:
+        from usage_advisor.sql.workers import warm_up
 
-    return Analysis(inputs)
+        warm_up()
+    return options

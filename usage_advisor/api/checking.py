@@ -18,7 +18,9 @@ _OWN_BASE = "--base is this project's own manifest, so it was compared with itse
 
 def check(base: PathLike, **options: Unpack[Keywords]) -> Check:
     """What the project would break, and whom. `base` holds production's artifacts."""
-    from connectors.dbt.artifacts import find_manifest, read_project
+    from connectors.dbt.artifacts import read_project
+    from connectors.dbt.files import find_manifest
+    from usage_advisor.answers import Analysis
     from usage_advisor.check import check
     from usage_advisor.inputs import Inputs
     from usage_advisor.rules import phrases
@@ -29,7 +31,7 @@ def check(base: PathLike, **options: Unpack[Keywords]) -> Check:
         raise InputError("There is no dbt project here to check. Run `dbt compile` in it, or pass --dbt.")
     if stale := sorted(inputs.edited_since_compiling()):
         raise InputError(f"The manifest predates changes to {phrases.names(stale)}. Run `dbt compile` first.")
-    production = analysis_of(Inputs(inputs.options, read_project(Path(base)))).at_once()
+    production = Analysis(inputs.options, read_project(Path(base)))
     result = check(production, Inputs(inputs.options, project).project)
     own = find_manifest(project.root) if project.root else None
     if own and own.samefile(find_manifest(Path(base)) or base):
@@ -46,7 +48,7 @@ def digest(*, out: PathLike, **options: Unpack[Keywords]) -> Path:
     inputs, path = inputs_of(options), DIGEST.at(out)
     if path.resolve() in {Path(each).resolve() for each in (inputs.store_path, *inputs.options.log)}:
         raise InputError(f"--out {path} would overwrite the history itself. Give another file.")
-    analysis = analysis_of(inputs).at_once()
+    analysis = analysis_of(options)
     usage = analysis.project_usage
     resolver = Resolver(usage.dialect, inputs.store_path.with_suffix(".cache"))  # only read
     write_digest(make_digest(usage, analysis.live_warnings, resolver), path)

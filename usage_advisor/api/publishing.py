@@ -21,11 +21,11 @@ if TYPE_CHECKING:
 
 def report(*, out: PathLike = "report.html", **options: Unpack[Keywords]) -> Report:
     """Write the report as one HTML file, and return what it shows."""
-    path, inputs = REPORT.at(out), inputs_of(options)
+    path, analysis = REPORT.at(out), analysis_of(options)
     from reports import html
     from usage_advisor.weekly.round import compared
 
-    document = compared(analysis_of(inputs))
+    document = compared(analysis)
     write_atomically(path, html.render(document))
     return document
 
@@ -38,13 +38,13 @@ def slack(
     **options: Unpack[Keywords],
 ) -> Message:
     """Post the summary to Slack, unless it is a dry run, and return the payload."""
-    inputs = inputs_of(options)
+    analysis = analysis_of(options)
     from reports import html
     from usage_advisor.weekly.poster import Poster, attach
     from usage_advisor.weekly.round import compared
 
-    poster = Poster.of(inputs, channel, report_url)
-    document = compared(analysis_of(inputs))
+    poster = Poster.of(analysis.inputs, channel, report_url)
+    document = compared(analysis)
     if not dry_run and (thread := poster.post(document)):
         attach(thread, document.advice.window.end, html.render(document))
     return poster.message(document)
@@ -76,8 +76,7 @@ def weekly(
             _sync_if_possible(inputs, say)
         elif sync:
             pull_alone(inputs, say)
-        synced = analysis_of(inputs_of(options))
-        return publish(synced, poster, Path(out_dir) if out_dir else None, on_written)
+        return publish(analysis_of(options), poster, Path(out_dir) if out_dir else None, on_written)
 
 
 def _sync_if_possible(inputs: Inputs, say: Callable[[str], None]) -> None:

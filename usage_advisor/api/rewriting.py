@@ -23,10 +23,11 @@ def rewrite(ids: str | Sequence[str] = (), **options: Unpack[Keywords]) -> Itera
     if digest and not given.log:
         raise InputError("A digest has no query's text. Pass the queries to move with --log.")
     has_history = digest or (given.store and given.store.is_file())
-    inputs = inputs_of({**options, "log": ()} if has_history else options)
+    analysis = analysis_of({**options, "log": ()} if has_history else options)
     try:
-        analysis = analysis_of(inputs).at_once()
+        analysis.at_once()
     except InputError as error:
+        inputs = analysis.inputs
         if not (inputs.options.log and inputs.store_path.is_file()):
             raise
         raise InputError(

@@ -28,7 +28,7 @@ def demo(directory: PathLike = "advisor-demo", *, progress: Progress = no_progre
     """Write a sample dbt project, its synthetic log, a store and a report into a folder."""
     from reports import html
     from usage_advisor.demo import write_demo
-    from usage_advisor.inputs import STORE
+    from usage_advisor.places import STORE
 
     written = write_demo(Path(directory))
     store, page = Path(directory, STORE), Path(directory, "report.html")

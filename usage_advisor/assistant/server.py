@@ -14,9 +14,9 @@ from mcp.types import ToolAnnotations
 from connectors.errors import InputError, ServiceError
 from usage_advisor.answers import Analysis
 from usage_advisor.assistant.questions import QUESTIONS, Known
-from usage_advisor.inputs import Inputs
 from usage_advisor.kept import content_key
 from usage_advisor.options import Options
+from usage_advisor.places import Places
 
 _INSTRUCTIONS = (
     "How this dbt project is really used, from the warehouse's query log. "
@@ -64,14 +64,14 @@ class _Current:
         return answer
 
     def _up_to_date(self) -> Known:
-        inputs = Inputs(self._options)
-        if not (self._options.digest or inputs.store_path.is_file()):
+        places = Places(self._options)
+        if not (self._options.digest or places.store_path.is_file()):
             raise InputError(
-                f"There is no store at {inputs.store_path}. Start `advisor mcp` with --dbt and the project's "
+                f"There is no store at {places.store_path}. Start `advisor mcp` with --dbt and the project's "
                 "full path, or with --digest; or run `advisor sync` or `advisor import FILE` there."
             )
-        key = content_key(inputs)
+        key = content_key(places)
         if not (self._known and key and key == self._key):
             self._known = None  # so that two are never in memory
-            self._known, self._key = Known(Analysis(inputs)), key
+            self._known, self._key = Known(Analysis(self._options)), key
         return self._known

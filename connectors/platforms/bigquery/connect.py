@@ -8,10 +8,10 @@ from connectors.errors import InputError, ServiceError
 from connectors.notices import Notice
 from connectors.platforms.bigquery.audit import AuditLog
 from connectors.platforms.bigquery.session import Cap, Session
+from connectors.platforms.bigquery.settings import BigQuerySettings
 from connectors.platforms.bigquery.sign_in import default_project
 from connectors.platforms.bigquery.source import BigQuery
-from connectors.platforms.connecting import Connection, Connector, Settings, Site
-from connectors.settings import Count
+from connectors.platforms.connecting import Connection, Connector, Site
 
 _TEMPLATE = """\
 # projects = []  # every project whose jobs read your models; otherwise the profile's and the models'
@@ -22,18 +22,6 @@ _TEMPLATE = """\
 # days_per_chunk = 30
 # timeout_seconds = 900
 """
-
-
-class BigQuerySettings(Settings):
-    projects: list[str] = []  # in which jobs run or tables live
-    regions: list[str] = []
-    billing_project: str | None = None
-    max_gib_billed: Count = 100  # for each of our queries
-    days_per_chunk: Count = 30
-
-    @property
-    def names_warehouse(self) -> bool:
-        return bool(self.projects)
 
 
 def _open(settings: BigQuerySettings, site: Site) -> Connection:
@@ -110,4 +98,4 @@ def _ids(names: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(name.lower() for name in names))
 
 
-CONNECTOR = Connector(BigQuerySettings, _TEMPLATE, _open)
+CONNECTOR = Connector(_TEMPLATE, _open)

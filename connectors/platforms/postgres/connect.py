@@ -3,8 +3,9 @@
 from contextlib import closing
 
 from connectors.errors import InputError
-from connectors.platforms.connecting import Connection, Connector, Settings, Site
+from connectors.platforms.connecting import Connection, Connector, Site
 from connectors.platforms.postgres.session import Session
+from connectors.platforms.postgres.settings import PostgresSettings
 from connectors.platforms.postgres.source import Database, LogFiles
 
 _TEMPLATE = """\
@@ -12,14 +13,6 @@ _TEMPLATE = """\
 # target = "prod"  # e.g.; the dbt target to sign in with
 # timeout_seconds = 900
 """
-
-
-class PostgresSettings(Settings):
-    log: str | list[str] | None = None
-
-    @property
-    def names_warehouse(self) -> bool:
-        return bool(self.log)
 
 
 def _open(settings: PostgresSettings, site: Site) -> Connection:
@@ -34,4 +27,4 @@ def _open(settings: PostgresSettings, site: Site) -> Connection:
     return Connection("postgres", [Database(session)], files=files)
 
 
-CONNECTOR = Connector(PostgresSettings, _TEMPLATE, _open)
+CONNECTOR = Connector(_TEMPLATE, _open)

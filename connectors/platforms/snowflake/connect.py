@@ -2,11 +2,11 @@
 
 from contextlib import closing
 
-from connectors.platforms.connecting import Connection, Connector, Settings, Site
+from connectors.platforms.connecting import Connection, Connector, Site
 from connectors.platforms.snowflake.session import Session
+from connectors.platforms.snowflake.settings import SnowflakeSettings
 from connectors.platforms.snowflake.sign_in import arguments_from_dbt, arguments_from_file
 from connectors.platforms.snowflake.source import Snowflake
-from connectors.settings import Count
 
 _TEMPLATE = """\
 # connection = "advisor"  # e.g.; a name in connections.toml, instead of the dbt profile
@@ -18,21 +18,6 @@ _TEMPLATE = """\
 """
 
 
-class SnowflakeSettings(Settings):
-    connection: str | None = None  # in connections.toml, instead of the dbt profile
-    role: str | None = None
-    warehouse: str | None = None
-    days_per_chunk: Count = 30
-
-    @property
-    def names_warehouse(self) -> bool:
-        return bool(self.connection)
-
-    @property
-    def needs_profile(self) -> bool:
-        return not self.connection
-
-
 def _open(settings: SnowflakeSettings, site: Site) -> Connection:
     arguments = arguments_from_dbt(site.profile) if site.profile else arguments_from_file(settings.connection)
     arguments |= settings.model_dump(include={"role", "warehouse"}, exclude_none=True)
@@ -41,4 +26,4 @@ def _open(settings: SnowflakeSettings, site: Site) -> Connection:
     return Connection("snowflake", [account], logs=[account], days_per_chunk=settings.days_per_chunk)
 
 
-CONNECTOR = Connector(SnowflakeSettings, _TEMPLATE, _open)
+CONNECTOR = Connector(_TEMPLATE, _open)

@@ -11,11 +11,11 @@ from reports.document.usage import Dependent, OutsideTable, Reading
 
 def narrowed_to_reader(answer: Usage, reader: str, complete: CompleteUsage) -> Usage:
     name, ledger = reader.lower(), complete.ledger
-    if name not in (known := _known_names(complete)):
+    places = {place for place, who in enumerate(ledger.readers) if name in names_of(who)}
+    if not places and name not in (known := _known_names(complete)):
         close = get_close_matches(name, sorted(known), n=1)
         remedy = f"Did you mean `{close[0]}`?" if close else "`advisor usage MODEL` names a model's readers."
         raise InputError(f"No person, job or dashboard called `{reader}` reads anything. {remedy}")
-    places = {place for place, who in enumerate(ledger.readers) if name in names_of(who)}
 
     def theirs(model: ModelUsage) -> list[Reading]:
         if answer.focus == "models":
@@ -39,9 +39,10 @@ def narrowed_to_reader(answer: Usage, reader: str, complete: CompleteUsage) -> U
 
 
 def evidence_of(readings: list[Reading]) -> Evidence:
-    """Readings do not tell queries or days, so those stay 0."""
     asking = [each for each in readings if each.role in ("reads", "peeks") and each.asks]
     return Evidence(
+        queries=None,
+        days=None,
         asks=sum(each.asks for each in asking),
         people=_people(asking),
         dashboards=len({(each.tool, each.dashboard) for each in asking if each.dashboard}),
@@ -83,6 +84,8 @@ def _as_read(column: ColumnUsage, readings: list[Reading]) -> ColumnUsage:
         status=column.status,
         reason=column.reason,
         sources=column.sources,
+        queries=None,
+        days=None,
         asks=sum(read.asks for _, read in asked),
         people=_people([reading for reading, _ in asked]),
         last_read=max((read.last_read for _, read in reads), default=None),
