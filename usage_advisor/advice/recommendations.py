@@ -69,7 +69,7 @@ def _plan(plan: list[str], findings: list[Finding], replay: Replay) -> list[Plan
             id=id,
             title=titles[id],
             mart_coverage_after=_share(replay.coverage(plan[:step])) or 0,
-            joins_removed=replay.joins_removed(id, plan[: step - 1]),
+            joins_removed=replay.more_joins_removed(id, plan[: step - 1]),
         )
         for step, id in enumerate(plan, 1)
     ]
@@ -161,7 +161,7 @@ def _recommendation(finding: Finding, place: Ranked, readings: Readings, replay:
         impact=Impact(
             mart_coverage_after=_share(replay.coverage([finding.id])) if finding.serves else None,
             monthly_savings=_money(finding.savings),
-            joins_removed=replay.joins_removed(finding.id),
+            joins_removed=replay.joins_removed[finding.id],
             monthly_storage_savings=_money(finding.storage_savings),
         ),
         sample_query=masked(sample.shape.statement.text, usage.dialect) if sample else None,

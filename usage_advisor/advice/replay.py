@@ -1,14 +1,15 @@
 """Replaying the log: which asks marts would answer alone after some promotions, and the shortest plan."""
 
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property, lru_cache
 from itertools import combinations
+from typing import NamedTuple
 
 from usage_advisor.analysis.traffic.demand import Query
-from usage_advisor.marts.forms import Forms
-from usage_advisor.marts.matching import Choices, Matcher, Outcome, choose
+from usage_advisor.marts.forms import REMEMBERED, Forms
+from usage_advisor.marts.matching import Choices, Matcher, choose
+from usage_advisor.marts.values import Home
 from usage_advisor.rules.finding import Finding
 from usage_advisor.sql.blocks import Block, Joins, Role
 
@@ -18,14 +19,11 @@ _MOST_WAYS = 12  # to answer one query that are kept
 Ids = frozenset[str]
 
 
-@dataclass(eq=False)
-class _Shape:
-    """The queries that are alike, as far as marts go."""
+class _Effect(NamedTuple):
+    """What the promotions would do for one query."""
 
-    blocks: tuple[Choices, ...]
-    asks: int
-    offered: Ids  # the promotions that could take a part of it
-    outcomes: dict[Ids, Outcome] = field(default_factory=dict)
+    ways: frozenset[Ids]  # the sets of them that would each answer it
+    joins_removed: dict[str, int]  # by each that could take a part of it, alone
 
 
 class Replay:
@@ -33,35 +31,37 @@ class Replay:
         self._forms = forms
         self._findings = {finding.id: finding for finding in findings if finding.serves}
         self._ids = {home: id for id, finding in self._findings.items() for home in finding.serves}
+        self._matcher = Matcher(forms, self._ids)
         self._ways: Counter[frozenset[Ids]] = Counter()  # asks, by the sets of promotions that would each do
+        self._offered: dict[str, list[Query]] = defaultdict(list)  # that it could take a part of
+        self.joins_removed: Counter[str] = Counter()  # by each promotion alone
         self._total = self.joins = 0
-        matcher = Matcher(forms, self._ids)
-        alike: Counter[tuple[Choices, ...]] = Counter()
+        effect_on = lru_cache(REMEMBERED)(self._effect)
         for query in forms.usage.project_queries:
             self._total += query.asks
             # A peek is a look at the staging model itself, and would not move.
             if not query.reads.is_peek or all(model.is_served for model in query.columns_by_model):
-                alike[tuple(map(matcher.choices, self._blocks(query)))] += query.asks
-        self._offered: dict[str, list[_Shape]] = {id: [] for id in self._findings}
-        for blocks, asks in alike.items():
-            offered = frozenset(self._ids[option.fit.home] for block in blocks for option in block.options)
-            shape = _Shape(blocks, asks, offered)
-            self._ways[self._ways_to_answer(shape)] += asks
-            self.joins += asks * sum(map(_join_count, blocks))
-            for id in offered:
-                self._offered[id].append(shape)
+                blocks = self._choices(query)
+                effect = effect_on(blocks)
+                self._ways[effect.ways] += query.asks
+                self.joins += query.asks * sum(map(_join_count, blocks))
+                for id, removed in effect.joins_removed.items():
+                    self._offered[id].append(query)
+                    self.joins_removed[id] += query.asks * removed
 
     def coverage(self, applied: Iterable[str] = ()) -> float | None:
         return self._answered(frozenset(applied)) / self._total if self._total else None
 
-    def joins_removed(self, id: str, before: Collection[str] = ()) -> int:
+    def more_joins_removed(self, id: str, before: Collection[str]) -> int:
         """By one promotion, beyond those that others have removed."""
-        earlier, later = frozenset(before), frozenset([*before, id])
-        return sum(
-            shape.asks
-            * (self._outcome(shape, later).joins_removed - self._outcome(shape, earlier).joins_removed)
-            for shape in self._offered.get(id, ())
-        )
+        earlier, later = self._homes(before), self._homes([*before, id])
+        total = 0
+        for query in self._offered.get(id, ()):
+            blocks = self._choices(query)
+            total += query.asks * (
+                choose(blocks, later).joins_removed - choose(blocks, earlier).joins_removed
+            )
+        return total
 
     def alternatives(self, id: str) -> list[str]:
         """The other promotions that serve the same demand."""
@@ -105,31 +105,34 @@ class Replay:
             if not own or any(role.is_fixed for role in own):
                 yield Block(Joins((Role(model.table),)), (query.columns_by_model[model],))
 
-    def _outcome(self, shape: _Shape, applied: Ids) -> Outcome:
-        ids = applied & shape.offered
-        if ids not in shape.outcomes:
-            homes = {home for id in ids for home in self._findings[id].serves}
-            shape.outcomes[ids] = choose(shape.blocks, homes)
-        return shape.outcomes[ids]
+    def _choices(self, query: Query) -> tuple[Choices, ...]:
+        return tuple(map(self._matcher.choices, self._blocks(query)))
 
-    def _unanswered(self, shape: _Shape, applied: Ids) -> list[Role]:
-        left = (role for role in self._outcome(shape, applied).left if not role.is_fixed)
+    def _homes(self, ids: Iterable[str]) -> set[Home]:
+        return {home for id in ids for home in self._findings[id].serves}
+
+    def _effect(self, blocks: Sequence[Choices]) -> _Effect:
+        offered = sorted({self._ids[option.fit.home] for block in blocks for option in block.options})
+        alone = {id: choose(blocks, self._homes([id])).joins_removed for id in offered}
+        return _Effect(self._ways_to_answer(blocks, offered), alone)
+
+    def _unanswered(self, blocks: Sequence[Choices], applied: Iterable[str]) -> list[Role]:
+        left = (role for role in choose(blocks, self._homes(applied)).left if not role.is_fixed)
         return [role for role in left if (model := self._forms.model(role)) and not model.is_served]
 
-    def _ways_to_answer(self, shape: _Shape) -> frozenset[Ids]:
+    def _ways_to_answer(self, blocks: Sequence[Choices], offered: list[str]) -> frozenset[Ids]:
         """Searched breadth first, by the promotions that would each take one more table off staging."""
         ways: list[Ids] = []
-        level: dict[Ids, list[Role]] = {frozenset(): self._unanswered(shape, frozenset())}
-        if level[frozenset()] and self._unanswered(shape, shape.offered):
+        level: dict[Ids, list[Role]] = {frozenset(): self._unanswered(blocks, ())}
+        if level[frozenset()] and self._unanswered(blocks, offered):
             return frozenset()
-        offered = sorted(shape.offered)
         while level:
             ways += [ids for ids, left in level.items() if not left]
             wider: dict[Ids, list[Role]] = {}
             for ids, left in level.items():
                 for more in (ids | {id} for id in offered if left and id not in ids):
                     if more not in wider and not any(way <= more for way in ways):
-                        rest = self._unanswered(shape, more)
+                        rest = self._unanswered(blocks, more)
                         wider |= {more: rest} if rest.count(left[0]) < left.count(left[0]) else {}
             level = dict(sorted(wider.items(), key=lambda pair: len(pair[1]))[:_MOST_WAYS])
         return frozenset(ways)

@@ -3,6 +3,7 @@
 import gzip
 import io
 import zlib
+from array import array
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -56,7 +57,8 @@ def write_digest(digest: Digest, path: Path) -> int:
         place(actor)
     history = replace(digest.history, shapes=shapes, actors=list(actors))
     document = {_MARK: FORMAT, "statements": list(statements), "digest": replace(digest, history=history)}
-    content = msgspec.json.encode(document)  # unsorted, since the order of columns matters
+    # Unsorted, since the order of columns matters. The hook is for `Runs.daily_costs`.
+    content = msgspec.json.encode(document, enc_hook=array.tolist)
     content = content if path.suffix == ".json" else gzip.compress(content, mtime=0)
     write_atomically(path, content)
     return len(content)

@@ -1,5 +1,6 @@
 """The store, summed up for one analysis. All that follows works on shapes, never on queries."""
 
+from array import array
 from collections import defaultdict, namedtuple
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -245,7 +246,7 @@ def _runs(row: Any, actors: list[Actor]) -> Runs:
         last_days=tuple(row.last_days),
         days=tuple(row.days or ()),
         daily_asks=tuple(row.daily_asks or ()),
-        daily_costs=tuple(row.daily_costs or ()),
+        daily_costs=array("d", row.daily_costs or ()),
         day_bits=sum(map(lshift, row.words or (), row.shifts or ())),
         unpriced=row.unpriced,
     )

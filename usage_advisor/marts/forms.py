@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from connectors.project import NodeKind
@@ -12,6 +12,8 @@ from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.marts.trees import Member, is_same_row, lookup_tree, tree
 from usage_advisor.marts.values import Entity, Fact, Form, Home, Hop, Slice, Value
 from usage_advisor.sql.blocks import NOT_NULL, Block, ItemKind, Joins, Latest, Role
+
+REMEMBERED = 10_000  # FROM clauses. What follows from each takes kilobytes, and most are met once.
 
 
 class _Subset(NamedTuple):
@@ -28,7 +30,7 @@ class Forms:
         self._subsets: dict[Entity, _Subset] = {}
         self._branches: dict[Model, dict[Slice, Form]] = {}
         self._models: dict[Entity, list[Model]] = defaultdict(list)
-        self.trees = cache(self._trees)
+        self.trees = lru_cache(REMEMBERED)(self._trees)
         for model in parents_first(usage.models):
             self._forms[model] = form = self._read(model)
             self._models[form.entity].append(model)

@@ -2,10 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
-from usage_advisor.marts.forms import Forms
+from usage_advisor.marts.forms import REMEMBERED, Forms
 from usage_advisor.marts.trees import Member, compared_columns
 from usage_advisor.marts.values import Entity, Fact, Home
 from usage_advisor.sql.blocks import NOT_NULL, Block, Joins, Role
@@ -31,7 +31,6 @@ class Fit:
     def __init__(self, joins: Joins, members: Sequence[Member], home: Home, may_move_alone: bool):
         self.joins, self.members, self.home = joins, members, home
         self._may_move_alone = may_move_alone
-        self._taken: dict[frozenset[int], tuple[Member, ...]] = {}
 
     def stored(self, member: Member, column: str) -> Stored | None:
         columns = self.home.columns
@@ -101,11 +100,6 @@ class Fit:
 
     def taking(self, but: frozenset[int]) -> tuple[Member, ...]:
         """The members that can move. The joins that stay must find their columns in the mart too."""
-        if but not in self._taken:
-            self._taken[but] = self._movable(but)
-        return self._taken[but]
-
-    def _movable(self, but: frozenset[int]) -> tuple[Member, ...]:
         moved: dict[int, Member] = {}
         for member in self.members:
             if member.role not in but and (member.parent is None or member.parent.role in moved):
@@ -153,7 +147,7 @@ class Matcher:
         self._homes: dict[Entity, list[Home]] = defaultdict(list)
         for home in homes:
             self._homes[home.entity].append(home)
-        self.fits = cache(self._find_fits)
+        self.fits = lru_cache(REMEMBERED)(self._find_fits)
 
     def choices(self, block: Block) -> Choices:
         weighed = ((fit, fit.lacking(block)) for fit in self.fits(block.joins))

@@ -26,7 +26,7 @@ class Value(NamedTuple):
         """As seen from a row that reaches this one by the hop."""
         if hop is None:
             return self
-        return self._replace(via=self.via.through(hop) if self.via else hop)
+        return Value(self.via.through(hop) if self.via else hop, self.owner, self.column)
 
 
 class Link(NamedTuple):

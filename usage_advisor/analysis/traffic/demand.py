@@ -56,7 +56,8 @@ class Query:
         days, share = self.days, asks / self.asks
         while days.bit_count() > asks:
             days &= days - 1  # less its earliest
-        runs = replace(runs, asks=chosen, queries=round(runs.queries * share), cost=runs.cost * share)
+        queries, cost = round(runs.queries * share), runs.cost * share
+        runs = replace(runs, asks=chosen, queries=queries, cost=cost, daily_costs=())
         return Query(self.shape, self.reads, runs, self.columns_by_model, days)
 
 
