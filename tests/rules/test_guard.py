@@ -26,6 +26,15 @@ def test_exposed_intermediate(intermediate):
     assert intermediate.advice().of("exposed-intermediate:int_totals")["target"] == "rpt_totals"
 
 
+def test_one_readers_intermediate_models_are_one_item(intermediate):
+    intermediate.model("int_counts", "select account_id, count(*) as n from {stg_orders} group by 1")
+    for name in ("int_totals", "int_counts"):
+        intermediate.ran(f"select account_id from {{{name}}}", by="flo", days=20)
+    assert "Move flo off 2 intermediate models" in [
+        group["title"] for group in intermediate.advice()["groups"]
+    ]
+
+
 def test_a_mart_without_their_columns_is_not_offered(intermediate):
     intermediate.model("rpt_totals", "select account_id from {int_totals}")
     intermediate.ran("select total from {int_totals}", by="flo", days=5)
@@ -78,6 +87,16 @@ def test_history_join(shop, rest, fires):
     assert bool(shop.advice().rule("history-join")) == fires
 
 
+@pytest.mark.parametrize(("other", "fires"), [("valid_from", True), ("is_current_year", False)])
+def test_only_a_period_shows_that_rows_are_versions(shop, other, fires):
+    shop.model(
+        "dim_deals",
+        f"select account_id, name as is_current, tier as {other} from {{stg_accounts}}, {{orders}}",
+    )
+    shop.ran("select sum(amount) from {fct_orders} join {dim_deals} using (account_id)", by="flo", days=3)
+    assert bool(shop.advice().rule("history-join")) == fires
+
+
 @pytest.mark.parametrize(
     ("on", "fires"),
     [
@@ -127,6 +146,12 @@ def test_missing_filter(shop, forgetful, fires):
     shop.ran("select sum(amount) from {fct_orders}", by=forgetful)
     titles = [found["title"] for found in shop.advice().rule("missing-filter")]
     assert titles == ["Make `not is_test` the default for `fct_orders`"] * fires
+
+
+def test_a_chart_that_leaves_out_its_empty_bar_sets_no_norm(shop):
+    shop.ran("select channel, sum(amount) from {fct_orders} where channel is not null group by 1")
+    shop.ran("select sum(amount) from {fct_orders}", by="flo")
+    assert not shop.advice().rule("missing-filter")
 
 
 @pytest.mark.parametrize("table", ["int_real", "fct_real"])

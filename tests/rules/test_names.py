@@ -12,6 +12,7 @@ import pytest
         ("stg_crm__contacts", "id email", ["dim_crm_accounts"], "dim_crm_contacts"),
         ("stg_crm__contacts", "id email", ["crm__accounts"], "crm__contacts"),
         ("stg_crm__contacts", "id email", ["accounts"], "contacts"),
+        ("stg_crm__contacts", "id email", ["mrt_accounts", "scores", "feeds"], "mrt_contacts"),
         ("stg_contacts", "id email", ["dim_contacts"], "dim_contacts_detail"),
         ("stg_stripe__stripe_charges", "id email", ["fact_stripe_fees"], "fact_stripe_charges"),
         ("stg_app__mobile", "id received_at", [], "fct_app_mobile"),

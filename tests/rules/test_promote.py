@@ -199,6 +199,25 @@ def test_no_rollup_of_what_does_not_add_up_or_costs_little(shop, measure, second
     assert not rolled_up(shop, measure, seconds)
 
 
+def test_a_rollup_has_one_date_by_day_and_a_name_of_bearable_length(shop):
+    wide = "ordered_at::date as placed_date, ordered_at::date + 1 as due_date, channel as sales_channel_label"
+    shop.entries["fct_orders"]["compiled_code"] = shop.sql(
+        f"select *, {wide}, 1 as discount_band_label from {{stg_orders}}"
+    )
+    for by in (
+        "placed_date, sales_channel_label",
+        "placed_date, discount_band_label",
+        "due_date",
+        "placed_date, due_date",
+    ):
+        shop.ran(
+            f"select {by}, sum(amount) from {{fct_orders}} group by {by}", by="tableau", times=5, seconds=60
+        )
+    for found in (rollups := shop.advice().rule("add-rollup")):
+        assert not {"placed_date", "due_date"} <= set(found["columns"]) and len(found["target"]) <= 48
+    assert rollups
+
+
 def test_no_rollup_sums_a_balance_over_time(shop):
     shop.entries["fct_orders"]["compiled_code"] = shop.sql("select *, amount as balance from {stg_orders}")
     assert not rolled_up(shop, "sum(balance)")
@@ -395,3 +414,39 @@ def test_a_filter_on_a_namesake_is_no_watermark(shop, sql):
     shop.rows = [row for row in shop.rows if "dim_accounts" not in row["QUERY_TEXT"]]
     shop.ran("select tier from {stg_accounts}")
     assert "fewer rows" in " ".join(shop.advice().of("use-mart:stg_accounts")["notes"])
+
+
+@pytest.mark.parametrize(
+    ("read", "mart_filter", "rule"),
+    [
+        ("stg_crm__contacts", "fax = 'x'", "promote-model"),
+        ("stg_crm__contacts", "email is not null", "extend-mart"),
+        ("int_with_phone", "email like '%a'", "promote-model"),
+    ],
+)
+def test_a_mart_of_another_slice_is_not_extended(shop, read, mart_filter, rule):
+    shop.model("int_with_phone", "select * from {stg_crm__contacts} where phone like '1%'")
+    shop.model("dim_some", f"select contact_id, email from {{stg_crm__contacts}} where {mart_filter}")
+    shop.ran("select contact_id, email from {dim_some}")
+    shop.ran(f"select email from {{{read}}} where fax like 'y%'", days=9)
+    assert f"{rule}:{read}" in shop.advice().ids
+
+
+def test_marts_for_one_audience_are_one_item(shop):
+    for name in ("int_tickets", "int_surveys"):
+        shop.model(name, "select email, count(*) as n from {stg_crm__contacts} group by 1")
+        shop.ran(f"select email, n from {{{name}}}", days=9)
+    advice = shop.advice()
+    first, second = advice.rule("promote-model")
+    assert first["group"] == second["group"] is not None
+    assert "you may instead move it whole" in first["notes"][0]
+
+
+@pytest.mark.parametrize(("has", "is_rival"), [("c.email, a.tier", True), ("c.email", False)])
+def test_a_mart_in_use_that_makes_the_join_is_named(shop, has, is_rival):
+    join = "from {stg_crm__contacts} c join {stg_accounts} a using (account_id)"
+    shop.model("fct_reach", f"select c.account_id, {has} {join} join {{stg_orders}} o using (account_id)")
+    shop.ran("select * from {fct_reach}")
+    shop.ran(f"select c.email, a.tier {join}", days=9)
+    notes = shop.advice().of("promote-join:stg_crm__contacts")["notes"]
+    assert any("`fct_reach`, of the same models" in note for note in notes) == is_rival

@@ -11,13 +11,24 @@ LAYER_ORDER: tuple[Layer, ...] = ("source", "staging", "intermediate", "mart")
 PREFIXES: dict[str, Layer] = {
     **dict.fromkeys(("stg_", "staging_", "base_", "bronze_"), "staging"),
     **dict.fromkeys(("int_", "i_", "bse_", "silver_"), "intermediate"),
-    **dict.fromkeys(("dim_", "fct_", "fact_", "mart_", "exp_", "rpt_", "agg_", "gold_"), "mart"),
+    **dict.fromkeys(("dim_", "fct_", "fact_", "mart_", "mrt_", "exp_", "rpt_", "agg_", "gold_"), "mart"),
 }
 FOLDERS: dict[str, Layer] = {
     **dict.fromkeys(("staging", "preprocess", "bronze"), "staging"),
     **dict.fromkeys(("intermediate", "silver"), "intermediate"),
     **dict.fromkeys(
-        ("marts", "core", "objects", "datamarts", "reports", "modelling", "exposure", "insights", "gold"),
+        (
+            "marts",
+            "mart",
+            "core",
+            "objects",
+            "datamarts",
+            "reports",
+            "modelling",
+            "exposure",
+            "insights",
+            "gold",
+        ),
         "mart",
     ),
 }

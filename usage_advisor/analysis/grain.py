@@ -13,9 +13,10 @@ from usage_advisor.sql.reads import Join
 Key = tuple[str, ...]
 Pairs = tuple[tuple[str, str], ...]
 
-_VALIDITY = re.compile(
-    r"(^|_)((valid|effective|active)_(from|to|until|start\w*|end\w*)|is_current\w*|is_latest\w*|current_flag|fivetran_(active|start|end))(_at|_date)?$"
+_PERIOD = re.compile(
+    r"(^|_)((valid|effective|active)_(from|to|until|start\w*|end\w*)|fivetran_(start|end))(_at|_date)?$"
 )
+_CURRENT = re.compile(r"(^|_)(is_current\w*|is_latest\w*|current_flag|fivetran_active)$")
 
 
 class Grain:
@@ -174,7 +175,7 @@ class Grain:
 
 @cache
 def _is_validity(column: str) -> bool:
-    return bool(_VALIDITY.search(column))
+    return bool(_PERIOD.search(column) or _CURRENT.search(column))
 
 
 def _validity_columns(model: Model) -> list[str]:
@@ -183,4 +184,5 @@ def _validity_columns(model: Model) -> list[str]:
     columns = [column for column in model.columns if column in declared or _is_validity(column)]
     if model.node.kind is NodeKind.SNAPSHOT:
         return columns or sorted(declared)
-    return columns if len(columns) > 1 else []
+    has_period = not all(map(_CURRENT.search, columns))  # `is_current_year` alone shows no versions
+    return columns if len(columns) > 1 and has_period else []

@@ -12,7 +12,7 @@ from usage_advisor.analysis.conventions import PREFIXES
 from usage_advisor.analysis.models import Model
 
 _LONGEST_NAME = 60  # PostgreSQL cuts one at 63, and it may yet be numbered
-_KEY_SUFFIX = re.compile(r"_?key$|(^|_)(id|sk|fk|uuid|code|ref)$")
+_KEY_SUFFIX = re.compile(r"(^|_)(sk|fk|uuid|guid|sfid|code|ref)$|_?(key|id)$")
 # In a wide table, nobody could tell whose these are.
 _VAGUE = re.compile(
     r"id|key|code|name|title|label|description|type|kind|status|state|date|value|is_\w+|\w+_at"

@@ -1,5 +1,6 @@
 """What a rule yields."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -20,6 +21,10 @@ class Batch(NamedTuple):
     name: str  # in the item's id
     title: str  # of the item; `{count}` stands for how many findings it has
     counts_models: bool = False  # or for how many models they remove
+
+    @classmethod
+    def of_readers(cls, readers: str, title: str) -> "Batch":
+        return cls(re.sub(r"\W+", "-", readers), title)
 
 
 @dataclass(eq=False, kw_only=True)

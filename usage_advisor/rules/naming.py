@@ -104,7 +104,8 @@ class _Habits:
         if self._convention.mart_prefix:
             return self._convention.mart_prefix
         if counts.total() and not (counts["dim_"] or counts["fct_"] or counts["fact_"]):
-            return max(("", "mart_", "gold_"), key=counts.__getitem__)
+            usual = max(("mart_", "mrt_", "gold_"), key=counts.__getitem__)
+            return usual if 4 * counts[usual] >= counts.total() else ""
         if not for_fact:
             return "dim_"
         return "fact_" if counts["fact_"] > counts["fct_"] else "fct_"

@@ -1,5 +1,6 @@
 """Estimates that several rules' savings rest on. docs/savings.md gives the method."""
 
+import math
 from statistics import median_low
 
 from usage_advisor.analysis.models import Model
@@ -20,6 +21,20 @@ def cost_of_rebuilding(model: Model, demand: Demand, usage: ProjectUsage) -> flo
     inputs = [model] if model.is_stored else [model, *model.parents]
     builds = usage.monthly(max(map(usage.build_count, inputs))) or DAYS_PER_MONTH
     return builds * demand.cost / demand.runs
+
+
+def is_slow(demand: Demand, usage: ProjectUsage) -> bool:
+    return demand.seconds >= usage.config.thresholds.slow_seconds * demand.runs
+
+
+def relief(demand: Demand, usage: ProjectUsage) -> float:
+    """On the scale of `Finding.score`: a cheaper table helps its readers only if they now wait."""
+    return math.sqrt(demand.breadth) if is_slow(demand, usage) else 0
+
+
+def weight_of_saving(savings: float, enough: float, least: float) -> float:
+    """Work that saves only a share of what would justify it counts for that share, squared."""
+    return 1 if savings >= enough else max((savings / enough) ** 2, least)
 
 
 def _read_costs(context: Context) -> dict[Model, float]:

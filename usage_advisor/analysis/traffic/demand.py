@@ -122,6 +122,10 @@ class Demand:
         return sum(query.runs.cost for query in self.queries)
 
     @property
+    def seconds(self) -> float:
+        return sum(query.runs.seconds for query in self.queries)
+
+    @property
     def last_read(self) -> date | None:
         return max((query.runs.last for query in self.queries), default=None)
 

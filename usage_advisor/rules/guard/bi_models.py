@@ -116,7 +116,7 @@ def _written_again(field: BiField, model: Model, context: Context) -> str:
     sql = field.calculation.sql
     copies = [
         other.name
-        for other in context.shared(_by_logic)[model.table, sql]
+        for other in context.shared(_by_logic)[field.calculation.table, sql]
         if other.view is not field.view and other not in field.twins
     ]
     by_hand = Demand(
@@ -128,7 +128,7 @@ def _written_again(field: BiField, model: Model, context: Context) -> str:
     return phrases.listed(places)
 
 
-def _by_logic(context: Context) -> dict[tuple[str | None, str], list[BiField]]:
+def _by_logic(context: Context) -> dict[tuple[str, str], list[BiField]]:
     fields = defaultdict(list)
     for field in context.usage.bi.fields:
         if field.calculation:

@@ -41,10 +41,11 @@ def exposed_intermediate(context: Context) -> Iterator[Finding]:
         if model.layer == "intermediate" and demand.days >= 2:
             downstream = reachable([model], lambda m: m.children)
             mart = _nearest(_marts_with(_used(model, demand), model, downstream, usage), liveness)
+            readers = phrases.who(demand)
             is_habit = usage.is_demand(demand) or demand.days >= 2 * usage.config.thresholds.min_days
             yield Finding(
                 model=model.name,
-                title=f"Move {phrases.who(demand)} off `{model.name}`" + (f", to `{mart}`" if mart else ""),
+                title=f"Move {readers} off `{model.name}`" + (f", to `{mart}`" if mart else ""),
                 why=f"{phrases.crowd(demand)} read this intermediate model {phrases.how_often(demand)}; "
                 "a refactoring would break their queries.",
                 score=(3 if is_habit else 0) + protection(demand),
@@ -53,6 +54,7 @@ def exposed_intermediate(context: Context) -> Iterator[Finding]:
                 target=mart,
                 notes=_unless_retired(mart, usage, liveness),
                 merged_into=PROMOTIONS,
+                batch=Batch.of_readers(readers, f"Move {readers} off {{count}} intermediate models"),
             )
 
 

@@ -30,7 +30,10 @@ def missing_filter(context: Context) -> Iterator[Finding]:
         applied: dict[tuple[str, str], list[Query]] = defaultdict(list)
         for query in usage.demand(model).queries:
             for (table, column), state in query.reads.flags:
-                if table == model.table:
+                is_chart_tidying = state == "not null" and (table, column) in query.reads.uses.get(
+                    "group", ()
+                )
+                if table == model.table and not is_chart_tidying:
                     applied[column, state].append(query)
         for (column, state), queries in sorted(applied.items()):
             norm = Demand(queries)

@@ -15,11 +15,21 @@ from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import Finding, LacksData
 from usage_advisor.rules.naming import column_sql, stem, unused_model_name
 from usage_advisor.rules.rule import rule
-from usage_advisor.rules.savings import cost_of_rebuilding, typical_read_cost
+from usage_advisor.rules.savings import (
+    cost_of_rebuilding,
+    is_slow,
+    relief,
+    typical_read_cost,
+    weight_of_saving,
+)
 from usage_advisor.sql.reads import ANY, Aggregation, Measure
 
 MAX_DIMENSIONS = 4
 MAX_ROLLUPS = 2  # for one fact
+
+_ENOUGH = 8  # times the least saving, to pay for a new model and for moving its queries
+_LEAST = 0.05
+_LONGEST_NAME = 48
 
 _BALANCE = re.compile(
     r"(^|_)(balance|inventory|on_hand|stock|headcount|mrr|arr|outstanding|running|cumulative)(_|$)"
@@ -45,7 +55,7 @@ def add_rollup(context: Context) -> Iterator[Finding]:
     for fact in usage.models:
         grains = dict(_grains(fact, usage)) if fact.is_served and fact.is_stored else {}
         for number in range(1, MAX_ROLLUPS + 1):
-            dimensions, demand = _best_grain(grains)
+            dimensions, demand = _best_grain(grains, fact, usage)
             for query in demand.queries:
                 del grains[query]
             if dimensions and len(demand.queries) > 1 and demand.days >= usage.config.thresholds.min_days:
@@ -87,7 +97,13 @@ def _is_coarser(dimensions: Dimensions, asked: Aggregation, fact: Model, usage: 
     if any(_is_time(fact, column, usage) and not _is_date(fact, column, usage) for column in whole):
         return False
     is_measured = any(measure.column in whole for measure in asked.measures)
-    return len(dimensions) <= MAX_DIMENSIONS and not (is_measured or usage.grain.is_unique(fact, whole))
+    return _is_narrow(dimensions, fact, usage) and not (is_measured or usage.grain.is_unique(fact, whole))
+
+
+def _is_narrow(dimensions: Dimensions, fact: Model, usage: ProjectUsage) -> bool:
+    """Two dates, each by day, would keep nearly every row."""
+    days = [c for c, part in dimensions.items() if part == "day" or (not part and _is_date(fact, c, usage))]
+    return len(dimensions) <= MAX_DIMENSIONS and len(days) <= 1
 
 
 def _sums_balance(asked: Aggregation, fact: Model, usage: ProjectUsage) -> bool:
@@ -96,7 +112,9 @@ def _sums_balance(asked: Aggregation, fact: Model, usage: ProjectUsage) -> bool:
     return not keeps_time and any(f == "sum" and _BALANCE.search(column) for f, column in asked.measures)
 
 
-def _best_grain(grains: dict[Query, Dimensions]) -> tuple[Dimensions, Demand]:
+def _best_grain(
+    grains: dict[Query, Dimensions], fact: Model, usage: ProjectUsage
+) -> tuple[Dimensions, Demand]:
     """Start from the costliest grain, and take in others while the rollup stays narrow."""
     queries: dict[tuple[tuple[str, str], ...], list[Query]] = defaultdict(list)
     for query, grain in grains.items():
@@ -107,7 +125,7 @@ def _best_grain(grains: dict[Query, Dimensions]) -> tuple[Dimensions, Demand]:
     for candidate in sorted(queries, key=lambda grain: (-costs[grain], grain)):
         wider = finer(chosen, dict(candidate))
         is_worth_it = wider == chosen or costs[candidate] >= 0.05 * sum(costs.values())
-        if len(wider) <= MAX_DIMENSIONS and is_worth_it:
+        if is_worth_it and _is_narrow(wider, fact, usage):
             chosen = wider
             answered += queries[candidate]
     return dict(sorted(chosen.items(), key=lambda pair: (not pair[1], pair[0]))), Demand(answered)
@@ -125,25 +143,38 @@ def _finding(
         return
     measures = sorted({measure for each in asked for measure in each.measures})
     grain = [part or ("day" if _is_date(fact, c, usage) else c) for c, part in dimensions.items()]
-    name = unused_model_name(re.sub(r"\W", "_", f"agg_{stem(fact)}_by_{'_'.join(grain)}"), context)
+    name = _name(fact, grain, context)
     finding = Finding(
         model=fact.name,
         detail="_".join(grain) if number > 1 else "",
         title=f"Build `{name}`, a rollup of `{fact.name}`",
         why=f"{len(demand.queries)} queries that sum it by {phrases.listed(grain)} ran "
         f"{phrases.how_often(demand)}, at {phrases.a_month(cost, usage)}.",
-        score=demand.breadth / 4,
+        score=relief(demand, usage),
+        weight=weight_of_saving(
+            savings, _ENOUGH * number * usage.config.thresholds.min_monthly_savings, _LEAST
+        ),
         confidence="medium",
         demand=demand,
         target=name,
         columns=list(dict.fromkeys([*dimensions, *(column for _, column in measures if column != ANY)])),
         change=_change(name, fact, dimensions, measures, usage) if fact.node.kind is NodeKind.MODEL else None,
         savings=savings,
+        notes=["It saves only once those queries move to it. `advisor rewrite` moves them."],
     )
+    if is_slow(demand, usage):
+        finding.notes.append(f"They take {demand.seconds / demand.runs:.0f} seconds on average.")
     if not usage.grain.key(fact):
         finding.confidence = "low"
         finding.notes.append(f"`{fact.name}` has no known key: check that the rollup has far fewer rows.")
     yield finding
+
+
+def _name(fact: Model, grain: list[str], context: Context) -> str:
+    """With as much of its grain as fits."""
+    prefixes = (grain[:size] for size in range(len(grain), 0, -1))
+    names = [re.sub(r"\W", "_", f"agg_{stem(fact)}_by_{'_'.join(words)}") for words in prefixes]
+    return unused_model_name(next((name for name in names if len(name) <= _LONGEST_NAME), names[-1]), context)
 
 
 def _is_built(fact: Model, asked: list[Aggregation]) -> bool:

@@ -7,7 +7,7 @@ from usage_advisor.changes import Materialize
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import Finding, LacksData
 from usage_advisor.rules.rule import rule
-from usage_advisor.rules.savings import cost_of_rebuilding, typical_read_cost
+from usage_advisor.rules.savings import cost_of_rebuilding, relief, typical_read_cost
 
 _GRANTS = "dbt drops the view. Make sure that its readers may read tables in that schema, or set `grants`."
 
@@ -49,7 +49,7 @@ def materialize(context: Context) -> Iterator[Finding]:
                 why=f"Its {demand.runs:,} reads cost {about}{exactly(cost)} a month; "
                 f"building it would cost {exactly(builds)}, and reading the table {exactly(reads)}.",
                 notes=[] if model.node.config.get("grants") else [_GRANTS],
-                score=demand.breadth / 4,
+                score=relief(demand, usage),
                 confidence="medium",
                 demand=demand,
                 target=model.name,

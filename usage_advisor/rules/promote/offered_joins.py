@@ -8,6 +8,7 @@ from usage_advisor.analysis.traffic.demand import Demand
 from usage_advisor.marts.values import Entity, Hop, Value
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.promote.shared import forms
+from usage_advisor.rules.savings import is_slow
 
 
 def is_offered(hop: Hop, context: Context) -> bool:
@@ -19,7 +20,7 @@ def is_offered(hop: Hop, context: Context) -> bool:
 def is_costly(demand: Demand, fact: Model, usage: ProjectUsage) -> bool:
     """The queries are slow, and cost more than building the fact again."""
     thresholds = usage.config.thresholds
-    if sum(query.runs.seconds for query in demand.queries) < thresholds.slow_seconds * demand.runs:
+    if not is_slow(demand, usage):
         return False
     excess = usage.monthly(demand.cost) - usage.build_cost(fact)
     return demand.days >= thresholds.min_days and excess >= thresholds.min_monthly_savings

@@ -5,7 +5,7 @@ from connectors.project import NodeKind
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.traffic.demand import Demand
-from usage_advisor.history.actors import ActorKind
+from usage_advisor.history.actors import Actor, ActorKind
 from usage_advisor.marts.design import Designer, Wish, hop_demand, wish
 from usage_advisor.marts.mining import Pattern
 from usage_advisor.marts.trees import Member
@@ -16,6 +16,8 @@ from usage_advisor.rules.naming import stem, unused_model_name
 from usage_advisor.rules.promote.offered_joins import is_costly, is_offered
 from usage_advisor.rules.promote.shared import forms, inputs_kept, mined
 from usage_advisor.rules.rule import rule
+
+_STAR_AS_MEANT = 0.25  # the weight of a cheap join between marts, which is what they are for
 
 
 @rule()
@@ -52,7 +54,7 @@ def prejoin(context: Context) -> Iterator[Finding]:
 def prejoined(context: Context) -> dict[Model, Wish]:
     """By each fact, what is in demand of its joins to other marts."""
     usage = context.usage
-    by_hand = {actor for actor in usage.history.actors if actor.kind is ActorKind.PERSON}
+    by_hand = _people(usage)
     by_fact: dict[Model, list[Pattern]] = defaultdict(list)
     for entity, patterns in context.shared(mined).patterns.items():
         for pattern in patterns:
@@ -71,6 +73,11 @@ def prejoined(context: Context) -> dict[Model, Wish]:
         if hops:
             wishes[fact] = wish([p for p in patterns if p.makes_any(hops)], hops, usage)
     return wishes
+
+
+def _people(usage: ProjectUsage) -> set[Actor]:
+    """Who write their own SQL."""
+    return {actor for actor in usage.history.actors if actor.kind is ActorKind.PERSON}
 
 
 def _is_one_to_one(member: Member, pattern: Pattern, usage: ProjectUsage) -> bool:
@@ -95,6 +102,8 @@ def _finding(fact: Model, demand: Demand, name: str, dimensions: list[str], usag
         finding.why = f"{ran}, at {phrases.a_month(usage.monthly(demand.cost), usage)}."
     else:
         finding.title, finding.confidence = f"Offer {joined} in the BI tool", "medium"
+        finding.score = demand.of(_people(usage)).breadth / 2  # those who use the tool have it already
+        finding.weight = _STAR_AS_MEANT
         finding.notes.append(
             f"The cost does not call for a flat mart. If you want one, `advisor apply` writes `{name}`."
         )

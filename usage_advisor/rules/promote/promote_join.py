@@ -4,15 +4,20 @@ from dataclasses import replace
 from connectors.project import NodeKind
 from reports.formatting import count
 from usage_advisor.analysis.doubts.doubt import Cause, Doubt
+from usage_advisor.analysis.models import Model
+from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.changes import NewFlatMart
 from usage_advisor.marts.design import Design
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import Finding
 from usage_advisor.rules.promote.joined_marts import JoinedMart, joined_marts
+from usage_advisor.rules.promote.neighbours import marts_built_on
 from usage_advisor.rules.promote.prejoin import prejoined
 from usage_advisor.rules.promote.shared import inputs_kept, missing_key_tests
 from usage_advisor.rules.rule import Moves, rule
+
+_RIVALLED = 0.15  # the weight of a mart beside one that does nearly the same
 
 
 @rule(moves=Moves.TO_NEW_COLUMNS)
@@ -46,7 +51,25 @@ def promote_join(context: Context) -> Iterator[Finding]:
                 f"{phrases.crowd(mart.demand)} wrote {these} {phrases.how_often(mart.demand)}, in {queries}."
             )
             finding.score *= 1 + sum(demand.asks for demand in mart.wish.hops.values()) / joins
+            if not mart.extension and (rival := _nearly_served_by(mart.design.change, context.usage)):
+                finding.weight = _RIVALLED
+                finding.notes.append(f"First see whether `{rival.name}`, of the same models, would serve.")
             yield finding
+
+
+def _nearly_served_by(change: NewFlatMart, usage: ProjectUsage) -> Model | None:
+    """A mart in use that has half of the columns of each side, though its rows may be others."""
+    fact = usage.by_name[change.fact]
+    wanted = {usage.by_name[each.model]: {own for own, _ in each.columns} for each in change.lookups}
+    wanted[fact] = set(change.columns)
+
+    def has_half(rival: Model, model: Model) -> bool:
+        return 2 * len(wanted[model] & usage.grain.counterparts(model, rival).keys()) >= len(wanted[model])
+
+    in_use = (
+        mart for mart in marts_built_on(fact) if mart is not fact and usage.is_demand(usage.demand(mart))
+    )
+    return next((rival for rival in in_use if all(has_half(rival, model) for model in wanted)), None)
 
 
 @rule(moves=Moves.TO_NEW_COLUMNS)

@@ -78,8 +78,27 @@ def _has_other_rows(case: Unserved, usage: ProjectUsage) -> bool:
         return True
     if case.missing and (is_report(mart) or _is_feed(mart, usage)):
         return True
+    if _is_another_slice(case, mart, filtered, usage):
+        return True
     kept = dict(_kept_states(case.model, filtered, usage))
     return usage.is_demand(Demand(query for query in case.demand.queries if _wants_more(query.reads, kept)))
+
+
+def _is_another_slice(case: Unserved, mart: Model, filtered: Model, usage: ProjectUsage) -> bool:
+    """The model picks rows of its own, or its readers need the column by which the mart picked."""
+    if not (picking := _picking_columns(filtered)):
+        return False
+    own = filter_between(mart, case.model)
+    missing = {(step.table, name) for c in case.missing for step, name in usage.grain.ancestry(case.model, c)}
+    return not picking.isdisjoint(missing) or bool(own and _picking_columns(own))
+
+
+def _picking_columns(filtered: Model) -> set[Column]:
+    """Those that it filters by value, and not only by a flag such as `not is_deleted`."""
+    if not filtered.reads:
+        return set()
+    flags = {column for column, state in filtered.reads.flags if state != ONE_VALUE}
+    return set(filtered.reads.uses.get("filter", ())) - flags
 
 
 def _is_feed(mart: Model, usage: ProjectUsage) -> bool:

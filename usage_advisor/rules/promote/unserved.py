@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import PurePosixPath
 
 from connectors.project import NodeKind
 from reports.formatting import count
@@ -65,6 +66,12 @@ def promote_model(context: Context) -> Iterator[Finding]:
             )
             finding.notes.append(f"It is a raw source: build the mart on {staging}.")
             finding.batch = Batch("sources", "Build marts for {count} raw sources that people read directly")
+        elif model.layer == "intermediate":
+            finding.batch = _for_the_same_readers(case)
+            if not model.children:
+                finding.notes.append(
+                    "It feeds no other model, so you may instead move it whole to the marts."
+                )
         if views := phrases.listed(view.label for view in context.usage.bi.views_of(model)):
             finding.notes.append(f"Then point {views} at it, less the fields on other columns.")
         if not key:
@@ -80,6 +87,13 @@ def promote_model(context: Context) -> Iterator[Finding]:
             finding.weight = _LEFTOVER
             finding.notes.append(f"Most of those reads are a join that the advised `{joined}` makes.")
         yield finding
+
+
+def _for_the_same_readers(case: Unserved) -> Batch:
+    """As when one dashboard is built on a folder of intermediate models."""
+    folder, readers = PurePosixPath(case.model.node.path).parent, phrases.listed(sorted(case.demand.people))
+    title = f"Build marts for {{count}} models of `{folder}`, which the same people read"
+    return Batch.of_readers(f"{folder.name} {readers}", title)
 
 
 def _mostly_joined_into(case: Unserved, context: Context) -> str | None:
@@ -142,7 +156,7 @@ def use_mart(context: Context) -> Iterator[Finding]:
             finding.serves = known.homes(case.mart)
             yield finding
     for joined in context.shared(joined_marts):
-        if (mart := joined.built) and mart not in named:
+        if (mart := joined.built) and mart not in named and mart is not joined.model:
             verb = "join" if joined.wish.hops else "de-duplicate"
             finding = _use_designed_mart(joined.model, mart, verb, joined.demand, context)
             yield replace(finding, keeps=[kept_for_readers(joined, mart, context)])

@@ -1,4 +1,3 @@
-import re
 from collections.abc import Iterable, Iterator
 from datetime import date
 
@@ -143,5 +142,5 @@ def _finding(
         merged_into=() if columns else ("passthrough-mart",),
         rests_on_few_readers=not columns,
         notes=[f"Building it costs {phrases.a_month(cost, usage)}."] if cost >= 0.01 else [],
-        batch=Batch(re.sub(r"\W+", "-", readers), f"Ask {readers} what they still need of {{count}} models"),
+        batch=Batch.of_readers(readers, f"Ask {readers} what they still need of {{count}} models"),
     )

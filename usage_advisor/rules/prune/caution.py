@@ -8,6 +8,7 @@ from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import Finding
 from usage_advisor.rules.prune.intent import is_given_up, why_kept_ready
+from usage_advisor.rules.savings import weight_of_saving
 
 _UNWISE = 0.05
 _DOUBTFUL = 0.15
@@ -49,7 +50,7 @@ def weight_of_chain(chain: list[Finding], context: Context) -> float:
     enough = (2 + chores + 2 * is_kept_ready) * usage.config.thresholds.min_monthly_savings
     savings = sum(finding.savings or 0 for finding in chain)
     least = _DOUBTFUL if takes_columns or is_kept_ready else _MERELY_CHEAP
-    return weight if savings >= enough else min(weight, max((savings / enough) ** 2, least))
+    return min(weight, weight_of_saving(savings, enough, least))
 
 
 def weight_of_stopping(savings: float, usage: ProjectUsage) -> float:
