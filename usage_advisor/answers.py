@@ -169,10 +169,11 @@ class Analysis:
     def apply(self, ids: str | Sequence[str], *, write: bool = True, force: bool = False) -> Applied:
         """Write recommendations, and what they require, into the dbt project; or only make the patch."""
         ids = [ids] if isinstance(ids, str) else ids
-        return self._applier().apply(ids, self.untried_advice, write=write, force=force)
+        vars(self).pop("_applier", None)  # which remembers the project's files as they were
+        return self._applier.apply(ids, self.untried_advice, write=write, force=force)
 
+    @cached_property
     def _applier(self) -> Applier:
-        """A new one each time, since it remembers the project's files."""
         from usage_advisor.patches.applying import Applier
 
         return Applier(self.project_usage, self.findings, self.dismissals)
@@ -180,7 +181,7 @@ class Analysis:
     def _trials(self) -> Trials:
         from usage_advisor.patches.trials import Trials
 
-        return Trials(self._applier())
+        return Trials(self._applier)
 
     # DataFrames
 

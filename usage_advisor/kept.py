@@ -25,7 +25,7 @@ from usage_advisor.places import Places
 Answer = TypeVar("Answer")
 
 _MOST_KEPT = 24
-_LIBRARIES = ("duckdb", "jinja2", "lkml", "pydantic", "sqlglot")
+_LIBRARIES = ("duckdb", "jinja2", "pydantic", "sqlglot")
 # The modules whose classes an answer may hold. The project, the BI models and the settings, which may have
 # secrets, are not among them.
 _RECORDS = frozenset(

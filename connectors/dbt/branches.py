@@ -47,6 +47,9 @@ class Branches(Sketch):
         self._ctes: dict[str, list[_Select]] = defaultdict(list)
         self._named = cache(self._items_by_name)
         self._spelled = cache(self._words_of)
+        self._names_in = cache(lambda places: set().union(*map(self.names, places)))
+        self._passes_on = cache(self._has_all_columns)
+        self._tables: set[tuple[_Select, _Input]] = set()  # that have been added
         self._whole: set[_Input] = set()
         self._root = _Select()
         self._selects = [self._root]
@@ -234,7 +237,7 @@ class Branches(Sketch):
     def _behind(self, select: _Select, name: str) -> set[str]:
         """The words of the items that a select calls by this name."""
         items = list(self._items(select)) if select.is_renamed else self._named(select).get(name, [])
-        return {word for item in items for place in item for word in self.names(place)}
+        return set().union(*map(self._names_in, items))
 
     def _items_by_name(self, select: _Select) -> dict[str, list[range]]:
         """In a union, any item may stand under any name."""
@@ -249,17 +252,19 @@ class Branches(Sketch):
 
     def _add_table(self, select: _Select, source: _Input) -> None:
         """The SQL around a table says what is read of it, as far as stars pass its columns on."""
+        if (select, source) in self._tables:
+            return
+        self._tables.add((select, source))
         readers = [select]
         for reader in readers:
-            for place in reader.places:
-                for name in self.names(place):
-                    self._seek(source, name, is_skipped=False)
+            for name in set().union(*map(self.names, reader.places)):
+                self._seek(source, name, is_skipped=False)
             if self._passes_on(reader):
                 if reader is self._root or any(self._compares(reader, p) for p in reader.places):
                     self._need_whole(source)
                 readers += [other for other in reader.readers if other not in readers]
 
-    def _passes_on(self, select: _Select) -> bool:
+    def _has_all_columns(self, select: _Select) -> bool:
         is_written_by_macro = not any(self.text(place) == "select" for place in select.places)
         return is_written_by_macro or any(map(self.is_star, select.places))
 

@@ -85,7 +85,7 @@ class Sketch:
 
     @property
     def has_star(self) -> bool:
-        return any(map(self.is_star, range(len(self.tokens))))
+        return any(self.is_star(place) for place, text in self._texts.items() if text == "*")
 
     @property
     def compares_rows(self) -> bool:

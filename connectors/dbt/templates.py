@@ -188,9 +188,10 @@ class Templates:
             ids = self.spelled(sketch) | {id for token in sketch.tokens for id in token.ids}
             places = range(len(sketch.tokens))
             is_hidden = any(sketch.at(p).kind is Kind.GAP and sketch.is_table(p) for p in places)
+            names, has_star, whole = sketch.all_names, sketch.has_star, hooks.taken_whole(sketch)
             for id in ids.union(parents if is_hidden or (not ids and _has_gap(sketch)) else ()):
-                needs[id].names |= sketch.all_names
-                needs[id].is_total |= sketch.has_star or id in hooks.taken_whole(sketch)
+                needs[id].names |= names
+                needs[id].is_total |= has_star or id in whole
         return needs
 
     def _varying_settings(self, reading: Reading) -> Mapping[str, Need]:

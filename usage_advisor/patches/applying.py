@@ -57,6 +57,7 @@ class Applier:
     def __init__(self, usage: ProjectUsage, findings: list[Finding], dismissed: Collection[str]):
         self.usage, self._dismissed = usage, dismissed
         self.by_id = {finding.id: finding for finding in findings}
+        self._tried: dict[str, Draft | InputError] = {}
 
     def apply(self, ids: Sequence[str], advice: Callable[[], Advice], *, write: bool, force: bool) -> Applied:
         chosen = findings_named(ids, list(self.by_id.values()), advice, self._dismissed)
@@ -66,19 +67,23 @@ class Applier:
                 raise _nothing_to_write(finding)
         if not any(finding.change for finding in chosen):
             return Applied(steps, Patch([]))
-        draft = self.draft(chosen, write=write, force=force)
+        draft = self._draft(chosen, write=write, force=force)
         steps[-1].notes.extend(draft.warnings)
         return Applied(steps, draft.patch)
 
-    def with_requirements(self, ids: Sequence[str]) -> list[Finding]:
-        """Raises `InputError` if one of those that they require has no change."""
-        chosen = _with_requirements(ids, self.by_id)
-        for finding in chosen:
-            if not finding.change:
-                raise _nothing_to_write(finding)
-        return chosen
+    def tried(self, id: str) -> Draft | InputError:
+        """With what it requires. Each is tried once, for the advice and the report alike."""
+        if id not in self._tried:
+            try:
+                chosen = _with_requirements([id], self.by_id)
+                if by_hand := [finding for finding in chosen if not finding.change]:
+                    raise _nothing_to_write(by_hand[0])
+                self._tried[id] = self._draft(chosen)
+            except InputError as error:
+                self._tried[id] = error
+        return self._tried[id]
 
-    def draft(self, findings: list[Finding], *, write: bool = False, force: bool = False) -> Draft:
+    def _draft(self, findings: list[Finding], *, write: bool = False, force: bool = False) -> Draft:
         """Raises `Declined`."""
         warnings: list[str] = []
 

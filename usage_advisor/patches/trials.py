@@ -80,12 +80,8 @@ class Trials:
         return self._required + len(required([finding.id], self._applier.by_id)) - 1 <= MAX_REQUIRED
 
     def _try(self, finding: Finding) -> Draft | InputError:
-        try:
-            chain = self._applier.with_requirements([finding.id])
-            self._required += len(chain) - 1
-            self._tried[finding.id] = self._applier.draft(chain)
-        except InputError as error:
-            self._tried[finding.id] = error
+        self._required += len(required([finding.id], self._applier.by_id)) - 1
+        self._tried[finding.id] = self._applier.tried(finding.id)
         return self._tried[finding.id]
 
     def _shareable(self, text: str, finding: Finding) -> str:

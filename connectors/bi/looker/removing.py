@@ -1,8 +1,9 @@
 """Which of LookML's blocks go with a cut, and which items of its lists would be left dangling."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 from connectors.bi.files import paths_under
 from connectors.bi.looker import editing
@@ -46,6 +47,15 @@ def hide(site: Site, removal: Removal, files: Files) -> Edits:
     }
 
 
+class _Listed(NamedTuple):
+    """An item of a list of fields, and what it stands for."""
+
+    item: Node
+    view: LinkedView | None  # that has the list, unless an explore does
+    fields: list[LinkedField]
+    views: Sequence[LinkedView] = ()  # that it names, which tell for a set
+
+
 class _Lookml:
     """The project as it is on disk now."""
 
@@ -54,6 +64,23 @@ class _Lookml:
         self.project = LookmlProject(site, lambda path: self._texts.setdefault(path, text_of(site, path)))
         self.definitions = Definitions(self.project)
         self.lookup = Lookup(self.definitions.model)
+        self.field_nodes = [node for view in self.definitions.views for node in view.node.all(*FIELD_KEYS)]
+        self.listed = [*self._listed_in_views(), *self._listed_in_explores()]
+
+    def _listed_in_views(self) -> Iterator[_Listed]:
+        for merged, view in zip(self.definitions.views, self.lookup.views, strict=True):
+            for item in _items(merged.node):
+                id = field_id(item.value.lstrip("-"), view.record.name)
+                named = self.lookup.views_called(id.view, view.scopes)
+                yield _Listed(item, view, self.lookup.from_view(view, id), named)
+
+    def _listed_in_explores(self) -> Iterator[_Listed]:
+        for merged, dataset in zip(self.definitions.explores, self.definitions.model.datasets, strict=True):
+            owners = [(merged.node, dataset.alias), *((join, join.name) for join in merged.node.all("join"))]
+            for owner, alias in owners:
+                for item in (item for each in owner.all("fields") for item in each.children):
+                    id = field_id(item.value.lstrip("-"), alias)
+                    yield _Listed(item, None, self.lookup.from_dataset(dataset, id))
 
     def text(self, path: str, files: Files) -> str:
         if (text := files(path)) != self._texts[path]:
@@ -79,47 +106,39 @@ class _Lookml:
 
 class _Cut:
     def __init__(self, lookml: _Lookml, removal: Removal):
-        self._lookup, self._definitions = lookml.lookup, lookml.definitions
+        self._lookml, definitions = lookml, lookml.definitions
         views = {(view.name, view.place) for view in removal.views}
         fields = {(field.name, field.place) for _, field in removal.fields}
         datasets = {(dataset.name, dataset.place) for dataset in removal.datasets}
-        whole = [each for each in self._definitions.views if (each.node.name, each.node.place) in views]
-        explores = [
-            each for each in self._definitions.explores if (each.node.name, each.node.place) in datasets
-        ]
-        nodes = [node for view in self._definitions.views for node in view.node.all(*FIELD_KEYS)]
+        whole = [each for each in definitions.views if (each.node.name, each.node.place) in views]
+        explores = [each for each in definitions.explores if (each.node.name, each.node.place) in datasets]
+        names = {name for name, _ in fields}
+        nodes = [node for node in lookml.field_nodes if node.name in names]
         self.view_blocks = [block for view in whole for block in view.own]
         self.fields_of_views = [node for block in self.view_blocks for node in block.all(*FIELD_KEYS)]
         self.explore_blocks = [block for explore in explores for block in explore.own]
         self.field_blocks = [block for n in nodes if (n.name, n.place) in fields for block in n.blocks]
-        self._views = {view for view in self._lookup.views if (view.record.name, view.record.place) in views}
+        self._views = {view for view in lookml.lookup.views if (view.record.name, view.record.place) in views}
         self._fields = fields
 
     def dangling_items(self) -> Iterator[Node]:
         """An item may be inherited, and so stand for a different field in each view."""
         verdicts: dict[Node, set[bool]] = defaultdict(set)
-        for merged, view in zip(self._definitions.views, self._lookup.views, strict=True):
-            for item in _items(merged.node) if view not in self._views else ():
-                id = field_id(item.value.lstrip("-"), view.record.name)
-                named = self._lookup.views_called(id.view, view.scopes)
-                verdicts[item].add(self._is_gone(self._lookup.from_view(view, id), named))
-        for merged, dataset in zip(self._definitions.explores, self._definitions.model.datasets, strict=True):
-            owners = [(merged.node, dataset.alias), *((join, join.name) for join in merged.node.all("join"))]
-            for owner, alias in owners:
-                for item in (item for each in owner.all("fields") for item in each.children):
-                    id = field_id(item.value.lstrip("-"), alias)
-                    verdicts[item].add(self._is_gone(self._lookup.from_dataset(dataset, id), ()))
+        for listed in self._lookml.listed:
+            if listed.view not in self._views:
+                verdicts[listed.item].add(self._is_gone(listed))
         for item, found in verdicts.items():
             if len(found) > 1:
                 raise InputError(f"`{item.value}` at {item.place} stands for a field that stays, too")
             if True in found:
                 yield item
 
-    def _is_gone(self, fields: list[LinkedField], views: Iterable[LinkedView]) -> bool:
-        """`views` are those that it names, which tell for a set."""
-        if not fields:
-            return bool(views) and self._views.issuperset(views)
-        return all(f.view in self._views or (f.record.name, f.record.place) in self._fields for f in fields)
+    def _is_gone(self, listed: _Listed) -> bool:
+        if not listed.fields:
+            return bool(listed.views) and self._views.issuperset(listed.views)
+        return all(
+            f.view in self._views or (f.record.name, f.record.place) in self._fields for f in listed.fields
+        )
 
 
 def _items(view: Node) -> Iterator[Node]:

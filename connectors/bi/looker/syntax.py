@@ -1,7 +1,7 @@
 """LookML's syntax, as nodes that know their place in the file.
 
-The tokens are lkml's. Its tree is not used, since that has no offsets, gives a comment to the wrong
-field, and refuses a repeated parameter.
+The lkml package is not used, since its tree has no offsets, gives a comment to the wrong field and refuses a
+repeated parameter, and its lexer takes seconds on a large project.
 """
 
 import re
@@ -10,14 +10,28 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
-from lkml import tokens
-from lkml.lexer import Lexer
-
 from connectors.bi.record import Place
 
 MAX_DEPTH = 40
 
-_EXPRESSION_KEY = re.compile(r"(sql|sql_\w+|html|expression|expression_custom_filter):")
+_EXPRESSION_KEY = r"(?:sql|sql_\w+|html|expression|expression_custom_filter):"
+_TOKEN = re.compile(
+    rf"""(?:[ \t\n]++|\#.*+)*+
+    (?:(?P<expression>{_EXPRESSION_KEY}(?s:.*?);;+)
+    |(?P<open_expression>{_EXPRESSION_KEY})
+    |(?P<quoted>"(?:[^"\\]++|\\(?s:.))*+")
+    |(?P<open_quote>")
+    |(?P<mark>[{{}}\[\],:]|;;)
+    |(?P<semicolon>;)
+    |(?P<word>[^ \t\n:{{}},\]]+)
+    |(?P<end>\Z))""",
+    re.VERBOSE,
+)
+_FAULTS = {
+    "open_expression": "a `;;` is missing",
+    "open_quote": "a quote is not closed",
+    "semicolon": "a `;` is out of place",
+}
 _SPACED_KEY = re.compile(r"(?m)^([ \t]*(?:sql\w*|html))([ \t]+):")
 _ODD_SPACES = str.maketrans(dict.fromkeys("\r\f\xa0\ufeff\u200b", " "))
 
@@ -80,57 +94,28 @@ def parse(text: str, path: str) -> Node:
     """The file, as a block. Raises `LookmlError`."""
     same_length = _SPACED_KEY.sub(r"\1:\2", text.translate(_ODD_SPACES))
     parser = _Parser(_tokens(same_length), path)
-    return Node("", "", Shape.BLOCK, path, 1, 0, len(text), parser.parameters(until=tokens.StreamEndToken))
-
-
-class _Lexer(Lexer):
-    def check_for_expression_block(self, string: str) -> bool:  # type: ignore[override]
-        return string[0] in "she" and bool(_EXPRESSION_KEY.match(self.text, self.index))
-
-    def peek_multiple(self, length: int) -> str:
-        ahead = self.text[self.index : self.index + length]
-        if ahead[0] == ";" and ahead != ";;":  # on which lkml would spin for ever
-            raise LookmlError("a `;` is out of place", self.line_number)
-        return ahead
-
-    def scan_expression_block(self) -> tokens.ExpressionBlockToken:
-        end = self.text.find(";;", self.index)
-        while self.text.startswith(";;;", end):  # the first is the SQL's own
-            end += 1
-        expression = self.text[self.index : end]
-        if end < 0:
-            raise LookmlError("a `;;` is missing", self.line_number)
-        self.index = end
-        self.line_number += expression.count("\n")
-        return tokens.ExpressionBlockToken(expression, self.line_number)
+    return Node("", "", Shape.BLOCK, path, 1, 0, len(text), parser.parameters(until="end"))
 
 
 class _Token(NamedTuple):
-    kind: type[tokens.Token]
+    kind: str  # a group of `_TOKEN`, or the mark itself
     value: str
     line: int
     start: int
     end: int
 
 
-_WIDTHS = {tokens.StreamStartToken: 0, tokens.ExpressionBlockEndToken: 2}
-_TRIVIA = {tokens.CommentToken, tokens.LinebreakToken, tokens.InlineWhitespaceToken, tokens.StreamStartToken}
-
-
 def _tokens(text: str) -> Iterator[_Token]:
     if "\0" in text:
         raise LookmlError("it is not text", 1)
-    lexer = _Lexer(text)
-    try:
-        scanned = lexer.scan()
-    except IndexError:
-        raise LookmlError("a quote is not closed", lexer.tokens[-1].line_number) from None
-    end = 0
-    for token in scanned:
-        kind, value, start = type(token), getattr(token, "value", None), end
-        end += _WIDTHS.get(kind, 1) if value is None else len(value) + 2 * (kind is tokens.QuotedLiteralToken)
-        if kind not in _TRIVIA:
-            yield _Token(kind, value or "", token.line_number, start, end)
+    line, counted = 1, 0
+    for found in _TOKEN.finditer(text):
+        kind = found.lastgroup or ""
+        start, value = found.start(kind), found[kind]
+        line, counted = line + text.count("\n", counted, start), start
+        if kind in _FAULTS:
+            raise LookmlError(_FAULTS[kind], line)
+        yield _Token(value if kind == "mark" else kind, value, line, start, found.end())
 
 
 class _Parser:
@@ -139,58 +124,59 @@ class _Parser:
         self._ahead = self._last = next(stream)
         self._depth = 0
 
-    def parameters(self, until: type[tokens.Token]) -> list[Node]:
+    def parameters(self, until: str) -> list[Node]:
         found = []
         while not self._takes(until):
-            key = self._expect(tokens.LiteralToken)
-            self._expect(tokens.ValueToken)
-            found.append(self._parameter(key))
+            found.append(self._expression() if self._takes("expression") else self._parameter())
         return found
 
-    def _parameter(self, key: _Token) -> Node:
-        if self._takes(tokens.ListStartToken):
+    def _expression(self) -> Node:
+        key, _, expression = self._last.value.partition(":")
+        value = expression.removesuffix(";;").strip().rstrip(";")
+        return self._node(self._last._replace(value=key), value, Shape.PAIR, [])
+
+    def _parameter(self) -> Node:
+        key = self._expect("word")
+        self._expect(":")
+        if self._takes("["):
             return self._node(key, "", Shape.LIST, self._items())
-        if self._takes(tokens.ExpressionBlockToken):
-            expression = self._last.value
-            self._expect(tokens.ExpressionBlockEndToken)
-            return self._node(key, expression.strip().rstrip(";"), Shape.PAIR, [])
-        value = "" if self._ahead.kind is tokens.BlockStartToken else self._value()
-        if not self._takes(tokens.BlockStartToken):
+        value = "" if self._ahead.kind == "{" else self._value()
+        if not self._takes("{"):
             return self._node(key, value, Shape.PAIR, [])
         self._depth += 1
         if self._depth > MAX_DEPTH:
             raise LookmlError(f"its blocks are nested more than {MAX_DEPTH} deep", key.line)
-        children = self.parameters(until=tokens.BlockEndToken)
+        children = self.parameters(until="}")
         self._depth -= 1
         return self._node(key, value, Shape.BLOCK, children)
 
     def _items(self) -> list[Node]:
         items = []
-        while not self._takes(tokens.ListEndToken):
-            if not self._takes(tokens.CommaToken):
+        while not self._takes("]"):
+            if not self._takes(","):
                 first, key, value = self._ahead, "", self._value()
-                if self._takes(tokens.ValueToken):
+                if self._takes(":"):
                     key, value = value, self._value()
                 items.append(self._node(first._replace(value=key), value, Shape.PAIR, []))
         return items
 
     def _value(self) -> str:
-        if self._takes(tokens.QuotedLiteralToken):
-            return self._last.value.replace('\\"', '"')
-        value = self._expect(tokens.LiteralToken).value
-        return f"-{self._expect(tokens.LiteralToken).value}" if value == "-" else value
+        if self._takes("quoted"):
+            return self._last.value[1:-1].replace('\\"', '"')
+        value = self._expect("word").value
+        return f"-{self._expect('word').value}" if value == "-" else value
 
     def _node(self, key: _Token, value: str, shape: Shape, children: list[Node]) -> Node:
         return Node(key.value, value, shape, self._path, key.line, key.start, self._last.end, children)
 
-    def _takes(self, kind: type[tokens.Token]) -> bool:
-        if self._ahead.kind is not kind:
+    def _takes(self, kind: str) -> bool:
+        if self._ahead.kind != kind:
             return False
         self._last, self._ahead = self._ahead, next(self._stream, self._ahead)
         return True
 
-    def _expect(self, kind: type[tokens.Token]) -> _Token:
+    def _expect(self, kind: str) -> _Token:
         if not self._takes(kind):
-            is_over = self._ahead.kind is tokens.StreamEndToken
+            is_over = self._ahead.kind == "end"
             raise LookmlError("a `}` or `]` is missing" if is_over else "it is not LookML", self._ahead.line)
         return self._last

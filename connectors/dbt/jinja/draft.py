@@ -182,7 +182,8 @@ class Draft:
             self._pieces.append((f"{_EDGE} ", branch))
             start = len(self._pieces)
             self._lay(option, branch, is_exact)
-            is_commented = any("--" in text.rpartition("\n")[2] for text, _ in self._pieces[start:][-5:])
+            last = self._pieces[max(start, len(self._pieces) - 5) :]
+            is_commented = any("--" in text.rpartition("\n")[2] for text, _ in last)
             self._pieces.append((f"\n{_EDGE}" if is_commented else f" {_EDGE}", branch))
 
     def _is_in(self, branch: _Branch, compiled: str) -> bool:

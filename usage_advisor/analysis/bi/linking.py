@@ -114,6 +114,8 @@ class Linked:
     ) -> set[Part]:
         """The warehouse, not the tool, binds `alias.column` and a bare name, to any table of the query."""
         parts: set[Part] = set()
+        if is_own and not any(f"{name}{quote}." in sql.lower() for quote in ("", '"', "`")):
+            return parts  # as for nearly every name, which so needs no pattern of its own
         for found in re.finditer(rf'(?i)(?<![\w."`])["`]?{re.escape(name)}\b["`]?(?:\.["`]?(\w+))?', sql):
             aliased = [view for together in near for view in together.get(name, ())] if found[1] else []
             aliased += [own] if own and found[1] and name == own.record.name else []
