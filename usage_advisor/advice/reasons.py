@@ -64,10 +64,10 @@ def _chain(part: Part, liveness: Liveness) -> list[Part]:
 
 
 def _clauses(steps: list[Part], liveness: Liveness) -> list[str]:
-    clauses = [_clause(liveness.of(*part)) for part in steps]
-    if len(clauses) > _LONGEST_CHAIN:
-        clauses[2:-2] = [f"goes through {len(clauses) - 4} more steps to a model"]
-    return clauses
+    if len(steps) > _LONGEST_CHAIN:
+        middle = f"goes through {len(steps) - 4} more steps to a model"
+        return [*_clauses(steps[:2], liveness), middle, *_clauses(steps[-2:], liveness)]
+    return [_clause(liveness.of(*part)) for part in steps]
 
 
 def _clause(verdict: Verdict) -> str:

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -16,12 +17,11 @@ from usage_advisor.impact.effects import Code, Obstacle
 from usage_advisor.impact.proposal import Draft, Proposal, table_of
 from usage_advisor.impact.settling import as_built, as_listed, hides_columns
 from usage_advisor.impact.sql.faults import Fault, FaultKind
-from usage_advisor.impact.sql.rebinding import Rebound, rebinder
+from usage_advisor.impact.sql.rebinding import Rebound
 from usage_advisor.impact.sql.relations import ROWS, Relation, Slot, Term
 from usage_advisor.impact.tables import Overlay, Production, tables_in
 from usage_advisor.sql.problems import Problem
 from usage_advisor.sql.reads import ANY, Column, Statement
-from usage_advisor.sql.workers import run_all
 
 _UNKNOWN = Rebound(Problem.UNRESOLVED)
 # No fault in SQL that was written with the change in mind.
@@ -71,10 +71,9 @@ class Propagation:
             return []
         text = Text("\n".join(statement.text for statement in statements))
         tables = tables_in(text, self._production, self.after.changes, self._moved)
-        schemas = self.before.schema(tables), self.after.schema(tables)
+        before, after = (each.schema(sorted(tables)) for each in (self.before, self.after))
         moved = {name: table for name, table in self._moved.items() if table in tables}
-        job = partial(rebinder, *schemas, moved, self._production.usage.dialect)
-        return list(run_all(job, statements, Rebound(Problem.TOO_HARD)))
+        return self._production.rebound(statements, before, after, moved)
 
     def _with_untyped_ancestors(self, changed: list[Draft]) -> set[Draft]:
         """Where the catalog has no types for a parent, its SQL may show them."""
@@ -230,11 +229,13 @@ def _digests(terms: Iterable[Term]) -> set[str]:
 
 def _levels(drafts: dict[str, Draft]) -> Iterator[list[Draft]]:
     """Each has only parents from those before it. A cycle, which a spelled-out name can make, comes last."""
-    waiting = dict(drafts)
-    while ready := [
-        draft for table, draft in waiting.items() if waiting.keys().isdisjoint(draft.parents - {table})
-    ]:
-        yield ready
-        for draft in ready:
-            del waiting[draft.table]
-    yield from ([draft] for draft in waiting.values())
+    order = {table: place for place, table in enumerate(drafts)}
+    graph = TopologicalSorter(
+        {table: (each.parents - {table}) & order.keys() for table, each in drafts.items()}
+    )
+    with suppress(CycleError):
+        graph.prepare()
+    while ready := graph.get_ready():
+        yield [drafts[table] for table in sorted(ready, key=order.pop)]
+        graph.done(*ready)
+    yield from ([drafts[table]] for table in order)

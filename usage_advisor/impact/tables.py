@@ -1,8 +1,10 @@
 """Production's tables, and the same with a proposal's changes laid over them."""
 
-from collections.abc import Iterable, Mapping
-from functools import cached_property
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property, partial
 
+from msgspec import msgpack
 from sqlglot.dialects.dialect import Dialect
 
 from connectors.catalog import CatalogColumn
@@ -11,9 +13,12 @@ from usage_advisor.analysis.name_search import NameIndex, Text
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.impact.proposal import table_of
 from usage_advisor.impact.sql.data_types import parse_type
+from usage_advisor.impact.sql.rebinding import Rebound, rebinder
 from usage_advisor.impact.sql.relations import Relation, Schema, Slot, Term
 from usage_advisor.sql import names
-from usage_advisor.sql.reads import ANY
+from usage_advisor.sql.problems import Problem
+from usage_advisor.sql.reads import ANY, Statement
+from usage_advisor.sql.workers import run_all
 
 
 class Production:
@@ -23,17 +28,31 @@ class Production:
         self.usage = usage
         self.models = {table_of(model): model for model in usage.models} | dict(usage.owners)
         self._relations: dict[str, Relation] = {}
+        self._rebound: dict[bytes, list[Rebound]] = {}
+
+    @cached_property
+    def tables(self) -> set[str]:
+        return {*self.usage.catalog.tables, *self.models}
 
     @cached_property
     def _names(self) -> NameIndex[str]:
-        tables = {*self.usage.catalog.tables, *self.models}
-        return NameIndex((last_name(table), table) for table in tables)
+        return NameIndex((last_name(table), table) for table in self.tables)
+
+    def rebound(
+        self, statements: Sequence[Statement], before: Schema, after: Schema, moved: Mapping[str, str]
+    ) -> list[Rebound]:
+        """Remembered, since each edit that is tried binds the same untyped ancestors again."""
+        key = hashlib.sha256(msgpack.encode([statements, before, after, moved])).digest()
+        if key not in self._rebound:
+            job = partial(rebinder, before, after, moved, self.usage.dialect)
+            self._rebound[key] = list(run_all(job, statements, Rebound(Problem.TOO_HARD)))
+        return self._rebound[key]
 
     def named_in(self, text: Text) -> set[str]:
         return self._names.named_in(text)
 
     def get(self, table: str) -> Relation | None:
-        if table not in self._relations and (table in self.models or table in self.usage.catalog.tables):
+        if table not in self._relations and table in self.tables:
             self._relations[table] = self._relation(table).stored_as(table)
         return self._relations.get(table)
 
@@ -84,5 +103,5 @@ def tables_in(
     text: Text, production: Production, others: Iterable[str], moved: Mapping[str, str]
 ) -> set[str]:
     """All that the text could name. Workers are sent no more than these."""
-    spelled = [(name, name) for name in others] + list(moved.items())
+    spelled = [(name, name) for name in set(others) - production.tables] + list(moved.items())
     return production.named_in(text) | {table for name, table in spelled if text.spells(last_name(name))}

@@ -18,7 +18,7 @@ from usage_advisor.sql.values import without_values
 MAX_TRIALS = 30  # each parses its models several times
 MAX_REQUIRED = 60  # edits that the trials may make, in all, for what their items require
 
-_PROVISIONAL = "`advisor apply` takes it only with --force, since it is provisional."
+_PROVISIONAL = "provisional"  # needs no note: the item says so itself
 _UNTRIED = "Its edit has not been tried. `advisor apply --diff` tries it, and writes nothing."
 
 
@@ -34,8 +34,9 @@ class Trials:
         """Leaves `can_apply` true only where it will succeed, and notes why it would not."""
         for item in advice.recommendations:
             if item.can_apply and (refusal := self._refusal(item)):
-                item.notes, item.can_apply = [*item.notes, refusal], False
-                item.has_edit = refusal in (_PROVISIONAL, _UNTRIED)
+                item.can_apply, item.has_edit = False, refusal in (_PROVISIONAL, _UNTRIED)
+                if refusal != _PROVISIONAL:
+                    item.notes = [*item.notes, refusal]
             elif isinstance(draft := self._tried.get(item.id), Draft):
                 item.notes = [*item.notes, *draft.warnings]
         taken = {item.id for item in advice.recommendations if item.can_apply}
