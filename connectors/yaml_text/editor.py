@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import yaml
 
 from connectors.errors import InputError
-from connectors.yaml_text.loading import Keys, compose, load
+from connectors.yaml_text.anchors import with_anchors_moved
+from connectors.yaml_text.loading import Keys, compose, end_of, load
 from connectors.yaml_text.style import dump, inline
 
 _GONE = "\0"
@@ -120,13 +121,8 @@ class YamlEditor:
         return self.text.rfind("\n", 0, position) + 1
 
     def _line_end(self, node: yaml.Node) -> int:
-        """Of a node's last line. A block's own mark lies beyond the comments that follow it."""
-        while isinstance(node, yaml.CollectionNode) and not node.flow_style:
-            node = node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1]
-        end = node.end_mark.index
-        while self.text[end - 1].isspace():
-            end -= 1
-        found = self.text.find("\n", end)
+        """Of a node's last line."""
+        found = self.text.find("\n", end_of(node, self.text))
         return len(self.text) if found < 0 else found
 
     # Planning
@@ -197,6 +193,8 @@ class YamlEditor:
             position = edit.end
         text = _closed_up("".join(parts) + self.text[position:])
         with suppress(yaml.YAMLError, ValueError):
+            if any("&" in self.text[edit.start : edit.end] for edit in edits):
+                text = with_anchors_moved(text, self.text)
             if _trimmed(load(text) or None) == _trimmed(meant or None):
                 self.text, self.data, self._known = text, meant, {}
                 self._changed()

@@ -35,3 +35,13 @@ def load(text: str) -> Any:
 @lru_cache(maxsize=1)
 def compose(text: str) -> Any:
     return yaml.compose(text, _Places)
+
+
+def end_of(node: yaml.Node, text: str) -> int:
+    """Of its last value. A block's own mark lies beyond the comments that follow it."""
+    while isinstance(node, yaml.CollectionNode) and not node.flow_style:
+        node = node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1]
+    end: int = node.end_mark.index
+    while text[end - 1].isspace():
+        end -= 1
+    return end

@@ -127,6 +127,14 @@ def test_a_model_takes_its_settings_in_the_project_file_along(tmp_path):
     assert (tmp_path / "dbt_project.yml").read_text() == kept
 
 
+def test_a_model_hands_its_anchors_on(tmp_path):
+    column = "    columns:\n      - &id\n        name: id\n        description: Shared\n"
+    listed = f"models:\n  - name: old\n{column}  - name: mart\n    columns:\n      - *id\n"
+    shop = Shop(tmp_path, mart="select 1 as id", old="select 1 as id", yaml=listed)
+    shop.apply(RemoveModels(("old",)))
+    assert shop.read("schema.yml") == f"models:\n  - name: mart\n{column}"
+
+
 def test_only_an_old_version_can_be_removed(tmp_path):
     listed = "models:\n  - name: mart\n    latest_version: 2\n    versions:\n      - v: 1\n      - v: 2\n"
     shop = Shop(tmp_path, mart_v1="select 1", mart_v2="select 2", yaml=listed)

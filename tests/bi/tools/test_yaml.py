@@ -43,6 +43,24 @@ def test_a_removal_leaves_the_rest_as_it_was(before, after):
     assert without(doomed, ["optional"]) == {"f": after}
 
 
+@pytest.mark.parametrize(
+    ("gone", "before", "after"),
+    [
+        ("a: &n 1", "b: [*n, *n]\n", "b: [&n 1, *n]\n"),
+        ("a: &n 1", "b: 2\n", "b: 2\n"),
+        ("a: &n |\n      é &\n\n      text", "b: *n\nc: *n\n", "b: &n |\n  é &\n\n  text\nc: *n\n"),
+        ("a: &n\n  - 1 # one\n  - 2", "b:\n  c: *n\n", "b:\n  c: &n\n    - 1 # one\n    - 2\n"),
+        ("a:\n    - &n\n      k: 1", "b:\n- *n\n- *n\n", "b:\n- &n\n  k: 1\n- *n\n"),
+        ("a: &n\n    k: 1", "b:\n- <<: *n\n  j: 2\n", "b:\n- <<: &n\n    k: 1\n  j: 2\n"),
+        ("a: &n\n    k: &m 1", "b: *n\nc: *m\n", "b: &n\n  k: &m 1\nc: *m\n"),
+        ("a: &n\n    k: &m 1", "b: *m\nc: *n\n", "b: &m 1\nc: &n\n  k: 1\n"),
+        ("a: &m 1\n  z: &n\n    k: *m", "b: *n\nc: *m\n", "b: &n\n  k: &m 1\nc: *m\n"),
+    ],
+)
+def test_an_anchor_that_goes_moves_to_its_next_use(gone, before, after):
+    assert without([parse(f"gone:\n  {gone}\n{before}", "f")["gone"]], []) == {"f": after}
+
+
 def test_what_an_anchor_shares_is_not_edited():
     root = parse("a: &both\n  x: 1\n  y: 2\nb: *both\n", "f")
     with pytest.raises(InputError, match="by hand"):
