@@ -250,6 +250,28 @@ def test_a_child_that_names_the_column_through_an_import_cte(pr):
     assert pr.failures() == ["removed-column:dim_users.spare"]
 
 
+@pytest.mark.parametrize("dialect", ["duckdb"])
+def test_children_that_take_the_column_from_a_whole_row(pr):
+    uses = ["(u).spare", "((u)).spare", "(u.*).spare", "u['spare']", "struct_extract(u, 'spare')"]
+    for number, use in enumerate([*uses, "(u).email", "u['email']"]):
+        pr.shop.model(f"fct_{number}", f"with u as (select * from {{dim_users}}) select {use} as a from u")
+    pr.deploy().edit("dim_users", "select user_id, email from {stg_users}")
+    (removal,) = pr.result().removals
+    assert removal.id == "removed-column:dim_users.spare"
+    assert sorted(removal.dependents) == [f"the model `fct_{number}`" for number in range(len(uses))]
+
+
+@pytest.mark.parametrize("dialect", ["duckdb"])
+def test_a_query_that_is_only_described_needs_what_it_names(pr):
+    query = "select spare from {dim_users}"
+    needing = [f"describe {query}", f"desc ({query})", f"show {query}", f"describe query {query}"]
+    needing += [f"describe with a as ({query}) select 1", "describe from {dim_users} select spare"]
+    for number, sql in enumerate([*needing, "describe select * from {dim_users}", "describe {dim_users}"]):
+        pr.shop.ran(sql, by=f"u{number}")
+    pr.deploy().edit("dim_users", "select user_id, email from {stg_users}")
+    assert sorted(pr.result().removals[0].dependents) == [f"u{number}" for number in range(len(needing))]
+
+
 def test_a_table_that_a_job_fills_cannot_become_a_view(pr):
     pr.shop.model("fct_log", "select user_id from {stg_users}")
     pr.shop.ran("insert into {fct_log} values (1)", by="etl")

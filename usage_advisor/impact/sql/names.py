@@ -24,7 +24,8 @@ def name_faults(node: exp.Expr, reading: Reading) -> Iterator[Fault]:
     if isinstance(node, exp.Column) and not is_star(node):
         yield from _of_column(node, reading)
     elif isinstance(node, exp.Dot) and isinstance(node.expression, exp.Identifier):
-        yield from _of_path(reading.type(node.this), [node.name.lower()], reading.term(node.this).inputs)
+        if not reading.is_rows_member(node):
+            yield from _of_member(node.this, node.name.lower(), reading)
     elif isinstance(node, exp.Bracket | exp.StructExtract):
         yield from _of_subscript(node, reading)
     elif isinstance(node, exp.Join) and node.parent:
@@ -184,8 +185,19 @@ def _of_path(holder: DataType | None, path: list[str], inputs: Columns) -> Itera
 def _of_subscript(node: exp.Bracket | exp.StructExtract, reading: Reading) -> Iterator[Fault]:
     """`address['zip']`"""
     key, holder = node.expression or next(iter(node.expressions), None), reading.type(node.this)
-    if key and key.is_string and holder and holder.fields:
-        yield from _of_path(holder, [key.name.lower()], reading.term(node.this).inputs)
+    if key and key.is_string and (not holder or holder.fields):
+        yield from _of_member(node.this, key.name.lower(), reading)
+
+
+def _of_member(holder: exp.Expr, name: str, reading: Reading) -> Iterator[Fault]:
+    """A struct's field, or a column of a whole row, as in `(t).a` and `(t.*).a`."""
+    yield from _of_path(reading.type(holder), [name], reading.term(holder).inputs)
+    row = holder.unnest()
+    bounds = reading.bindings.star(row) or list(filter(_is_whole_row, reading.bindings.column(row)))
+    sources = [reading.source(bound.source) for bound in bounds if bound.source]
+    is_column_too = any(_is_listed(bound, reading) for bound in reading.bindings.column(row))
+    if sources and not is_column_too and not any(each.is_open or each.named(name) for each in sources):
+        yield Fault(FaultKind.NO_COLUMN, name)
 
 
 def _of_using(join: exp.Join, sources: list[exp.Expr], reading: Reading) -> Iterator[Fault]:

@@ -160,6 +160,11 @@ class Reading:
             slot = replace(Slot.computed(name, Term.of(name, slot.term)), type=_field(slot.type, name))
         return slot
 
+    def is_rows_member(self, node: exp.Dot) -> bool:
+        """In `(t).a`, the resolver binds the `t` itself to the column `a`."""
+        row = node.this.unnest()
+        return any(b.name == node.name.lower() != row.name.lower() for b in self.bindings.column(row))
+
     def _aliased(self, name: str, node: exp.Expr) -> Slot:
         select = node.parent_select
         items = (item for item in (select.expressions if select else ()) if item.output_name.lower() == name)
@@ -198,7 +203,8 @@ class Reading:
         if isinstance(node, exp.Column):
             return None if is_star(node) else self.column(node).type
         if isinstance(node, exp.Dot):
-            return _field(self.type(node.this), node.name.lower())
+            holder = self.type(node.this)
+            return holder if self.is_rows_member(node) else _field(holder, node.name.lower())
         if isinstance(node, exp.Query):
             return next((slot.type for slot in self.relation(node).slots), None)
         return infer(node, self.type, self.trace.dialect)

@@ -24,6 +24,8 @@ _READ_NOTHING = word_set(
     "LIST LS PUT GET REMOVE RM REINDEX CLUSTER CHECKPOINT REASSIGN SECURITY "
     "LISTING"  # Databricks logs a driver's look-up of the catalog as `Listing columns '...'`
 )
+_DESCRIBE = word_set("DESCRIBE DESC SHOW")
+_DESCRIBED = word_set("SELECT WITH FROM ( QUERY")
 _OF_A_TRANSACTION = word_set("TRANSACTION WORK ISOLATION READ")
 _READERS = {**commands.READERS, "CREATE": definitions.create, "ALTER": definitions.alter}
 
@@ -62,6 +64,8 @@ class ScriptParser:
 
     def statement(self, words: Words) -> Iterator[Step]:
         first = words[0]
+        if first in _DESCRIBE and words[1] in _DESCRIBED:  # it binds the query, as EXPLAIN does
+            first = "EXPLAIN"
         if not words or (first in _READ_NOTHING and words[1] != ":="):
             return
         if first in ("BEGIN", "END") and words[1] in _OF_A_TRANSACTION:
