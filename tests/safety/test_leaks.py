@@ -1,6 +1,7 @@
 """No shared output shows a value from a query, and `apply` still writes the real definition."""
 
 import gzip
+import re
 
 import pytest
 
@@ -39,6 +40,23 @@ def test_a_calculations_values_are_hidden_but_for_thresholds_labels_and_the_proj
     assert "models/marts/dim_plans.sql" in outputs[-1]  # so it has the diff
     definition = shop.advice().of("promote-calculation:dim_plans.segment")["notes"][0]
     assert all(shown in definition for shown in ("'trial'", "> 5000", "'small'"))
+
+
+@pytest.mark.parametrize(
+    ("formula", "where"),
+    [
+        ("case when account_id between 4815 and 4815 /* 4815 */ then 'own' else 'other' end", ""),
+        ("case when account_id >= 48151623 and account_id <= 48151623 then 'own' else 'other' end", ""),
+        ("cast(email as int) * user_id", "where account_id > 4815"),
+    ],
+)
+def test_nor_does_a_range_or_the_filter_that_guards_a_calculation_show_one(shop, formula, where):
+    for other in ("user_id", "email"):
+        shop.ran(f"select {other}, {formula} as tier from {{dim_plans}} {where}")
+    shop.run("report", "--out", "report.html")
+    page = page_text(shop.folder / "report.html")
+    assert "dim_plans.tier" in page and not re.search(r"\b4815(1623)?\b", page)
+    assert "4815" in shop.run("apply", "promote-calculation:dim_plans.tier", "--diff").out
 
 
 def test_apply_writes_the_real_definition(shop):

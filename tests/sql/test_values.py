@@ -31,6 +31,8 @@ from usage_advisor.sql.values import hidden_values, hide_values, values_in, with
         "iff(<81>::int = id and a is distinct from b - <82>, a * 100, 3)",
         "iff(email = <'a'> || iff(a, <'jo'>, <'al'>), payload:<a[0].key>, payload:<\"Key\">)",
         "iff(id = any(array[<81>, <82>]), 2, 3)",
+        "iff(id between <81> and <81> or id not between -<7> and -<7>, 2, 3)",
+        "iff(id between <48151623> and <48151624> or id > <48151622> or amount > 249999.99, 2, 3)",
     ],
 )
 def test_what_is_hidden(sql, dialect):
@@ -52,6 +54,10 @@ def test_what_is_hidden(sql, dialect):
         ("bigquery", '"o\'hush"'),
         ("bigquery", "r'hush'"),
         ("bigquery", "'''hush'''"),
+        ("bigquery", "'''o'hush'o'''"),
+        ("bigquery", 'r"""o"hush"o"""'),
+        ("bigquery", 'r"hush"'),
+        ("bigquery", r"rb'o\'hush'"),
         ("postgres", r"E'o\'hush'"),
         ("postgres", "'o''\nhush\\'"),
         ("postgres", "$a$hush$a$"),
@@ -60,6 +66,20 @@ def test_what_is_hidden(sql, dialect):
 def test_each_way_to_quote(dialect, string):
     shown = hide_values(f"case when a = {string} then 'b' end", dialect)
     assert shown == "case when a = ? then 'b' end"
+
+
+@pytest.mark.parametrize(
+    ("dialect", "comment"),
+    [
+        ("postgres", "-- jo's 81\n"),
+        ("postgres", "/* 'jo\n81 */"),
+        ("snowflake", "// 'jo\n"),
+        ("bigquery", "# 'jo\n"),
+    ],
+)
+def test_comments_go(dialect, comment):
+    shown = hide_values(f"iff(a = {comment} 'al', '--', '/*')", dialect)
+    assert shown.split() == ["iff(a", "=", "?,", "'--',", "'/*')"]
 
 
 def test_what_the_project_spells_is_kept():

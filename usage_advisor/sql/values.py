@@ -8,6 +8,7 @@ import re
 from collections.abc import Collection, Container, Iterator
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
 from sqlglot.dialects.dialect import Dialect
@@ -38,7 +39,7 @@ _MATCHERS = re.compile(r"\[|decode|nullif|equal_null|field|get|\w*(contains|posi
 _HARMLESS = re.compile(
     r"[\W_]{0,3}|-?[01]|(\d{1,3} )?(second|minute|hour|day|week|month|quarter|year)s?", re.IGNORECASE
 )
-_LONGEST_PLAIN_NUMBER = 4  # digits; as an argument, a longer one may be an id
+_LONGEST_PLAIN_NUMBER = 4  # digits; a longer one may be an id, unless it is a round threshold
 
 
 class _Token(NamedTuple):
@@ -63,8 +64,9 @@ class _Group:
 def hide_values(text: str, dialect: str, spelled: Container[str] = ()) -> str:
     """With a placeholder for each value that is compared or used as a key, unless it is among `spelled`.
 
-    Numeric thresholds (`amount > 1000`) and results (`then 'large'`) stay.
+    Round thresholds (`amount > 1000`) and results (`then 'large'`) stay. Comments go.
     """
+    text = _lexer(dialect).sub(lambda found: " " if found["comment"] else found[0], text)
     tokens = _tokens(text, dialect)
     hidden = {token for token in _hidden(tokens) if token.text not in spelled}
     strings = {token.text for token in hidden if token.kind == "string"}  # a result may repeat one
@@ -84,6 +86,11 @@ def hidden_values(text: str, dialect: str, spelled: Container[str] = ()) -> set[
 def values_in(text: str, dialect: str) -> set[str]:
     """Every string, key and number. Those of a project's own SQL are what it has `spelled`."""
     return {token.text for token in _tokens(text, dialect) if token.kind != "word"}
+
+
+def telling_values(text: str, dialect: str) -> set[str]:
+    """All but such as 0, '' and '7 days'."""
+    return {value for value in values_in(text, dialect) if not _HARMLESS.fullmatch(value)}
 
 
 def without_values(text: str, values: Collection[str]) -> str:
@@ -107,6 +114,7 @@ def _any_spelling(value: str) -> str:
 def _hidden(tokens: list[_Token]) -> Iterator[_Token]:
     words = ["", "", *(token.text if token.kind == "word" else "" for token in tokens), "", ""]
     groups = [_Group("", "")]
+    yield from _ranges_of_one(tokens)
     for index, token in enumerate(tokens):
         earlier, before, word, after = words[index : index + 4]
         if word in ("(", "[", "case"):
@@ -120,6 +128,16 @@ def _hidden(tokens: list[_Token]) -> Iterator[_Token]:
             else:
                 yield token
         yield from _equated(groups[-1], before, word)
+
+
+def _ranges_of_one(tokens: list[_Token]) -> Iterator[_Token]:
+    """`id between 81 and 81` is an equality."""
+    for index, token in enumerate(tokens):
+        if token.kind == "word" and token.text == "between":
+            numbers = (each for each in tokens[index:] if each.kind == "number")
+            ends = [each for each in islice(numbers, 2) if not _is_harmless(each, "")]
+            if len(ends) == 2 and ends[0].text == ends[1].text:
+                yield from ends
 
 
 def _equated(group: _Group, before: str, word: str) -> Iterator[_Token]:
@@ -173,6 +191,8 @@ def _is_plain_number(token: _Token, before: str, after: str, group: _Group) -> b
         return True
     if before in _EQUALITIES or after in _EQUALITIES or (before, after) == ("when", "then"):
         return False
+    if {before, after} & (_COMPARISONS | {"and"}) and _may_be_an_id(token.text):
+        return False
     if before not in ("(", "[", ",") or after in _COMPARISONS | _ARITHMETIC:
         return True
     if _MATCHERS.fullmatch(group.function):
@@ -180,10 +200,15 @@ def _is_plain_number(token: _Token, before: str, after: str, group: _Group) -> b
     return group.function in _NUMERIC or len(token.text) <= _LONGEST_PLAIN_NUMBER
 
 
+def _may_be_an_id(number: str) -> bool:
+    """48151623 may, where 250000, 99999 and 99.99 are thresholds."""
+    return len(number.partition(".")[0].rstrip("0").rstrip("9")) > _LONGEST_PLAIN_NUMBER
+
+
 def _tokens(text: str, dialect: str) -> list[_Token]:
     tokens = []
     for found in _lexer(dialect).finditer(text):
-        if (name := found.lastgroup) is not None:
+        if (name := found.lastgroup) is not None and name != "comment":
             kind = name.partition("_")[0]
             value = found[name].lower() if kind == "word" else found[name]
             tokens.append(_Token(kind, value, found.start(), found.end()))
@@ -194,13 +219,18 @@ def _tokens(text: str, dialect: str) -> list[_Token]:
 def _lexer(dialect: str) -> re.Pattern[str]:
     tokenizer = Dialect.get_or_raise(dialect).tokenizer_class
     escape = r"\\.|" if "\\" in tokenizer.STRING_ESCAPES else ""
-    double_quoted = rf'"(?P<string_double>(?:{escape}[^"])*+)"?' if '"' in tokenizer.QUOTES else r'"[^"\n]*"'
+    line_comments = "|".join(re.escape(start) for start in tokenizer.COMMENTS if isinstance(start, str))
+    prefix = r"(?:\b[rRbBnN]{1,2})?"
+    triple_quoted = rf"{prefix}(?P<triple>'''|\"\"\")(?P<string_triple>(?:{escape}.)*?)(?:(?P=triple)|\Z)"
+    double_quoted = rf'{prefix}"(?P<string_double>(?:{escape}[^"])*+)"?'
     patterns = [
-        r"--[^\n]*|\{\{[^\n]*?\}\}|\{%[^\n]*?%\}|`[^`\n]*`",  # the project's own words, and names
+        r"\{\{[^\n]*?\}\}|\{%[^\n]*?%\}|\{#.*?#\}|`[^`\n]*`",  # the project's own words, and names
+        rf"(?P<comment>(?:{line_comments})[^\n]*|/\*.*?(?:\*/|\Z))",
+        *([triple_quoted] if "'''" in tokenizer.QUOTES else []),
         r"\b[eE]'(?P<string_escaped>(?:\\.|''|[^'])*+)'?",
-        rf"(?:\b[rRbBnN])?'(?P<string_plain>(?:{escape}''|[^'])*+)'?",
+        rf"{prefix}'(?P<string_plain>(?:{escape}''|[^'])*+)'?",
         r'(?<=[\w"\])]:)(?P<key>(?:[^\W\d]\w*|"[^"\n]*")(?:(?:\[\d+\])*\.(?:\w+|"[^"\n]*"))*)',  # `a:b.c`
-        double_quoted,
+        double_quoted if '"' in tokenizer.QUOTES else r'"[^"\n]*"',
         r"(?P<tag>\$\w*\$)(?P<string_dollars>.*?)(?:(?P=tag)|\Z)",
         r"(?P<number>\d[\w.]*)",
         r"(?P<word>\w+(?:'(?:s|t|re|ll|ve|d)\b(?!'))?|::|[<>=!@&~]+\*?|\S)",  # prose has apostrophes

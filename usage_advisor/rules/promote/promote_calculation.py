@@ -20,7 +20,7 @@ from usage_advisor.rules.promote.guards import guarded
 from usage_advisor.rules.promote.incremental import explain_new_columns
 from usage_advisor.rules.rule import rule
 from usage_advisor.sql.reads import NO_COLUMNS, Calculation
-from usage_advisor.sql.values import hidden_values, hide_values, values_in
+from usage_advisor.sql.values import hidden_values, hide_values, telling_values, values_in, without_values
 
 _RIVALS_SHOWN = 5
 # How a BI tool shows a yes/no field, a tier and its order, and how it sorts nulls and lays out a pivot.
@@ -131,15 +131,17 @@ def _finding(
 ) -> Finding:
     model, dialect = formula.model, context.usage.dialect
     sql = guarded(formula.sql, model, demand.queries, dialect)
-    public = _projects_values([sql or formula.sql, *(rival.sql for rival in rivals)], context.usage)
-    notes = [f"The definition: `{hide_values(sql or formula.sql, dialect, public)}`"]
+    definition = sql or formula.sql
+    public = _projects_values([definition, *(rival.sql for rival in rivals)], context.usage)
+    of_filter = telling_values(definition, dialect) - values_in(formula.sql, dialect) - public
+    notes = [f"The definition: `{without_values(hide_values(definition, dialect, public), of_filter)}`"]
     if not sql:
         notes.append(
             "It can fail on rows that people filter out, each in their own way. Add a guard by hand."
         )
     for rival, theirs in islice(rivals.items(), _RIVALS_SHOWN):
         notes.append(f"A rival, by {phrases.who(theirs)}: `{hide_values(rival.sql, dialect, public)}`")
-    if hidden := hidden_values(sql or formula.sql, dialect, public):
+    if hidden := hidden_values(definition, dialect, public) | of_filter:
         notes.append("Each `?` is a value from people's queries. `advisor apply` writes the real definition.")
     return Finding(
         model=model.name,
