@@ -161,6 +161,31 @@ def test_a_young_column_and_a_star_that_passes_it_on(shop):
     advice = shop.advice()
     assert_held(advice, "under 35 days old")
     assert_held(advice, "under 35 days old", "mart_copy.spare")
+    assert "one of the columns of `dim_users`" in advice.doubts["young-column:dim_users"]["reason"]
+
+
+def test_the_columns_that_dbt_adds_to_a_snapshot_are_neither_young_nor_unknown(shop):
+    snapshot = {"resource_type": "snapshot", "config": {"materialized": "snapshot"}}
+    with_users(shop).model("history", "select user_id, plan from {stg_users}", **snapshot)
+    shop.listed("history", "user_id plan dbt_scd_id dbt_valid_from dbt_valid_to")
+    shop.built("history")
+    shop.ran("select user_id from {history}")
+    advice = shop.advice()
+    assert (advice.doubts, advice.cuts) == ({}, {SPARE})
+
+
+def test_a_build_that_was_not_understood_still_shows_a_models_age(shop):
+    with_users(shop).model("fct_odd", "select db.udf.f('users') as a from {stg_users}")
+    for number in range(3):
+        shop.model(f"stg_{number}", "select id from {users}")
+    for name in shop.entries.keys() - {"users"}:
+        shop.built(name)
+    assert "fct_odd" in shop.advice().cuts
+
+
+def test_a_doubt_says_that_its_query_failed(shop):
+    with_users(shop).ran("select spare form {dim_users}", by="flo", days=1, execution_status="FAIL")
+    assert_held(shop.advice(), "a failed query by flo")
 
 
 def test_a_dev_manifest_is_noticed_and_can_be_mapped(shop):

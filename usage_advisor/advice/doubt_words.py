@@ -93,7 +93,7 @@ _WORDS = {
         "{it} is built as a `{materialized}`, whose use may not show as a read", _ASK_READERS
     ),
     Cause.PACKAGE: _Words(
-        "{it} comes from the installed package `{subject}`",
+        "the installed package `{subject}` makes {it}",
         "If your team maintains the package, list it in `own_packages` in advisor.toml.",
     ),
     Cause.UNCOMPILED: _Words("{whose} SQL is unknown", _COMPILE),
@@ -131,7 +131,7 @@ _WORDS = {
         "the log has no build of {it}, so it may be newer than the log",
         "If it is new, wait {days} days. If no job builds it any more, run `advisor sync` or `{dismiss}`.",
     ),
-    Cause.YOUNG_COLUMN: _Words("no build up to {cutoff} has {it}, so it is under {days} days old", _WAIT),
+    Cause.YOUNG_COLUMN: _Words("no build up to {cutoff} has {part}, so it is under {days} days old", _WAIT),
     Cause.NOT_UNDERSTOOD: _Words("{source} mentions {it} and was not understood ({problem})", _CHECK_BY_HAND),
     Cause.NAMED_BY_VARIABLE: _Words(
         "{source} spells {it}, and takes its table's name from a variable", _ACCESS_HISTORY
@@ -223,16 +223,16 @@ _WORDS = {
 def why_held(doubt: Doubt, model: Model) -> str:
     """A clause about this model, or one of its columns."""
     whose = "its" if model.name == doubt.subject else f"it feeds `{doubt.subject}`, whose"
-    return _WORDS[doubt.cause].reason.format(**_facts(doubt), it="it", whose=whose)
+    return _WORDS[doubt.cause].reason.format(**_facts(doubt), it="it", part="it", whose=whose)
 
 
 def reason(doubts: list[Doubt]) -> str:
     """A sentence that stands alone, for doubts of one id."""
     doubt = doubts[0]
     models = phrases.names(model.name for each in doubts for model in each.reach or ())
-    template = _WORDS[doubt.cause].reason
-    clause = template.format(**_facts(doubt), it=models, whose=f"`{doubt.subject}`'s")
-    starts_with_name = template.startswith("{reader}")  # a file's, perhaps, which keeps its case
+    words = {"it": models, "part": f"one of the columns of {models}", "whose": f"`{doubt.subject}`'s"}
+    clause = _WORDS[doubt.cause].reason.format(**_facts(doubt), **words)
+    starts_with_name = doubt.cause is Cause.IN_FILE  # which keeps its case
     return f"{clause}." if starts_with_name else f"{clause[0].upper()}{clause[1:]}."
 
 
@@ -248,7 +248,10 @@ def _facts(doubt: Doubt) -> dict[str, object]:
     if reference := doubt.reference:
         is_query = isinstance(reference, SqlReference) and not reference.is_definition
         reader = phrases.reader(reference)
-        facts |= {"reader": reader, "source": f"a query by {reader}" if is_query else reader}
+        query = (
+            "a failed query" if isinstance(reference, SqlReference) and not reference.succeeded else "a query"
+        )
+        facts |= {"reader": reader, "source": f"{query} by {reader}" if is_query else reader}
     for name, value in doubt.facts.items():
         facts[name] = value.in_words if isinstance(value, Problem) else value
     if isinstance(days := facts.get("days"), int):

@@ -97,14 +97,14 @@ class Dependencies:
         yield Dependency(own, Tie.OWN_SQL)
 
     def _of_unprunable_columns(self, model: Model, lineage: Lineage) -> Iterator[Dependency]:
-        is_snapshot = model.node.kind is NodeKind.SNAPSHOT
-        if model.may_be_pruned and not is_snapshot:
+        if model.may_be_pruned:
             return
         inputs: set[Column] = set()
         for output in lineage.outputs:
             # Only an undocumented column that a view's star passes on may vanish with no edit.
             if model.is_stored or not output.starred or output.name in model.node.columns:
                 inputs |= output.sources | output.names
+        is_snapshot = model.node.kind is NodeKind.SNAPSHOT
         yield Dependency(self._parts(inputs), Tie.RECORDED if is_snapshot else Tie.SELECTED)
 
     def _parts(self, columns: Iterable[Column]) -> list[Part]:

@@ -76,7 +76,8 @@ class Model:
     @property
     def may_be_pruned(self) -> bool:
         is_candidate = self.layer == "mart" or (self.layer == "intermediate" and self.is_stored)
-        return self.has_sql and self.table is not None and is_candidate
+        is_snapshot = self.node.kind is NodeKind.SNAPSHOT  # its table keeps a column that its SQL drops
+        return self.has_sql and self.table is not None and is_candidate and not is_snapshot
 
     @property
     def personal_columns(self) -> list[str]:

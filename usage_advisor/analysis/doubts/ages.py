@@ -6,6 +6,7 @@ Age runs from the first sighting. Each build resets a table's creation time, so 
 from collections.abc import Iterator
 from datetime import date, timedelta
 
+from connectors.project import NodeKind
 from usage_advisor.analysis.doubts.doubt import Cause, Doubt
 from usage_advisor.analysis.models import Model, parents_first
 from usage_advisor.analysis.project_usage import ProjectUsage
@@ -45,11 +46,7 @@ def _was_made_by(cutoff: date, model: Model, usage: ProjectUsage) -> bool:
 
 
 def _first_builds(usage: ProjectUsage) -> dict[Model, date]:
-    return {
-        model: min(build.runs.first for build in builds.versions)
-        for model, builds in usage.traffic.builds.items()
-        if builds.versions
-    }
+    return {model: builds.first for model, builds in usage.traffic.builds.items() if builds.first}
 
 
 def _first_reads(usage: ProjectUsage) -> dict[Model, date]:
@@ -69,7 +66,10 @@ class _OldColumns:
         self._columns: dict[Model, set[str]] = {}
 
     def all_but(self, model: Model) -> list[str]:
-        return [column for column in model.columns if not self._is_old(model, column)]
+        """No build's SQL shows the columns that dbt adds to a snapshot."""
+        is_snapshot = model.node.kind is NodeKind.SNAPSHOT
+        columns = [column for column in model.columns if column in model.outputs or not is_snapshot]
+        return [column for column in columns if not self._is_old(model, column)]
 
     def _is_old(self, model: Model, column: str) -> bool:
         if model not in self._columns:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 
 from connectors.log import JobType
 from connectors.names import TableName, last_name
@@ -37,10 +38,13 @@ class Builds:
     cost: float = 0.0
     unpriced: int = 0  # statements in the window whose cost the log does not give
     versions: list[Build] = field(default_factory=list)  # in the whole history
+    first: date | None = None  # also of a build whose SQL was not understood
 
     def add(self, shape: Shape, reads: Reads, runs: Runs) -> None:
         self.cost += runs.cost
         self.unpriced += runs.unpriced
+        if reads.problem or has_models_sql(shape, reads):
+            self.first = min(runs.first, self.first or date.max)
         if has_models_sql(shape, reads):
             self.count += runs.queries
             self.versions.append(Build(runs, reads, shape.access_history))

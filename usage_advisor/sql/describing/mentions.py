@@ -13,6 +13,8 @@ from usage_advisor.sql.problems import NotUnderstood, Problem
 
 _WORD = re.compile(r"[\w$]+")
 _QUOTED = re.compile(r'["`]([^"`.]+)["`]')
+# A regular expression with a slash and no blank, which is neither SQL nor a pattern of tables' names.
+_PATTERN_OF_URLS = re.compile(r"(?=.*/)(?!.*/\*)(?=.*(\(\?|\[\w-\w|\\d))\S+")
 _STRINGS = (exp.Literal, exp.RawString, exp.ByteString, exp.National, exp.UnicodeString)
 _NAMES = {exp.Table, exp.Anonymous, exp.DynamicIdentifier, exp.DataType}
 _VARIABLES = (exp.Column, exp.Parameter, exp.Placeholder)
@@ -95,7 +97,10 @@ class Mentions:
         for node in call.walk(prune=lambda inner: isinstance(inner, exp.Predicate | exp.Query)):
             is_string = isinstance(node, _STRINGS) and not node.is_number
             is_unplaced = isinstance(node, exp.Column) and node.name.lower() in trace.unplaced
-            if (is_string or is_unplaced) and id(node) not in trace.explained:
+            is_explained = id(node) in trace.explained or (
+                is_string and _PATTERN_OF_URLS.fullmatch(node.name)
+            )
+            if (is_string or is_unplaced) and not is_explained:
                 yield node.name
 
 
