@@ -14,9 +14,8 @@ from reports.document import Advice, JoinUsage, ModelUsage, Report, Usage
 from reports.document.ledger import CompleteUsage
 from usage_advisor.advice.picking import pick
 from usage_advisor.config import DISMISSALS
-from usage_advisor.kept import Kept
+from usage_advisor.kept import Kept, content_key
 from usage_advisor.options import Options
-from usage_advisor.places import Places
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,7 +37,7 @@ class Analysis:
     def __init__(self, options: Options, project: Project | None = None):
         """A given `project` stands in for the one that would be read, so nothing kept applies."""
         self.options, self._project = options, project
-        self.kept = Kept(Places(options), is_off=project is not None)
+        self.kept = Kept(options, content_key if project is None else lambda places: None)
         # Whether --select takes in a model of this name.
         self.is_shown: Callable[[str], bool] = (
             self.kept.answer("selected", self._selected).__contains__ if options.select else bool

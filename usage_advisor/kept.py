@@ -6,9 +6,10 @@ The folder is disposable: any fault in it only costs time.
 import hashlib
 import os
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import date
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from pickle import PickleError
@@ -20,16 +21,21 @@ from connectors.atomic_write import own_folder, write_atomically
 from connectors.errors import InputError
 from connectors.folders import files_under
 from usage_advisor import pickles
+from usage_advisor.options import Options
 from usage_advisor.places import Places
 
 Answer = TypeVar("Answer")
 
 _MOST_KEPT = 24
 _LIBRARIES = ("duckdb", "jinja2", "pydantic", "sqlglot")
-# The modules whose classes an answer may hold. The project, the BI models and the settings, which may have
-# secrets, are not among them.
+# The modules whose classes an answer may hold; none does anything when it is built. The project, the BI
+# models and the settings, which may have secrets, are not among them.
 _RECORDS = frozenset(
     [
+        "array",
+        "connectors.catalog",
+        "connectors.log",
+        "connectors.notices",
         "datetime",
         "reports.document.advice",
         "reports.document.follow",
@@ -40,12 +46,14 @@ _RECORDS = frozenset(
         "usage_advisor.analysis.references",
         "usage_advisor.analysis.traffic.demand",
         "usage_advisor.changes",
+        "usage_advisor.digest.file",
         "usage_advisor.history.actors",
         "usage_advisor.history.summary",
         "usage_advisor.marts.values",
         "usage_advisor.rules.finding",
         "usage_advisor.sql.blocks",
         "usage_advisor.sql.problems",
+        "usage_advisor.sql.reads",
     ]
 )
 
@@ -53,11 +61,10 @@ _RECORDS = frozenset(
 class Kept:
     """The answers that were made from the inputs as they are now. Only those from a store are kept."""
 
-    def __init__(self, places: Places, *, is_off: bool = False):
-        options, store = places.options, places.store_path
-        may_keep = store.is_file() and not (is_off or options.log or options.digest)
-        self._options = options
-        self._key = content_key(places) if may_keep else None
+    def __init__(self, options: Options, key_of: Callable[[Places], bytes | None]):
+        self._options, self._key_of, places = options, key_of, Places(options)
+        store = places.store_path
+        self._key = key_of(places) if store.is_file() and not (options.log or options.digest) else None
         self._folder = store.with_name(f"{store.stem}-answers")
         self.has_news = False  # an answer was not there, and now is
 
@@ -84,18 +91,21 @@ class Kept:
 
     def check_inputs(self) -> None:
         """If one changed while it was being read, nothing more is taken or kept."""
-        if self._key and content_key(Places(self._options)) != self._key:
+        if self._key and self._key_of(Places(self._options)) != self._key:
             self._key = None
 
 
 def content_key(places: Places) -> bytes | None:
     """For an analysis of the store or a digest. None if an input cannot be read."""
-    # Dismissals end by the calendar.
-    key = hashlib.sha256(f"{date.today()} {[version(name) for name in _LIBRARIES]}".encode())
+    return key_from(places.sources())
+
+
+def key_from(sources: Iterable[Path], facts: object = None) -> bytes | None:
+    """With our own code, and the day: dismissals end by the calendar."""
     try:
-        sources = [source.absolute() for source in places.sources() if source.exists()]
-        key.update(repr(sources).encode(errors="replace"))
-        for path in (*_own_code(), *(file for source in sources for file in _files_at(source))):
+        found = [source.absolute() for source in sources if source.exists()]
+        key = hashlib.sha256(ascii((date.today(), _own_version(), found, facts)).encode())
+        for path in (file for source in found for file in _files_at(source)):
             key.update(os.fsencode(path) + _content_hash(path))
     except (OSError, InputError):
         return None
@@ -113,10 +123,12 @@ def _content_hash(path: Path) -> bytes:
         return hashlib.file_digest(stream, "sha256").digest()
 
 
-def _own_code() -> list[Path]:
-    """Rather than a version, so that an install from git is told from the one before."""
+@cache
+def _own_version() -> list[object]:
+    """The code itself, so that an install from git is told from the one before."""
     packages = (Path(connectors.__file__).parent, Path(reports.__file__).parent, Path(__file__).parent)
-    return sorted(path for package in packages for kind in ("*.py", "*.sql") for path in package.rglob(kind))
+    code = sorted(path for package in packages for kind in ("*.py", "*.sql") for path in package.rglob(kind))
+    return [*map(version, _LIBRARIES), *map(_content_hash, code)]
 
 
 def _stamp(key: bytes, content: bytes) -> bytes:

@@ -4,6 +4,7 @@ them; and only those are built, so a planted file runs no code.
 
 import io
 import pickle
+from array import array
 from collections.abc import Collection, Sequence
 from importlib import import_module
 from typing import Any
@@ -32,6 +33,8 @@ class _Pickler(pickle.Pickler):
     def reducer_override(self, value: object) -> Any:
         if isinstance(value, type) and value.__module__ not in self._modules:
             raise pickle.PicklingError(f"{value} is not a record that may be kept")
+        if isinstance(value, array):  # whose own way needs a function
+            return array, (value.typecode, value.tobytes())
         return NotImplemented
 
 

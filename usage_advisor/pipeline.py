@@ -1,5 +1,6 @@
 """The stages in order, from the inputs to a `ProjectUsage`. `answers.py` goes on from there."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from usage_advisor.analysis.analyse import analyse
@@ -9,6 +10,8 @@ from usage_advisor.history import store as stores
 from usage_advisor.history.actors import Directory
 from usage_advisor.history.summary import summarise
 from usage_advisor.inputs import Inputs
+from usage_advisor.kept import Kept, key_from
+from usage_advisor.places import Places
 from usage_advisor.sql.cache import Resolver
 
 
@@ -22,7 +25,7 @@ def run(inputs: Inputs) -> Analysed:
     if options.digest:
         held = read_digest(options.digest, options, pseudonyms=config.actors.pseudonyms)
     else:
-        held = _summed_up(inputs)
+        held = _kept_histories(inputs).answer("history", lambda: _summed_up(inputs))
     is_stored = not (options.log or options.digest)
     resolver = Resolver(held.dialect, inputs.store_path.with_suffix(".cache") if is_stored else None)
     total = len(held.history.shapes)
@@ -38,6 +41,16 @@ def run(inputs: Inputs) -> Analysed:
     )
     resolver.save()
     return Analysed(usage, held.warnings)
+
+
+def _kept_histories(inputs: Inputs) -> Kept:
+    """Under a key of just what `_summed_up` reads, so that an edit of the project leaves them in use."""
+
+    def key_of(places: Places) -> bytes | None:
+        facts = inputs.config, inputs.names(), inputs.is_compiled and inputs.project.adapter
+        return key_from(places.history_files, facts)
+
+    return Kept(replace(inputs.options, select=[]), key_of)
 
 
 def _summed_up(inputs: Inputs) -> Digest:

@@ -95,19 +95,23 @@ class Places:
         """Where `advisor sync` keeps what BI tools' APIs gave."""
         return self.store_path.with_name(f"{self.store_path.stem}-bi")
 
+    @property
+    def history_files(self) -> list[Path]:
+        store = self.options.digest or self.store_path
+        return [store, store.with_name(f"{store.name}.wal")]
+
     def sources(self) -> Iterator[Path]:
         """The files and folders that an analysis may read."""
-        store, settings = self.options.digest or self.store_path, self.config
-        yield from (store, store.with_name(f"{store.name}.wal"), self.bi_folder)
+        settings = self.config
+        yield from (*self.history_files, self.bi_folder)
         yield from map(self.locate, (config.FILE_NAME, config.DISMISSALS))
         yield from find_files([self.options.catalog], "catalog") if self.options.catalog else ()
         for project in filter(None, (self.manifest_path, self.project_root, *self.other_project_paths)):
             yield from project_files(project)
         if root := self.project_root:
             yield root / config.APPLY_PENDING
-            yield from (
-                root / site.tool for site in settings.bi if not site.path
-            )  # as Lightdash downloads it
+            # Where Lightdash downloads its files.
+            yield from (root / site.tool for site in settings.bi if not site.path)
         configured = [*settings.scan, settings.actors.names]
         for site in settings.bi:
             configured += [site.path, *site.imports.values()]

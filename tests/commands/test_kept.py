@@ -71,6 +71,14 @@ def a_lightdash_chart(shop, column):
     write(shop, f"lightdash/charts/{column}.yml", f"{chart}metricQuery:\n  dimensions: [fct_wide_{column}]")
 
 
+def the_settings(shop, column):
+    shop.configure(f"{SETTINGS}[thresholds]\ncoverage_target = 0.{column[1:]}")
+
+
+def the_names(shop, column):
+    write(shop, "names.csv", f"tool,id,name\nlooker,7,{column}")
+
+
 CHANGES = [
     a_linked_folder,
     a_lightdash_chart,
@@ -81,8 +89,8 @@ CHANGES = [
     finance,
     lambda shop, column: write(shop, f"app/{column}.py", f"select {column} from fct_wide"),
     lambda shop, column: shop.write_objects(("db.team.v", "VIEW", f"select {column} from {{fct_wide}}")),
-    lambda shop, column: shop.configure(f"{SETTINGS}[thresholds]\ncoverage_target = 0.{column[1:]}"),
-    lambda shop, column: write(shop, "names.csv", f"tool,id,name\nlooker,7,{column}"),
+    the_settings,
+    the_names,
     lambda shop, column: write(shop, "CODEOWNERS", f"* @{column}"),
     lambda shop, column: advisor("dismiss", "prune-columns:dim_users", "--reason", column),
 ]
@@ -115,6 +123,10 @@ def ask():
     return [*printed, report_of(Analysis(Options.of({"catalog": "objects.csv"})))]
 
 
+def fresh_answer(kept, question, make, shared=()):
+    return make()
+
+
 def kept_files(folder):
     return list(folder.glob(".advisor/usage-answers/[0-9a-f]*"))
 
@@ -130,18 +142,23 @@ def steps(monkeypatch):
 
     watch(pipeline, "run")
     watch(findings, "run_rules")
+    watch(pipeline, "summarise")
     return names
 
 
-def test_whichever_input_changes(shop, steps):
+def test_whichever_input_changes(shop, steps, monkeypatch):
     before = ask()
     for number, change in enumerate(Random(0).sample(CHANGES, len(CHANGES)), 1):
         change(shop, f"c{number}")
         steps.clear()
         fresh = ask()
-        assert (fresh != before, steps) == (True, ["run", "run_rules"]), number
-        assert (ask(), steps) == (fresh, ["run", "run_rules"]), "it was not kept"
+        sums_again = change in (the_store, the_settings, the_names)
+        expected = ["run", "summarise", "run_rules"] if sums_again else ["run", "run_rules"]
+        assert (fresh != before, steps) == (True, expected), number
+        assert (ask(), steps) == (fresh, expected), "it was not kept"
         before = fresh
+    monkeypatch.setattr(kept.Kept, "answer", fresh_answer)
+    assert Analysis(Options.of({"catalog": "objects.csv"})).advice().model_dump(mode="json") == before[0]
 
 
 def test_edits_and_the_page_are_the_same_from_kept_findings(tmp_path, monkeypatch, steps):
@@ -156,15 +173,16 @@ def test_edits_and_the_page_are_the_same_from_kept_findings(tmp_path, monkeypatc
     steps.clear()
     from_kept = answers(api.analyze())
     assert (steps, len(ids) > 5) == (["run"], True)
-    monkeypatch.setattr(kept, "content_key", lambda inputs: None)
+    monkeypatch.setattr(kept.Kept, "answer", fresh_answer)
     assert answers(api.analyze()) == from_kept
 
 
 def test_an_input_that_changes_meanwhile_leaves_nothing_kept(shop):
     analysis = api.analyze(catalog="objects.csv")
     write(shop, "app/late.py", "select c9 from fct_wide")
+    before = kept_files(shop.folder)
     analysis.advice()
-    assert not kept_files(shop.folder)
+    assert kept_files(shop.folder) == before
 
 
 def test_other_options_and_a_damaged_answer(shop):

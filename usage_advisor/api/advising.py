@@ -45,6 +45,9 @@ def apply(
     ids: str | Sequence[str], *, diff: bool = False, force: bool = False, **options: Unpack[Keywords]
 ) -> Applied:
     """Write recommendations into the dbt project, all or none. With `diff`, only make the patch."""
+    from usage_advisor.sql.workers import warm_up
+
+    warm_up()  # for the queries that the edit may break
     return analyze(**options).apply(ids, write=not diff, force=force)
 
 

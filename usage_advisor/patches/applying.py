@@ -17,7 +17,7 @@ from usage_advisor.changes import DropColumns
 from usage_advisor.marts.forms import Forms
 from usage_advisor.patches import bi
 from usage_advisor.patches.patcher import Patcher
-from usage_advisor.patches.rewriting.examples import example
+from usage_advisor.patches.rewriting.examples import Example, example
 from usage_advisor.patches.rewriting.targets import style_guides
 from usage_advisor.patches.source.models import Models
 from usage_advisor.patches.verifying import Verifier
@@ -61,7 +61,10 @@ class Applier:
 
     def apply(self, ids: Sequence[str], advice: Callable[[], Advice], *, write: bool, force: bool) -> Applied:
         chosen = findings_named(ids, list(self.by_id.values()), advice, self._dismissed)
-        steps = [_step(finding, self.forms, force) for finding in chosen]
+        steps = [
+            _step(finding, None if finding.removes else example(finding, self.forms), force)
+            for finding in chosen
+        ]
         for finding, step in zip(chosen, steps, strict=True):
             if not (finding.change or _is_all_printed(finding, step)):
                 raise _nothing_to_write(finding)
@@ -179,9 +182,8 @@ def _nothing_to_write(finding: Finding) -> InputError:
     return InputError(f"`{finding.id}` has no change to write. It is for a person to do: {finding.title}.")
 
 
-def _step(finding: Finding, forms: Forms, force: bool) -> Step:
+def _step(finding: Finding, moved: Example | None, force: bool) -> Step:
     notes = [*finding.notes, *([_accept_doubts(finding, force)] if finding.doubts else [])]
-    moved = example(finding, forms)
     return Step(finding.id, finding.title, notes, _statement(finding), moved.after if moved else None)
 
 
