@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.kit import with_users
+from tests.kit import Jobs, with_users
 
 TIB = 2**40
 
@@ -241,7 +241,9 @@ def test_a_cheap_mart_ranks_by_what_the_project_says_of_it(shop):
         "fct_rows_kept": {"config": {"materialized": "incremental"}},
     }
     for name, fields in marts.items():
-        shop.model(name, "select plan from {stg_users}", folder=f"marts/{name[:9]}", **fields)
+        shop.model(
+            name, "select plan from {stg_users}", folder=f"marts/{name[:9]}", meta={"owner": name}, **fields
+        )
         shop.built(name, seconds=80)
     shop.model("fct_plan_time_series_all", "select plan from {stg_users}", folder="marts/fct_plan_")
     shop.ran("select plan from {fct_plan_time_series_all}")
@@ -267,4 +269,40 @@ def test_a_question_ranks_by_what_a_no_would_save_and_how_likely_that_is(shop):
         shop.built(name, seconds=300)
     left, lately = shop.advice().rule("barely-used")
     assert (left["model"], lately["model"]) == ("fct_left", "fct_a_read_lately")
-    assert left["rank_reason"].startswith("It could lead to a cut that saves an estimated $30 a month;")
+    assert left["rank_reason"].startswith("It could lead to a cut that saves an estimated $30 a month,")
+
+
+def test_small_unread_models_of_one_owner_are_one_item(shop):
+    seconds = {
+        "fct_a": 60,
+        "fct_b": 70,
+        "fct_c": 80,
+        "int_d": 1,
+        "fct_large": 900,
+        "fct_cents": 1,
+        "fct_theirs": 60,
+    }
+    for name in seconds:
+        meta = {"owner": "finance"} if name == "fct_theirs" else {}
+        shop.model(name, "select plan from {stg_users}", folder=f"marts/{name}", meta=meta)
+        shop.built(name, seconds=seconds[name])
+    (group,) = shop.advice()["groups"]
+    assert group["title"] == "Retire 4 small unread models together"
+    assert group["members"] == [f"retire-model:{name}" for name in ("fct_c", "fct_b", "fct_a", "int_d")]
+
+
+def test_on_bigquery_a_column_saves_only_the_bytes_that_are_no_longer_read(tmp_path):
+    shop = with_users(Jobs(tmp_path))
+    for name, spare in (("fct_derived", "upper(plan)"), ("fct_read", "email")):
+        shop.model(name, f"select plan, {spare} as spare from {{stg_users}}")
+        shop.ran(f"select plan from {{{name}}}")
+        start = len(shop.rows)
+        shop.built(name)
+        for number, row in enumerate(shop.rows):
+            row["total_bytes_billed"] = TIB // 10 if number >= start else row.get("total_bytes_billed", 0)
+    advice = shop.advice()
+    saved = [
+        advice.of(f"prune-columns:{name}")["impact"]["monthly_savings"]
+        for name in ("fct_derived", "fct_read")
+    ]
+    assert saved == [None, pytest.approx(30 * 0.625 / 2, abs=0.01)]

@@ -231,6 +231,16 @@ def test_materialize(shop, reads, savings):
     assert [found["impact"]["monthly_savings"] for found in shop.advice().rule("materialize")] == savings
 
 
+def test_a_view_on_views_would_be_built_as_often_as_the_tables_under_them(shop):
+    view = {"materialized": "view"}
+    shop.model("int_totals", "select channel, sum(amount) as total from {fct_orders} group by 1", config=view)
+    shop.model("rpt_channels", "select * from {int_totals} where total > 0", config=view)
+    shop.built("int_totals", days=[50])
+    shop.built("fct_orders")
+    shop.ran("select * from {rpt_channels}", by="tableau", seconds=600)
+    assert not shop.advice().rule("materialize")
+
+
 def test_without_cost_no_figure_is_shown_and_cost_rules_say_that_they_were_skipped(shop):
     advice = shop.advice()
     assert advice["summary"]["monthly_savings"] is None
@@ -450,3 +460,30 @@ def test_a_mart_in_use_that_makes_the_join_is_named(shop, has, is_rival):
     shop.ran(f"select c.email, a.tier {join}", days=9)
     notes = shop.advice().of("promote-join:stg_crm__contacts")["notes"]
     assert any("`fct_reach`, of the same models" in note for note in notes) == is_rival
+
+
+def test_a_report_takes_no_columns_for_other_readers(shop):
+    shop.model("rpt_mailing", "select contact_id, email from {stg_crm__contacts}")
+    shop.ran("select contact_id, email from {rpt_mailing}")
+    shop.ran("select email, phone from {stg_crm__contacts}", days=9)
+    assert shop.advice().of("promote-model:stg_crm__contacts")["target"] == "dim_contacts"
+
+
+@pytest.mark.parametrize(("width", "columns"), [(5, 5), (40, 2)])
+def test_a_star_gives_a_new_mart_its_columns_only_if_they_are_few(shop, width, columns):
+    shop.source("leads", " ".join(f"c{number}" for number in range(width)))
+    shop.model("stg_leads", "select * from {leads}")
+    shop.ran("select * from {stg_leads} where c0 = 1", days=9)
+    shop.ran("select c1 from {stg_leads} where c0 = 1", days=9)
+    assert len(shop.advice().of("promote-model:stg_leads")["columns"]) == columns
+
+
+def test_a_query_that_recurs_outranks_as_much_exploring(shop):
+    for name in ("stg_explored", "stg_habit"):
+        shop.source(f"raw_{name}", "a")
+        shop.model(name, f"select a from {{raw_{name}}}")
+    shop.ran("select a from {stg_habit}", days=9)
+    for day in range(9):
+        shop.ran(f"select a as a{day} from {{stg_explored}}", days=[day])
+    shop.configure("[thresholds]\ncoverage_target = 0.01")
+    assert [each["model"] for each in shop.advice().rule("promote-model")] == ["stg_habit", "stg_explored"]

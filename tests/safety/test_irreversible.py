@@ -60,3 +60,19 @@ def test_a_model_that_records_the_state_at_each_build_is_never_slowed(shop, item
         shop.built(name, seconds=600)
     shop.ran("select * from {fct_plans}", by="cfo", days=[2, 32, 62, 92])
     assert bool(shop.advice().rule("build-less-often")) == is_slowed
+
+
+@pytest.mark.parametrize(
+    ("item", "is_held"),
+    [
+        ("current_date as seen_on", True),
+        ("current_date() - 1 as day", True),
+        ("current_timestamp as loaded_at", False),
+    ],
+)
+def test_a_model_that_keeps_each_days_state_is_a_snapshot(shop, item, is_held):
+    with_users(shop).model(
+        "fct_daily", f"select plan, {item} from {{stg_users}}", config={"materialized": "incremental"}
+    )
+    advice = shop.advice()
+    assert ("fct_daily" in advice.held, "fct_daily" in advice.cuts) == (is_held, not is_held)

@@ -15,7 +15,7 @@ from usage_advisor.rules.rule import Cuts, Gain
 _POINTS_PER_SAVING = 0.5  # 100 a month weighs as much as seven people over 50 days
 _BY_CONFIDENCE = {"high": 1.0, "medium": 0.75, "low": 0.5}
 _BY_HAND = 0.75  # for the effort, where `advisor apply` cannot write it
-_TRIVIAL_POINTS = 2
+_TRIVIAL_POINTS = 4
 _ALWAYS_SHOWN = 10
 
 Work = TypeVar("Work", Finding, Item)
@@ -102,23 +102,25 @@ def _reason(item: Item, steps: dict[str, int], usage: ProjectUsage) -> str:
         gains.append(f"could lead to a cut that saves {phrases.a_month(at_stake, usage)}")
     if first.id in steps:
         gains.insert(0, f"is step {steps[first.id] + 1} of the plan")
-    doubt = ""
-    if any(finding.doubts for finding in item.findings):
-        doubt = ", and it is provisional"
-    elif first.confidence != "high":
-        doubt = f", and confidence is {first.confidence}"
-    elif first.weight < 1:
-        doubt = ", but a team may well leave it"
-    return f"It {phrases.listed(filter(None, gains)) or 'tidies the project'}; {_effort(item, usage)}{doubt}."
+    drawbacks = phrases.listed(filter(None, [_effort(item, usage), _doubt(item)]))
+    worth = phrases.listed(filter(None, gains)) or "tidies the project"
+    return f"It {worth}, but {drawbacks}." if drawbacks else f"It {worth}."
 
 
 def _effort(item: Item, usage: ProjectUsage) -> str:
+    """Whether `advisor apply` can write the rest is known only once it has been tried."""
     if not usage.project.root or all(map(_is_by_hand, item.findings)):
         return "it is done by hand"
-    if any(map(_is_by_hand, item.findings)):
-        return "some of it is done by hand"
-    is_elsewhere = any(finding.other_project for finding in item.findings)
-    return "`advisor apply` writes it" + (" from its own project" if is_elsewhere else "")
+    return "some of it is done by hand" if any(map(_is_by_hand, item.findings)) else ""
+
+
+def _doubt(item: Item) -> str:
+    first = item.findings[0]
+    if any(finding.doubts for finding in item.findings):
+        return "it is provisional"
+    if first.confidence != "high":
+        return f"confidence is {first.confidence}"
+    return "a team may well leave it" if first.weight < 1 else ""
 
 
 def _gain(item: Item) -> str:

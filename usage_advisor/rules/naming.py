@@ -93,11 +93,12 @@ class _Habits:
         self._prefixes[""] = len(marts) - self._prefixes.total()
         self._convention = CONVENTIONS[usage.config.convention]
         # Names such as `fct_daily_usage` are singular under either habit.
-        typed = [mart.name for mart in marts if mart.labels & {"dim_", "fct_", "fact_"}]
-        self.are_plural = 3 * sum(name.endswith("s") for name in typed) > len(typed)
-        self.keep_separator = 2 * sum("__" in mart.name for mart in marts) > len(marts)
-        with_system = [mart for mart in marts if any(stem(mart).startswith(f"{s}_") for s in systems)]
-        self.name_system = self.keep_separator or 2 * len(with_system) >= len(marts)
+        typed = [mart for mart in marts if mart.labels & {"dim_", "fct_", "fact_"}]
+        self.are_plural = 3 * sum(mart.name.endswith("s") for mart in typed) > len(typed)
+        peers = typed or marts  # reports and feeds may follow another habit
+        self.keep_separator = 2 * sum("__" in mart.name for mart in peers) > len(peers)
+        with_system = [mart for mart in peers if any(stem(mart).startswith(f"{s}_") for s in systems)]
+        self.name_system = self.keep_separator or 2 * len(with_system) >= len(peers)
 
     def prefix(self, for_fact: bool) -> str:
         counts = self._prefixes

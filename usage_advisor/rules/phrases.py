@@ -6,6 +6,7 @@ from reports.formatting import count, money
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.references import Reference, ReferenceKind
 from usage_advisor.analysis.traffic.demand import Demand
+from usage_advisor.history.actors import ActorKind
 
 
 def listed(items: Iterable[str], most: int = 4, total: int = 0) -> str:
@@ -28,10 +29,13 @@ def who(demand: Demand, most: int = 3) -> str:
 
 def crowd(demand: Demand) -> str:
     """`14 people`, `5 people (2 dashboards)`, `1 job`."""
-    people = count(len(demand.people), "person", "people") if demand.people else ""
-    if demand.dashboards and people:
-        people += f" ({count(len(demand.dashboards), 'dashboard')})"
-    return listed(filter(None, (people, count(len(demand.jobs), "job") if demand.jobs else "")))
+    accounts = {actor.name for actor in demand.actors if actor.kind is ActorKind.BI and not actor.is_person}
+    named = demand.people - accounts
+    viewers = [count(len(named), "person", "people")] if named else []
+    viewers += [count(len(accounts), "BI account")] if accounts else []
+    if demand.dashboards and viewers:
+        viewers[-1] += f" ({count(len(demand.dashboards), 'dashboard')})"
+    return listed([*viewers, count(len(demand.jobs), "job")] if demand.jobs else viewers)
 
 
 def how_often(demand: Demand) -> str:

@@ -3,7 +3,7 @@
 import math
 from statistics import median_low
 
-from usage_advisor.analysis.models import Model
+from usage_advisor.analysis.models import Model, reachable
 from usage_advisor.analysis.project_usage import DAYS_PER_MONTH, ProjectUsage
 from usage_advisor.analysis.traffic.demand import Demand
 from usage_advisor.rules.context import Context
@@ -16,11 +16,11 @@ def typical_read_cost(context: Context, *, but: Model) -> float:
     )
 
 
-def cost_of_rebuilding(model: Model, demand: Demand, usage: ProjectUsage) -> float:
-    """Per month, for a table that costs one of these queries to build, as often as its inputs change."""
-    inputs = [model] if model.is_stored else [model, *model.parents]
-    builds = usage.monthly(max(map(usage.build_count, inputs))) or DAYS_PER_MONTH
-    return builds * demand.cost / demand.runs
+def cost_of_rebuilding(model: Model, one_build: float, usage: ProjectUsage) -> float:
+    """Per month, for a table of the model's rows: as often as they change, or daily if that is unknown."""
+    steps = reachable([model], lambda step: () if step.is_stored else step.parents)
+    builds = [usage.monthly(usage.build_count(step)) or DAYS_PER_MONTH for step in steps if step.is_stored]
+    return max(builds, default=DAYS_PER_MONTH) * one_build
 
 
 def is_slow(demand: Demand, usage: ProjectUsage) -> bool:

@@ -16,6 +16,7 @@ PLATFORM = Platform(
         copy_table="CREATE TABLE {copy} COPY {table};",
         longest_name=1024,
     ),
+    bills_bytes_read=True,
     blind_spots=(
         "Reads through the Storage Read API, and jobs in other projects, show only in the audit log, "
         "which BigQuery keeps for 30 days.",

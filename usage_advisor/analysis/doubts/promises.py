@@ -1,5 +1,6 @@
 """Models that are promised to readers whom the log need not show, or that are not the team's to cut."""
 
+import re
 from collections.abc import Iterator
 
 from connectors.project import NodeKind
@@ -17,6 +18,10 @@ PROMISES = (
     Cause.HIDDEN_READER,
     Cause.CUSTOM_MATERIALIZATION,
     Cause.PACKAGE,
+)
+# `current_date as snapshot_date`: each build adds that day's state, which no later one can.
+_STAMPS_THE_DAY = re.compile(
+    r"(,|\bselect)\s*(current_date|today)\b(\(\))?(::date)?(\s*-\s*\d+)?\s+as\s", re.IGNORECASE
 )
 _RELATIONS = ("table", "view", "incremental", "ephemeral", "materialized_view", "dynamic_table")
 
@@ -38,7 +43,7 @@ def _promises_of(model: Model, usage: ProjectUsage) -> Iterator[Doubt]:
         yield Doubt.about(model, Cause.PUBLIC)
     if model.is_customer_facing:
         yield Doubt.about(model, Cause.CUSTOMER_FACING)
-    if node.kind is NodeKind.SNAPSHOT:
+    if node.kind is NodeKind.SNAPSHOT or (model.keeps_own_rows and _STAMPS_THE_DAY.search(node.raw_sql)):
         yield Doubt.about(model, Cause.SNAPSHOT)
     if table and table.hidden_reader:
         yield Doubt.about(model, Cause.HIDDEN_READER, reader=table.hidden_reader)

@@ -18,6 +18,7 @@ from usage_advisor.sql.reads import ANY
 
 PROMOTIONS = ("promote-model", "extend-mart", "use-mart")
 _NO_MART_YET = 0.1  # the weight where one must first be written by hand
+_GIVE_A_VIEW = "No mart has their columns. Give them a view in the marts, behind which the model can change."
 _OFF_SOURCES = Batch("sources", "Take dashboards off {count} raw sources")
 
 
@@ -52,7 +53,7 @@ def exposed_intermediate(context: Context) -> Iterator[Finding]:
                 confidence="high" if is_habit else "medium",
                 demand=demand,
                 target=mart,
-                notes=_unless_retired(mart, usage, liveness),
+                notes=_unless_retired(mart, usage, liveness) if mart else [_GIVE_A_VIEW],
                 merged_into=PROMOTIONS,
                 batch=Batch.of_readers(readers, f"Move {readers} off {{count}} intermediate models"),
             )
@@ -77,7 +78,9 @@ def staging_in_dashboard(context: Context) -> Iterator[Finding]:
         if demand.days >= 2:
             mart = _stand_in(model, demand, context)
             where = demand.dashboards or [
-                f"shared {actor.tool} queries" for actor, _ in demand.readers() if actor.kind is ActorKind.BI
+                f"shared {actor.tool or actor.name} queries"
+                for actor, _ in demand.readers()
+                if actor.kind is ActorKind.BI
             ]
             yield Finding(
                 model=model.name,

@@ -137,7 +137,7 @@ def _finding(
     usage = context.usage
     cost = usage.monthly(demand.cost)
     reading = usage.monthly(demand.runs) * typical_read_cost(context, but=fact)
-    savings = cost - reading - cost_of_rebuilding(fact, demand, usage)
+    savings = cost - reading - cost_of_rebuilding(fact, demand.cost / demand.runs, usage)
     asked = [query.reads.aggregation for query in demand.queries if query.reads.aggregation]
     if savings < usage.config.thresholds.min_monthly_savings or _is_built(fact, asked):
         return

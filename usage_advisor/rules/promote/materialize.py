@@ -37,7 +37,8 @@ def materialize(context: Context) -> Iterator[Finding]:
         if usage.storing.forbids(model):
             continue
         cost = usage.read_cost(model)
-        builds = cost_of_rebuilding(model, demand, usage)
+        fullest_read = max(query.cost_per_table / query.runs.queries for query in demand.queries)
+        builds = cost_of_rebuilding(model, fullest_read, usage)
         reads = usage.monthly(demand.runs) * typical_read_cost(context, but=model)
         savings = cost - builds - reads
         if savings >= thresholds.min_monthly_savings:

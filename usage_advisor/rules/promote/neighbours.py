@@ -1,10 +1,12 @@
 """What the project has built on a model already, which a new mart of it must reckon with."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
-from usage_advisor.analysis.liveness import Liveness
 from usage_advisor.analysis.models import Model, reachable
+from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.marts.design import is_report
 from usage_advisor.rules import phrases
+from usage_advisor.rules.context import Context
 from usage_advisor.rules.naming import stem
 
 _ACCESS_RULES = ("row_access_policy", "secure", "grant_access_to")
@@ -29,10 +31,22 @@ def guarded_marts(model: Model) -> list[str]:
     return [mart.name for mart in marts_built_on(model) if _has_access_rules(mart)]
 
 
-def cautions(model: Model, liveness: Liveness) -> Iterator[str]:
-    if not (marts := marts_built_on(model)):
+def has_half(mart: Model, model: Model, columns: Collection[str], usage: ProjectUsage) -> bool:
+    """Of these columns of the model, though its rows may be others."""
+    return 2 * len(usage.grain.counterparts(model, mart).keys() & columns) >= len(columns)
+
+
+def staying_marts(model: Model, context: Context) -> list[Model]:
+    """Those built on it, the likeliest to serve its readers first."""
+    marts = [mart for mart in marts_built_on(model) if not context.liveness.is_retired(mart)]
+    shown = {mart: len(context.usage.grain.counterparts(model, mart)) for mart in marts}
+    return sorted(marts, key=lambda mart: (is_report(mart), -shown[mart], mart))
+
+
+def cautions(model: Model, context: Context) -> Iterator[str]:
+    if not marts_built_on(model):
         return
-    if names := phrases.names((mart.name for mart in marts if not liveness.is_retired(mart)), 3):
+    if names := phrases.names(mart.name for mart in staying_marts(model, context)[:3]):
         yield f"First check whether a mart that is built on it would serve: {names}."
     filters = {child: _filtered_columns(model, child) for child in model.children}
     if all(filters.values()):

@@ -12,7 +12,7 @@ from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import Finding
 from usage_advisor.rules.promote.joined_marts import JoinedMart, joined_marts
-from usage_advisor.rules.promote.neighbours import marts_built_on
+from usage_advisor.rules.promote.neighbours import has_half, marts_built_on
 from usage_advisor.rules.promote.prejoin import prejoined
 from usage_advisor.rules.promote.shared import inputs_kept, missing_key_tests
 from usage_advisor.rules.rule import Moves, rule
@@ -58,18 +58,15 @@ def promote_join(context: Context) -> Iterator[Finding]:
 
 
 def _nearly_served_by(change: NewFlatMart, usage: ProjectUsage) -> Model | None:
-    """A mart in use that has half of the columns of each side, though its rows may be others."""
+    """A mart in use that has half of the columns of each side."""
     fact = usage.by_name[change.fact]
-    wanted = {usage.by_name[each.model]: {own for own, _ in each.columns} for each in change.lookups}
-    wanted[fact] = set(change.columns)
-
-    def has_half(rival: Model, model: Model) -> bool:
-        return 2 * len(wanted[model] & usage.grain.counterparts(model, rival).keys()) >= len(wanted[model])
-
-    in_use = (
-        mart for mart in marts_built_on(fact) if mart is not fact and usage.is_demand(usage.demand(mart))
-    )
-    return next((rival for rival in in_use if all(has_half(rival, model) for model in wanted)), None)
+    wanted = {usage.by_name[each.model]: [own for own, _ in each.columns] for each in change.lookups}
+    wanted[fact] = list(change.columns)
+    for mart in marts_built_on(fact):
+        is_in_use = mart is not fact and usage.is_demand(usage.demand(mart))
+        if is_in_use and all(has_half(mart, model, columns, usage) for model, columns in wanted.items()):
+            return mart
+    return None
 
 
 @rule(moves=Moves.TO_NEW_COLUMNS)

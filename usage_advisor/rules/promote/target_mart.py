@@ -13,6 +13,7 @@ from usage_advisor.rules.naming import mart_name
 from usage_advisor.rules.promote.shared import forms
 from usage_advisor.sql.reads import ANY, ONE_VALUE, Column, Reads
 
+WIDE = 30  # columns, beyond which a list of them is no design
 _FEED_SHARE = 0.5  # of its asks
 _OPPOSITES = ({"true", "false"}, {"null", "not null"})
 
@@ -39,7 +40,7 @@ def unserved(context: Context) -> list[Unserved]:
         if model.is_served or not usage.is_demand(demand):
             continue
         homeless = Unserved(model, demand, _demanded_columns(model, usage), None, {})
-        options = (case for case in _options(homeless, context) if not _has_other_rows(case, usage))
+        options = (case for case in _options(homeless, context) if _is_a_home(case, usage))
         cases.append(min(options, key=lambda case: _misfit(case, usage), default=homeless))
     return cases
 
@@ -69,6 +70,14 @@ def _options(case: Unserved, context: Context) -> Iterator[Unserved]:
                 yield option
 
 
+def _is_a_home(case: Unserved, usage: ProjectUsage) -> bool:
+    """A report or a feed has the columns that one reader asked for, and takes no others."""
+    assert case.mart
+    is_for_one_reader = "rpt_" in case.mart.labels or _is_feed(case.mart, usage)
+    is_swamped = len(case.missing) > max(len(case.mart.columns), WIDE)
+    return not (case.missing and (is_for_one_reader or is_swamped)) and not _has_other_rows(case, usage)
+
+
 def _has_other_rows(case: Unserved, usage: ProjectUsage) -> bool:
     """A mart of only some of the rows is no home for the rest, unless it is all that readers need."""
     mart = case.mart
@@ -76,7 +85,7 @@ def _has_other_rows(case: Unserved, usage: ProjectUsage) -> bool:
         return False
     if usage.bi.views_of(case.model):  # its dashboards would change unnoticed
         return True
-    if case.missing and (is_report(mart) or _is_feed(mart, usage)):
+    if case.missing and is_report(mart):
         return True
     if _is_another_slice(case, mart, filtered, usage):
         return True
@@ -133,14 +142,19 @@ def _misfit(case: Unserved, usage: ProjectUsage) -> tuple[object, ...]:
 
 
 def _demanded_columns(model: Model, usage: ProjectUsage) -> list[str]:
-    """A `select *` counts only where it is demand in its own right."""
-    columns = []
+    """A `select *` counts only if it is demand in its own right, and of a wide model as a last resort."""
+    named, or_starred = [], []
     for column, demand in usage.column_demand(model).items():
-        named = Demand(q for q in demand.queries if (model.table, column) not in q.reads.star_columns)
-        exists = column != ANY and (not model.columns or column in model.columns)
-        if exists and (is_wanted(named, usage) or usage.is_demand(demand)):
-            columns.append(column)
-    return columns
+        if column == ANY or (model.columns and column not in model.columns):
+            continue
+        if is_wanted(
+            Demand(q for q in demand.queries if (model.table, column) not in q.reads.star_columns), usage
+        ):
+            named.append(column)
+            or_starred.append(column)
+        elif usage.is_demand(demand):
+            or_starred.append(column)
+    return named if named and len(or_starred) > WIDE else or_starred
 
 
 def _bases(model: Model) -> set[Model]:

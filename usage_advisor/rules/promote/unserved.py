@@ -21,14 +21,21 @@ from usage_advisor.rules.finding import Batch, Finding
 from usage_advisor.rules.naming import column_sql
 from usage_advisor.rules.promote.incremental import explain_new_columns
 from usage_advisor.rules.promote.joined_marts import joined_marts, kept_for_readers
-from usage_advisor.rules.promote.neighbours import cautions, guarded_marts, likely_key
+from usage_advisor.rules.promote.neighbours import (
+    cautions,
+    guarded_marts,
+    has_half,
+    likely_key,
+    staying_marts,
+)
 from usage_advisor.rules.promote.shared import forms, missing_key_tests, stacked
-from usage_advisor.rules.promote.target_mart import Unserved, differences, names_of_copies, unserved
+from usage_advisor.rules.promote.target_mart import WIDE, Unserved, differences, names_of_copies, unserved
 from usage_advisor.rules.rule import Moves, rule
 
 _BUILT = (NodeKind.MODEL, NodeKind.SNAPSHOT, NodeKind.SEED)
-_POINTS_PER_ASK = 0.2
-_LEFTOVER = 0.15  # the weight of a mart for the few reads that another would not answer
+_POINTS_PER_ASK = 0.4
+_ONE_OFF = 0.25  # of an ask, for a query that did not come back
+_UNLIKELY = 0.15  # the weight of a mart that a team would not build as it stands
 
 
 @rule(moves=Moves.TO_NEW_COLUMNS)
@@ -51,8 +58,7 @@ def promote_model(context: Context) -> Iterator[Finding]:
         finding = _finding(
             case, context, name, columns, f"Build `{name}`, with {count(len(columns), 'column')}"
         )
-        # A copy spares its readers no work.
-        finding.score = min(case.demand.breadth / 2, case.demand.asks * _POINTS_PER_ASK)
+        finding.score /= 2  # a copy spares its readers no work
         form = context.shared(forms).of(model)
         copies = {form.value(column): column for column in columns}
         finding.serves = [Home(name, form.entity, copies, frozenset(columns))]
@@ -82,9 +88,12 @@ def promote_model(context: Context) -> Iterator[Finding]:
             )
         if links := [name for name in model.columns if name.endswith("_id") and name not in columns]:
             finding.notes.append(f"Nobody asked for {phrases.names(links)}: add what it should be joined on.")
-        finding.notes += cautions(model, context.liveness)
+        finding.notes += cautions(model, context)
+        marts = staying_marts(model, context)
+        if len(columns) > WIDE or any(has_half(mart, model, columns, context.usage) for mart in marts):
+            finding.weight = _UNLIKELY
         if joined := _mostly_joined_into(case, context):
-            finding.weight = _LEFTOVER
+            finding.weight = _UNLIKELY
             finding.notes.append(f"Most of those reads are a join that the advised `{joined}` makes.")
         yield finding
 
@@ -213,7 +222,7 @@ def _finding(case: Unserved, context: Context, target: str, columns: list[str], 
         model=model.name,
         title=title,
         why=f"{phrases.crowd(demand)} read `{model.name}` {phrases.how_often(demand)}{joined}.",
-        score=demand.breadth,
+        score=_worth(case, usage),
         confidence="high" if usage.is_broad(demand) else "medium",
         demand=demand,
         target=target,
@@ -228,6 +237,16 @@ def _finding(case: Unserved, context: Context, target: str, columns: list[str], 
                 finding.keeps.append(kept_for_readers(joined_mart, case.mart, context))
         _explain_mart(finding, case, case.mart, usage)
     return finding
+
+
+def _worth(case: Unserved, usage: ProjectUsage) -> float:
+    """Exploring asks something new each time, and no mart would end it."""
+    queries = case.demand.queries
+    if case.mart and (missing := set(case.missing)):
+        queries = [query for query in queries if not missing.isdisjoint(query.columns_by_model[case.model])]
+    least_days = usage.config.thresholds.min_days
+    asks = sum(query.asks * (1 if Demand([query]).days >= least_days else _ONE_OFF) for query in queries)
+    return min(Demand(queries).breadth, asks * _POINTS_PER_ASK)
 
 
 def _partners(model: Model, usage: ProjectUsage) -> dict[Model, int]:

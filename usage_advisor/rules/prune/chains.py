@@ -34,10 +34,9 @@ def chains(
             yield sorted(chain, key=lambda finding: (bool(finding.requires), finding.model))
 
 
-def batched(chain: list[Finding], batch: Batch, weight: float) -> list[Finding]:
+def batch_together(chain: list[Finding], batch: Batch, weight: float) -> None:
     for finding in chain:
         finding.batch, finding.weight = batch, weight
-    return chain
 
 
 class Folder(NamedTuple):

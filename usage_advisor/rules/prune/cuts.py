@@ -12,10 +12,11 @@ from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import Batch, Finding
 from usage_advisor.rules.prune.bi_notes import bi_notes
 from usage_advisor.rules.prune.caution import caution_in_pruning, weight_of_chain
-from usage_advisor.rules.prune.chains import Folder, batched, chains, dead_folders
+from usage_advisor.rules.prune.chains import Folder, batch_together, chains, dead_folders
 from usage_advisor.rules.prune.intent import why_kept_ready
 from usage_advisor.rules.prune.order import CutOrder
 from usage_advisor.rules.prune.statements import blocking_views, dropping_columns, dropping_models
+from usage_advisor.rules.prune.sweeps import sweeps
 from usage_advisor.rules.prune.worth import share_of_build, share_of_storage, storage_cost, upkeep
 from usage_advisor.rules.rule import Cuts, rule
 
@@ -36,7 +37,8 @@ def prune_columns(context: Context) -> Iterator[Finding]:
         upstream = {f.model for f in chain if any(id.startswith("prune-columns:") for id in f.requires)}
         ends = phrases.names((finding.model for finding in chain if finding.model not in upstream), 2)
         title = f"Drop unused columns from {ends}, and upstream: {{count}} models"
-        yield from batched(chain, Batch(chain[0].model, title), weight_of_chain(chain, context))
+        batch_together(chain, Batch(chain[0].model, title), weight_of_chain(chain, context))
+    yield from findings
 
 
 def _pruning(model: Model, columns: list[str], context: Context) -> Finding:
@@ -95,8 +97,15 @@ def retire_model(context: Context) -> Iterator[Finding]:
     groups = context.shared(CutOrder).groups()
     findings = [_retiring(model, group, context) for model, group in groups.items()]
     folders = dead_folders(context)
-    for chain in chains(findings, "retire-model", also=folders.get):
-        yield from batched(chain, _dead_batch(chain, folders), weight_of_chain(chain, context))
+    found = list(chains(findings, "retire-model", also=folders.get))
+    for chain in found:
+        batch_together(chain, _dead_batch(chain, folders), weight_of_chain(chain, context))
+    for sweep in sweeps(found, context):
+        name = f"small/{min(finding.model for finding in sweep)}"
+        batch_together(
+            sweep, Batch(name, "Retire {count} small unread models together", counts_models=True), 1
+        )
+    yield from findings
 
 
 def _dead_batch(chain: list[Finding], folders: dict[Model, Folder]) -> Batch:

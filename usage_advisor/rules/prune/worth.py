@@ -45,6 +45,8 @@ def share_of_build(model: Model, columns: Collection[str], usage: ProjectUsage) 
         (table, name) for table, name in read - kept if table in idle or (table, name) not in lineage.fixed
     }
     unread -= {(table, name) for table, name in lineage.row_determining if table not in idle}
+    if usage.platform.bills_bytes_read and not usage.history.cost_is_estimate:
+        return _bytes(unread, usage) / _bytes(read, usage) if unread else 0.0
     of_bytes = _bytes([*unread, *_own(model, columns)], usage) / _bytes(
         [*read, *_own(model, model.columns)], usage
     )
