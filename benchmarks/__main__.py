@@ -64,10 +64,16 @@ def on_the_store(case):
         show(f"`{command}`, nothing changed", ask(*command.split()), starting=starting)
     advised = json.loads(base.output)["recommendations"]
     design = next(item["id"] for item in advised if item["rule"] == "promote-join")
-    show("`report`", ask("report", "--out", DATA / "report.html"), cold=base)
+    show(
+        "the first `report`, on what `recommend` kept",
+        ask("report", "--out", DATA / "report.html"),
+        cold=base,
+    )
     show("`check`", ask("check", "--base", files.folder), cold=base)
     show("`apply --diff` of a cut", ask("apply", f"prune-columns:{mart}", "--diff", "--force"), cold=base)
     show("`rewrite` for one mart", ask("rewrite", design), cold=base)
+    shutil.rmtree(store.with_name("usage-answers"))
+    show("`report`, with no answer kept", ask("report", "--out", DATA / "report.html"), cold=base)
     write_log(day := DATA / "day.parquet", files.project, case.mix, 11_000, case.shapes, days=range(-1, 0))
     show("`import` of one more day", add(day), into_an_empty_store=add(day, store.with_name("empty.duckdb")))
     show("`recommend` after that", ask("recommend"), cold=base)

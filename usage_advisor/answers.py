@@ -74,12 +74,14 @@ class Analysis:
         from usage_advisor.analysis.selectors import is_selected
 
         usage, select = self.project_usage, self.options.select
-        owners_of = usage.maintainers.real_names
-        if names := {
-            each.name for each in usage.models if is_selected(each.node, select, owners_of(each.node))
-        }:
-            return names
-        raise InputError(f"--select {' '.join(select)} matches no model. `advisor usage` lists them.")
+        names = {
+            model.name
+            for model in usage.models
+            if is_selected(model.node, select, usage.maintainers.real_names(model.node))
+        }
+        if not names:
+            raise InputError(f"--select {' '.join(select)} matches no model. `advisor usage` lists them.")
+        return names
 
     # The rules
 
@@ -145,25 +147,27 @@ class Analysis:
         return self.kept.answer("usage", complete)
 
     def report(self) -> Report:
-        """What the HTML report and the Slack post show, less what `weekly` and `follow` add."""
+        """What the HTML report and the Slack post show, less what `weekly.round` adds."""
         from usage_advisor.advice import report, trends
 
-        def own_part() -> Report:
-            advice, usage = self.untried_advice(), self.project_usage
+        def illustrated() -> Advice:
+            advice = self.untried_advice()
             self._trials().illustrate(advice)
-            cells = trends.bus_matrix(usage)
-            shown = [cell for cell in cells if self.is_shown(cell.fact) or self.is_shown(cell.dimension)]
-            return Report(advice=advice, weeks=trends.weeks(usage), bus_matrix=shown)
+            return advice
 
-        document, complete = self.kept.answer("report", own_part), self.complete_usage
-        document.models, document.joins, document.ledger = (
-            self._model_usage,
-            self._shown_joins,
-            complete.ledger,
+        cells = self.kept.answer("bus matrix", lambda: trends.bus_matrix(self.project_usage))
+        return Report(
+            advice=self.kept.answer("illustrated advice", illustrated),
+            weeks=self.kept.answer("weeks", lambda: trends.weeks(self.project_usage)),
+            bus_matrix=[cell for cell in cells if self.is_shown(cell.fact) or self.is_shown(cell.dimension)],
+            ledger=self.complete_usage.ledger,
+            models=self._model_usage,
+            joins=self._shown_joins,
+            outside_dbt=self.complete_usage.outside_dbt,
+            audiences=self.complete_usage.audiences,
+            rules=report.manuals(),
+            arguments=report.arguments(self.options),
         )
-        document.outside_dbt, document.audiences = complete.outside_dbt, complete.audiences
-        document.rules, document.arguments = report.manuals(), report.arguments(self.options)
-        return document
 
     def apply(self, ids: str | Sequence[str], *, write: bool = True, force: bool = False) -> Applied:
         """Write recommendations, and what they require, into the dbt project; or only make the patch."""

@@ -26,7 +26,7 @@ from usage_advisor.places import Places
 
 Answer = TypeVar("Answer")
 
-_MOST_KEPT = 24
+_MOST_KEPT = 36  # a `recommend` keeps ten
 _LIBRARIES = ("duckdb", "jinja2", "pydantic", "sqlglot")
 # The modules whose classes an answer may hold; none does anything when it is built. The project, the BI
 # models and the settings, which may have secrets, are not among them.

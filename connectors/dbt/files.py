@@ -7,13 +7,8 @@ from connectors.codeowners import codeowners_paths
 from connectors.dbt.environment import dbt_environment, dbt_flag
 from connectors.dbt.variables import project_settings
 
-_FOLDERS = {
-    "model-paths": "models",
-    "snapshot-paths": "snapshots",
-    "seed-paths": "seeds",
-    "macro-paths": "macros",
-    "test-paths": "tests",
-}
+# Where a project keeps each kind of file, unless its `KIND-paths` says otherwise.
+FOLDERS = {"model": "models", "test": "tests", "snapshot": "snapshots", "macro": "macros", "seed": "seeds"}
 
 
 def find_manifest(path: Path) -> Path | None:
@@ -39,6 +34,6 @@ def project_files(path: Path) -> Iterator[Path]:
         yield from (root / "dbt_project.yml", *sorted(root.glob("dbt_packages/*/dbt_project.yml")))
         yield from codeowners_paths(root)
         settings = project_settings(root)
-        for setting, default in _FOLDERS.items():
-            listed = settings.get(setting)
+        for kind, default in FOLDERS.items():
+            listed = settings.get(f"{kind}-paths")
             yield from (root / str(name) for name in (listed if isinstance(listed, list) else [default]))

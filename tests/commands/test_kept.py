@@ -2,19 +2,21 @@
 
 import os
 import pickle
+from datetime import timedelta
 from pathlib import Path
 from random import Random
 
 import pytest
 
 from reports import html
-from tests.kit import Shop, advisor, with_users
+from tests.kit import LAST_DAY, Shop, advisor, with_users
 from usage_advisor import api, kept, pickles, pipeline
 from usage_advisor.advice import findings
 from usage_advisor.answers import Analysis
+from usage_advisor.assistant import questions
 from usage_advisor.options import Options
 from usage_advisor.rewrite import rewrite
-from usage_advisor.weekly.round import compared, report_of
+from usage_advisor.weekly.round import compared
 
 SETTINGS = """scan = ["app"]
 other_projects = ["finance"]
@@ -120,7 +122,7 @@ CATALOG = ("--catalog", "objects.csv")
 def ask():
     questions = (["recommend"], ["usage", "fct_wide"], ["usage", "--reader", "flo"])
     printed = [advisor(*question, *CATALOG, "--format", "json").json for question in questions]
-    return [*printed, report_of(Analysis(Options.of({"catalog": "objects.csv"})))]
+    return [*printed, compared(Analysis(Options.of({"catalog": "objects.csv"})))]
 
 
 def fresh_answer(kept, question, make, shared=()):
@@ -171,10 +173,23 @@ def test_edits_and_the_page_are_the_same_from_kept_findings(tmp_path, monkeypatc
         return applied, list(rewrite(analysis, [], None)), html.render(compared(analysis))
 
     steps.clear()
+    known = questions.Known(Analysis(Options.of({})))
+    assert questions.who_reads(known, "dim_users").asks
+    assert questions.advice(known).items
+    assert steps == []
     from_kept = answers(api.analyze())
     assert (steps, len(ids) > 5) == (["run"], True)
     monkeypatch.setattr(kept.Kept, "answer", fresh_answer)
     assert answers(api.analyze()) == from_kept
+
+
+def test_a_week_that_is_remembered_later_is_compared_with(shop, steps):
+    assert ask()[-1].since_last_week is None
+    api.weekly(sync=False, catalog="objects.csv", as_of=LAST_DAY - timedelta(7))
+    fresh = ask()
+    steps.clear()
+    assert (ask(), steps) == (fresh, [])
+    assert fresh[-1].since_last_week.previous_end == LAST_DAY - timedelta(7)
 
 
 def test_an_input_that_changes_meanwhile_leaves_nothing_kept(shop):

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Unpack
 
+from connectors.errors import InputError
 from usage_advisor.api.records import Explanations, RuleManual
 from usage_advisor.options import Keywords, Options, PathLike, Settings, listed
 
@@ -30,9 +32,10 @@ def recommend(*, rule: str | Sequence[str] = (), **options: Unpack[Keywords]) ->
     analysis = analysis_of(options)
     advice = analysis.advice(names)
     if analysis.kept.has_news and not names:
-        from usage_advisor.weekly.round import report_of
+        from usage_advisor.weekly.round import compared
 
-        report_of(analysis)  # so that `usage` and `report`, which are asked next, need no analysis
+        with suppress(InputError):  # of an earlier week, for `report` to tell
+            compared(analysis)  # so that `usage` and `report`, which are asked next, need no analysis
     return advice
 
 

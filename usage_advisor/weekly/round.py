@@ -10,13 +10,14 @@ from pathlib import Path
 from connectors.atomic_write import write_atomically
 from connectors.errors import ServiceError
 from reports import html
-from reports.document import Report
+from reports.document import Report, SinceLastWeek
 from usage_advisor.answers import Analysis
 from usage_advisor.follow.deprecations import deprecations
 from usage_advisor.follow.ledger import remembered
 from usage_advisor.follow.memory import Memory
 from usage_advisor.follow.news import since
 from usage_advisor.follow.owners import is_empty, is_theirs, theirs
+from usage_advisor.kept import key_from
 from usage_advisor.weekly.poster import Poster, attach
 from usage_advisor.weekly.weeks import Weeks
 
@@ -42,10 +43,14 @@ class Round:
 
     def __init__(self, analysis: Analysis) -> None:
         self._analysis, self.weeks = analysis, Weeks(analysis.inputs)
-        self.report = report_of(analysis)
+        self.report, kept = analysis.report(), analysis.kept
         self.end = self.report.advice.window.end
-        if previous := self.weeks.before(self.end):
-            self.report.since_last_week = since(previous, self.memory, analysis.project_usage)
+        self.report.deprecations = kept.answer("deprecations", lambda: deprecations(analysis))
+        self.report.since_last_week = kept.answer(f"news {key_from(self.weeks.files)!r}", self._news)
+
+    def _news(self) -> SinceLastWeek | None:
+        previous = self.weeks.before(self.end)
+        return since(previous, self.memory, self._analysis.project_usage) if previous else None
 
     @cached_property
     def memory(self) -> Memory:
@@ -77,13 +82,6 @@ class Round:
         if thread:
             attach(thread, self.end, page)
         return Post.SENT
-
-
-def report_of(analysis: Analysis) -> Report:
-    """All that does not depend on earlier weeks."""
-    report = analysis.report()
-    report.deprecations = analysis.kept.answer("deprecations", lambda: deprecations(analysis))
-    return report
 
 
 def compared(analysis: Analysis) -> Report:

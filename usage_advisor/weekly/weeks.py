@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
+from pathlib import Path
 from urllib.parse import quote
 
 from filelock import FileLock
@@ -34,6 +35,11 @@ class Weeks:
         digest = hashlib.sha256(repr(view).encode()).hexdigest()[:8]
         suffix = "" if view == ([], Options.days, False) else f"-{digest}"
         self.folder = inputs.store_path.with_name(f"{inputs.store_path.stem}-weekly{suffix}")
+
+    @property
+    def files(self) -> list[Path]:
+        """All that a comparison with earlier weeks reads."""
+        return sorted([*self.folder.glob("*.json"), *self.folder.glob("*.posted")])
 
     def before(self, end: date, channel: str | None = None) -> Memory | None:
         """The last week that was posted, so that a failed post's news is not lost."""

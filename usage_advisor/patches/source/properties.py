@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from connectors.dbt.files import FOLDERS
 from connectors.dbt.jinja.calls import Call
 from connectors.project import Node
 from connectors.yaml_text.loading import Keys
@@ -14,7 +15,6 @@ from usage_advisor.patches.workspace import Workspace
 
 TEST_KEYS = ("tests", "data_tests")
 _YAML = (".yml", ".yaml")
-_FOLDERS = {"model": "models", "test": "tests", "snapshot": "snapshots", "macro": "macros", "seed": "seeds"}
 
 
 class Entry(NamedTuple):
@@ -45,7 +45,7 @@ class Entry(NamedTuple):
 def folders(workspace: Workspace, *kinds: str) -> list[str]:
     """Where the project keeps its models, tests and so on; by default, all of them."""
     settings = YamlFile(workspace, "dbt_project.yml")
-    return [path for kind in kinds or _FOLDERS for path in settings.get(f"{kind}-paths") or [_FOLDERS[kind]]]
+    return [path for kind in kinds or FOLDERS for path in settings.get(f"{kind}-paths") or [FOLDERS[kind]]]
 
 
 def yaml_paths(workspace: Workspace) -> list[str]:
