@@ -115,7 +115,7 @@ class Analysis:
             advice = self.untried_advice(rules)
             if any(item.can_apply for item in advice.recommendations):
                 self._trials().mark(advice)
-            return advice
+            return self.project_usage.disguised(advice)
 
         return self.kept.answer(f"advice {sorted(rules)}", tried)
 
@@ -142,7 +142,8 @@ class Analysis:
         def complete() -> CompleteUsage:
             from usage_advisor.advice.usage import complete_usage
 
-            return complete_usage(self.project_usage, self.outcome.liveness, self.outcome.findings)
+            usage = self.project_usage
+            return usage.disguised(complete_usage(usage, self.outcome.liveness, self.outcome.findings))
 
         return self.kept.answer("usage", complete)
 
@@ -153,7 +154,7 @@ class Analysis:
         def illustrated() -> Advice:
             advice = self.untried_advice()
             self._trials().illustrate(advice)
-            return advice
+            return self.project_usage.disguised(advice)
 
         cells = self.kept.answer("bus matrix", lambda: trends.bus_matrix(self.project_usage))
         return Report(

@@ -32,7 +32,7 @@ def check(analysis: Analysis, project: Project) -> Check:
 
     said = {*analysis.dismissals, *(effect.id for effect in effects)}
     doubts = [doubt for doubt in (*mismatch_doubts(usage), *day_doubts(usage)) if doubt.id not in said]
-    return Check(
+    result = Check(
         removals=changes(Severity.BREAKS),
         cannot_tell=changes(Severity.CANNOT_TELL),
         may_change=changes(Severity.MAY_CHANGE),
@@ -40,6 +40,7 @@ def check(analysis: Analysis, project: Project) -> Check:
         unasked=[each for each in unasked_columns(usage, project, assessment) if is_shown(each.model)],
         warnings=list(warnings(usage, doubts)),
     )
+    return usage.disguised(result)
 
 
 def described(effects: list[Effect], usage: ProjectUsage) -> list[Change]:

@@ -60,15 +60,14 @@ def _summed_up(inputs: Inputs) -> Digest:
         _ = inputs.project  # a fault in it is found before a long log is read
         if options.log:
             store.add(inputs.log(), lambda rows: options.progress("Reading the log", rows, None))
-        history = summarise(
-            store, Directory(config, inputs.names()).identify_all, config.prices, options.days, options.as_of
-        )
+        directory = Directory(config, inputs.names())
+        history = summarise(store, directory.identify_all, config.prices, options.days, options.as_of)
         tables, notices = store.catalog()
         dialect = inputs.dialect(store.dialect)
         store.check_readable_as(dialect)
     return Digest(
         dialect,
-        history,
+        replace(history, hidden_names=directory.hidden_names),
         tables,
         [notice.text for notice in notices if not notice.hides_readers],
         config.actors.pseudonyms,

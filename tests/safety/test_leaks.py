@@ -80,6 +80,33 @@ def test_a_sample_query_shows_no_key_of_a_document_and_no_value_of_a_pivot(sql, 
     assert masked(sql, "snowflake") == shown
 
 
+def test_pseudonyms_hide_a_name_inside_a_schemas_or_a_dashboards(shop):
+    tag = '''-- Hex query metadata: {"project_name": "Zoltan's will", "user_email": "lu@x.example"}'''
+    shop.ran(f"select email from {{dim_users}}\n{tag}", by="hex")
+    shop.ran("create view db.dbt_zoltan.v as select spare from {dim_users}", by="zoltan.quade", days=1)
+    for table in ("db.dbt_zoltan.v", '"DB"."ZQUADE"."GOALS"', "db.will.quade_2026"):
+        shop.ran(
+            f"select u.email, t.a from {{dim_users}} u join {table} t using (user_id)", by="zoltan.quade"
+        )
+    shop.ran("select email from {dim_plans}", by=("will", "plan"))
+
+    def shown(*options):
+        shop.run("report", "--out", "report.html", *options)
+        page = re.sub(r"H4sI[\w+/=]+", "", page_text(shop.folder / "report.html"))
+        documents = [
+            shop.run(command, "--format", "json", *options).out for command in ("recommend", "usage")
+        ]
+        return "".join([page, *documents]).lower()
+
+    plain, hidden = shown(), shown("--pseudonyms")
+    for name in ("zoltan's", "dbt_zoltan", "zquade", "db.will.", "quade_2026"):
+        assert (name, name in plain, name in hidden) == (name, True, False)
+    assert not re.search("zoltan|quade", hidden) and re.search(r"db\.dbt_name\d+\.v", hidden)
+    assert shop.advice("--pseudonyms").ids == shop.advice().ids
+    shop.run("digest", "--out", "digest.json", "--pseudonyms")
+    assert "zoltan.quade" not in (shop.folder / "digest.json").read_text()
+
+
 def test_a_digest_has_no_key_of_a_document_and_no_value_in_the_wrong_quotes(shop):
     shop.ran("select email:canary from {dim_users}", days=1)
     shop.ran('select user_id from {dim_users} where "SPARE" = "canary"', days=1, execution_status="FAIL")

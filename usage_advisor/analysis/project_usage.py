@@ -12,9 +12,10 @@ from pathlib import Path
 from connectors.catalog import Table
 from connectors.platforms import platform_of
 from connectors.platforms.platform import Platform
-from connectors.project import Project
+from connectors.project import NodeKind, Project
 from usage_advisor.analysis.bi.layer import BiLayer
 from usage_advisor.analysis.bi.references import bi_references
+from usage_advisor.analysis.disguise import Disguise, words_in
 from usage_advisor.analysis.grain import Grain, Pairs
 from usage_advisor.analysis.lineage import catalog_of
 from usage_advisor.analysis.maintainers import Maintainers
@@ -86,6 +87,21 @@ class ProjectUsage:
     @cached_property
     def maintainers(self) -> Maintainers:
         return Maintainers(self.project, self.bi.as_exposures(), pseudonyms=self.config.actors.pseudonyms)
+
+    @cached_property
+    def disguised(self) -> Disguise:
+        """For each document that is shown. What the project itself spells is no person's name."""
+        if not self.history.hidden_names:
+            return Disguise((), (), (), ())
+        titles = [each.dashboard or "" for each in self.history.actors]
+        titles += [each.title for each in self.bi.dashboards]
+        tables = {*self.tables, *self.routines, *self.traffic.last_written}
+        for each in self.traffic.references:
+            tables.update(each.reads.tables, each.reads.routines, (read.table for read in each.recorded))
+        own = (m for m in self.models if m.node.kind is not NodeKind.TABLE)
+        public = words_in(name for m in own for name in (m.name, m.table or "", *m.known_columns))
+        tools = (each.tool or "" for each in self.history.actors)  # as in `looker user 7`
+        return Disguise(self.history.hidden_names, titles, tables, {*public, *words_in(tools), "user"})
 
     def data_type(self, model: Model, column: str) -> str | None:
         """As the warehouse spells it. None if its catalog lacks the column."""

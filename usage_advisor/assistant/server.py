@@ -54,7 +54,8 @@ class _Current:
         def answer(**arguments: Any) -> Any:
             try:
                 with self._lock:
-                    return question(self._up_to_date(), **arguments)
+                    known = self._up_to_date()
+                    return known.usage.disguised(question(known, **arguments))
             except (InputError, ServiceError) as error:
                 raise ToolError(str(error)) from None
 

@@ -55,7 +55,7 @@ def write_digest(digest: Digest, path: Path) -> int:
     ]
     for actor in digest.history.actors:
         place(actor)
-    history = replace(digest.history, shapes=shapes, actors=list(actors))
+    history = replace(digest.history, shapes=shapes, actors=list(actors), hidden_names=())
     document = {_MARK: FORMAT, "statements": list(statements), "digest": replace(digest, history=history)}
     # Unsorted, since the order of columns matters. The hook is for `Runs.daily_costs`.
     content = msgspec.json.encode(document, enc_hook=array.tolist)

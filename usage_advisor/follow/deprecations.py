@@ -32,7 +32,8 @@ def deprecations(analysis: Analysis) -> list[Deprecation]:
         if model.node.kind is NodeKind.MODEL and usage.is_own(model) and analysis.is_shown(model.name)
         for mark, columns in _marks(model, cuts.get(model), usage)
     ]
-    return sorted(found, key=lambda each: (get_args(State).index(each.state), each.remove_on, each.id))
+    found.sort(key=lambda each: (get_args(State).index(each.state), each.remove_on, each.id))
+    return usage.disguised(found)
 
 
 def _marks(model: Model, cut: Finding | None, usage: ProjectUsage) -> Iterator[tuple[Mark, list[str]]]:

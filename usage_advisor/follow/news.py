@@ -35,7 +35,7 @@ def since(previous: Advice, now: Memory, usage: ProjectUsage) -> SinceLastWeek:
     fresh = [case for case in now.cases if case.closed_on > previous.window.end]
     told = [case for case in fresh if case.fate == "done" or case.item.id in before]
     done = [case for case in now.cases if case.fate == "done"]
-    return SinceLastWeek(
+    news = SinceLastWeek(
         previous_end=previous.window.end,
         previous_coverage=previous.summary.mart_coverage,
         new=[item.id for item in now.recommendations if item.id not in before],
@@ -46,6 +46,7 @@ def since(previous: Advice, now: Memory, usage: ProjectUsage) -> SinceLastWeek:
         adoption=_adoption(done, usage),
         savings=[costs.measured(w.id, w.title, w.cases, now.summary, usage) for w in _paying_cuts(done)],
     )
+    return usage.disguised(news)
 
 
 def _adoption(done: list[Case], usage: ProjectUsage) -> list[Adoption]:

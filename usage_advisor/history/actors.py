@@ -112,6 +112,11 @@ class Directory:
             return [self._masked(actor, client) for actor, client in zip(actors, clients, strict=True)]
         return actors
 
+    @property
+    def hidden_names(self) -> list[str]:
+        """Those that pseudonyms have replaced."""
+        return list(self._pseudonyms)
+
     def _client(self, sender: Sender) -> _Client:
         account = self._account(sender.user, sender.role, sender.user_type)
         tags = self._reader.read(sender.client_tags)

@@ -112,6 +112,7 @@ class History:
     traced: Mapping[str, Sequence[str]] = field(default_factory=dict)  # see `_traced`
     notices: Sequence[Notice] = ()  # what the last sync could not see
     user_count: int = 0  # of the warehouse's accounts
+    hidden_names: Sequence[str] = ()  # behind the pseudonyms; never written to a digest
 
     @property
     def first_day(self) -> date:
