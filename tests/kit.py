@@ -20,6 +20,7 @@ needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared is not 
 
 LAST_DAY = date(2026, 6, 30)
 TEAM = ("ana", "bo", "cy", "di", "ed")
+NAME = re.compile(r"(?<!\{)\{(\w+)\}")
 SCHEMAS = {"stg": "staging", "base": "staging", "int": "intermediate"}
 
 
@@ -43,11 +44,6 @@ def advisor(*arguments):
 
 
 class Advice(dict):
-    def __init__(self, *document, **fields):
-        super().__init__(*document, **fields)
-        for each in self["recommendations"]:  # most shops write no model's file
-            each["notes"] = [note for note in each["notes"] if "its file is gone" not in note]
-
     @property
     def ids(self):
         return [r["id"] for r in self["recommendations"]]
@@ -103,6 +99,7 @@ class Shop:
         self.catalog = {"metadata": {"dbt_schema_version": "catalog/v1.json"}, "nodes": {}, "sources": {}}
         self.entries = {}
         self.rows = []
+        self._written = {}
         # A consumer on every day, of a table that is none of the project's.
         self.ran("insert into db.elsewhere.clock select max(tick) + 1 from db.elsewhere.clock", by="clock")
 
@@ -111,7 +108,14 @@ class Shop:
         return f"{entry['database']}.{entry['schema']}.{entry.get('alias') or name}"
 
     def sql(self, text):
-        return re.sub(r"(?<!\{)\{(\w+)\}", lambda found: self.table(found[1]), text)
+        return NAME.sub(lambda found: self.table(found[1]), text)
+
+    def jinja(self, text):
+        def call(name):
+            is_source = self.entries[name]["resource_type"] == "source"
+            return f"source('raw', '{name}')" if is_source else f"ref('{name}')"
+
+        return NAME.sub(lambda found: "{{ " + call(found[1]) + " }}", text)
 
     def source(self, name, columns):
         id = f"source.shop.raw.{name}"
@@ -141,7 +145,7 @@ class Shop:
         kind = fields.get("resource_type", "model")
         id = f"{kind}.{fields.get('package_name', 'shop')}.{name}"
         schema = folder or SCHEMAS.get(name.partition("_")[0], "marts")
-        parents = [self.entries[parent]["unique_id"] for parent in re.findall(r"(?<!\{)\{(\w+)\}", sql)]
+        parents = [self.entries[parent]["unique_id"] for parent in NAME.findall(sql)]
         self.entries[name] = self.manifest["nodes"][id] = {
             "unique_id": id,
             "resource_type": kind,
@@ -151,7 +155,7 @@ class Shop:
             "database": self.database,
             "schema": schema.replace("/", "_"),
             "original_file_path": f"models/{schema}/{name}.sql",
-            "raw_code": sql,
+            "raw_code": self.jinja(sql),
             "compiled_code": self.sql(sql),
             "depends_on": {"nodes": parents},
             "config": {"materialized": "view" if schema == "staging" else "table", **(config or {})},
@@ -210,7 +214,17 @@ class Shop:
         (self.folder / "dbt_project.yml").write_text("name: shop\n")
         (self.folder / target / "manifest.json").write_text(json.dumps(self.manifest))
         (self.folder / target / "catalog.json").write_text(json.dumps(self.catalog))
+        self._write_models()
         return self.folder / target
+
+    def _write_models(self):
+        """Only what is new since the last time, so that an edit by `apply` stays."""
+        for entry in self.manifest["nodes"].values():
+            path, source = entry.get("original_file_path"), entry.get("raw_code")
+            if path and source and self._written.get(path) != source:
+                (self.folder / path).parent.mkdir(parents=True, exist_ok=True)
+                (self.folder / path).write_text(source)
+                self._written[path] = source
 
     def write_log(self, name="log.csv", rows=None):
         with (self.folder / name).open("w", newline="", encoding="utf-8") as file:

@@ -41,21 +41,3 @@ def kept(shop):
     unread = set(ORDERS.split(", ")) - {"order_id", "amount"}
     cuts = shop.advice().cuts
     return {column for column in unread if f"fct_orders.{column}" not in cuts}
-
-
-def apply(shop, *arguments):
-    """With the models' files in place."""
-    for entry in shop.manifest["nodes"].values():
-        if entry["resource_type"] == "model":
-            path = shop.folder / entry["original_file_path"]
-            path.parent.mkdir(parents=True, exist_ok=True)
-            refs = {
-                name: f"{{{{ ref('{name}') }}}}"
-                if "raw_code" in other
-                else f"{{{{ source('raw', '{name}') }}}}"
-                for name, other in shop.entries.items()
-            }
-            if "{{" not in entry["raw_code"]:
-                entry["raw_code"] = entry["raw_code"].format(**refs)
-            path.write_text(entry["raw_code"])
-    return shop.run("apply", *arguments)

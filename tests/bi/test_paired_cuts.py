@@ -4,7 +4,7 @@ from textwrap import dedent
 
 import pytest
 
-from tests.bi.lookml_kit import apply, orders_view, with_looker, write
+from tests.bi.lookml_kit import orders_view, with_looker, write
 from tests.kit import Shop
 
 BEFORE = """\
@@ -80,7 +80,7 @@ def shop(tmp_path):
 def test_fields_go_and_all_else_stays(shop, ending, encoding):
     path = shop.lookml / "orders.view.lkml"
     path.write_bytes(BEFORE.replace("\n", ending).encode(encoding))
-    assert apply(shop, CUT).status == 0
+    assert shop.run("apply", CUT).status == 0
     assert path.read_bytes() == AFTER.replace("\n", ending).encode(encoding)
     assert "coupon" not in (shop.folder / "models/marts/fct_orders.sql").read_text()
 
@@ -106,7 +106,7 @@ def test_nothing_is_left_dangling_in_other_files(shop):
         }
         """,
     )
-    assert apply(shop, CUT).status == 0
+    assert shop.run("apply", CUT).status == 0
     assert other.read_text() == dedent("""\
         include: "*.view"
         view: +orders {
@@ -129,7 +129,7 @@ def test_a_retired_model_takes_its_view_explore_and_include(shop):
     model = write(
         shop, "shop.model.lkml", 'include: "t.view"\ninclude: "orders.view"\nexplore: rpt_tiers {}\n'
     )
-    assert apply(shop, "retire-model:rpt_tiers").status == 0
+    assert shop.run("apply", "retire-model:rpt_tiers").status == 0
     assert not view.exists() and model.read_text() == 'include: "orders.view"\n'
 
 
@@ -145,14 +145,14 @@ def test_a_field_goes_with_a_column_that_only_a_star_passed_on(shop):
     shop.ran("select amount from {int_orders}")
     orders_view(shop, "")
     view = write(shop, "i.lkml", "view: int_orders {\n  dimension: amount {}\n  dimension: coupon {}\n}\n")
-    assert apply(shop, CUT).status == 0
+    assert shop.run("apply", CUT).status == 0
     assert "coupon" not in view.read_text()
 
 
 def test_neither_half_is_written_if_one_cannot_be(shop):
     path = shop.lookml / "orders.view.lkml"
     path.write_bytes(BEFORE.encode("utf-16"))
-    result = apply(shop, CUT)
+    result = shop.run("apply", CUT)
     assert result.status == 2 and "By hand: remove `coupon` (../looker/orders.view.lkml:9)" in result.err
     assert "coupon" in (shop.folder / "models/marts/fct_orders.sql").read_text()
 
@@ -168,7 +168,7 @@ def with_unread_explore(shop, more=""):
 def test_an_explore_goes_with_the_model_that_it_starts_from_and_takes_its_joins(shop):
     model = with_unread_explore(shop)
     assert "fct_orders.coupon" not in shop.advice().cuts  # its field stays
-    assert apply(shop, "retire-model:rpt_coupons").status == 0
+    assert shop.run("apply", "retire-model:rpt_coupons").status == 0
     assert "explore" not in model.read_text()
 
 

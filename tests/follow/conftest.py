@@ -34,14 +34,9 @@ class Team(Shop):
     def remove(self, name):
         del self.manifest["nodes"][self.entries.pop(name)["unique_id"]]
 
-    def write_models(self, yaml=None):
-        for entry in self.manifest["nodes"].values():
-            if path := entry.get("original_file_path"):
-                (self.folder / path).parent.mkdir(parents=True, exist_ok=True)
-                (self.folder / path).write_text(entry["compiled_code"])
-                entry["raw_code"] = entry["compiled_code"]
-        if yaml:
-            self.yaml.write_bytes(yaml.encode())
+    def write_yaml(self, text):
+        self.write_project()
+        self.yaml.write_bytes(text.encode())
 
     @property
     def yaml(self):

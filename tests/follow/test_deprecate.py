@@ -28,7 +28,7 @@ models:
 
 
 def test_it_marks_and_keeps_the_rest_as_it_is(team):
-    team.write_models(SCHEMA.replace("\n", "\r\n"))
+    team.write_yaml(SCHEMA.replace("\n", "\r\n"))
     preview = team.command("deprecate", RETIRE, PRUNE, "--diff")
     assert preview.out.startswith("--- a/models") and "Deprecated" not in team.yaml.read_text()
     assert "all of `db.marts.rpt_old`, on" in team.command("deprecate", RETIRE, PRUNE).out
@@ -76,7 +76,7 @@ def test_it_marks_and_keeps_the_rest_as_it_is(team):
 )
 def test_any_style_of_entry_is_marked(team, column, text):
     head = "models:\n  - name: dim_users\n    description: &shared Shared\n    columns:\n      - "
-    team.write_models(head + column + "\n")
+    team.write_yaml(head + column + "\n")
     assert team.command("deprecate", PRUNE).status == 0
     (model,) = yaml.safe_load(team.yaml.read_text())["models"]
     (marked,) = model["columns"]
@@ -86,14 +86,13 @@ def test_any_style_of_entry_is_marked(team, column, text):
 
 def test_it_is_all_or_nothing(team):
     shared = "      - {name: spare, meta: &m {a: 1}}\n      - {name: email, meta: *m}\n"
-    team.write_models(before := "models:\n  - name: dim_users\n    columns:\n" + shared)
+    team.write_yaml(before := "models:\n  - name: dim_users\n    columns:\n" + shared)
     refused = team.command("deprecate", RETIRE, PRUNE)
     assert refused.status == 2 and "anchors" in refused.err and team.yaml.read_text() == before
 
 
 def test_what_cannot_be_deprecated_is_refused(team):
     team.ran("select plan, account_id from {stg_users}")
-    team.write_models()
     (other, *_) = [r["id"] for r in team.advice()["recommendations"] if r["category"] == "promote"]
     assert "nothing to deprecate" in team.command("deprecate", other).err
     assert f"Did you mean `{RETIRE}`" in team.command("deprecate", RETIRE + "s").err
@@ -104,7 +103,6 @@ def test_what_cannot_be_deprecated_is_refused(team):
 def test_it_takes_a_provisional_group(team):
     for name in ("rpt_a", "rpt_b"):
         team.model(name, "select plan from {rpt_old}")
-    team.write_models()
     advice = team.command("recommend", "--format", "json", ago=110).json
     assert Advice(advice).of(RETIRE)["is_provisional"]
     team.command("deprecate", advice["groups"][0]["id"], ago=110)
@@ -116,7 +114,6 @@ def test_the_notice_goes_to_those_who_peeked_and_to_monitors_that_will_fail(team
     team.ran("select * from {dim_users} limit 10", by="pia", days=[12])
     team.ran("select count(spare) from {dim_users}", by="watchdog")
     team.ran("select count(email) from {dim_users}", by="watchman")
-    team.write_models()
     told = team.command("deprecate", PRUNE).err
     assert "pia, who last looked at `dim_users`" in told and "watchdog, who monitors `spare` of" in told
     assert "watchman" not in told and "ana" not in told
@@ -243,7 +240,6 @@ def test_it_hides_the_bi_field_which_keeps_nothing(team):
     (view := team.folder / "looker/users.view.lkml").parent.mkdir()
     view.write_text(VIEW)
     team.configure('[[bi]]\ntool = "looker"\npath = "looker"\n')
-    team.write_models()
     for _ in range(2):
         assert team.command("deprecate", PRUNE).status == 0
         before, spare = view.read_text().split("dimension: spare")

@@ -30,7 +30,7 @@ class PullRequest:
         return self
 
     def edit(self, name, sql):
-        self.shop.entries[name] |= {"raw_code": sql, "compiled_code": self.shop.sql(sql)}
+        self.shop.entries[name] |= {"raw_code": self.shop.jinja(sql), "compiled_code": self.shop.sql(sql)}
 
     def result(self):
         project = make_project(self.shop.manifest, {}, None)

@@ -125,7 +125,6 @@ def test_the_demand_page_tells_hands_from_tools(visit, html):
 
 def test_a_provisional_cut_has_its_command_and_a_diff_for_each_file(visit, team):
     team.ran("select goal from db.sheets.unknown", by="hal")
-    team.write_models()
     team.command("report")
     page = visit((team.folder / "report.html").read_text(encoding="utf-8"), "#retire-model:rpt_old")
     expect(page.locator(".command").last).to_contain_text("advisor apply --force retire-model:rpt_old")

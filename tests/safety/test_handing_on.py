@@ -22,11 +22,8 @@ USERS = "{{ ref('dim_users') }}"
         ("postgres", "create publication p for tables in schema other", True),
     ],
 )
-def test_a_share_counts_however_old_it_is(make, dialect, script, is_cut):
-    shop = make(dialect)
-    for sql in script.split(";"):
-        shop.ran(sql, by="admin", days=[500])
-    assert (SPARE in shop.advice().cuts) == is_cut
+def test_a_share_counts_however_old_it_is(spare_is_cut, dialect, script, is_cut):
+    assert spare_is_cut(dialect, script, ago=500) == is_cut
 
 
 @pytest.mark.parametrize(("grantee", "sure"), [("share partner", set()), ("role analyst", {SPARE})])

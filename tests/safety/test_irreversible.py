@@ -11,8 +11,6 @@ WATERMARK = "{% if is_incremental() %} where user_id > (select max(user_id) from
 def with_idle_model(folder, days, **settings):
     shop = with_users(Shop(folder, days=days))
     shop.model("fct_idle", "select 1 as one", **settings)
-    (folder / "models/marts").mkdir(parents=True)
-    (folder / "models/marts/fct_idle.sql").write_text("select 1 as one")
     return shop
 
 

@@ -20,10 +20,6 @@ FORMULA = (
 def shop(shop):
     sql = "select user_id, account_id, email, plan from {stg_users} where plan <> 'trial'"
     with_users(shop).model("dim_plans", sql, key="user_id")
-    source = sql.replace("{stg_users}", "{{ ref('stg_users') }}")
-    shop.entries["dim_plans"]["raw_code"] = source
-    (shop.folder / "models/marts").mkdir(parents=True)
-    (shop.folder / "models/marts/dim_plans.sql").write_text(source)
     for other in ("user_id", "email"):
         shop.ran(f"select {other}, {FORMULA} as segment from {{dim_plans}}")
     return shop
@@ -81,7 +77,7 @@ def test_a_sample_query_shows_no_key_of_a_document_and_no_value_of_a_pivot(sql, 
 
 
 def test_pseudonyms_hide_a_name_inside_a_schemas_or_a_dashboards(shop):
-    tag = '''-- Hex query metadata: {"project_name": "Zoltan's will", "user_email": "lu@x.example"}'''
+    tag = """-- Hex query metadata: {"project_name": "Zoltan's will", "user_email": "lu@x.example"}"""
     shop.ran(f"select email from {{dim_users}}\n{tag}", by="hex")
     shop.ran("create view db.dbt_zoltan.v as select spare from {dim_users}", by="zoltan.quade", days=1)
     for table in ("db.dbt_zoltan.v", '"DB"."ZQUADE"."GOALS"', "db.will.quade_2026"):

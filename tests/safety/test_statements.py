@@ -147,11 +147,8 @@ def test_ddl_that_only_shares_a_word_with_a_model_holds_nothing(make, ddl):
         ("duckdb", "select spare.upper() from {dim_users}", False),
     ],
 )
-def test_a_column_that_is_needed_without_being_plainly_read(make, dialect, script, is_cut):
-    shop = make(dialect)
-    for sql in script.split(";"):
-        shop.ran(sql, by="flo", days=[50])
-    assert (SPARE in shop.advice().cuts) == is_cut
+def test_a_column_that_is_needed_without_being_plainly_read(spare_is_cut, dialect, script, is_cut):
+    assert spare_is_cut(dialect, script, ago=50) == is_cut
 
 
 @pytest.mark.parametrize(

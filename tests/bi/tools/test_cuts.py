@@ -2,7 +2,6 @@
 
 import shutil
 
-from tests.bi.lookml_kit import apply
 from tests.bi.tools import test_lightdash, test_omni, test_superset
 from tests.bi.tools.kit import serving, write
 from tests.bi.tools.test_apis import SECRET, Metabase
@@ -21,7 +20,7 @@ def test_omni_frees_the_column_of_a_dead_field_and_keeps_row_security(shop):
     advice = shop.advice()
     assert "dim_users.spare" in advice.sure_cuts
     assert "stg_users.account_id" not in advice.cuts  # row security
-    assert apply(shop, "prune-columns:dim_users").status == 0
+    assert shop.run("apply", "prune-columns:dim_users").status == 0
     for path in ("models/marts/dim_users.sql", "omni/marts/dim_users.view.yaml", "omni/users.topic.yaml"):
         assert "spare" not in (shop.folder / path).read_text()
 
@@ -34,7 +33,7 @@ def test_a_lightdash_chart_keeps_its_column(shop):
 
 def test_a_cut_takes_what_lightdash_defines_on_the_column(shop):
     configure(test_lightdash.with_meta(shop), "lightdash")
-    assert apply(shop, "prune-columns:dim_users").status == 0
+    assert shop.run("apply", "prune-columns:dim_users").status == 0
     assert "spare" not in (shop.folder / "models/marts/dim_users.sql").read_text()
     schema = (shop.folder / test_lightdash.PATH).read_text()
     assert "spare" not in schema and "show_underlying_values: [email]" in schema
