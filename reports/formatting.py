@@ -1,7 +1,7 @@
 """The figures and sentences that several renderings share, so that they all say the same."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
 
 from reports.document import (
@@ -152,7 +152,7 @@ def join_keys(on: list[tuple[str, str]]) -> str:
     return ", ".join(left if left == right else f"{left} = {right}" for left, right in on)
 
 
-def names(found: list[str]) -> str:
+def names(found: Iterable[str]) -> str:
     return ", ".join(f"`{name}`" for name in found)
 
 

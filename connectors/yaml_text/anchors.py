@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import yaml
 
+from connectors.text_edits import Edit, line_start, with_edits
 from connectors.yaml_text.loading import compose, end_of
 
 _ANCHOR = re.compile(r"&([\w-]+)")
@@ -30,19 +31,17 @@ def _nodes(node: yaml.Node) -> Iterator[yaml.Node]:
 
 
 def _filled(text: str, definitions: dict[str, str], defined: set[str]) -> str:
-    parts, position = [], 0
+    edits = []
     for token in yaml.scan(text):
         start, end = token.start_mark.index, token.end_mark.index  # type: ignore[union-attr]
         if isinstance(token, yaml.AliasToken) and token.value not in defined:
             definition = _filled(definitions[token.value], definitions, defined)
-            parts += [text[position:start], _placed(definition, text[:start].rpartition("\n")[2])]
-            position = end
+            edits.append(Edit(start, end, _placed(definition, text[line_start(text, start) : start])))
         elif isinstance(token, yaml.AnchorToken):
             if token.value in defined:  # it was inside another, and has moved by itself to an earlier use
-                parts.append(text[position:start].removesuffix(" "))
-                position = end
+                edits.append(Edit(len(text[:start].removesuffix(" ")), end))
             defined.add(token.value)
-    return "".join(parts) + text[position:]
+    return with_edits(text, edits)
 
 
 def _placed(definition: str, lead: str) -> str:

@@ -9,18 +9,13 @@ from typing import Any, NamedTuple
 import yaml
 
 from connectors.errors import InputError
+from connectors.text_edits import Edit, line_end, line_start, with_edits
 from connectors.yaml_text.anchors import with_anchors_moved
 from connectors.yaml_text.loading import Keys, compose, end_of, load
 from connectors.yaml_text.style import dump, inline
 
 _GONE = "\0"
 _LONG_LISTS = ("columns", "versions")  # of a dbt model: a new setting goes before them
-
-
-class _Edit(NamedTuple):
-    start: int
-    end: int
-    text: str = ""
 
 
 class _Member(NamedTuple):
@@ -75,10 +70,10 @@ class YamlEditor:
             end, lines = node.value[-1].end_mark.index, f", {inline(item)}"
         else:
             dash = self.text.rfind("-", 0, node.value[-1].start_mark.index)
-            start = self._line_start(dash)
-            gap = "\n" * self.text.endswith("\n\n", 0, start)
+            start = line_start(self.text, dash)
+            gap = "\n" if self.text.endswith("\n\n", 0, start) else ""
             end, lines = self._line_end(node), gap + self._block([item], dash - start)
-        self._apply([_Edit(end, end, lines)], _with(self.data, keys, [*items, item]))
+        self._apply([Edit(end, end, lines)], _with(self.data, keys, [*items, item]))
 
     def begin_with(self, keys: Keys, words: str, instead_of: str = "") -> None:
         """Puts plain words before a text, in whatever style that is written."""
@@ -92,7 +87,7 @@ class YamlEditor:
             start = len(self.text) - len(self.text[self.text.index("\n", start) :].lstrip())
         elif style:
             start += 1
-        self._apply([_Edit(start, start + len(instead_of), words)], _with(self.data, keys, meant))
+        self._apply([Edit(start, start + len(instead_of), words)], _with(self.data, keys, meant))
 
     # Finding
 
@@ -117,17 +112,13 @@ class YamlEditor:
         """How many of the keys are there."""
         return next((n for n, key in enumerate(keys) if key not in self._members(keys[:n])), len(keys))
 
-    def _line_start(self, position: int) -> int:
-        return self.text.rfind("\n", 0, position) + 1
-
     def _line_end(self, node: yaml.Node) -> int:
         """Of a node's last line."""
-        found = self.text.find("\n", end_of(node, self.text))
-        return len(self.text) if found < 0 else found
+        return line_end(self.text, end_of(node, self.text))
 
     # Planning
 
-    def _cuts(self, holder: Keys, doomed: set[Keys]) -> Iterator[_Edit]:
+    def _cuts(self, holder: Keys, doomed: set[Keys]) -> Iterator[Edit]:
         head, node = self._member(holder)
         members = self._members(holder)
         kept = [member for key, member in members.items() if (*holder, key) not in doomed]
@@ -138,60 +129,56 @@ class YamlEditor:
         is_list = isinstance(node, yaml.SequenceNode)
         if holder and gone and not kept:
             colon = self.text.index(":", head.end_mark.index) + 1
-            yield _Edit(colon, colon, " []" if is_list else " {}")
+            yield Edit(colon, colon, " []" if is_list else " {}")
         for key, member in gone.items():
             start = member.head.start_mark.index
-            start = self._line_start(self.text.rfind("-", 0, start) if is_list else start)
-            yield _Edit(self._with_comment(start, (*holder, key)), self._line_end(member.value), _GONE)
+            start = line_start(self.text, self.text.rfind("-", 0, start) if is_list else start)
+            yield Edit(self._with_comment(start, (*holder, key)), self._line_end(member.value), _GONE)
 
     def _with_comment(self, start: int, keys: Keys) -> int:
         """Where an entry starts, counting any comment above it that goes with it."""
         return start
 
-    def _inline_cuts(self, gone: list[_Member], kept: list[_Member]) -> Iterator[_Edit]:
+    def _inline_cuts(self, gone: list[_Member], kept: list[_Member]) -> Iterator[Edit]:
         """Each goes with the comma after it. The last has none, and takes that of the last to stay."""
         for member in gone:
             end = member.value.end_mark.index
-            yield _Edit(member.head.start_mark.index, end + len(self._comma_after(member)), _GONE)
+            yield Edit(member.head.start_mark.index, end + len(self._comma_after(member)), _GONE)
         if kept and gone and not self._comma_after(gone[-1]):
             end = kept[-1].value.end_mark.index
-            yield _Edit(end, end + len(self._comma_after(kept[-1])))
+            yield Edit(end, end + len(self._comma_after(kept[-1])))
 
     def _comma_after(self, member: _Member) -> str:
         found = re.compile(r"\s*,").match(self.text, member.value.end_mark.index)
         return found[0] if found else ""
 
-    def _setting(self, keys: Keys, value: Any) -> _Edit:
+    def _setting(self, keys: Keys, value: Any) -> Edit:
         depth = self._depth(keys)
         head, node = self._member(keys[:depth])
         start, end, new = node.start_mark.index, node.end_mark.index, _with(None, keys[depth:], value)
         if depth == len(keys) or (isinstance(node, yaml.ScalarNode) and start < end):
-            return _Edit(start, end, " " * (start == end) + inline(new))
+            return Edit(start, end, f" {inline(new)}" if start == end else inline(new))
         if start == end:  # a key with no value
             end = self._line_end(node)
-            return _Edit(end, end, self._block(new, head.start_mark.column + 2))
+            return Edit(end, end, self._block(new, head.start_mark.column + 2))
         if not node.value:
-            return _Edit(start, end, f"{{ {inline(new)[1:-1]} }}")
+            return Edit(start, end, f"{{ {inline(new)[1:-1]} }}")
         if not isinstance(node, yaml.MappingNode):
             raise self._declined()
         if node.flow_style:
             end = node.value[-1][1].end_mark.index
-            return _Edit(end, end, f", {inline(new)[1:-1]}")
+            return Edit(end, end, f", {inline(new)[1:-1]}")
         short = [each for key, each in node.value if key.value not in _LONG_LISTS]
         end = self._line_end(short[-1] if short else node)
-        return _Edit(end, end, self._block(new, node.value[0][0].start_mark.column))
+        return Edit(end, end, self._block(new, node.value[0][0].start_mark.column))
 
     def _block(self, data: Any, margin: int) -> str:
         return "\n" + textwrap.indent(dump(data, self._like), " " * margin).rstrip("\n")
 
     # Writing
 
-    def _apply(self, edits: list[_Edit], meant: Any) -> None:
-        parts, position = [], 0
-        for edit in sorted(edits, key=lambda edit: edit.start):
-            parts += [self.text[position : edit.start], edit.text]
-            position = edit.end
-        text = _closed_up("".join(parts) + self.text[position:])
+    def _apply(self, edits: list[Edit], meant: Any) -> None:
+        text = _closed_up(with_edits(self.text, edits))
         with suppress(yaml.YAMLError, ValueError):
             if any("&" in self.text[edit.start : edit.end] for edit in edits):
                 text = with_anchors_moved(text, self.text)

@@ -38,7 +38,7 @@ def test_a_new_column(pr, query, failures):
     pr.shop.ran(query, by="flo")
     pr.deploy().edit("dim_users", WIDER)
     assert pr.failures() == failures
-    effects = ImpactEngine(pr.analysis.project_usage).of_adding("dim_users", ["plan"])
+    effects = ImpactEngine(pr.analysis.project_usage).of_edit({"dim_users": pr.shop.sql(WIDER)})
     assert [effect.id for effect in effects] == failures
 
 

@@ -34,9 +34,8 @@ def _cases(last: Memory, today: date, analysis: Analysis) -> Iterator[Case]:
             yield now if now.fate == case.fate else now.model_copy(update={"closed_on": today})
     for case in _advised(last, today):
         for now in judge.closed(case):
-            if (
-                now.fate != "done" and now.item.category == "prune"
-            ):  # its days may have left the window by then
+            # By the time it is done, the days before it may have left the window.
+            if now.fate != "done" and now.item.category == "prune":
                 now.daily_cost = costs.cost_before(now, analysis.project_usage)
             yield now
 

@@ -39,7 +39,7 @@ def notice(parts: Parts, dates: Mapping[Model, date], usage: ProjectUsage) -> No
         f"In {len(usage.consumer_days)} days of the query log, nobody needed them.",
         f"If you or one of your tools needs any of them, please tell {owners or 'us'} before then.",
     ]
-    return Notice(list(dict.fromkeys(found)), "\n".join(lines))
+    return usage.disguised(Notice(list(dict.fromkeys(found)), "\n".join(lines)))
 
 
 def _described(model: Model, columns: list[str]) -> str:
@@ -68,5 +68,5 @@ def _monitors(parts: Parts, usage: ProjectUsage) -> Iterator[Recipient]:
         for model in sorted(watched.keys() & parts.keys()):
             named = sorted(set(parts[model]).intersection(watched[model]))
             if named or not parts[model]:
-                what = f"{phrases.names(named)} of " * bool(named) + f"`{model.name}`"
+                what = f"{phrases.names(named)} of `{model.name}`" if named else f"`{model.name}`"
                 yield Recipient(runs.actor.label, f"monitors {what}, and will fail")

@@ -16,7 +16,8 @@ def last_days(ran: Iterable[Runs], usage: ProjectUsage) -> dict[Actor, date]:
     for runs in ran:
         for actor, offset in zip(runs.actors, runs.last_days, strict=True):
             found[actor] = max(usage.history.start + timedelta(offset), found.get(actor, date.min))
-    return dict(sorted(found.items(), key=lambda pair: (date.max - pair[1], pair[0].label)))
+    latest_first = sorted(found, key=lambda actor: (date.max - found[actor], actor.label))
+    return {actor: found[actor] for actor in latest_first}
 
 
 def since(day: date, ran: Iterable[Runs], usage: ProjectUsage) -> list[str]:

@@ -37,8 +37,8 @@ class Blame:
         return [Effect(Code.BROKEN_MODEL, Severity.BREAKS, name, None, hurt, {"fault": fault})]
 
     def removed_model(self, table: str, hurt: list[Reference]) -> Effect:
-        facts = {"fate": self._gone[table].fate, "new_name": self._gone[table].new_name}
-        return Effect(Code.REMOVED_MODEL, Severity.BREAKS, self.name(table), None, hurt, dict(facts))
+        facts: dict[str, object] = {"fate": self._gone[table].fate, "new_name": self._gone[table].new_name}
+        return Effect(Code.REMOVED_MODEL, Severity.BREAKS, self.name(table), None, hurt, facts)
 
     def removed_column(self, table: str, column: str, hurt: list[Reference]) -> Effect:
         difference = self._differences[table]

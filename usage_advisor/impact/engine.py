@@ -60,24 +60,14 @@ class ImpactEngine:
         gone = {self._usage.by_name[name]: Departure(Fate.REMOVED) for name in removed}
         return self._assess(Proposal(list(drafts.values()), gone)).effects
 
-    def of_adding(self, model: str, columns: Collection[str]) -> list[Effect]:
-        """At the end of its select list."""
-        old = self._columns(model)
-        return self._of_columns(model, [*old, *(name for name in map(str.lower, columns) if name not in old)])
-
     def of_removing(self, model: str, column: str | None = None) -> list[Effect]:
         """A column, or without one the model."""
         if column is None:
             return self.of_edit({}, removed=[model])
-        return self._of_columns(model, [name for name in self._columns(model) if name != column.lower()])
-
-    def _columns(self, model: str) -> list[str]:
         relation = self._production.get(table_of(self._usage.by_name[model]))
-        return relation.names if relation else []
-
-    def _of_columns(self, model: str, columns: list[str]) -> list[Effect]:
+        kept = [name for name in relation.names if name != column.lower()] if relation else []
         drafts = {each.name: Draft.unchanged(each) for each in self._usage.models}
-        drafts[model] = replace(drafts[model], columns=columns, old_sql=None, node=None)
+        drafts[model] = replace(drafts[model], columns=kept, old_sql=None, node=None)
         return self._assess(Proposal(list(drafts.values()))).effects
 
     def _downstream(self, model: str) -> set[str]:

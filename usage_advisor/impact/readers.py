@@ -27,12 +27,10 @@ class Readers:
         self, dependents: Dependents, proposal: Proposal, changes: Propagation, blame: Blame
     ) -> None:
         self._dependents, self._changes, self._blame = dependents, changes, blame
-        self._views = {
-            draft.table: draft.view for draft in proposal.drafts if draft.view
-        }  # bound as models are
-        self._renamed: dict[SqlReference, list[Column]] = defaultdict(
-            list
-        )  # which it takes, but does not spell
+        # Views are bound as models are.
+        self._views = {draft.table: draft.view for draft in proposal.drafts if draft.view}
+        # The renamed columns that each statement takes, but does not spell.
+        self._renamed: dict[SqlReference, list[Column]] = defaultdict(list)
 
     def effects(self, needs_of: Callable[[str], Needs]) -> Iterator[Effect]:
         for table, difference in self._changes.differences.items():
@@ -96,10 +94,9 @@ class Readers:
 
     def _of_statement(self, readers: list[SqlReference], rebound: Rebound) -> Iterator[Effect]:
         yield from self._blame.effects(rebound.caused, list(readers))
-        for table in (
-            sorted(readers[0].reads.tables & self._changes.differences.keys()) if rebound.problem else ()
-        ):
-            yield self._unchecked(table, list(readers))
+        if rebound.problem:
+            for table in sorted(readers[0].reads.tables & self._changes.differences.keys()):
+                yield self._unchecked(table, list(readers))
         for reader in readers if rebound.problem or rebound.heeds_names else ():
             for table, column in self._renamed.get(reader, ()):
                 yield self._blame.removed_column(table, column, [reader])

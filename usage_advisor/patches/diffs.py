@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from difflib import Match, SequenceMatcher
+from typing import NamedTuple
 
 from usage_advisor.patches.journal import FileChange
 
@@ -48,18 +49,27 @@ def _join(blocks: list[Match], block: Match) -> None:
         blocks.append(block)
 
 
+class _Step(NamedTuple):
+    kind: str
+    old_start: int
+    old_end: int
+    new_start: int
+    new_end: int
+
+
 def unified(change: FileChange) -> Iterator[str]:
     # With a `diff --git` line, git would silently skip a project that is in a subfolder of its repository.
-    path = change.path + "\t" * (" " in change.path)
+    path = f"{change.path}\t" if " " in change.path else change.path
     old, new = (lines_of((content or b"").decode()) for content in (change.before, change.after))
     yield "--- /dev/null\n" if change.before is None else f"--- a/{path}\n"
     yield "+++ /dev/null\n" if change.after is None else f"+++ b/{path}\n"
     for hunk in LineMatcher(old, new).get_grouped_opcodes():
-        (_, a, _, b, _), (_, _, a_end, _, b_end) = hunk[0], hunk[-1]
-        yield f"@@ -{_range(a, a_end)} +{_range(b, b_end)} @@\n"
-        for kind, i, i_end, j, j_end in hunk:
-            yield from _marked(" " if kind == "equal" else "-", old[i:i_end])
-            yield from _marked("+", [] if kind == "equal" else new[j:j_end])
+        steps = [_Step(*opcode) for opcode in hunk]
+        first, last = steps[0], steps[-1]
+        yield f"@@ -{_range(first.old_start, last.old_end)} +{_range(first.new_start, last.new_end)} @@\n"
+        for step in steps:
+            yield from _marked(" " if step.kind == "equal" else "-", old[step.old_start : step.old_end])
+            yield from _marked("+", [] if step.kind == "equal" else new[step.new_start : step.new_end])
 
 
 def _range(start: int, end: int) -> str:
@@ -67,4 +77,5 @@ def _range(start: int, end: int) -> str:
 
 
 def _marked(mark: str, lines: list[str]) -> Iterator[str]:
-    return (mark + line + "\n\\ No newline at end of file\n" * (not line.endswith("\n")) for line in lines)
+    for line in lines:
+        yield mark + line if line.endswith("\n") else f"{mark}{line}\n\\ No newline at end of file\n"

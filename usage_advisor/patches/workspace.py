@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from connectors.text_edits import Edit
 from usage_advisor.patches import journal
 from usage_advisor.patches.diffs import LineMatcher, lines_of, unified
 from usage_advisor.patches.errors import Declined
-from usage_advisor.patches.source.text import Edit, edited
+from usage_advisor.patches.source.text import edited
 
 BOM = codecs.BOM_UTF8.decode()
 

@@ -13,6 +13,8 @@ from typing import NamedTuple
 
 from sqlglot.dialects.dialect import Dialect
 
+from connectors.text_edits import Edit, with_edits
+
 PLACEHOLDER = "?"
 
 _EQUALITIES = {"=", "==", "<>", "!=", "<=>", "in", "from", "any", "all", "@>", "<@", "&&"}
@@ -70,12 +72,8 @@ def hide_values(text: str, dialect: str, spelled: Container[str] = ()) -> str:
     tokens = _tokens(text, dialect)
     hidden = {token for token in _hidden(tokens) if token.text not in spelled}
     strings = {token.text for token in hidden if token.kind == "string"}  # a result may repeat one
-    pieces, copied = [], 0
-    for token in tokens:
-        if token in hidden or (token.kind == "string" and token.text in strings):
-            pieces += [text[copied : token.start], PLACEHOLDER]
-            copied = token.end
-    return "".join(pieces) + text[copied:]
+    hidden.update(token for token in tokens if token.kind == "string" and token.text in strings)
+    return with_edits(text, (Edit(token.start, token.end, PLACEHOLDER) for token in hidden))
 
 
 def hidden_values(text: str, dialect: str, spelled: Container[str] = ()) -> set[str]:

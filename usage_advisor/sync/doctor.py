@@ -41,11 +41,8 @@ def diagnose(inputs: Inputs, bundle: Path | None = None) -> list[Result]:
     results += _bi_tools(inputs)
     analysis = None
     try:
-        analysis = (
-            Analysis(inputs.options, project).at_once()
-            if inputs.options.log or _has_history(inputs)
-            else None
-        )
+        if inputs.options.log or _has_history(inputs):
+            analysis = Analysis(inputs.options, project).at_once()
         results += _log(analysis) if analysis else [_no_history(results)]
     except InputError as error:
         results.append(Result("fault", "log", str(error), "unreadable"))

@@ -1,7 +1,5 @@
 """From each tool's files or API to the advice."""
 
-import shutil
-
 from tests.bi.tools import test_lightdash, test_omni, test_superset
 from tests.bi.tools.kit import serving, write
 from tests.bi.tools.test_apis import SECRET, Metabase
@@ -63,7 +61,8 @@ def test_check_passes_a_cut_once_its_lightdash_fields_are_gone_too(shop):
     shop.write_project("production")
     entry, sql = shop.entries["dim_users"], "select user_id, email from {stg_users}"
     entry |= {"raw_code": sql, "compiled_code": shop.sql(sql)}
-    shutil.rmtree(shop.folder / "models")  # the manifests have what it says
+    for path in shop.folder.glob("models/**/*.yml"):  # the manifests have what they say
+        path.unlink()
     assert shop.run("check", "--base", "production").status == 1
     entry["columns"] = {"user_id": {"name": "user_id"}}
     del entry["config"]["meta"]["metrics"]

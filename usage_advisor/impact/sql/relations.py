@@ -24,9 +24,6 @@ class Term(Struct, frozen=True, array_like=True):
         digest = hashlib.blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()
         return Term(digest, NO_COLUMNS.union(*(part.inputs for part in parts)))
 
-    def fed_by(self, *others: "Term") -> "Term":
-        return Term(self.digest, self.inputs.union(*(other.inputs for other in others)))
-
 
 class Slot(Struct, frozen=True, array_like=True):
     """A column. One called `ANY` stands for all that are unknown."""

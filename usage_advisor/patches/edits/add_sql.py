@@ -9,6 +9,7 @@ from typing import NamedTuple
 from sqlglot import TokenType, exp
 
 from connectors.project import Node
+from connectors.text_edits import Edit, line_end, line_start
 from usage_advisor.patches.edits import select_list
 from usage_advisor.patches.edits.sql_style import Ending, SqlStyle
 from usage_advisor.patches.edits.widening import passes_on
@@ -17,7 +18,6 @@ from usage_advisor.patches.source import template
 from usage_advisor.patches.source.models import Models
 from usage_advisor.patches.source.outputs import Input, Output, Outputs, is_lone_star, own_nodes
 from usage_advisor.patches.source.rendering import Rendering
-from usage_advisor.patches.source.text import Edit, line_end, line_start
 from usage_advisor.sql import names
 
 Planned = tuple[list[Edit], exp.Query]
@@ -154,7 +154,7 @@ def _wrapped(rendering: Rendering, style: SqlStyle, name: str, tail: str) -> lis
         opening = edits[0].text + style.indent
         lines = (start + found.end() for found in re.finditer(r"\n(?=[ \t]*\S)", text[start:]))
         edits = [Edit(start, start, opening), *edits[1:], *(Edit(at, at, style.indent) for at in lines)]
-    ending = "\n" * (not text.endswith("\n"))
+    ending = "" if text.endswith("\n") else "\n"
     return [*edits, Edit(len(text), len(text), f"{ending}{gap}){tail}")]
 
 

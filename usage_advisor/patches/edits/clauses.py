@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from sqlglot import TokenType, exp
 
+from connectors.text_edits import Edit, line_start
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.source import comments, template
 from usage_advisor.patches.source.rendering import Rendering
-from usage_advisor.patches.source.text import Edit, line_start
 
 _SIDES = {TokenType.LEFT, TokenType.RIGHT}
 _AFTER_A_JOIN = {

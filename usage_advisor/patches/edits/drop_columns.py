@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from sqlglot import exp
 
 from connectors.project import Node
+from connectors.text_edits import Edit
 from usage_advisor.analysis.name_search import Text
 from usage_advisor.changes import DropColumns
 from usage_advisor.patches.edits import drop_sql
@@ -14,7 +15,6 @@ from usage_advisor.patches.source.models import Models
 from usage_advisor.patches.source.outputs import Outputs
 from usage_advisor.patches.source.properties import TEST_KEYS, Entry, entry_of, is_versioned
 from usage_advisor.patches.source.rendering import Rendering
-from usage_advisor.patches.source.text import Edit
 from usage_advisor.sql.reads import ANY, Lineage
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from connectors.dbt import WRITE_CATALOG
+from connectors.text_edits import Edit
 from usage_advisor.patches.edits import clauses, select_list
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.source.outputs import (
@@ -19,7 +20,6 @@ from usage_advisor.patches.source.outputs import (
     star_of,
     unions_above,
 )
-from usage_advisor.patches.source.text import Edit
 from usage_advisor.sql import names
 
 

@@ -1,13 +1,14 @@
 """Makes a view a table, in the place where the model was told to be a view."""
 
 from connectors.dbt.jinja.calls import Argument, Call
+from connectors.text_edits import Edit
 from usage_advisor.changes import Materialize
 from usage_advisor.patches.edits import access
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.source import template
 from usage_advisor.patches.source.models import Models
 from usage_advisor.patches.source.properties import entry_of, is_versioned
-from usage_advisor.patches.source.text import Edit, edited
+from usage_advisor.patches.source.text import edited
 
 AS_TABLE = "{{ config(materialized='table') }}\n\n"
 _DECIDED_BY_JINJA = "Jinja decides how it is materialized"

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from sqlglot import TokenType, exp
 
+from connectors.text_edits import Edit, line_end, line_start
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.source import comments, star_macro, template
 from usage_advisor.patches.source.rendering import UNKNOWN, Rendering, Tokens
-from usage_advisor.patches.source.text import Edit, line_end, line_start
 
 INDENT = "    "
 
@@ -118,7 +118,7 @@ def append(rendering: Rendering, select: exp.Select, additions: Sequence[str]) -
     start, _ = rendering.span(first, last)
     following = last + has_comma + 1
     if rendering.kind(following) and rendering.span(following)[0] < line_end(text, end):
-        yield Edit(end, end, "," * (not has_comma) + " " + ", ".join(additions))
+        yield Edit(end, end, (" " if has_comma else ", ") + ", ".join(additions))
         return
     margin = _margin(text, start)
     if text[line_start(text, start) : start].strip().lower().startswith("select"):

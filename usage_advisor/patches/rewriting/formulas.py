@@ -26,21 +26,25 @@ def use_calculation(query: Query, change: AddCalculation, table: str | None) -> 
             for node in select.find_all(type(formula))
             if canonical(node) == formula and all(id(column) in own for column in node.find_all(exp.Column))
         ]
-        sides = {join.side for join in select.args.get("joins") or []}
-        # On a row that an outer join made up, the column is null and the calculation may not be.
-        if found and (
-            sides & {"RIGHT", "FULL"} or (isinstance(instance.parent, exp.Join) and instance.parent.side)
-        ):
+        if not found:
+            continue
+        if _is_optional(instance, select):
             raise Declined("the table is on the optional side of a join")
         for node in found:
             prefix = next(node.find_all(exp.Column)).args.get("table")
             query.replace(node, exp.column(names.new(change.name, query.dialect), prefix))
         grouped = {column.name.lower() for key in group_keys(select) for column in key.find_all(exp.Column)}
-        if found and grouped & {column.name for column in formula.find_all(exp.Column)}:
+        if grouped & {column.name for column in formula.find_all(exp.Column)}:
             raise Declined("it groups by what the calculation reads")
-        is_used |= bool(found)
+        is_used = True
     if not is_used:
         raise Declined("it does not have the calculation")
+
+
+def _is_optional(table: exp.Expr, select: exp.Select) -> bool:
+    """On a row that an outer join made up, the column is null and the calculation may not be."""
+    is_outer_joined = isinstance(table.parent, exp.Join) and bool(table.parent.side)
+    return is_outer_joined or any(join.side in ("RIGHT", "FULL") for join in select.args.get("joins") or [])
 
 
 def roll_up(query: Query, change: NewRollup, table: str | None, target: Target) -> None:
@@ -125,7 +129,6 @@ def _total(aggregate: exp.Expr, measures: dict[Measure, exp.Column], dialect: st
         raise Declined("one of its measures does not add up")
     if not isinstance(aggregate, exp.Count):
         return type(aggregate)(this=measures[measure].copy())
-    count = exp.Coalesce(
-        this=exp.Sum(this=measures[measure].copy()), expressions=[exp.Literal.number(0)]
-    )  # of no rows
+    of_no_rows = exp.Literal.number(0)
+    count = exp.Coalesce(this=exp.Sum(this=measures[measure].copy()), expressions=[of_no_rows])
     return exp.cast(count, "bigint")  # a sum may be a decimal, which divides differently

@@ -55,7 +55,8 @@ class Scoping:
             binding = self._query.binding(column)
             first = column.parts[0].name.lower() if column.parts else ""
             sources = {source for source, _ in binding if source}
-            is_bare = not column.table or (binding and binding[0][1].name == first != column.name.lower())
+            bound_to = next((meant.name for _, meant in binding), None)
+            is_bare = not column.table or bound_to == first != column.name.lower()  # or a path into a struct
             if first and is_bare and re.fullmatch(pseudo_columns, first):
                 raise Declined(f"it reads `{first}`, which belongs to the table as it is stored")
             is_named_by_clause = column.arg_key in ("using", "except_")
@@ -65,11 +66,11 @@ class Scoping:
     def _protect(self, column: exp.Column, sources: set[Source], aliased: list[Field]) -> None:
         items = self._layout.select.items
         if aliased and not sources:
-            is_sort_key = isinstance(
-                column.parent, exp.Ordered
-            ) and column.parent.parent is self._select.args.get("order")
+            order = self._select.args.get("order")
+            is_sort_key = isinstance(column.parent, exp.Ordered) and column.parent.parent is order
             if aliased[0] in items and not is_sort_key:
-                self._hidden.append((column, items[aliased[0]][0]))
+                item, _ = items[aliased[0]]
+                self._hidden.append((column, item))
             return
         if sources and all(self._is_nested(source) for source in sources):
             return
@@ -77,14 +78,8 @@ class Scoping:
             raise Declined(f"`{column.name}` could come to mean a column of the mart")
         self.require_column(column)
         name = _qualifier(sources.pop())
-        if (
-            sum(
-                name.name.lower() == node.alias_or_name.lower()
-                for s in _around(column)
-                for node in _sources(s)
-            )
-            > 1
-        ):
+        in_sight = [node.alias_or_name.lower() for select in _around(column) for node in _sources(select)]
+        if in_sight.count(name.name.lower()) > 1:
             raise Declined(f"`{column.name}` could come to mean a column of the mart")
         column.set("table", name)
 
@@ -104,9 +99,8 @@ class Scoping:
             if aliased not in items:
                 raise Declined(f"`{column.name}` may mean a column or an alias")
             is_itself = self._copies.get(aliased) == [meant for source, meant in binding if source]
-            if not is_itself and not isinstance(
-                column.find_ancestor(exp.AggFunc, exp.Group, exp.Select), exp.AggFunc | exp.Group
-            ):
+            holder = column.find_ancestor(exp.AggFunc, exp.Group, exp.Select)
+            if not is_itself and not isinstance(holder, exp.AggFunc | exp.Group):
                 raise Declined(f"`{column.name}` may mean a column or an alias")
 
     def restore_aliases(self) -> None:

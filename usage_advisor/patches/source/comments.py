@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from usage_advisor.patches.source.text import Edit, line_start
+from connectors.text_edits import Edit, line_start
 
 SQL = re.compile(r"[ \t]*((--|//).*|/\*((?!\*/).)*\*/|\{#((?!#\}).)*#\})[ \t]*\n")
 YAML = re.compile(r"[ \t]*#.*\n")

@@ -10,6 +10,7 @@ from connectors.dbt.jinja.calls import Call
 from connectors.dbt.jinja.syntax import dotted_name, expression_of
 from connectors.names import table_name
 from connectors.project import Node, NodeKind, Project
+from connectors.text_edits import Edit
 from usage_advisor.analysis.models import reachable
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.source import star_macro, template
@@ -17,7 +18,7 @@ from usage_advisor.patches.source.alignment import EPHEMERAL, Compilation, align
 from usage_advisor.patches.source.outputs import Output, Outputs, catalog_for
 from usage_advisor.patches.source.properties import paths
 from usage_advisor.patches.source.rendering import UNKNOWN, Rendering
-from usage_advisor.patches.source.text import Edit, edited_sql
+from usage_advisor.patches.source.text import edited_sql
 from usage_advisor.patches.workspace import BOM, Workspace
 from usage_advisor.sql import names
 from usage_advisor.sql.problems import Problem

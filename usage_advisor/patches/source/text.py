@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
+from itertools import pairwise
 
+from connectors.text_edits import Edit, with_edits
 from usage_advisor.patches.errors import Declined
 
 _GONE = "\0"
@@ -16,20 +17,11 @@ _EMPTIED_IF = re.compile(
 _DOUBLE_GAP = re.compile(rf"(?<=\n\n)(?:{_LINE_GONE}+[ \t]*\n)+")
 
 
-class Edit(NamedTuple):
-    start: int
-    end: int
-    text: str = ""
-
-
 def edited(text: str, edits: Iterable[Edit]) -> str:
-    parts, position = [], 0
-    for edit in sorted(set(edits)):
-        if edit.start < position:
-            raise Declined("its columns differ between branches of its Jinja")
-        parts += [text[position : edit.start], edit.text]
-        position = edit.end
-    return "".join(parts) + text[position:]
+    ordered = sorted(set(edits))
+    if any(later.start < earlier.end for earlier, later in pairwise(ordered)):
+        raise Declined("its columns differ between branches of its Jinja")
+    return with_edits(text, ordered)
 
 
 def edited_sql(text: str, edits: Iterable[Edit]) -> str:
@@ -41,16 +33,3 @@ def edited_sql(text: str, edits: Iterable[Edit]) -> str:
     marked = re.sub(rf"(?<![ \t])[ \t]*{_GONE}[ \t{_GONE}]*$", "", marked, flags=re.M)
     marked = re.sub(rf"(?<=[ \t]){_GONE}[ \t{_GONE}]*", "", marked)
     return marked.replace(_GONE, "")
-
-
-def line_start(text: str, position: int) -> int:
-    return text.rfind("\n", 0, position) + 1
-
-
-def line_end(text: str, position: int) -> int:
-    found = text.find("\n", position)
-    return len(text) if found < 0 else found
-
-
-def line_number(text: str, position: int) -> int:
-    return text.count("\n", 0, position) + 1

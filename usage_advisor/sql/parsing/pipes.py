@@ -1,8 +1,8 @@
 """Pipe syntax, reduced to the part of it that sqlglot parses without loss."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
+from connectors.text_edits import Edit, with_edits
 from usage_advisor.sql.parsing.words import NESTING, Words
 
 STEP = "__tmp"  # how sqlglot, too, starts the name of a CTE that is one step of a pipe
@@ -11,21 +11,10 @@ _SYNONYMS = {"WINDOW": "EXTEND", "CALL": "DISTINCT |> EXTEND"}  # a function may
 _STAR_MODIFIERS = {"DROP": "EXCEPT", "RENAME": "RENAME", "SET": "REPLACE"}
 
 
-class Edit(NamedTuple):
-    start: int
-    end: int
-    new: str
-
-
 def spell_out_pipes(words: Words) -> str:
     """Make each operator a step of its own, lest it overwrite a clause of the one before."""
     pipes = [index for index, word in enumerate(words) if word == "|>" and index + 1 < len(words)]
-    edits = [edit for pipe in pipes for edit in _edits(words, pipe)]
-    pieces, copied = [], 0
-    for edit in sorted(edits, key=lambda edit: edit.start):
-        pieces += [words.text[copied : edit.start], edit.new]
-        copied = edit.end
-    text = "".join(pieces) + words.text[copied:]
+    text = with_edits(words.text, (edit for pipe in pipes for edit in _edits(words, pipe)))
     return _with_ctes_first(text, words) if any(words[pipe + 1] == "WITH" for pipe in pipes) else text
 
 
