@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check --no-compile --only-binary :all:
+# Nothing is compiled on installing, so without bytecode each of the tests' processes would compile its imports.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test pytest lint bench docs lock
 

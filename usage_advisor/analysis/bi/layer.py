@@ -51,12 +51,8 @@ class BiLayer:
             self._find_dormant(each, last_day)
 
         self.queried = use.may_have_run(self.fields, use.parts_read(log if sources else ()))
-        self.queried.update(
-            f for each in linked for run in each.source.model.runs for f in each.fields_of_run(run)
-        )
-        defined = (field for each in linked for field in use.needed_by_definitions(each))
-        saved = (field for dashboard in self.dashboards if dashboard.is_live for field in dashboard.fields)
-        self.in_use = use.with_needs([*self.queried, *defined, *saved])
+        self.queried.update(_in_tools_history(linked))
+        self.in_use = use.with_needs([*self.queried, *_defined_or_saved(linked)])
         # No cut can take these out: they are in use or fixed, or share a block with a field that is.
         self.lasting = use.with_needs_and_twins([*self.in_use, *filter(use.is_fixed, self.fields)])
 
@@ -131,6 +127,17 @@ class BiLayer:
     @cached_property
     def _dashboards(self) -> dict[Part, list[BiDashboard]]:
         return _by_part(self.dashboards)
+
+
+def _in_tools_history(linked: list[Linked]) -> Iterator[BiField]:
+    return (field for each in linked for run in each.source.model.runs for field in each.fields_of_run(run))
+
+
+def _defined_or_saved(linked: list[Linked]) -> Iterator[BiField]:
+    """The fields that a dataset's definition, or live content, needs."""
+    for each in linked:
+        yield from use.needed_by_definitions(each)
+        yield from (field for dashboard in each.dashboards if dashboard.is_live for field in dashboard.fields)
 
 
 def _by_part(things: Iterable[Thing]) -> dict[Part, list[Thing]]:
