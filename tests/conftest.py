@@ -35,4 +35,4 @@ def summaries_are_shared(request, monkeypatch):
     if request.path.parent.name in ("bi", "follow", "impact", "marts", "patches", "rules", "safety"):
         from tests.summaries import remembering
 
-        monkeypatch.setattr("usage_advisor.pipeline._summed_up", remembering)
+        monkeypatch.setattr("usage_advisor.pipeline.summed_up", remembering)

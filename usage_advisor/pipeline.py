@@ -25,7 +25,7 @@ def run(inputs: Inputs) -> Analysed:
     if options.digest:
         held = read_digest(options.digest, options, pseudonyms=config.actors.pseudonyms)
     else:
-        held = _kept_histories(inputs).answer("history", lambda: _summed_up(inputs))
+        held = _kept_histories(inputs).answer("history", lambda: summed_up(inputs))
     is_stored = not (options.log or options.digest)
     resolver = Resolver(held.dialect, inputs.store_path.with_suffix(".cache") if is_stored else None)
     total = len(held.history.shapes)
@@ -44,16 +44,20 @@ def run(inputs: Inputs) -> Analysed:
 
 
 def _kept_histories(inputs: Inputs) -> Kept:
-    """Under a key of just what `_summed_up` reads, so that an edit of the project leaves them in use."""
+    """Under a key of just what `summed_up` reads, so that an edit of the project leaves them in use."""
 
     def key_of(places: Places) -> bytes | None:
-        facts = inputs.config, inputs.names(), inputs.is_compiled and inputs.project.adapter
-        return key_from(places.history_files, facts)
+        return key_from(places.history_files, summing_facts(inputs))
 
     return Kept(replace(inputs.options, select=[]), key_of)
 
 
-def _summed_up(inputs: Inputs) -> Digest:
+def summing_facts(inputs: Inputs) -> object:
+    """All that decides the sums, but for the options and the history itself."""
+    return inputs.config, inputs.names(), inputs.is_compiled and inputs.project.adapter
+
+
+def summed_up(inputs: Inputs) -> Digest:
     """The store or the log, as a digest has it but with its values."""
     options, config = inputs.options, inputs.config
     with stores.temporary() if options.log else stores.reading(inputs.store_path) as store:

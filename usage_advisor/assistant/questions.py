@@ -108,8 +108,9 @@ def what_would_break(known: Known, name: str) -> Breakage:
     usage = known.usage_of(name)
     (described,) = usage.models
     subject = described.columns[0] if usage.focus == "column" else described
-    part = known.usage.by_name[described.name], None if subject is described else subject.name
-    effects = [effect for effect in known.engine.of_removing(described.name, part[1]) if effect.fails]
+    column = None if subject is described else subject.name
+    part = known.usage.by_name[described.name], column
+    effects = [effect for effect in known.engine.of_removing(described.name, column) if effect.fails]
     reasons = list(map(_would_break, effects))
     if subject.status != "live":
         reasons += _open_doubts(known, part)
@@ -118,7 +119,7 @@ def what_would_break(known: Known, name: str) -> Breakage:
     breaks = subject.status == "live" or any(effect.severity is Severity.BREAKS for effect in effects)
     return Breakage(
         verdict="breaks" if breaks else "cannot_tell" if reasons else "nothing_known_breaks",
-        reasons=_sentences(reasons),
+        reasons=_sentences(known.usage.disguised(reasons)),
         advised_by=[each.id for each in known.analysis.findings if part in each_part(each.removes)],
         **known.caveats,
     )

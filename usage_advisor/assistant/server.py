@@ -54,8 +54,7 @@ class _Current:
         def answer(**arguments: Any) -> Any:
             try:
                 with self._lock:
-                    known = self._up_to_date()
-                    return known.usage.disguised(question(known, **arguments))
+                    return question(self._up_to_date(), **arguments)
             except (InputError, ServiceError) as error:
                 raise ToolError(str(error)) from None
 
