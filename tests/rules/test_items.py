@@ -18,16 +18,8 @@ def dead_chain(shop):
         shop.model(name, "select plan from {int_shared}")
 
 
-def write_models(shop):
-    for entry in shop.entries.values():
-        if path := entry.get("original_file_path"):
-            (shop.folder / path).parent.mkdir(parents=True, exist_ok=True)
-            (shop.folder / path).write_text(entry["raw_code"])
-
-
 def test_a_dead_chain_is_one_item_that_applies_as_a_whole(shop):
     dead_chain(shop)
-    write_models(shop)
     advice = shop.advice()
     (group,) = advice["groups"]
     assert group["members"] == ["retire-model:fct_a", "retire-model:fct_b", "retire-model:int_shared"]
