@@ -87,11 +87,19 @@ def test_history_join(shop, rest, fires):
     assert bool(shop.advice().rule("history-join")) == fires
 
 
-@pytest.mark.parametrize(("other", "fires"), [("valid_from", True), ("is_current_year", False)])
-def test_only_a_period_shows_that_rows_are_versions(shop, other, fires):
+@pytest.mark.parametrize(
+    ("one", "other", "fires"),
+    [
+        ("is_current", "valid_from", True),
+        ("is_current", "effective_start_date", True),
+        ("is_current", "is_current_year", False),
+        ("effective_start_date", "effective_end_date", False),
+    ],
+)
+def test_neither_flags_nor_a_term_alone_show_that_rows_are_versions(shop, one, other, fires):
     shop.model(
         "dim_deals",
-        f"select account_id, name as is_current, tier as {other} from {{stg_accounts}}, {{orders}}",
+        f"select account_id, name as {one}, tier as {other} from {{stg_accounts}}, {{orders}}",
     )
     shop.ran("select sum(amount) from {fct_orders} join {dim_deals} using (account_id)", by="flo", days=3)
     assert bool(shop.advice().rule("history-join")) == fires

@@ -248,7 +248,7 @@ def test_a_cheap_mart_ranks_by_what_the_project_says_of_it(shop):
         *("fct_plain", "fct_rows_kept"),
         *("fct_plan_audit", "fct_plan_time_series_ada"),
     ]
-    assert "make it a view" in cuts["fct_plan_audit"]["notes"][0]
+    assert "goes wrong" in cuts["fct_plan_audit"]["notes"][0]
     assert cuts["fct_plan_time_series_ada"]["notes"] == [
         "It is one of a set with `fct_plan_time_series_all`, which will stay."
     ]
@@ -276,7 +276,9 @@ def test_small_unread_models_of_one_owner_are_one_item(shop):
     }
     for name in seconds:
         meta = {"owner": "finance"} if name == "fct_theirs" else {}
-        shop.model(name, "select plan from {stg_users}", folder=f"marts/{name}", meta=meta)
+        shop.model(
+            name, "select plan from {stg_users}", folder=f"marts/{name}", meta=meta, description="Plans."
+        )
         shop.built(name, seconds=seconds[name])
     (group,) = shop.advice()["groups"]
     assert group["title"] == "Retire 4 small unread models together"
@@ -298,3 +300,14 @@ def test_on_bigquery_a_column_saves_only_the_bytes_that_are_no_longer_read(tmp_p
         for name in ("fct_derived", "fct_read")
     ]
     assert saved == [None, pytest.approx(30 * 0.625 / 2, abs=0.01)]
+
+
+def test_small_unread_models_of_one_folder_are_one_item(shop):
+    for number in range(7):
+        shop.model(
+            f"fct_{number}", "select plan from {stg_users}", folder="marts/sales", description="Plans."
+        )
+        shop.built(f"fct_{number}", seconds=1)
+    shop.ran(" union ".join(f"select plan from {{fct_{number}}}" for number in range(3, 7)))
+    titles = [group["title"] for group in shop.advice()["groups"]]
+    assert titles == ["Retire 3 small unread models of `models/marts/sales`"]

@@ -260,3 +260,22 @@ def test_a_scanned_file_that_fetches_a_whole_table(shop, code, is_cut):
     with_users(shop).configure('scan = ["job.py"]')
     (shop.folder / "job.py").write_text(code)
     assert ("dim_users.spare" in shop.advice().cuts) == is_cut
+
+
+@pytest.mark.parametrize(
+    ("fields", "is_cut"),
+    [
+        ({}, False),
+        ({"tags": ["deprecated"]}, True),
+        ({"description": "[DEPRECATED] Use dim_users."}, True),
+        ({"description": "Replaces a deprecated model."}, False),
+    ],
+)
+def test_a_model_that_was_never_built_may_be_new_unless_it_is_deprecated(shop, fields, is_cut):
+    with_users(shop).model("fct_unbuilt", "select plan from {stg_users}", **fields)
+    for name in ("fct_a", "fct_b", "fct_c"):
+        shop.model(name, "select plan from {stg_users}")
+    for name in ("stg_users", "dim_users", "fct_a", "fct_b", "fct_c"):
+        shop.built(name, days=[0, 119])
+    advice = shop.advice()
+    assert ("fct_unbuilt" in advice.cuts, "fct_unbuilt" in advice.held) == (is_cut, not is_cut)

@@ -14,8 +14,9 @@ Key = tuple[str, ...]
 Pairs = tuple[tuple[str, str], ...]
 
 _PERIOD = re.compile(
-    r"(^|_)((valid|effective|active)_(from|to|until|start\w*|end\w*)|fivetran_(start|end))(_at|_date)?$"
+    r"(^|_)((valid|effective|active)_(from|to|until)|(valid|fivetran)_(start|end)\w*)(_at|_date)?$"
 )
+_TERM = re.compile(r"(^|_)(effective|active)_(start|end)\w*$")  # as likely a contract's as a version's
 _CURRENT = re.compile(r"(^|_)(is_current\w*|is_latest\w*|current_flag|fivetran_active)$")
 
 
@@ -175,7 +176,7 @@ class Grain:
 
 @cache
 def _is_validity(column: str) -> bool:
-    return bool(_PERIOD.search(column) or _CURRENT.search(column))
+    return any(kind.search(column) for kind in (_PERIOD, _TERM, _CURRENT))
 
 
 def _validity_columns(model: Model) -> list[str]:
@@ -184,5 +185,6 @@ def _validity_columns(model: Model) -> list[str]:
     columns = [column for column in model.columns if column in declared or _is_validity(column)]
     if model.node.kind is NodeKind.SNAPSHOT:
         return columns or sorted(declared)
-    has_period = not all(map(_CURRENT.search, columns))  # `is_current_year` alone shows no versions
-    return columns if len(columns) > 1 and has_period else []
+    # Neither a term nor a flag such as `is_current_year` shows versions by itself.
+    is_ambiguous = all(map(_TERM.search, columns)) or all(map(_CURRENT.search, columns))
+    return [] if len(columns) < 2 or is_ambiguous else columns

@@ -17,6 +17,7 @@ from usage_advisor.config import Config
 from usage_advisor.sql.reads import ANY, Lineage, Output, Reads, Spare
 
 _PII = re.compile(r"(?<![a-z])(?<!non_)(?<!no_)pii(?![a-z])", re.IGNORECASE)
+_DEPRECATED = re.compile(r"\W*(deprecated|obsolete)\b", re.IGNORECASE)
 
 Step = TypeVar("Step", bound=Hashable)
 
@@ -67,6 +68,12 @@ class Model:
         """A build adds to what its table holds, so the rows cannot be made again."""
         reads_itself = self.reads is not None and self.table in self.reads.tables
         return reads_itself or self.node.materialized in ("incremental", "snapshot")
+
+    @property
+    def is_deprecated(self) -> bool:
+        """By dbt's own setting, a tag, or the first word of its description."""
+        node = self.node
+        return bool(node.deprecation_date) or any(map(_DEPRECATED.match, [*node.tags, node.description]))
 
     @property
     def may_be_retired(self) -> bool:

@@ -37,6 +37,11 @@ def weight_of_saving(savings: float, enough: float, least: float) -> float:
     return 1 if savings >= enough else max((savings / enough) ** 2, least)
 
 
+def weight_of_new_table(savings: float, usage: ProjectUsage) -> float:
+    """It is one more model to keep, and its queries must be moved."""
+    return weight_of_saving(savings, 8 * usage.config.thresholds.min_monthly_savings, least=0.05)
+
+
 def _read_costs(context: Context) -> dict[Model, float]:
     usage = context.usage
     marts = [model for model in usage.models if model.is_served and model.is_stored and usage.demand(model)]

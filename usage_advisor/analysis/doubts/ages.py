@@ -27,7 +27,7 @@ def age_doubts(usage: ProjectUsage) -> Iterator[Doubt]:
         first = min(first_built.get(model, date.max), first_read.get(model, date.max))
         if model in first_built and first > cutoff:
             yield Doubt.about(model, Cause.YOUNG_MODEL, first=first, days=days)
-        elif first == date.max and shows_all_builds and not _was_made_by(cutoff, model, usage):
+        elif first == date.max and shows_all_builds and not _is_known_to_be_old(model, cutoff, usage):
             yield Doubt.about(model, Cause.UNBUILT_MODEL, days=days)
         elif young := old_columns.all_but(model):
             yield Doubt(
@@ -40,9 +40,9 @@ def _is_manifest_newer(usage: ProjectUsage) -> bool:
     return compiled_at is not None and compiled_at.date() >= usage.history.days[-1]
 
 
-def _was_made_by(cutoff: date, model: Model, usage: ProjectUsage) -> bool:
+def _is_known_to_be_old(model: Model, cutoff: date, usage: ProjectUsage) -> bool:
     table = usage.tables.get(model.table or "")
-    return bool(table and table.created and table.created <= cutoff)
+    return model.is_deprecated or bool(table and table.created and table.created <= cutoff)
 
 
 def _first_builds(usage: ProjectUsage) -> dict[Model, date]:

@@ -20,15 +20,13 @@ from usage_advisor.rules.savings import (
     is_slow,
     relief,
     typical_read_cost,
-    weight_of_saving,
+    weight_of_new_table,
 )
 from usage_advisor.sql.reads import ANY, Aggregation, Measure
 
 MAX_DIMENSIONS = 4
 MAX_ROLLUPS = 2  # for one fact
 
-_ENOUGH = 8  # times the least saving, to pay for a new model and for moving its queries
-_LEAST = 0.05
 _LONGEST_NAME = 48
 
 _BALANCE = re.compile(
@@ -151,9 +149,7 @@ def _finding(
         why=f"{len(demand.queries)} queries that sum it by {phrases.listed(grain)} ran "
         f"{phrases.how_often(demand)}, at {phrases.a_month(cost, usage)}.",
         score=relief(demand, usage),
-        weight=weight_of_saving(
-            savings, _ENOUGH * number * usage.config.thresholds.min_monthly_savings, _LEAST
-        ),
+        weight=weight_of_new_table(savings / number, usage),
         confidence="medium",
         demand=demand,
         target=name,

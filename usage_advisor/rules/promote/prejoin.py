@@ -16,6 +16,7 @@ from usage_advisor.rules.naming import stem, unused_model_name
 from usage_advisor.rules.promote.offered_joins import is_costly, is_offered
 from usage_advisor.rules.promote.shared import forms, inputs_kept, mined
 from usage_advisor.rules.rule import rule
+from usage_advisor.rules.savings import weight_of_new_table
 
 _STAR_AS_MEANT = 0.25  # the weight of a cheap join between marts, which is what they are for
 
@@ -99,7 +100,9 @@ def _finding(fact: Model, demand: Demand, name: str, dimensions: list[str], usag
         related=list(dict.fromkeys(dimensions)),
     )
     if is_costly(demand, fact, usage):
-        finding.why = f"{ran}, at {phrases.a_month(usage.monthly(demand.cost), usage)}."
+        cost = usage.monthly(demand.cost)
+        finding.why = f"{ran}, at {phrases.a_month(cost, usage)}."
+        finding.weight = weight_of_new_table(cost, usage)
     else:
         finding.title, finding.confidence = f"Offer {joined} in the BI tool", "medium"
         finding.score = demand.of(_people(usage)).breadth / 2  # those who use the tool have it already

@@ -83,7 +83,8 @@ def _has_other_rows(case: Unserved, usage: ProjectUsage) -> bool:
     mart = case.mart
     if not (mart and (filtered := filter_between(case.model, mart))):
         return False
-    if usage.bi.views_of(case.model):  # its dashboards would change unnoticed
+    is_on_dashboards = case.demand.dashboards and _picking_columns(filtered)
+    if usage.bi.views_of(case.model) or is_on_dashboards:  # they would change unnoticed
         return True
     if case.missing and is_report(mart):
         return True

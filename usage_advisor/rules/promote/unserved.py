@@ -1,5 +1,6 @@
 """Demand for a model that is no mart: build one, extend one, or point people at one."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import PurePosixPath
@@ -58,7 +59,7 @@ def promote_model(context: Context) -> Iterator[Finding]:
         finding = _finding(
             case, context, name, columns, f"Build `{name}`, with {count(len(columns), 'column')}"
         )
-        finding.score /= 2  # a copy spares its readers no work
+        finding.score = math.sqrt(finding.score)  # a copy protects its readers, but spares them no work
         form = context.shared(forms).of(model)
         copies = {form.value(column): column for column in columns}
         finding.serves = [Home(name, form.entity, copies, frozenset(columns))]

@@ -130,6 +130,9 @@ def _finding(
     at_stake = cost * share_of_build(model, columns, usage) if columns else cost
     demand = usage.demand(model)
     chance = _CHANCE_OF_NO / max(len(demand.people), 1) if demand else _CHANCE_ONCE_GONE
+    batch = Batch.of_readers(readers, f"Ask {readers} whether {{count}} models are still needed")
+    if columns:
+        batch = Batch.of_readers(f"columns {readers}", f"Ask {readers} what they need of {{count}} models")
     return Finding(
         model=model.name,
         title=title,
@@ -142,5 +145,5 @@ def _finding(
         merged_into=() if columns else ("passthrough-mart",),
         rests_on_few_readers=not columns,
         notes=[f"Building it costs {phrases.a_month(cost, usage)}."] if cost >= 0.01 else [],
-        batch=Batch.of_readers(readers, f"Ask {readers} what they still need of {{count}} models"),
+        batch=batch,
     )

@@ -129,6 +129,6 @@ def _finding(model: Model, reads: Counter[Model], context: Context) -> Finding |
 def _notes(model: Model, schedule: str, usage: ProjectUsage) -> Iterator[str]:
     if not (demand := usage.demand_through(model)):
         return
-    yield f"First ask {phrases.who(demand)} whether {schedule} data will do."
+    yield f"First check that {schedule} data will do for {phrases.who(demand)}."
     if not model.keeps_own_rows:
         yield "If not, make it a view: it stays fresh, and each read costs about what a build does now."

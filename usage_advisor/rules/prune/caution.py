@@ -12,6 +12,7 @@ from usage_advisor.rules.savings import weight_of_saving
 
 _UNWISE = 0.05
 _DOUBTFUL = 0.15
+_KEPT_READY = 0.25
 _LABORIOUS = 0.4
 _MERELY_CHEAP = 0.4
 
@@ -45,9 +46,10 @@ def weight_of_chain(chain: list[Finding], context: Context) -> float:
     takes_marts = any(model.is_served and not is_given_up(model) for model in (*cut, *required))
     if not (usage.history.has_cost and (takes_columns or takes_marts)):
         return weight
-    is_kept_ready = any(why_kept_ready(usage.by_name[finding.model], context) for finding in chain)
+    if is_kept_ready := any(why_kept_ready(usage.by_name[finding.model], context) for finding in chain):
+        weight = min(weight, _KEPT_READY)
     chores = any(map(usage.bi.views_of, cut)) + any(model.keeps_own_rows for model in cut)
-    enough = (2 + chores + 2 * is_kept_ready) * usage.config.thresholds.min_monthly_savings
+    enough = (2 + chores) * usage.config.thresholds.min_monthly_savings
     savings = sum(finding.savings or 0 for finding in chain)
     least = _DOUBTFUL if takes_columns or is_kept_ready else _MERELY_CHEAP
     return min(weight, weight_of_saving(savings, enough, least))

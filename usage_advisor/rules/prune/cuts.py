@@ -101,10 +101,7 @@ def retire_model(context: Context) -> Iterator[Finding]:
     for chain in found:
         batch_together(chain, _dead_batch(chain, folders), weight_of_chain(chain, context))
     for sweep in sweeps(found, context):
-        name = f"small/{min(finding.model for finding in sweep)}"
-        batch_together(
-            sweep, Batch(name, "Retire {count} small unread models together", counts_models=True), 1
-        )
+        batch_together(sweep.findings, sweep.batch, weight=1)
     yield from findings
 
 

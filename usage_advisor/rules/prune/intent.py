@@ -11,7 +11,6 @@ from usage_advisor.rules.context import Context
 _GIVEN_UP = frozenset(
     {"deprecated", "obsolete", "legacy", "old", "unused", "archive", "archived", "tmp", "temp", "bak"}
 )
-_SAID_TO_BE_GIVEN_UP = re.compile(r"\W*(deprecated|obsolete|legacy|do not use)\b", re.IGNORECASE)
 _FOR_INCIDENTS = frozenset(
     {"audit", "audits", "diagnostic", "diagnostics", "monitoring", "validation", "reconciliation", "errors"}
 )
@@ -19,9 +18,7 @@ _SET_WORDS = 4  # that the names of a set begin with, such as `fct_fleet_time_se
 
 
 def is_given_up(model: Model) -> bool:
-    node = model.node
-    is_marked = node.deprecation_date or _SAID_TO_BE_GIVEN_UP.match(node.description)
-    return bool(is_marked) or not _GIVEN_UP.isdisjoint(_words(model))
+    return model.is_deprecated or not _GIVEN_UP.isdisjoint(_words(model))
 
 
 def why_kept_ready(model: Model, context: Context) -> str | None:
@@ -29,7 +26,7 @@ def why_kept_ready(model: Model, context: Context) -> str | None:
     if not model.is_served or is_given_up(model):
         return None
     if not _FOR_INCIDENTS.isdisjoint(_words(model)):
-        return "It may be read only when something goes wrong. If so, make it a view, which costs nothing."
+        return "It may be read only when something goes wrong. If so, keep it, with views in place of tables."
     if siblings := context.shared(_sets_that_stay).get(_set_of(model)):
         return f"It is one of a set with {phrases.names(siblings, 2)}, which will stay."
     return None
@@ -41,8 +38,9 @@ def _words(model: Model) -> list[str]:
 
 
 def _set_of(model: Model) -> str:
-    stem = "_".join(model.name.split("_")[:_SET_WORDS])
-    return str(PurePosixPath(model.node.path).with_name(stem)) if model.node.path else stem
+    words = model.name.split("_")
+    stem = "_".join(words[:_SET_WORDS]) + "_*" if len(words) > _SET_WORDS else model.name
+    return str(PurePosixPath(model.node.path).parent / stem)
 
 
 def _sets_that_stay(context: Context) -> dict[str, list[str]]:

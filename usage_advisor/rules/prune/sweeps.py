@@ -1,30 +1,58 @@
 """Unread models that are each too small for a pull request, and together are worth one."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+from typing import NamedTuple
 
+from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.rules.context import Context
-from usage_advisor.rules.finding import Finding
-from usage_advisor.rules.prune.intent import why_kept_ready
+from usage_advisor.rules.finding import Batch, Finding
+from usage_advisor.rules.prune.intent import is_given_up, why_kept_ready
 
 _SMALL = 3  # times the least saving
-_SEVERAL = 4
+_SEVERAL = 3
 
 
-def sweeps(chains: list[list[Finding]], context: Context) -> list[list[Finding]]:
-    """One for each project and its owners, since that is who would merge it."""
+class Sweep(NamedTuple):
+    findings: list[Finding]
+    batch: Batch
+
+
+def sweeps(chains: list[list[Finding]], context: Context) -> Iterator[Sweep]:
+    """One for each folder that has several, and one for the rest. Each is for one set of owners to merge."""
     usage = context.usage
-    small = defaultdict(list)
-    for first, *others in chains:
-        if not others and _is_small(first, context):
-            node = usage.by_name[first.model].node
-            small[node.project, *usage.maintainers.real_names(node)].append(first)
-    return [findings for findings in small.values() if len(findings) >= _SEVERAL]
+    if not usage.history.has_cost:
+        return
+    by_folder, scattered = defaultdict(list), defaultdict(list)
+    for finding, *others in chains:
+        if not others and _is_small(finding, context):
+            node = usage.by_name[finding.model].node
+            team = (node.project, *usage.maintainers.real_names(node))
+            by_folder[team, PurePosixPath(node.path).parent].append(finding)
+    for (team, folder), findings in by_folder.items():
+        if len(findings) >= _SEVERAL:
+            yield _sweep(findings, f"of `{folder}`")
+        else:
+            scattered[team] += [finding for finding in findings if not _is_cared_for(finding, usage)]
+    yield from (_sweep(findings, "together") for findings in scattered.values() if len(findings) > _SEVERAL)
+
+
+def _sweep(findings: list[Finding], words: str) -> Sweep:
+    name = f"small/{min(finding.model for finding in findings)}"
+    return Sweep(findings, Batch(name, f"Retire {{count}} small unread models {words}", counts_models=True))
 
 
 def _is_small(finding: Finding, context: Context) -> bool:
-    """A mart that costs next to nothing, or looks kept ready, is better left alone."""
-    usage, model = context.usage, context.usage.by_name[finding.model]
-    least, savings = usage.config.thresholds.min_monthly_savings, finding.savings or 0
-    if not usage.history.has_cost or len(finding.removes) > 2 or savings >= _SMALL * least:
-        return False
-    return not model.is_served or (savings >= least and not why_kept_ready(model, context))
+    usage = context.usage
+    is_cheap = (finding.savings or 0) < _SMALL * usage.config.thresholds.min_monthly_savings
+    return (
+        is_cheap and len(finding.removes) <= 2 and not why_kept_ready(usage.by_name[finding.model], context)
+    )
+
+
+def _is_cared_for(finding: Finding, usage: ProjectUsage) -> bool:
+    """A documented mart that costs next to nothing, among others that are in use, is better left alone."""
+    model = usage.by_name[finding.model]
+    costs_little = (finding.savings or 0) < usage.config.thresholds.min_monthly_savings
+    return model.is_served and bool(model.node.description) and costs_little and not is_given_up(model)
