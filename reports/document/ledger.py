@@ -3,6 +3,7 @@
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
+from itertools import compress, count
 from typing import get_args
 
 from pydantic import BaseModel, SkipValidation
@@ -46,9 +47,11 @@ class Ledger(BaseModel):
                 who, last = vars(self.readers[reader]), self._day(age)
                 found[place] = Reading(**who, role=ROLES[role], asks=asks, days=days, last_read=last)
         for column in sorted(tallies.columns) if found else ():
-            for place, asks, age in _rows(tallies.columns[column], _OF_A_READ):
-                if place in found:
-                    found[place].columns.append(ColumnRead(column, asks, self._day(age)))
+            reads = tallies.columns[column]
+            is_wanted = map(found.__contains__, reads[::_OF_A_READ])
+            for start in compress(count(step=_OF_A_READ), is_wanted):
+                place, asks, age = reads[start : start + _OF_A_READ]
+                found[place].columns.append(ColumnRead(column, asks, self._day(age)))
         return list(found.values())
 
     def readers_of(self, tallies: Tallies, column: str | None = None) -> list[Who]:
