@@ -302,7 +302,7 @@ def test_readers_are_told_how_the_mart_differs(shop, items, where, doubt):
 )
 def test_an_incremental_mart_must_be_given_the_new_column(shop, setting, data_type, statement, remedy):
     shop.entries["dim_accounts"]["config"] |= {"materialized": "incremental", "on_schema_change": setting}
-    shop.listed("stg_accounts", f"account_id name region tier:{data_type}")
+    shop.listed("stg_accounts", f"ACCOUNT_ID NAME REGION TIER:{data_type}")
     shop.ran("select tier from {stg_accounts}")
     found = shop.advice().of("extend-mart:stg_accounts")
     assert (found["statement"] and found["statement"].upper()) == statement
