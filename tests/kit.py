@@ -214,10 +214,10 @@ class Shop:
         (self.folder / "dbt_project.yml").write_text("name: shop\n")
         (self.folder / target / "manifest.json").write_text(json.dumps(self.manifest))
         (self.folder / target / "catalog.json").write_text(json.dumps(self.catalog))
-        self._write_models()
+        self.write_models()
         return self.folder / target
 
-    def _write_models(self):
+    def write_models(self):
         """Only what is new since the last time, so that an edit by `apply` stays."""
         for entry in self.manifest["nodes"].values():
             path, source = entry.get("original_file_path"), entry.get("raw_code")

@@ -56,11 +56,8 @@ def _path(text: str | None) -> str:
 
 
 def _node(id: str, entry: Entry, project: str, guarantees: Guarantees, recipes: Recipes) -> Node:
-    config, kind, package = (
-        entry.get("config") or {},
-        NodeKind(entry["resource_type"]),
-        entry.get("package_name") or "",
-    )
+    config, package = entry.get("config") or {}, entry.get("package_name") or ""
+    kind = NodeKind(entry["resource_type"])
     materialized = config.get("materialized") or ("view" if kind is NodeKind.MODEL else kind.value)
     is_python = (entry.get("language") or "sql") != "sql"
     is_foreign = kind is NodeKind.MODEL and entry.get("original_file_path") == "" and not raw_sql(entry)

@@ -133,10 +133,8 @@ class References:
 
     def _add_script(self, entry: Entry) -> None:
         """A singular test, a project's hook or an analysis."""
-        kind, name = (
-            _SCRIPTS.get(entry.get("resource_type") or "", ReferenceKind.ANALYSIS),
-            str(entry.get("name")),
-        )
+        kind = _SCRIPTS.get(entry.get("resource_type") or "", ReferenceKind.ANALYSIS)
+        name = str(entry.get("name"))
         text, compiled = self._templates.text(raw_sql(entry)), self._templates.sql(compiled_sql(entry))
         sketch = Sketch([*text.sketch.tokens, *compiled.tokens])
         needs = self._needs(sketch, [*depends_on(entry), *text.named], sketch.compares_rows)

@@ -63,9 +63,8 @@ class Layout:
     rows: str = "{rows}"  # those of the export that count, with any columns that the values share
     time_columns: tuple[str, ...] = ("start_time",)  # the first that the export has is the start
     own_values: Mapping[str, str] = field(default_factory=dict)  # by the column of LOG_SCHEMA
-    tags: tuple[str, ...] = (
-        "as_text(query_tag)",
-    )  # what may say who is behind a query, besides its comments
+    # What may say who is behind a query, besides its comments.
+    tags: tuple[str, ...] = ("as_text(query_tag)",)
     macros: str = ""
     scripts: Scripts | None = None
     pieces: Pieces | None = None

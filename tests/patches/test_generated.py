@@ -55,17 +55,8 @@ class Project(Shop):
         self.add("int_users", "select user_id, plan, seats from {stg_users}")
 
     def add(self, name, sql, **settings):
-        def tag(found):
-            return (
-                f"{{{{ source('raw', '{found[1]}') }}}}"
-                if found[1] in ROWS
-                else f"{{{{ ref('{found[1]}') }}}}"
-            )
-
-        self.model(name, sql, raw_code=re.sub(r"\{(\w+)\}", tag, sql), **settings)
-        path = self.folder / self.entries[name]["original_file_path"]
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(self.entries[name]["raw_code"])
+        self.model(name, sql, **settings)
+        self.write_models()
 
     def read(self, sql):
         self.readers.append(self.sql(sql))

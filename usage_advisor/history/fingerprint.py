@@ -12,6 +12,7 @@ from sqlglot.dialects.dialect import Dialect
 from sqlglot.tokens import Tokenizer
 
 from connectors.client_tags import BLOCK_COMMENT, for_re2
+from connectors.duck import literal
 from connectors.platforms import platform_of, platforms
 from usage_advisor.sql.problems import CELL_LIMITS, MAX_CHARACTERS
 
@@ -94,8 +95,8 @@ class _Folding:
         names = [*self._quoted_names, *self._syntax.unquoted_names]
         uncomment = f"({'|'.join([*names, _strings(self._tokenizer)])})|{self._comment}"
         return f"""
-            case when regexp_matches(query_text, {_literal(f"(?i){for_re2(VERBATIM)}")})
-                then regexp_replace(query_text, {_literal(uncomment)}, '\\1\\2\\3§', 'g')
+            case when regexp_matches(query_text, {literal(f"(?i){for_re2(VERBATIM)}")})
+                then regexp_replace(query_text, {literal(uncomment)}, '\\1\\2\\3§', 'g')
                 else {self._masked(names)}
             end"""
 
@@ -105,12 +106,12 @@ class _Folding:
         if len(self._tokenizer.IDENTIFIERS) > 1:
             inside_a_name = f"[{marks}]"  # one kind of quote may stand in another, so they cannot be counted
         pattern = f"(?i){for_re2(_VERBATIM_ONCE_MASKED)}|{inside_a_name}"
-        return f"regexp_matches({masked}, {_literal(pattern)})"
+        return f"regexp_matches({masked}, {literal(pattern)})"
 
     def digest(self, text: str) -> str:
         # Not DuckDB's own hash, under which texts that differ in two characters can collide.
         blank = rf"(?:[\s;]|(?:{self._line_start}|/\*)§)+"
-        start, end = _literal(f"^{blank}"), _literal(f"{blank}$")
+        start, end = literal(f"^{blank}"), literal(f"{blank}$")
         return f"md5(regexp_replace(regexp_replace({text}, {start}, ''), {end}, ''))"
 
     def is_beyond_patterns(self) -> str:
@@ -120,7 +121,7 @@ class _Folding:
             signs.append(r"\$[^\s\d$][^\s$]*\$")
         if self._tokenizer.NESTED_COMMENTS:
             signs.append(r"/\*(?:[^*]|\*+[^*/])*/\*")
-        return f"regexp_matches(query_text, {_literal('|'.join(signs))})" if signs else "false"
+        return f"regexp_matches(query_text, {literal('|'.join(signs))})" if signs else "false"
 
     def is_cut_short(self) -> str:
         """Such a text must not share the shape of a whole one."""
@@ -159,7 +160,7 @@ class _Folding:
                 rf"([-<>=]|[\w)] ?\+|\b(?i:offset)\s)\s*{_NUMBER}",
             ]
         )
-        return f"regexp_replace(query_text, {_literal(pattern)}, '\\1\\2\\3\\4\\5\\6§', 'g')"
+        return f"regexp_replace(query_text, {literal(pattern)}, '\\1\\2\\3\\4\\5\\6§', 'g')"
 
 
 def _strings(tokenizer: type[Tokenizer]) -> str:
@@ -182,7 +183,3 @@ def _quoted(quotes: str | tuple[str, str], escapes: list[str]) -> str:
     elif end in escapes:
         character += f"|{mark}{mark}"
     return f"{re.escape(start)}(?:{character})*{re.escape(end)}"
-
-
-def _literal(pattern: str) -> str:
-    return "'" + pattern.replace("'", "''") + "'"

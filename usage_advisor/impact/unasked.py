@@ -27,10 +27,8 @@ def unasked_columns(usage: ProjectUsage, project: Project, assessment: Assessmen
 
 def _new_columns(draft: Draft, changes: Propagation) -> list[str]:
     """But for its keys."""
-    old, new = (
-        changes.before.get(draft.old_table) if draft.old else None,
-        changes.after.changes.get(draft.table),
-    )
+    old = changes.before.get(draft.old_table) if draft.old else None
+    new = changes.after.changes.get(draft.table)
     if not (new and draft.node) or new.is_open:
         return []
     known = set(old.names if old else ()).union(*draft.node.keys)

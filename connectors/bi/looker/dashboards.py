@@ -6,10 +6,9 @@ from connectors.bi import entries
 from connectors.bi.entries import Entry, UnreadableError
 from connectors.bi.looker import liquid
 from connectors.bi.looker.syntax import Node
-from connectors.bi.looker.views import queried_fields
+from connectors.bi.looker.views import OWN_MODELS, queried_fields
 from connectors.bi.record import BiModel, Dashboard, Tile, Unreadable
 
-_LOOKERS_OWN = ("system__activity", "i__looker")  # models of its own database
 _LISTS = (
     "fields",
     "field",
@@ -45,7 +44,7 @@ def _dashboard(entry: Entry) -> Dashboard:
         id=entry["dashboard"].text,
         title=entry["title"].text or entry["dashboard"].text,
         place=entry.place,
-        tiles=tuple(tile for tile in tiles if tile.fields and tile.scope not in _LOOKERS_OWN),
+        tiles=tuple(tile for tile in tiles if tile.fields and tile.scope not in OWN_MODELS),
     )
 
 

@@ -9,6 +9,7 @@ from connectors.bi.looker.project import LookmlProject
 from connectors.bi.looker.syntax import Node, Shape
 from connectors.bi.record import OWN_TABLE, Field, FieldId, Unreadable, View
 
+OWN_MODELS = ("system__activity", "i__looker")  # of Looker's own database
 FIELD_KEYS = ("dimension", "dimension_group", "measure", "filter", "parameter")
 
 _TIMEFRAMES = (

@@ -24,6 +24,11 @@ Planned = tuple[list[Edit], exp.Query]
 _LONG_ITEM = 60  # characters
 
 
+class _Origin(NamedTuple):
+    via: Input
+    column: str
+
+
 class _Step(NamedTuple):
     """A select that passes on a column of one of its inputs."""
 
@@ -174,19 +179,19 @@ def _path_of(outputs: Outputs, query: exp.Query, name: str) -> Iterator[_Step]:
     found = [out for out in outputs.of(query) if out.name == name]
     if isinstance(query, exp.Select) and len(found) == 1 and (origin := _origin(outputs, query, found[0])):
         yield _Step(query, *origin)
-        if origin[0].query:
-            yield from _path_of(outputs, origin[0].query, origin[1])
+        if origin.via.query:
+            yield from _path_of(outputs, origin.via.query, origin.column)
 
 
-def _origin(outputs: Outputs, select: exp.Select, output: Output) -> tuple[Input, str] | None:
-    """The input, and its column, of which an output is a plain copy."""
+def _origin(outputs: Outputs, select: exp.Select, output: Output) -> _Origin | None:
+    """That of which an output is a plain copy."""
     if output.via and output.name:
-        return output.via, output.name
+        return _Origin(output.via, output.name)
     column = output.item.unalias() if output.item else None
     if not isinstance(column, exp.Column):
         return None
     sources = outputs.sources_of(select, column)
-    return (sources[0], column.name) if len(sources) == 1 else None
+    return _Origin(sources[0], column.name) if len(sources) == 1 else None
 
 
 def _check_plain(select: exp.Select) -> None:
@@ -205,8 +210,8 @@ def _qualifier(outputs: Outputs, select: exp.Select, via: Input) -> exp.Identifi
 
 def _appended(rendering: Rendering, additions: list[tuple[exp.Select, list[exp.Expr]]]) -> Planned:
     edits: list[Edit] = []
-    style, meant = SqlStyle.of(rendering.text), rendering.tree.copy()
-    twins = {id(node): twin for node, twin in zip(rendering.tree.walk(), meant.walk(), strict=True)}
+    style = SqlStyle.of(rendering.text)
+    meant, twins = rendering.copy_of_tree()
     for select, items in additions:
         if written := [style.cased(_laid_out(item, style, rendering.dialect)) for item in items]:
             edits += select_list.append(rendering, select, written)

@@ -61,9 +61,7 @@ class _Cut:
         self.lost: dict[int, set[Output]] = defaultdict(set)  # by the select's id
         self._stars: set[int] = set()  # the ids of those to spell out
         self.edits: list[Edit] = []
-        self.meant = self._rendering.tree.copy()
-        pairs = zip(self._rendering.tree.walk(), self.meant.walk(), strict=True)
-        self._twins = {id(node): twin for node, twin in pairs}
+        self.meant, self._twins = self._rendering.copy_of_tree()
 
     def mark(self, top: Place) -> None:
         places = _definitions(self._outputs, top)
@@ -80,9 +78,8 @@ class _Cut:
     def remove_ctes(self, clause: exp.With, doomed: set[int]) -> None:
         if doomed:
             self.edits += clauses.remove_ctes(self._rendering, clause, doomed)
-        for node in (
-            [clause] if len(doomed) == len(clause.expressions) else [clause.expressions[i] for i in doomed]
-        ):
+        ctes = [clause.expressions[place] for place in doomed]
+        for node in [clause] if len(ctes) == len(clause.expressions) else ctes:
             self._twins[id(node)].pop()
 
     def renumber(self, select: exp.Select, gone: set[Output]) -> None:

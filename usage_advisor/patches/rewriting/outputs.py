@@ -13,9 +13,8 @@ from sqlglot.tokenizer_core import Token
 from connectors.platforms import platform_of
 from connectors.platforms.syntax import OutputNaming
 from usage_advisor.sql import names
+from usage_advisor.sql.parsing.words import NESTING
 
-_OPENERS = {TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE}
-_CLOSERS = {TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE}
 _AROUND_ITEMS = {TokenType.SELECT, TokenType.DISTINCT, TokenType.COMMA, TokenType.FROM}
 
 
@@ -90,7 +89,7 @@ def _items(tokens: list[Token]) -> Iterator[list[Token]]:
     depth = 0
     for token in tokens:
         kind = token.token_type
-        depth += (kind in _OPENERS) - (kind in _CLOSERS)
+        depth += NESTING.get(kind, 0)
         if depth > 0 or (depth == 0 and kind not in _AROUND_ITEMS):
             item.append(token)
             continue

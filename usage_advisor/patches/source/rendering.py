@@ -12,10 +12,11 @@ from sqlglot.errors import SqlglotError
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.source import template
 from usage_advisor.sql import names
+from usage_advisor.sql.parsing.words import NESTING
 
 UNKNOWN = "__unknown_macro__"  # stands for a macro that the last compilation did not show
-_OPEN = {TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE}
-_CLOSE = {TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE}
+_OPEN = {kind for kind, step in NESTING.items() if step > 0}
+_CLOSE = NESTING.keys() - _OPEN
 _AFTER_ITEMS = {
     *(TokenType.FROM, TokenType.WHERE, TokenType.GROUP_BY, TokenType.ORDER_BY, TokenType.LIMIT),
     *(TokenType.UNION, TokenType.INTERSECT, TokenType.EXCEPT, TokenType.SEMICOLON),
@@ -94,6 +95,11 @@ class Rendering:
         if kind is TokenType.EXCEPT and self.kind(index - 1) is TokenType.STAR:
             return False
         return kind is None or kind in _CLOSE or kind in _AFTER_ITEMS
+
+    def copy_of_tree(self) -> tuple[exp.Query, dict[int, exp.Expr]]:
+        """With its nodes, by the ids of those that they copy."""
+        copy = self.tree.copy()
+        return copy, {id(node): twin for node, twin in zip(self.tree.walk(), copy.walk(), strict=True)}
 
     def kind(self, index: int) -> TokenType | None:
         return self.tokens[index].token_type if 0 <= index < len(self.tokens) else None

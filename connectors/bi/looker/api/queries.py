@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterable, Iterator
 
 from connectors.bi.entries import Entry
+from connectors.bi.looker.views import OWN_MODELS
 from connectors.bi.record import FieldId, Place, Tile
 
 _LISTS = ("fields", "pivots", "fill_fields", "subtotals", "sorts")
 _NAME = re.compile(r"(\w+)\.(\w+)(?: .*)?")  # a sort goes on with its direction
 _REFERENCE = re.compile(r"\$\{(\w+\.\w+)")
-_LOOKERS_OWN = ("system__activity", "i__looker")
 
 
 def tiles_of(query: Entry, title: str, place: Place) -> Iterator[Tile]:
@@ -31,7 +31,7 @@ def tile_of(model: Entry, explore: Entry, names: Iterable[str], title: str, plac
 
 
 def is_of_warehouse(model: Entry) -> bool:
-    return model.name not in _LOOKERS_OWN
+    return model.name not in OWN_MODELS
 
 
 def field_ids(names: Iterable[str]) -> tuple[FieldId, ...]:
