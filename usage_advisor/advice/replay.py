@@ -103,7 +103,7 @@ class Replay:
         for model in unserved:
             own = [role for role in roles if role.table == model.table]
             if not own or any(role.is_fixed for role in own):
-                yield Block(Joins((Role(model.table),)), (query.columns_by_model[model],))
+                yield Block(Joins((Role(model.table),)), (tuple(query.columns_by_model[model]),))
 
     def _choices(self, query: Query) -> tuple[Choices, ...]:
         return tuple(map(self._matcher.choices, self._blocks(query)))

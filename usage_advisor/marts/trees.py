@@ -20,7 +20,7 @@ class Member:
     hop: Hop | None = None
     links: Mapping[str, Link] = field(default_factory=dict)  # by its own key's columns
     foreign_key: Mapping[str, str] = field(default_factory=dict)  # the parent's column for each of those
-    equalities: frozenset[int] = frozenset()  # the places of those that the hop stands for
+    equalities: tuple[int, ...] = ()  # the places of those that the hop stands for
     is_inner: bool = False
     is_conditional: bool = False  # its ON asks more than the key, which blanks its columns
 
@@ -106,7 +106,7 @@ def _looked_up(joins: Joins, parent: Member, role: int, form: Form) -> Member | 
         theirs.column: Link(parent.value(ours.column), form.value(theirs.column), ours.cast, theirs.cast)
         for _, ours, theirs in used
     }
-    places = frozenset(pair.place for pair in used)
+    places = tuple(pair.place for pair in used)
     asks_more = any(
         equality.on == role and place not in places for place, equality in enumerate(joins.equalities)
     )

@@ -98,7 +98,7 @@ class Result(Struct, frozen=True, array_like=True, gc=False):
 class Block(Struct, frozen=True, array_like=True, gc=False):
     joins: Joins
     columns: tuple[tuple[str, ...], ...]  # what it reads of each role, but for its equalities; sorted
-    filters: frozenset[Filter] = frozenset()
+    filters: tuple[Filter, ...] = ()
     readers: int = 0  # how many roles read it
     is_branch: bool = False  # of a UNION ALL
     result: Result | None = None

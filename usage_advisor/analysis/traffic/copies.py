@@ -50,13 +50,13 @@ class Copies:
         """The tables, and then all that they were made from."""
         return reachable(tables, self._made_from)
 
-    def parts(self, tables: Iterable[str], columns: Iterable[Column]) -> dict[Model, list[str]]:
+    def parts(self, tables: Iterable[str], columns: Iterable[Column]) -> dict[Model, tuple[str, ...]]:
         """The models behind these tables and columns."""
         parts: dict[Model, list[str]] = {m: [] for table in sorted(tables) for m in self.models_of(table)}
         for table, column in sorted(columns):
             for model in self.models_of(table):
                 parts.setdefault(model, []).append(column)
-        return parts
+        return {model: tuple(names) for model, names in parts.items()}
 
     def models_in(self, container: str) -> Iterator[Model]:
         """Of a schema or a database, which may be a clone."""

@@ -10,7 +10,7 @@ from datetime import date
 from functools import cached_property
 from itertools import compress
 
-from usage_advisor.analysis.models import Model
+from usage_advisor.analysis.references import Parts
 from usage_advisor.history.actors import Actor, ActorKind
 from usage_advisor.history.summary import Runs, Shape
 from usage_advisor.sql.reads import Reads
@@ -25,7 +25,7 @@ class Query:
     shape: Shape
     reads: Reads
     runs: Runs
-    columns_by_model: dict[Model, tuple[str, ...]]  # a peek needs no column
+    columns_by_model: Parts  # a peek needs no column
     days: int  # a bit for each day of the window
     asks: int = field(init=False)
     people: tuple[str, ...] = field(init=False)  # a BI account that hides its viewers counts as one

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from connectors.log import JobType
 from usage_advisor.analysis.models import Model
-from usage_advisor.analysis.references import ReferenceKind, SqlReference
+from usage_advisor.analysis.references import Parts, ReferenceKind, SqlReference
 from usage_advisor.analysis.traffic.builds import Builders, Builds, without_scratch_suffix, written_by
 from usage_advisor.analysis.traffic.copies import Copies
 from usage_advisor.analysis.traffic.demand import Query
@@ -80,7 +80,7 @@ class Traffic:
         self.suspected_monitors = suspected_monitors(self.references)
         for shape, reference, runs in consumed:
             if not self.suspected_monitors.issuperset(runs.actors):
-                self._add_demand(shape, reference.reads, runs)
+                self._add_demand(shape, reference, runs)
 
     def _note_writes(self, shape: Shape, reads: Reads) -> None:
         if not (reads.writes or reads.copies or shape.destination):
@@ -145,15 +145,18 @@ class Traffic:
             reads, writes=(*reads.writes, Write(target, WriteKind.ROWS)), pinned=reads.pinned | filled
         )
 
-    def _add_demand(self, shape: Shape, reads: Reads, runs: Runs) -> None:
+    def _add_demand(self, shape: Shape, reference: SqlReference, runs: Runs) -> None:
+        reads = reference.reads
         is_job = shape.job_type is not JobType.READ  # a day with other reads alone may lack its queries
         if is_job and (reads.tables or reads.routines or shape.access_history):
             self.consumer_runs.append(runs)
         if runs.queries:
             days = sum([1 << day for day in runs.days])
-            self.queries.append(Query(shape, reads, runs, self._columns_by_model(reads), days))
+            columns = self._columns_by_model(reads)
+            shared = reference.named if reference.named == columns else columns  # as for most: keep one
+            self.queries.append(Query(shape, reads, runs, shared, days))
 
-    def _columns_by_model(self, reads: Reads) -> dict[Model, tuple[str, ...]]:
+    def _columns_by_model(self, reads: Reads) -> Parts:
         """A read of a clone keeps its original, but is no demand for it."""
         tables, columns = reads.tables, NO_COLUMNS if reads.is_peek else reads.columns | reads.star_columns
         tables, columns = self.definitions.read_through(tables, columns)
@@ -162,7 +165,7 @@ class Traffic:
             table: model for table in sorted(tables) if (model := owners.get(table) or latest.get(table))
         }
         needed: dict[Model, list[str]] = {model: [] for model in models.values()}
-        for table, column in columns:
+        for table, column in sorted(columns):
             if table in models:
                 needed[models[table]].append(column)
         return {model: tuple(names) for model, names in needed.items()}

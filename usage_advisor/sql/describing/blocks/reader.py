@@ -170,7 +170,7 @@ class BlockReader:
             Block(
                 Joins(roles, equalities, layout.is_plain),
                 tuple(_columns(layout)),
-                frozenset(filters),
+                tuple(sorted(set(filters))),
                 readers,
                 layout.select.result in self._branches,
                 result_of(layout, self._sides, is_exact) if self._trace.is_model else None,
