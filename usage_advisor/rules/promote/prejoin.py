@@ -45,7 +45,7 @@ def prejoin(context: Context) -> Iterator[Finding]:
         if not change.lookups:
             continue
         demand = Demand(dict.fromkeys(query for joined in wished.hops.values() for query in joined.queries))
-        finding = _finding(fact, demand, change.name, [lookup.model for lookup in change.lookups], usage)
+        finding = _finding(fact, demand, change.name, [lookup.model for lookup in change.lookups], context)
         finding.columns = [name for lookup in change.lookups for _, name in lookup.columns]
         finding.change = change if fact.node.kind is NodeKind.MODEL else None
         finding.serves, finding.keeps = [home], [inputs_kept(change, usage)]
@@ -55,7 +55,7 @@ def prejoin(context: Context) -> Iterator[Finding]:
 def prejoined(context: Context) -> dict[Model, Wish]:
     """By each fact, what is in demand of its joins to other marts."""
     usage = context.usage
-    by_hand = _people(usage)
+    by_hand = context.shared(_people)
     by_fact: dict[Model, list[Pattern]] = defaultdict(list)
     for entity, patterns in context.shared(mined).patterns.items():
         for pattern in patterns:
@@ -76,9 +76,9 @@ def prejoined(context: Context) -> dict[Model, Wish]:
     return wishes
 
 
-def _people(usage: ProjectUsage) -> set[Actor]:
+def _people(context: Context) -> set[Actor]:
     """Who write their own SQL."""
-    return {actor for actor in usage.history.actors if actor.kind is ActorKind.PERSON}
+    return {actor for actor in context.usage.history.actors if actor.kind is ActorKind.PERSON}
 
 
 def _is_one_to_one(member: Member, pattern: Pattern, usage: ProjectUsage) -> bool:
@@ -87,7 +87,8 @@ def _is_one_to_one(member: Member, pattern: Pattern, usage: ProjectUsage) -> boo
     )
 
 
-def _finding(fact: Model, demand: Demand, name: str, dimensions: list[str], usage: ProjectUsage) -> Finding:
+def _finding(fact: Model, demand: Demand, name: str, dimensions: list[str], context: Context) -> Finding:
+    usage = context.usage
     joined = f"`{fact.name}` joined to {phrases.names(dimensions)}"
     ran = f"{phrases.crowd(demand)} ran this many-to-one join {phrases.how_often(demand)}"
     finding = Finding(
@@ -105,7 +106,7 @@ def _finding(fact: Model, demand: Demand, name: str, dimensions: list[str], usag
         finding.weight = weight_of_new_table(cost, usage)
     else:
         finding.title, finding.confidence = f"Offer {joined} in the BI tool", "medium"
-        finding.score = demand.of(_people(usage)).breadth / 2  # those who use the tool have it already
+        finding.score = demand.of(context.shared(_people)).breadth / 2  # the tool's users have it already
         finding.weight = _STAR_AS_MEANT
         finding.notes.append(
             f"The cost does not call for a flat mart. If you want one, `advisor apply` writes `{name}`."

@@ -1,7 +1,8 @@
 import hashlib
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -132,7 +133,7 @@ def _finding(
     model, dialect = formula.model, context.usage.dialect
     sql = guarded(formula.sql, model, demand.queries, dialect)
     definition = sql or formula.sql
-    public = _projects_values([definition, *(rival.sql for rival in rivals)], context.usage)
+    public = _projects_values([definition, *(rival.sql for rival in rivals)], context)
     of_filter = telling_values(definition, dialect) - values_in(formula.sql, dialect) - public
     notes = [f"The definition: `{without_values(hide_values(definition, dialect, public), of_filter)}`"]
     if not sql:
@@ -161,11 +162,22 @@ def _finding(
     )
 
 
-def _projects_values(formulas: list[str], usage: ProjectUsage) -> set[str]:
+def _projects_values(formulas: list[str], context: Context) -> set[str]:
     """What the project's own files spell is no secret. Its compiled SQL may hold values from the data."""
-    hidden = {value for sql in formulas for value in hidden_values(sql, usage.dialect)}
-    sources = (m.node.raw_sql for m in usage.models if any(value in m.node.raw_sql for value in hidden))
-    return {value for source in sources for value in values_in(source, usage.dialect)}
+    hidden = {value for sql in formulas for value in hidden_values(sql, context.usage.dialect)}
+    return set().union(*map(context.shared(_values_beside), hidden))
+
+
+def _values_beside(context: Context) -> Callable[[str], set[str]]:
+    """Gives the values of the models that may spell one. Many calculations ask for the same."""
+    usage = context.usage
+
+    @cache
+    def beside(value: str) -> set[str]:
+        sources = (model.node.raw_sql for model in usage.models if value in model.node.raw_sql)
+        return {found for source in sources for found in values_in(source, usage.dialect)}
+
+    return beside
 
 
 def _is_logic(calculation: Calculation) -> bool:

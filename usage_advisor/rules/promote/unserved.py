@@ -1,6 +1,7 @@
 """Demand for a model that is no mart: build one, extend one, or point people at one."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import PurePosixPath
@@ -215,7 +216,7 @@ def _added_columns(case: Unserved, mart: Model, usage: ProjectUsage) -> AddColum
 
 def _finding(case: Unserved, context: Context, target: str, columns: list[str], title: str) -> Finding:
     model, demand, usage = case.model, case.demand, context.usage
-    partners = _partners(model, usage)
+    partners = context.shared(_partners)[model]
     related = sorted(partners, key=lambda other: -partners[other])
     is_often_joined = related and partners[related[0]] * 4 >= demand.asks
     joined = f", most often joined to `{related[0].name}`" if is_often_joined else ""
@@ -250,15 +251,13 @@ def _worth(case: Unserved, usage: ProjectUsage) -> float:
     return min(Demand(queries).breadth, asks * _POINTS_PER_ASK)
 
 
-def _partners(model: Model, usage: ProjectUsage) -> dict[Model, int]:
-    """The models that people join it to, with their asks."""
-    return {
-        other: sum(joined.asks for joined in joins.values())
-        for pair, joins in usage.joins.items()
-        if model in pair
-        for other in pair
-        if other is not model
-    }
+def _partners(context: Context) -> dict[Model, dict[Model, int]]:
+    """For each model, those that people join it to, with their asks."""
+    partners: dict[Model, dict[Model, int]] = defaultdict(dict)
+    for (left, right), joins in context.usage.joins.items():
+        if left is not right:
+            partners[left][right] = partners[right][left] = sum(joined.asks for joined in joins.values())
+    return partners
 
 
 def _explain_mart(finding: Finding, case: Unserved, mart: Model, usage: ProjectUsage) -> None:
