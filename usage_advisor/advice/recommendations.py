@@ -1,6 +1,8 @@
 """The document of `advisor recommend`."""
 
 from collections.abc import Callable, Collection
+from functools import cache
+from itertools import starmap
 
 from connectors.project import NodeKind
 from reports.document import Advice, Evidence, Impact, PlanStep, Reader, Recommendation, Summary, Window
@@ -17,6 +19,7 @@ from usage_advisor.advice.trust import trust
 from usage_advisor.advice.uncovered import marts_by_default, outside_dbt
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.traffic.demand import Demand
+from usage_advisor.history.actors import Actor
 from usage_advisor.rules import all_rules
 from usage_advisor.rules.finding import Finding
 from usage_advisor.rules.promote.shared import forms
@@ -25,6 +28,8 @@ from usage_advisor.sql.masking import masked
 
 READERS_SHOWN = 20
 DOUBTS_SHOWN = 20
+
+_ReaderOf = Callable[[Actor, int], Reader]
 
 
 def advice(outcome: Outcome, rules: Collection[str], is_shown: Callable[[str], bool]) -> Advice:
@@ -41,6 +46,7 @@ def advice(outcome: Outcome, rules: Collection[str], is_shown: Callable[[str], b
     places = ranked(items_of(merged(chosen)), plan, usage)
     held = held_cuts(usage.models, outcome.liveness)
     readings = Readings(usage)
+    reader_of = cache(_reader)  # or their records would be most of a large document
     shows_plan = not rules or any(finding.id in plan for finding in chosen)
     return Advice(
         project=usage.project.name or "warehouse",
@@ -48,7 +54,7 @@ def advice(outcome: Outcome, rules: Collection[str], is_shown: Callable[[str], b
         summary=_summary(usage, sum(place.item.savings for place in places), replay),
         plan=_plan(plan, outcome.findings, replay) if shows_plan else [],
         recommendations=[
-            _recommendation(finding, place, readings, replay)
+            _recommendation(finding, place, readings, replay, reader_of)
             for place in places
             for finding in place.item.findings
         ],
@@ -97,7 +103,11 @@ def window(usage: ProjectUsage) -> Window:
     return Window(start=history.start, end=history.end, days_with_data=history.window_days)
 
 
-def evidence(demand: Demand, most_readers: int = READERS_SHOWN) -> Evidence:
+def _reader(actor: Actor, asks: int) -> Reader:
+    return Reader(name=actor.name, kind=actor.kind, tool=actor.tool, dashboard=actor.dashboard, asks=asks)
+
+
+def evidence(demand: Demand, most_readers: int = READERS_SHOWN, reader_of: _ReaderOf = _reader) -> Evidence:
     return Evidence(
         queries=demand.runs,
         asks=demand.asks,
@@ -105,10 +115,7 @@ def evidence(demand: Demand, most_readers: int = READERS_SHOWN) -> Evidence:
         days=demand.days,
         dashboards=len(demand.dashboards),
         last_read=demand.last_read,
-        readers=[
-            Reader(name=actor.name, kind=actor.kind, tool=actor.tool, dashboard=actor.dashboard, asks=asks)
-            for actor, asks in (demand.readers(most_readers) if most_readers else ())
-        ],
+        readers=list(starmap(reader_of, demand.readers(most_readers))) if most_readers else [],
     )
 
 
@@ -134,7 +141,9 @@ def _summary(usage: ProjectUsage, savings: float, replay: Replay) -> Summary:
     )
 
 
-def _recommendation(finding: Finding, place: Ranked, readings: Readings, replay: Replay) -> Recommendation:
+def _recommendation(
+    finding: Finding, place: Ranked, readings: Readings, replay: Replay, reader_of: _ReaderOf
+) -> Recommendation:
     rule, usage = all_rules()[finding.rule], readings.usage
     sample = finding.demand.commonest if rule.category != "prune" and rule.is_from_usage else None
     return Recommendation(
@@ -157,7 +166,7 @@ def _recommendation(finding: Finding, place: Ranked, readings: Readings, replay:
         title=finding.title,
         why=finding.why,
         notes=[*finding.notes, *who_would_notice(finding.removes, readings)],
-        evidence=evidence(finding.demand, 0 if rule.cuts is Cuts.COLUMNS else READERS_SHOWN),
+        evidence=evidence(finding.demand, 0 if rule.cuts is Cuts.COLUMNS else READERS_SHOWN, reader_of),
         impact=Impact(
             mart_coverage_after=_share(replay.coverage([finding.id])) if finding.serves else None,
             monthly_savings=_money(finding.savings),

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from functools import cached_property
-from itertools import compress, pairwise
+from itertools import compress, groupby, pairwise
 from operator import lshift
 from typing import Any, NamedTuple
 
@@ -20,7 +20,7 @@ from usage_advisor.config import Prices
 from usage_advisor.history.actors import Actor, ActorKind, Sender
 from usage_advisor.history.folding import script
 from usage_advisor.history.store import Store
-from usage_advisor.sql.reads import Reads, Statement
+from usage_advisor.sql.reads import Reads, Statement, Variants
 
 HISTORY_DAYS = 400
 
@@ -219,14 +219,14 @@ def _register_prices(db: DuckDBPyConnection, prices: Prices) -> None:
 
 
 def _shapes(db: DuckDBPyConnection) -> dict[int, Shape]:
-    others: dict[int, list[str]] = defaultdict(list)
-    for row in _rows(db, "select shape, query_text from samples where position > 0 order by position"):
-        others[row.shape].append(row.query_text)
     shapes = {}
-    for row in _rows(db, "from samples where position = 0 order by shape"):
-        samples = tuple(others.pop(row.shape, ()))
-        statement = Statement(row.query_text, row.database_name, row.schema_name, other_samples=samples)
-        shapes[row.shape] = Shape(statement, row.destination, job_type=JobType(row.job_type))
+    for key, samples in groupby(_rows(db, "from samples order by shape, position"), lambda row: row.shape):
+        first, *others = samples
+        variants = Variants.of(first.query_text, [row.query_text for row in others]) if others else ()
+        statement = Statement(
+            first.query_text, first.database_name, first.schema_name, other_samples=variants
+        )
+        shapes[key] = Shape(statement, first.destination, job_type=JobType(first.job_type))
     for row in _rows(db, "from access_history order by all"):
         shapes[row.shape].access_history.append(Accessed(row.table_name, row.column_name))
     return shapes

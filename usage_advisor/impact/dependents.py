@@ -1,16 +1,15 @@
 """All that needs a model, other than models: in the log, in files, and by the project's promises."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from connectors.project import Project
 from usage_advisor.analysis.doubts.objects import recorded_doubts
 from usage_advisor.analysis.doubts.words import statement_doubts
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.project_usage import ProjectUsage
-from usage_advisor.analysis.references import Reference, ReferenceKind, SqlReference
+from usage_advisor.analysis.references import Parts, Reference, ReferenceKind, SqlReference
 from usage_advisor.history.actors import ActorKind
 from usage_advisor.impact.proposal import Draft
 from usage_advisor.sql.reads import ANY
@@ -24,9 +23,17 @@ class Dependents:
     def __init__(self, usage: ProjectUsage):
         self._usage = usage
         self._statements = list(filter(self._counts, usage.traffic.references))
+        self._needs: dict[Model, Needs] = {}
+        self._unexplained = cache(self._find_unexplained)
 
     def of(self, model: Model) -> Needs:
-        return self._needs.get(model, {})
+        """Made when asked for, since those of all models together would take much room."""
+        if model not in self._needs:
+            self._needs[model] = {
+                reference: {column for parts in self._parts(reference) for column in parts.get(model, ())}
+                for reference in self._by_model.get(model, ())
+            }
+        return self._needs[model]
 
     def reading(self, table: str) -> list[SqlReference]:
         """The statements that read it or fill it, be it a model's or not."""
@@ -83,22 +90,24 @@ class Dependents:
         return found
 
     @cached_property
-    def _needs(self) -> dict[Model, Needs]:
+    def _by_model(self) -> dict[Model, list[Reference]]:
         others = (each for each in self._usage.other_references if each.kind is not ReferenceKind.PROJECT)
-        found: dict[Model, Needs] = defaultdict(dict)
+        found = defaultdict(list)
         for reference in (*self._statements, *others):
-            for parts in (reference.named, reference.starred, *self._unexplained(reference)):
-                for model, columns in parts.items():
-                    found[model].setdefault(reference, set()).update(columns)
+            for model in {model for parts in self._parts(reference) for model in parts}:
+                found[model].append(reference)
         return found
 
-    def _unexplained(self, reference: Reference) -> Iterator[dict[Model, list[str]]]:
+    def _parts(self, reference: Reference) -> tuple[Parts, ...]:
+        return reference.named, reference.starred, *self._unexplained(reference)
+
+    def _find_unexplained(self, reference: Reference) -> tuple[Parts, ...]:
         """What a statement may need, going by its words or by the warehouse's record."""
-        if isinstance(reference, SqlReference):
-            in_words = statement_doubts(reference, self._usage) if reference.reads.problem else ()
-            recorded = recorded_doubts(reference, self._usage) if reference.recorded else ()
-            for doubt in (*in_words, *recorded):
-                yield {model: list(columns) for model, columns in (doubt.reach or {}).items()}
+        if not isinstance(reference, SqlReference):
+            return ()
+        in_words = statement_doubts(reference, self._usage) if reference.reads.problem else ()
+        recorded = recorded_doubts(reference, self._usage) if reference.recorded else ()
+        return tuple(doubt.reach or {} for doubt in (*in_words, *recorded))
 
 
 def promises(model: Model, project: Project, ids: set[str], usage: ProjectUsage) -> Needs:

@@ -1,9 +1,11 @@
 """What the resolver finds out about a statement."""
 
+import zlib
+from collections.abc import Iterator, Sequence
 from enum import StrEnum, auto
 from typing import Literal, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
 
 from usage_advisor.sql.blocks import Blocks
 from usage_advisor.sql.problems import Problem
@@ -30,6 +32,22 @@ class Purpose(StrEnum):
     SESSION = auto()  # transactions, settings, SHOW and look-ups in the system's catalog
 
 
+class Variants(Struct, frozen=True, gc=False):
+    """Texts that differ little from one, in a tenth of the room that they would take."""
+
+    original: str
+    deflated: bytes
+
+    @staticmethod
+    def of(original: str, texts: Sequence[str]) -> "Variants":
+        packer = zlib.compressobj(zlib.Z_BEST_SPEED, zdict=original.encode())
+        return Variants(original, packer.compress(msgpack.encode(texts)) + packer.flush())
+
+    def __iter__(self) -> Iterator[str]:
+        packed = zlib.decompressobj(zdict=self.original.encode()).decompress(self.deflated)
+        return iter(msgpack.decode(packed, type=list[str]))
+
+
 class Statement(Struct, frozen=True, gc=False):
     """SQL to resolve: one statement or a script, with its session."""
 
@@ -38,7 +56,7 @@ class Statement(Struct, frozen=True, gc=False):
     schema: str | None = None  # or a search path, joined by commas; None if it is unknown
     is_model: bool = False  # a dbt model's SELECT, whose lineage is wanted
     table: str | None = None  # that a model's SELECT builds
-    other_samples: tuple[str, ...] = ()  # of the same shape, to tell parameters from constants
+    other_samples: tuple[str, ...] | Variants = ()  # of the same shape, to tell parameters from constants
 
 
 class Output(Struct, frozen=True, array_like=True, gc=False):
