@@ -1,18 +1,19 @@
 """Who reads what, in numbers. Readings outnumber all else, so they become records only when asked for."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import compress, count
-from typing import get_args
+from typing import Annotated, get_args
 
-from pydantic import BaseModel, SkipValidation
+from pydantic import BaseModel, PlainSerializer, SkipValidation
 
 from reports.document.advice import Window
 from reports.document.usage import ColumnRead, JoinUsage, ModelUsage, OutsideTable, Reading, Role
 
 ROLES: tuple[Role, ...] = get_args(Role)
-Numbers = SkipValidation[list[int]]  # there are millions
+# There are millions, so they come in arrays.
+Numbers = Annotated[SkipValidation[Sequence[int]], PlainSerializer(list)]
 _OF_A_READING, _OF_A_READ = 5, 3  # numbers
 
 
@@ -88,5 +89,5 @@ class CompleteUsage(BaseModel):
     audiences: dict[str, Audience]  # by the recommendation's id
 
 
-def _rows(numbers: list[int], width: int) -> Iterator[tuple[int, ...]]:
+def _rows(numbers: Sequence[int], width: int) -> Iterator[tuple[int, ...]]:
     return zip(*(numbers[start::width] for start in range(width)), strict=True)

@@ -8,7 +8,7 @@ from datetime import date
 from pydantic import BaseModel
 
 from reports.document import Confidence, Doubt, Held, Layer, Recommendation, Status, Window
-from reports.document.ledger import Who
+from reports.document.ledger import Numbers, Who
 from reports.document.report import RuleManual
 from reports.document.usage import Dependent, Role
 from reports.news import News
@@ -32,7 +32,7 @@ class Model(BaseModel):
     columns: list[str]
     held_columns: int
     unused_columns: int
-    readings: list[int]
+    readings: Numbers
 
 
 class Column(BaseModel):
@@ -43,7 +43,7 @@ class Column(BaseModel):
     uses: list[str]
     age: int | None  # of its last read
     sources: list[list[str]]  # each a model and a column
-    reads: list[int]
+    reads: Numbers
 
 
 class ModelDetail(BaseModel):
@@ -67,7 +67,7 @@ class Join(BaseModel):
     many_to_one: bool
     asks: int
     bi_asks: int
-    readings: list[int]
+    readings: Numbers
 
 
 class Table(BaseModel):
@@ -75,17 +75,17 @@ class Table(BaseModel):
     asks: int
     people: int
     last_read: date | None
-    readings: list[int]
+    readings: Numbers
 
 
 class Member(BaseModel):
     advice: Recommendation
     particulars: list[str]
     demand: str
-    readings: list[int]
+    readings: Numbers
     touches: dict[str, list[str]]
     removes: dict[str, list[str]]
-    bystanders: list[int]
+    bystanders: Numbers
 
 
 class Item(BaseModel):

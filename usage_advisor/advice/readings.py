@@ -1,5 +1,6 @@
 """Who reads a thing, in full: through what, how often, when last, and which columns."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -150,7 +151,9 @@ def _packed(tallies: Iterable[_Tally]) -> Tallies:
         readings += tally.reader, role, tally.asks, tally.days, tally.age
         for column, asks in tally.column_asks.items():
             columns[column] += place, asks, tally.column_ages[column]
-    return Tallies(readings=readings, columns=columns)
+    return Tallies(
+        readings=array("i", readings), columns={name: array("i", reads) for name, reads in columns.items()}
+    )
 
 
 def _is_read_of(model: Model, reference: SqlReference) -> bool:

@@ -1,23 +1,25 @@
 """Which of LookML's blocks go with a cut, and which items of its lists would be left dangling."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 from connectors.bi.files import paths_under
 from connectors.bi.looker import editing
 from connectors.bi.looker.liquid import field_id
+from connectors.bi.looker.merging import Merged
 from connectors.bi.looker.project import LookmlProject
 from connectors.bi.looker.reading import Definitions, text_of
 from connectors.bi.looker.syntax import Node
 from connectors.bi.looker.views import FIELD_KEYS
 from connectors.bi.lookup import LinkedField, LinkedView, Lookup
-from connectors.bi.record import Unreadable
+from connectors.bi.record import Dataset, Field, Place, Unreadable, View
 from connectors.bi.tool import Edits, Files, Removal, Site
 from connectors.errors import InputError
 
 _LISTS = ("fields", "drill_fields")
+_Identity = tuple[str, Place]  # a name, and where it is defined
 
 
 def remove(site: Site, removal: Removal, files: Files) -> Edits:
@@ -64,7 +66,9 @@ class _Lookml:
         self.project = LookmlProject(site, lambda path: self._texts.setdefault(path, text_of(site, path)))
         self.definitions = Definitions(self.project)
         self.lookup = Lookup(self.definitions.model)
-        self.field_nodes = [node for view in self.definitions.views for node in view.node.all(*FIELD_KEYS)]
+        self.field_blocks: dict[_Identity, list[Node]] = defaultdict(list)
+        for node in (node for view in self.definitions.views for node in view.node.all(*FIELD_KEYS)):
+            self.field_blocks[_identity(node)] += node.blocks
         self.listed = [*self._listed_in_views(), *self._listed_in_explores()]
 
     def _listed_in_views(self) -> Iterator[_Listed]:
@@ -107,19 +111,13 @@ class _Lookml:
 class _Cut:
     def __init__(self, lookml: _Lookml, removal: Removal):
         self._lookml, definitions = lookml, lookml.definitions
-        views = {(view.name, view.place) for view in removal.views}
-        fields = {(field.name, field.place) for _, field in removal.fields}
-        datasets = {(dataset.name, dataset.place) for dataset in removal.datasets}
-        whole = [each for each in definitions.views if (each.node.name, each.node.place) in views]
-        explores = [each for each in definitions.explores if (each.node.name, each.node.place) in datasets]
-        names = {name for name, _ in fields}
-        nodes = [node for node in lookml.field_nodes if node.name in names]
-        self.view_blocks = [block for view in whole for block in view.own]
+        views, datasets = set(map(_identity, removal.views)), set(map(_identity, removal.datasets))
+        self._fields = {_identity(field) for _, field in removal.fields}
+        self._views = {view for view in lookml.lookup.views if _identity(view.record) in views}
+        self.view_blocks = _own_blocks(definitions.views, views)
+        self.explore_blocks = _own_blocks(definitions.explores, datasets)
         self.fields_of_views = [node for block in self.view_blocks for node in block.all(*FIELD_KEYS)]
-        self.explore_blocks = [block for explore in explores for block in explore.own]
-        self.field_blocks = [block for n in nodes if (n.name, n.place) in fields for block in n.blocks]
-        self._views = {view for view in lookml.lookup.views if (view.record.name, view.record.place) in views}
-        self._fields = fields
+        self.field_blocks = [block for field in self._fields for block in lookml.field_blocks.get(field, ())]
 
     def dangling_items(self) -> Iterator[Node]:
         """An item may be inherited, and so stand for a different field in each view."""
@@ -136,9 +134,15 @@ class _Cut:
     def _is_gone(self, listed: _Listed) -> bool:
         if not listed.fields:
             return bool(listed.views) and self._views.issuperset(listed.views)
-        return all(
-            f.view in self._views or (f.record.name, f.record.place) in self._fields for f in listed.fields
-        )
+        return all(f.view in self._views or _identity(f.record) in self._fields for f in listed.fields)
+
+
+def _identity(thing: Node | View | Field | Dataset) -> _Identity:
+    return thing.name, thing.place
+
+
+def _own_blocks(defined: Iterable[Merged], wanted: set[_Identity]) -> list[Node]:
+    return [block for each in defined if _identity(each.node) in wanted for block in each.own]
 
 
 def _items(view: Node) -> Iterator[Node]:
