@@ -100,10 +100,13 @@ def _run_alone(statement: Statement, setting: Path, too_hard: Result) -> Result:
 
 
 def _chunks(statements: Sequence[Statement]) -> Iterator[list[Statement]]:
+    # The few dozen queries that a trial edit may break are shared out too.
+    share = sum(len(statement.text) for statement in statements) // _MAX_WORKERS
+    most = min(max(share, _CHUNK_CHARACTERS // 20), _CHUNK_CHARACTERS)
     chunk: list[Statement] = []
     size = 0
     for statement in statements:
-        if chunk and size + len(statement.text) > _CHUNK_CHARACTERS:
+        if chunk and size + len(statement.text) > most:
             yield chunk
             chunk, size = [], 0
         chunk.append(statement)
