@@ -311,3 +311,16 @@ def test_small_unread_models_of_one_folder_are_one_item(shop):
     shop.ran(" union ".join(f"select plan from {{fct_{number}}}" for number in range(3, 7)))
     titles = [group["title"] for group in shop.advice()["groups"]]
     assert titles == ["Retire 3 small unread models of `models/marts/sales`"]
+
+
+@pytest.mark.parametrize(("steps", "first"), [(2, "promote-model"), (7, "retire-model")])
+def test_only_a_short_plan_comes_before_a_large_saving(shop, steps, first):
+    for number in range(steps):
+        shop.source(f"raw_{number}", "a")
+        shop.model(f"stg_{number}", f"select a from {{raw_{number}}}")
+        shop.ran(f"select a from {{stg_{number}}}", days=30)
+    shop.model("fct_idle", "select plan from {stg_users}")
+    shop.built("fct_idle", seconds=3000)
+    shop.configure("[thresholds]\ncoverage_target = 1")
+    advice = shop.advice()
+    assert (len(advice["plan"]), advice["recommendations"][0]["rule"]) == (steps, first)

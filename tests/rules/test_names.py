@@ -13,6 +13,13 @@ import pytest
         ("stg_crm__contacts", "id email", ["crm__accounts"], "crm__contacts"),
         ("stg_crm__contacts", "id email", ["accounts"], "contacts"),
         ("stg_crm__contacts", "id email", ["mrt_accounts", "scores", "feeds"], "mrt_contacts"),
+        (
+            "stg_crm__contacts",
+            "id email",
+            ["mart_a__x", "mart_a__y", "mart_b__z", "dim_days"],
+            "mart_crm__contacts",
+        ),
+        ("stg_crm__contacts", "id email", ["rpt_a__x", "rpt_a__y", "dim_days"], "dim_contacts"),
         ("stg_contacts", "id email", ["dim_contacts"], "dim_contacts_detail"),
         ("stg_stripe__stripe_charges", "id email", ["fact_stripe_fees"], "fact_stripe_charges"),
         ("stg_app__mobile", "id received_at", [], "fct_app_mobile"),

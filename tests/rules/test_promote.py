@@ -462,11 +462,15 @@ def test_a_mart_in_use_that_makes_the_join_is_named(shop, has, is_rival):
     assert any("`fct_reach`, of the same models" in note for note in notes) == is_rival
 
 
-def test_a_report_takes_no_columns_for_other_readers(shop):
-    shop.model("rpt_mailing", "select contact_id, email from {stg_crm__contacts}")
-    shop.ran("select contact_id, email from {rpt_mailing}")
-    shop.ran("select email, phone from {stg_crm__contacts}", days=9)
-    assert shop.advice().of("promote-model:stg_crm__contacts")["target"] == "dim_contacts"
+@pytest.mark.parametrize("closed", ["rpt_mailing", "dim_contacts_anonymized"])
+def test_a_report_or_an_anonymised_mart_takes_no_more_columns(shop, closed):
+    shop.entries["stg_crm__contacts"]["columns"] = {"phone": {"name": "phone", "tags": ["pii"]}}
+    shop.model(closed, "select contact_id, account_id from {stg_crm__contacts}")
+    shop.ran(f"select contact_id, account_id from {{{closed}}}")
+    shop.ran("select account_id, phone from {stg_crm__contacts}", days=9)
+    found = shop.advice().of("promote-model:stg_crm__contacts")
+    assert found["target"] == "dim_contacts"
+    assert "It would hold personal data, `phone`: check who may read it." in found["notes"]
 
 
 @pytest.mark.parametrize(("width", "columns"), [(5, 5), (40, 2)])

@@ -17,6 +17,7 @@ _BY_CONFIDENCE = {"high": 1.0, "medium": 0.75, "low": 0.5}
 _BY_HAND = 0.75  # for the effort, where `advisor apply` cannot write it
 _TRIVIAL_POINTS = 4
 _ALWAYS_SHOWN = 10
+_SHORT_PLAN = 5  # steps; a longer one is a long tail, of which each must earn its place
 
 Work = TypeVar("Work", Finding, Item)
 
@@ -29,17 +30,18 @@ class Ranked:
 
 
 def ranked(items: Iterable[Item], plan: list[str], usage: ProjectUsage) -> list[Ranked]:
-    """The plan first and the rest by worth, each after what it requires."""
+    """A short plan first and the rest by worth, each after what it requires."""
     steps = {id: step for step, id in enumerate(plan)}
+    leading = steps if len(plan) <= _SHORT_PLAN else {}
 
     def place(item: Item) -> tuple[int, float, str]:
-        step = min(steps.get(finding.id, len(plan)) for finding in item.findings)
+        step = min(leading.get(finding.id, len(plan)) for finding in item.findings)
         return step, -round(_worth(item), 6), item.id
 
     ordered = sorted(map(_in_order, items), key=place)
     by_finding = {finding.id: item.id for item in ordered for finding in item.findings}
     ordered = _after(ordered, lambda item: [by_finding.get(id, id) for id in item.requires])
-    trivial = _trivial(ordered, set(plan))
+    trivial = _trivial(ordered, set(leading))
     return [Ranked(item, _reason(item, steps, usage), item.id in trivial) for item in ordered]
 
 

@@ -113,6 +113,11 @@ def place(name: str, folders: list[str]) -> tuple[Layer | None, frozenset[str]]:
     return (layers[0] if layers else None), frozenset(prefixes + known)
 
 
+def without_prefix(name: str) -> str:
+    """`raw_` names no layer, since teams give it to seeds and to staging models alike."""
+    return name.removeprefix(next((prefix for prefix in (*PREFIXES, "raw_") if name.startswith(prefix)), ""))
+
+
 def is_dev_place(table: TableName) -> bool:
     """Its database or schema is named as developers' are."""
     return bool(_DEV_PLACE.search(table.container))

@@ -8,11 +8,11 @@ from itertools import count, takewhile
 from typing import NamedTuple
 
 from connectors.names import last_name
-from usage_advisor.analysis.conventions import PREFIXES
+from usage_advisor.analysis.conventions import without_prefix
 from usage_advisor.analysis.models import Model
 
 _LONGEST_NAME = 60  # PostgreSQL cuts one at 63, and it may yet be numbered
-_KEY_SUFFIX = re.compile(r"(^|_)(sk|fk|uuid|guid|sfid|code|ref)$|_?(key|id)$")
+_KEY_MARK = re.compile(r"^(g?id|fk|sk|cod)_|(^|_)(sk|fk|uuid|guid|sfid|code|ref)$|_?(key|id)$")
 # In a wide table, nobody could tell whose these are.
 _VAGUE = re.compile(
     r"id|key|code|name|title|label|description|type|kind|status|state|date|value|is_\w+|\w+_at"
@@ -29,9 +29,8 @@ class Wanted(NamedTuple):
 
 def words_of(model: Model) -> str:
     """`order_lines`, of `stg_shop__order_lines`."""
-    name = last_name(model.name.lower()).rpartition("__")[2]
-    prefix = next((prefix for prefix in PREFIXES if name.startswith(prefix)), "")
-    return re.sub(r"[\W_]+", "_", name.removeprefix(prefix).removesuffix("_dim")).strip("_") or "base"
+    name = without_prefix(last_name(model.name.lower()).rpartition("__")[2])
+    return re.sub(r"[\W_]+", "_", name.removesuffix("_dim")).strip("_") or "base"
 
 
 def noun_of(model: Model) -> str:
@@ -62,7 +61,7 @@ def common_start(names: Sequence[list[str]]) -> list[str]:
 def role_names(model: Model, parent: Model, foreign_key: Sequence[str], parent_role: str) -> Iterator[str]:
     """The best first: `owner` for `owner_id`, but `customer` for `custkey`."""
     noun = noun_of(model)
-    said = _KEY_SUFFIX.sub("", bare(foreign_key[0], parent)) if len(foreign_key) == 1 else ""
+    said = _KEY_MARK.sub("", bare(foreign_key[0], parent)) if len(foreign_key) == 1 else ""
     said = re.sub(r"[\W_]+", "_", said).strip("_")
     is_short_for_it = re.match(".*".join(map(re.escape, said)), noun) or noun.endswith(f"_{said}")
     is_parents_own = said == noun_of(parent)

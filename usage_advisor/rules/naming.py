@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Container
 
 from connectors.names import TableName, last_name
-from usage_advisor.analysis.conventions import CONVENTIONS, PREFIXES
+from usage_advisor.analysis.conventions import CONVENTIONS, PREFIXES, without_prefix
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.rules.context import Context
@@ -22,6 +22,7 @@ _STREAM_COLUMNS = re.compile(
     r"event_(id|name|type|text|time\w*|date|at)|(occurred|received|sent|happened)_at"
 )
 _MEASURES = re.compile(r"(^|_)(amount|quantity|qty|duration|total)(_|$)")
+_PLAIN_PREFIXES = ("mart_", "mrt_", "gold_")
 _KINDS = ("dim", "fct", "fact")
 _STEPS = re.compile("unioned|cleaned|dedup(lica)?t?ed|joined|(un)?pivoted|enriched|prepared|renamed|spined")
 _LAST_RESORTS = ("detail", "all", "full")
@@ -34,9 +35,7 @@ def stem(model: Model) -> str:
 
 def _parts(model: Model) -> tuple[str, str]:
     """The system that it comes from, if its name says so, and the thing that it holds."""
-    name = last_name(model.name.lower())
-    prefix = next((prefix for prefix in PREFIXES if name.startswith(prefix)), "")
-    system, _, thing = name.removeprefix(prefix).rpartition("__")
+    system, _, thing = without_prefix(last_name(model.name.lower())).rpartition("__")
     return system, thing
 
 
@@ -95,7 +94,9 @@ class _Habits:
         # Names such as `fct_daily_usage` are singular under either habit.
         typed = [mart for mart in marts if mart.labels & {"dim_", "fct_", "fact_"}]
         self.are_plural = 3 * sum(mart.name.endswith("s") for mart in typed) > len(typed)
-        peers = typed or marts  # reports and feeds may follow another habit
+        self._plain = max(_PLAIN_PREFIXES, key=self._prefixes.__getitem__)
+        self._is_typed = 2 * len(typed) > self._prefixes[self._plain] or not marts
+        peers = typed if self._is_typed else marts  # reports and feeds may follow another habit
         self.keep_separator = 2 * sum("__" in mart.name for mart in peers) > len(peers)
         with_system = [mart for mart in peers if any(stem(mart).startswith(f"{s}_") for s in systems)]
         self.name_system = self.keep_separator or 2 * len(with_system) >= len(peers)
@@ -104,9 +105,8 @@ class _Habits:
         counts = self._prefixes
         if self._convention.mart_prefix:
             return self._convention.mart_prefix
-        if counts.total() and not (counts["dim_"] or counts["fct_"] or counts["fact_"]):
-            usual = max(("mart_", "mrt_", "gold_"), key=counts.__getitem__)
-            return usual if 4 * counts[usual] >= counts.total() else ""
+        if not self._is_typed:
+            return self._plain if 4 * counts[self._plain] >= counts.total() else ""
         if not for_fact:
             return "dim_"
         return "fact_" if counts["fact_"] > counts["fct_"] else "fct_"

@@ -18,7 +18,7 @@ from usage_advisor.rules.context import Context
 from usage_advisor.rules.naming import mart_name, taken_names
 from usage_advisor.rules.promote.offered_joins import is_costly, is_offered
 from usage_advisor.rules.promote.shared import forms, mined
-from usage_advisor.rules.promote.target_mart import Unserved, names_of_copies, unserved
+from usage_advisor.rules.promote.target_mart import Unserved, is_anonymised, names_of_copies, unserved
 
 
 @dataclass(frozen=True)
@@ -114,6 +114,8 @@ def _new(mart: JoinedMart, name: str, context: Context) -> JoinedMart | None:
         return replace(mart, design=design)
     if not (design.home.flags or any(value.via for value in design.home.columns)):
         return None  # no lookup may be stored
+    if base is mart.model:
+        return None  # it has made those joins itself
     return replace(mart, built=base) if base.is_served else replace(mart, design=design)
 
 
@@ -160,4 +162,6 @@ def _may_extend(mart: Model, context: Context) -> bool:
     """An incremental mart's stored rows would keep what the lookups held at the time."""
     node = mart.node
     is_editable = node.kind is NodeKind.MODEL and context.usage.is_own(mart) and not node.is_python
-    return is_editable and not (mart.keeps_own_rows or node.has_contract or is_report(mart))
+    return is_editable and not (
+        mart.keeps_own_rows or node.has_contract or is_report(mart) or is_anonymised(mart)
+    )

@@ -1,5 +1,6 @@
 """For each model that is no mart yet in demand, the mart that could serve its readers, and how well."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -15,6 +16,7 @@ from usage_advisor.sql.reads import ANY, ONE_VALUE, Column, Reads
 
 WIDE = 30  # columns, beyond which a list of them is no design
 _FEED_SHARE = 0.5  # of its asks
+_ANONYMISED = re.compile("anon[iy]m|pseudon|masked|redacted|deidentified|sanitized|no_pii", re.IGNORECASE)
 _OPPOSITES = ({"true", "false"}, {"null", "not null"})
 
 
@@ -70,12 +72,16 @@ def _options(case: Unserved, context: Context) -> Iterator[Unserved]:
                 yield option
 
 
+def is_anonymised(mart: Model) -> bool:
+    return any(map(_ANONYMISED.search, (mart.name, *mart.node.tags)))
+
+
 def _is_a_home(case: Unserved, usage: ProjectUsage) -> bool:
-    """A report or a feed has the columns that one reader asked for, and takes no others."""
+    """A report, a feed or an anonymised copy has just the columns that it should, and takes no others."""
     assert case.mart
-    is_for_one_reader = "rpt_" in case.mart.labels or _is_feed(case.mart, usage)
+    is_closed = "rpt_" in case.mart.labels or is_anonymised(case.mart) or _is_feed(case.mart, usage)
     is_swamped = len(case.missing) > max(len(case.mart.columns), WIDE)
-    return not (case.missing and (is_for_one_reader or is_swamped)) and not _has_other_rows(case, usage)
+    return not (case.missing and (is_closed or is_swamped)) and not _has_other_rows(case, usage)
 
 
 def _has_other_rows(case: Unserved, usage: ProjectUsage) -> bool:

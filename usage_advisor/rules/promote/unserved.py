@@ -233,6 +233,11 @@ def _finding(case: Unserved, context: Context, target: str, columns: list[str], 
         notes=list(missing_key_tests(model, context)),
         keeps=[Doubt(Cause.ADVISED_INPUT, target, {model: columns})],
     )
+    new = case.missing if case.mart else columns
+    if personal := [name for name in model.personal_columns if name in new]:
+        finding.notes.append(
+            f"It would hold personal data, {phrases.names(personal)}: check who may read it."
+        )
     if case.mart:
         for joined_mart in context.shared(joined_marts):
             if joined_mart.built is case.mart:

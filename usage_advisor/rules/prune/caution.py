@@ -38,13 +38,13 @@ def caution_in_pruning(model: Model, columns: list[str], usage: ProjectUsage) ->
 
 
 def weight_of_chain(chain: list[Finding], context: Context) -> float:
-    """Its cuts go together. A mart or a column that costs little may serve a reader who comes once a year."""
+    """Its cuts go together. A table or a column that costs little may serve a reader who comes once a year."""
     usage, weight = context.usage, min(finding.weight for finding in chain)
     cut = [model for finding in chain for model in finding.removes]
     required = [usage.by_name[id.partition(":")[2]] for finding in chain for id in finding.requires]
     takes_columns = any(finding.columns for finding in chain)
-    takes_marts = any(model.is_served and not is_given_up(model) for model in (*cut, *required))
-    if not (usage.history.has_cost and (takes_columns or takes_marts)):
+    is_dead_code = all(model.layer == "intermediate" or is_given_up(model) for model in (*cut, *required))
+    if not usage.history.has_cost or (is_dead_code and not takes_columns):
         return weight
     if is_kept_ready := any(why_kept_ready(usage.by_name[finding.model], context) for finding in chain):
         weight = min(weight, _KEPT_READY)

@@ -98,10 +98,12 @@ def retire_model(context: Context) -> Iterator[Finding]:
     findings = [_retiring(model, group, context) for model, group in groups.items()]
     folders = dead_folders(context)
     found = list(chains(findings, "retire-model", also=folders.get))
-    for chain in found:
+    swept = list(sweeps(found, context))
+    taken = {finding for sweep in swept for finding in sweep.findings}
+    for chain in (chain for chain in found if chain[0] not in taken):
         batch_together(chain, _dead_batch(chain, folders), weight_of_chain(chain, context))
-    for sweep in sweeps(found, context):
-        batch_together(sweep.findings, sweep.batch, weight=1)
+    for sweep in swept:
+        batch_together(sweep.findings, sweep.batch, weight_of_chain(sweep.findings, context))
     yield from findings
 
 
