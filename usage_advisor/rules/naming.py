@@ -53,6 +53,8 @@ def is_fact(model: Model, usage: ProjectUsage) -> bool:
     is_stream = _STREAMS.search(name) or any(map(_STREAM_COLUMNS.fullmatch, model.columns))
     if is_stream or _HAPPENINGS.search(name) or len(key) > 1:
         return True
+    if model.lineage and model.lineage.aggregates and not key:  # totals, of no one thing
+        return True
     refers_to_others = any(column.endswith("_id") and column not in key for column in model.columns)
     is_named = any("name" in column for column in model.columns)
     return refers_to_others and not is_named and any(map(_MEASURES.search, model.columns))

@@ -38,7 +38,7 @@ def caution_in_pruning(model: Model, columns: list[str], usage: ProjectUsage) ->
 
 
 def weight_of_chain(chain: list[Finding], context: Context) -> float:
-    """Its cuts go together. A table or a column that costs little may serve a reader who comes once a year."""
+    """Its cuts go together. What costs little may serve a reader who comes once a year."""
     usage, weight = context.usage, min(finding.weight for finding in chain)
     cut = [model for finding in chain for model in finding.removes]
     required = [usage.by_name[id.partition(":")[2]] for finding in chain for id in finding.requires]

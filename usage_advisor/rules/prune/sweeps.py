@@ -24,7 +24,8 @@ def sweeps(chains: list[list[Finding]], context: Context) -> Iterator[Sweep]:
     usage = context.usage
     if not usage.history.has_cost:
         return
-    by_folder, scattered = defaultdict(list), defaultdict(list)
+    by_folder = defaultdict(list)
+    scattered: dict[tuple[str, ...], list[Finding]] = defaultdict(list)
     for finding, *others in chains:
         if not others and _is_small(finding, context):
             node = usage.by_name[finding.model].node
