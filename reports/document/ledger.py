@@ -1,6 +1,6 @@
 """Who reads what, in numbers. Readings outnumber all else, so they become records only when asked for."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import compress, count
@@ -32,6 +32,11 @@ class Tallies(BaseModel):
     readings: Numbers = []  # of each: its place in `Ledger.readers` and in `ROLES`, its asks, days and age
     columns: dict[str, Numbers] = {}  # of each read: the place of its reading, its asks and its age
 
+    @property
+    def places(self) -> Sequence[int]:
+        """Of its readers, in `Ledger.readers`."""
+        return self.readings[::_OF_A_READING]
+
 
 class Ledger(BaseModel):
     end: date = date.min  # of the window
@@ -43,20 +48,16 @@ class Ledger(BaseModel):
     def readings(self, tallies: Tallies, only: Container[int] | None = None) -> list[Reading]:
         """With `only`, of the readers in those places."""
         found = {}
-        for place, (reader, role, asks, days, age) in enumerate(_rows(tallies.readings, _OF_A_READING)):
-            if only is None or reader in only:
-                who, last = vars(self.readers[reader]), self._day(age)
-                found[place] = Reading(**who, role=ROLES[role], asks=asks, days=days, last_read=last)
+        for place, (reader, role, asks, days, age) in _rows(tallies.readings, _OF_A_READING, only):
+            who, last = vars(self.readers[reader]), self._day(age)
+            found[place] = Reading(**who, role=ROLES[role], asks=asks, days=days, last_read=last)
         for column in sorted(tallies.columns) if found else ():
-            reads = tallies.columns[column]
-            is_wanted = map(found.__contains__, reads[::_OF_A_READ])
-            for start in compress(count(step=_OF_A_READ), is_wanted):
-                place, asks, age = reads[start : start + _OF_A_READ]
+            for _, (place, asks, age) in _rows(tallies.columns[column], _OF_A_READ, found):
                 found[place].columns.append(ColumnRead(column, asks, self._day(age)))
         return list(found.values())
 
     def readers_of(self, tallies: Tallies, column: str | None = None) -> list[Who]:
-        readers = [self.readers[reader] for reader in tallies.readings[::_OF_A_READING]]
+        readers = [self.readers[reader] for reader in tallies.places]
         if not column:
             return readers
         return [readers[place] for place in tallies.columns.get(column, [])[::_OF_A_READ]]
@@ -89,5 +90,8 @@ class CompleteUsage(BaseModel):
     audiences: dict[str, Audience]  # by the recommendation's id
 
 
-def _rows(numbers: Sequence[int], width: int) -> Iterator[tuple[int, ...]]:
-    return zip(*(numbers[start::width] for start in range(width)), strict=True)
+def _rows(numbers: Sequence[int], width: int, only: Container[int] | None) -> list[tuple[int, Sequence[int]]]:
+    """Each with its place. With `only`, those that start with one of these; the rest are never unpacked."""
+    firsts = numbers[::width]
+    places = range(len(firsts)) if only is None else compress(count(), map(only.__contains__, firsts))
+    return [(place, numbers[place * width : (place + 1) * width]) for place in places]

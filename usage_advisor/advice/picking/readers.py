@@ -5,13 +5,13 @@ from difflib import get_close_matches
 
 from connectors.errors import InputError
 from reports.document import ColumnUsage, Evidence, ModelUsage, Reader, Usage
-from reports.document.ledger import CompleteUsage, Who
+from reports.document.ledger import CompleteUsage, Ledger, Who
 from reports.document.usage import Dependent, OutsideTable, Reading
 
 
 def narrowed_to_reader(answer: Usage, reader: str, complete: CompleteUsage) -> Usage:
     name, ledger = reader.lower(), complete.ledger
-    places = {place for place, who in enumerate(ledger.readers) if name in names_of(who)}
+    places = places_of(reader, ledger)
     if not places and name not in (known := _known_names(complete)):
         close = get_close_matches(name, sorted(known), n=1)
         remedy = f"Did you mean `{close[0]}`?" if close else "`advisor usage MODEL` names a model's readers."
@@ -20,7 +20,7 @@ def narrowed_to_reader(answer: Usage, reader: str, complete: CompleteUsage) -> U
     def theirs(model: ModelUsage) -> list[Reading]:
         if answer.focus == "models":
             return ledger.readings(ledger.models[model.name], places)
-        return [reading for reading in model.readings if name in names_of(reading)]
+        return [reading for reading in model.readings if name in _names_of(reading)]
 
     models = filter(None, (_their_part(model, theirs(model), name) for model in answer.models))
     tables = complete.outside_dbt if answer.focus == "models" else []
@@ -36,6 +36,11 @@ def narrowed_to_reader(answer: Usage, reader: str, complete: CompleteUsage) -> U
             if (readings := ledger.readings(ledger.tables[table.name], places))
         ],
     )
+
+
+def places_of(reader: str, ledger: Ledger) -> set[int]:
+    name = reader.lower()
+    return {place for place, who in enumerate(ledger.readers) if name in _names_of(who)}
 
 
 def evidence_of(readings: list[Reading]) -> Evidence:
@@ -98,12 +103,12 @@ def _people(readings: Sequence[Reading]) -> int:
 
 
 def _known_names(usage: CompleteUsage) -> set[str]:
-    logged = {name for who in usage.ledger.readers for name in names_of(who)}
+    logged = {name for who in usage.ledger.readers for name in _names_of(who)}
     saved = {each.name.lower() for model in usage.models for each in model.dependents if _is_reader(each)}
     return logged | saved
 
 
-def names_of(who: Who | Reader) -> list[str]:
+def _names_of(who: Who | Reader) -> list[str]:
     """Two tools may each have a dashboard of one name, so it also goes by both."""
     dashboard = [who.dashboard, f"{who.tool} dashboard {who.dashboard}"] if who.dashboard else []
     return [name.lower() for name in (who.name, *dashboard)]
