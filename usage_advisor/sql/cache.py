@@ -68,11 +68,11 @@ class Resolver:
 
     def save(self) -> None:
         """Keep what this run used, but nothing of a text with a credential."""
-        if not self._path:
+        if not (self._path and self._new_texts):
             return
         for key in with_credentials(self._new_texts, self.dialect):
             del self._used[key], self._new_texts[key]
-        if not self._new_texts:
+        if not self._new_texts:  # such a text is new to every run
             return
         content = pickle.dumps(self._used)  # unlike other formats, it keeps shared names shared
         with suppress(InputError):
