@@ -26,12 +26,14 @@ def require_own_packages() -> None:
 def prefer_own_packages() -> None:
     """For the command, which needs nothing from the working folder, nor from one that hides our packages."""
     with suppress(FileNotFoundError):  # the working folder was deleted, and hides nothing
-        sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() == _HOME or not _is_users(entry)]
+        places = [Path(entry).resolve() for entry in sys.path]
+        ahead = places[: places.index(_HOME)] if _HOME in places else places  # no later one can hide ours
+        unwanted = {Path.cwd(), *filter(_hides_ours, ahead)} - {_HOME}
+        sys.path[:] = [entry for entry, place in zip(sys.path, places, strict=True) if place not in unwanted]
 
 
-def _is_users(entry: str) -> bool:
-    hides_ours = any(_strangers_file(PathFinder.find_spec(name, [entry])) for name in SIBLINGS)
-    return hides_ours or Path(entry).resolve() == Path.cwd()
+def _hides_ours(folder: Path) -> bool:
+    return any(_strangers_file(PathFinder.find_spec(name, [str(folder)])) for name in SIBLINGS)
 
 
 def _strangers_file(spec: ModuleSpec | None) -> Path | None:

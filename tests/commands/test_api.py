@@ -121,6 +121,14 @@ def test_a_users_module_of_the_same_name(shop, file):
         assert f"ImportError: {shop.folder / file} hides usage-advisor's own" in error
 
 
+def test_a_namesake_later_on_the_path_takes_no_library_away(tmp_path):
+    (tmp_path / "reports.py").touch()
+    script = "import sys; from usage_advisor.installation import *; prefer_own_packages(); print(*sys.path)"
+    folders = [str(Path(usage_advisor.__file__).parents[1]), str(tmp_path)]
+    on_path = {**os.environ, "PYTHONPATH": os.pathsep.join(folders)}
+    assert str(tmp_path) in subprocess.check_output([sys.executable, "-c", script], env=on_path, text=True)
+
+
 def test_help_imports_nothing_heavy():
     run = subprocess.run(
         [sys.executable, "-X", "importtime", *COMMAND[1:], "--help"], capture_output=True, text=True
