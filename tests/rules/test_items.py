@@ -269,7 +269,7 @@ def test_small_unread_models_of_one_owner_are_one_item(shop):
         "fct_a": 60,
         "fct_b": 70,
         "fct_c": 80,
-        "int_d": 1,
+        "int_d": 30,
         "fct_large": 900,
         "fct_cents": 1,
         "fct_theirs": 60,

@@ -452,14 +452,14 @@ def test_marts_for_one_audience_are_one_item(shop):
     assert "you may instead move it whole" in first["notes"][0]
 
 
-@pytest.mark.parametrize(("has", "is_rival"), [("c.email, a.tier", True), ("c.email", False)])
-def test_a_mart_in_use_that_makes_the_join_is_named(shop, has, is_rival):
+@pytest.mark.parametrize(("has", "is_rival"), [("c.email, a.tier", True), ("a.tier", False)])
+def test_a_mart_that_has_half_of_the_columns_is_named(shop, has, is_rival):
     join = "from {stg_crm__contacts} c join {stg_accounts} a using (account_id)"
     shop.model("fct_reach", f"select c.account_id, {has} {join} join {{stg_orders}} o using (account_id)")
     shop.ran("select * from {fct_reach}")
     shop.ran(f"select c.email, a.tier {join}", days=9)
     notes = shop.advice().of("promote-join:stg_crm__contacts")["notes"]
-    assert any("`fct_reach`, of the same models" in note for note in notes) == is_rival
+    assert any("`fct_reach`, which is built on it" in note for note in notes) == is_rival
 
 
 @pytest.mark.parametrize("closed", ["rpt_mailing", "dim_contacts_anonymized"])

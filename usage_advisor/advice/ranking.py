@@ -41,7 +41,11 @@ def ranked(items: Iterable[Item], plan: list[str], usage: ProjectUsage) -> list[
     ordered = sorted(map(_in_order, items), key=place)
     by_finding = {finding.id: item.id for item in ordered for finding in item.findings}
     ordered = _after(ordered, lambda item: [by_finding.get(id, id) for id in item.requires])
-    trivial = _trivial(ordered, set(leading))
+    trivial = {
+        item.id
+        for item in ordered[_ALWAYS_SHOWN:]
+        if _worth(item) < _TRIVIAL_POINTS and leading.keys().isdisjoint(f.id for f in item.findings)
+    }
     return [Ranked(item, _reason(item, steps, usage), item.id in trivial) for item in ordered]
 
 
@@ -84,17 +88,6 @@ def _points(finding: Finding, weight: float = 1) -> float:
 
 def _is_by_hand(finding: Finding) -> bool:
     return not (finding.change or finding.other_project)
-
-
-def _trivial(ordered: list[Item], plan: set[str]) -> set[str]:
-    """Nothing that a better item requires is trivial."""
-    trivial, needed = set(), set(plan)
-    for item in reversed(ordered[_ALWAYS_SHOWN:]):
-        if _worth(item) < _TRIVIAL_POINTS and needed.isdisjoint(finding.id for finding in item.findings):
-            trivial.add(item.id)
-        else:
-            needed.update(item.requires)
-    return trivial
 
 
 def _reason(item: Item, steps: dict[str, int], usage: ProjectUsage) -> str:

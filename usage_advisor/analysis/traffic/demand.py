@@ -15,6 +15,7 @@ from usage_advisor.history.actors import Actor, ActorKind
 from usage_advisor.history.summary import Runs, Shape
 from usage_advisor.sql.reads import Reads
 
+MOST_PER_ASK = 0.4  # of breadth
 _PEOPLE = (ActorKind.PERSON, ActorKind.BI)
 
 
@@ -131,8 +132,8 @@ class Demand:
 
     @property
     def breadth(self) -> float:
-        """People count in full and days by their root, so no schedule outranks a crowd."""
-        return max(len(self.people), 0.5) * math.sqrt(self.days)
+        """People count in full and days by their root, so no schedule outranks a crowd that keeps coming."""
+        return min(max(len(self.people), 0.5) * math.sqrt(self.days), self.asks * MOST_PER_ASK)
 
     @property
     def commonest(self) -> Query | None:

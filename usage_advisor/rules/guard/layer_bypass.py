@@ -19,6 +19,7 @@ from usage_advisor.sql.reads import ANY
 PROMOTIONS = ("promote-model", "extend-mart", "use-mart")
 _NO_MART_YET = 0.1  # the weight where one must first be written by hand
 _GIVE_A_VIEW = "No mart has their columns. Give them a view in the marts, behind which the model can change."
+_DECLARE = "If it was built for that job, declare the job as an exposure instead."
 _OFF_SOURCES = Batch("sources", "Take dashboards off {count} raw sources")
 
 
@@ -43,17 +44,18 @@ def exposed_intermediate(context: Context) -> Iterator[Finding]:
             downstream = reachable([model], lambda m: m.children)
             mart = _nearest(_marts_with(_used(model, demand), model, downstream, usage), liveness)
             readers = phrases.who(demand)
+            way_out = _GIVE_A_VIEW if demand.people else _DECLARE
             is_habit = usage.is_demand(demand) or demand.days >= 2 * usage.config.thresholds.min_days
             yield Finding(
                 model=model.name,
                 title=f"Move {readers} off `{model.name}`" + (f", to `{mart}`" if mart else ""),
                 why=f"{phrases.crowd(demand)} read this intermediate model {phrases.how_often(demand)}; "
                 "a refactoring would break their queries.",
-                score=(3 if is_habit else 0) + protection(demand),
+                score=(2 if is_habit and demand.people else 0) + protection(demand),
                 confidence="high" if is_habit else "medium",
                 demand=demand,
                 target=mart,
-                notes=_unless_retired(mart, usage, liveness) if mart else [_GIVE_A_VIEW],
+                notes=_unless_retired(mart, usage, liveness) if mart else [way_out],
                 merged_into=PROMOTIONS,
                 batch=Batch.of_readers(readers, f"Move {readers} off {{count}} intermediate models"),
             )

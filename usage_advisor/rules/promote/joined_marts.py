@@ -18,7 +18,7 @@ from usage_advisor.rules.context import Context
 from usage_advisor.rules.naming import mart_name, taken_names
 from usage_advisor.rules.promote.offered_joins import is_costly, is_offered
 from usage_advisor.rules.promote.shared import forms, mined
-from usage_advisor.rules.promote.target_mart import Unserved, is_anonymised, names_of_copies, unserved
+from usage_advisor.rules.promote.target_mart import Unserved, is_closed, names_of_copies, unserved
 
 
 @dataclass(frozen=True)
@@ -163,5 +163,5 @@ def _may_extend(mart: Model, context: Context) -> bool:
     node = mart.node
     is_editable = node.kind is NodeKind.MODEL and context.usage.is_own(mart) and not node.is_python
     return is_editable and not (
-        mart.keeps_own_rows or node.has_contract or is_report(mart) or is_anonymised(mart)
+        mart.keeps_own_rows or node.has_contract or is_report(mart) or is_closed(mart, context.usage)
     )

@@ -3,11 +3,12 @@
 from collections.abc import Collection, Iterator
 
 from usage_advisor.analysis.models import Model, reachable
-from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.marts.column_names import noun_of
 from usage_advisor.marts.design import is_report
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.naming import stem
+from usage_advisor.rules.promote.target_mart import is_closed
 
 _ACCESS_RULES = ("row_access_policy", "secure", "grant_access_to")
 
@@ -31,9 +32,15 @@ def guarded_marts(model: Model) -> list[str]:
     return [mart.name for mart in marts_built_on(model) if _has_access_rules(mart)]
 
 
-def has_half(mart: Model, model: Model, columns: Collection[str], usage: ProjectUsage) -> bool:
-    """Of these columns of the model, though its rows may be others."""
-    return 2 * len(usage.grain.counterparts(model, mart).keys() & columns) >= len(columns)
+def rival_of(model: Model, columns: Collection[str], context: Context) -> Model | None:
+    """A mart for general use that is named for the same thing, or has half of these columns."""
+    thing = noun_of(model).rpartition("_")[2]
+    for mart in staying_marts(model, context):
+        has = context.usage.grain.counterparts(model, mart).keys() & columns
+        is_alike = noun_of(mart).rpartition("_")[2] == thing or 2 * len(has) >= len(columns)
+        if is_alike and mart is not model and not is_closed(mart, context.usage):
+            return mart
+    return None
 
 
 def staying_marts(model: Model, context: Context) -> list[Model]:

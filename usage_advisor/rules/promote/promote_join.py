@@ -4,15 +4,13 @@ from dataclasses import replace
 from connectors.project import NodeKind
 from reports.formatting import count
 from usage_advisor.analysis.doubts.doubt import Cause, Doubt
-from usage_advisor.analysis.models import Model
-from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.changes import NewFlatMart
 from usage_advisor.marts.design import Design
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import Finding
 from usage_advisor.rules.promote.joined_marts import JoinedMart, joined_marts
-from usage_advisor.rules.promote.neighbours import has_half, marts_built_on
+from usage_advisor.rules.promote.neighbours import rival_of
 from usage_advisor.rules.promote.prejoin import prejoined
 from usage_advisor.rules.promote.shared import inputs_kept, missing_key_tests
 from usage_advisor.rules.rule import Moves, rule
@@ -51,22 +49,10 @@ def promote_join(context: Context) -> Iterator[Finding]:
                 f"{phrases.crowd(mart.demand)} wrote {these} {phrases.how_often(mart.demand)}, in {queries}."
             )
             finding.score *= 1 + sum(demand.asks for demand in mart.wish.hops.values()) / joins
-            if not mart.extension and (rival := _nearly_served_by(mart.design.change, context.usage)):
+            if not mart.extension and (rival := rival_of(mart.model, mart.design.change.columns, context)):
                 finding.weight = _RIVALLED
-                finding.notes.append(f"First see whether `{rival.name}`, of the same models, would serve.")
+                finding.notes.append(f"First see whether `{rival.name}`, which is built on it, would serve.")
             yield finding
-
-
-def _nearly_served_by(change: NewFlatMart, usage: ProjectUsage) -> Model | None:
-    """A mart in use that has half of the columns of each side."""
-    fact = usage.by_name[change.fact]
-    wanted = {usage.by_name[each.model]: [own for own, _ in each.columns] for each in change.lookups}
-    wanted[fact] = list(change.columns)
-    for mart in marts_built_on(fact):
-        is_in_use = mart is not fact and usage.is_demand(usage.demand(mart))
-        if is_in_use and all(has_half(mart, model, columns, usage) for model, columns in wanted.items()):
-            return mart
-    return None
 
 
 @rule(moves=Moves.TO_NEW_COLUMNS)

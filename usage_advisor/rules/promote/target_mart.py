@@ -72,16 +72,17 @@ def _options(case: Unserved, context: Context) -> Iterator[Unserved]:
                 yield option
 
 
-def is_anonymised(mart: Model) -> bool:
-    return any(map(_ANONYMISED.search, (mart.name, *mart.node.tags)))
+def is_closed(mart: Model, usage: ProjectUsage) -> bool:
+    """A report, a feed or an anonymised copy has just the columns that it should."""
+    is_anonymised = any(map(_ANONYMISED.search, (mart.name, *mart.node.tags)))
+    return is_anonymised or "rpt_" in mart.labels or _is_feed(mart, usage)
 
 
 def _is_a_home(case: Unserved, usage: ProjectUsage) -> bool:
-    """A report, a feed or an anonymised copy has just the columns that it should, and takes no others."""
     assert case.mart
-    is_closed = "rpt_" in case.mart.labels or is_anonymised(case.mart) or _is_feed(case.mart, usage)
     is_swamped = len(case.missing) > max(len(case.mart.columns), WIDE)
-    return not (case.missing and (is_closed or is_swamped)) and not _has_other_rows(case, usage)
+    takes_no_more = is_swamped or is_closed(case.mart, usage)
+    return not (case.missing and takes_no_more) and not _has_other_rows(case, usage)
 
 
 def _has_other_rows(case: Unserved, usage: ProjectUsage) -> bool:

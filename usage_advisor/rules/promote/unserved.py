@@ -1,6 +1,5 @@
 """Demand for a model that is no mart: build one, extend one, or point people at one."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,7 +11,7 @@ from usage_advisor.analysis.doubts.doubt import Cause, Doubt
 from usage_advisor.analysis.models import Model, reachable
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.storing import Variance
-from usage_advisor.analysis.traffic.demand import Demand
+from usage_advisor.analysis.traffic.demand import MOST_PER_ASK, Demand
 from usage_advisor.changes import AddColumns, NewMart
 from usage_advisor.marts.column_names import words_of
 from usage_advisor.marts.unions import built_union
@@ -23,20 +22,14 @@ from usage_advisor.rules.finding import Batch, Finding
 from usage_advisor.rules.naming import column_sql
 from usage_advisor.rules.promote.incremental import explain_new_columns
 from usage_advisor.rules.promote.joined_marts import joined_marts, kept_for_readers
-from usage_advisor.rules.promote.neighbours import (
-    cautions,
-    guarded_marts,
-    has_half,
-    likely_key,
-    staying_marts,
-)
+from usage_advisor.rules.promote.neighbours import cautions, guarded_marts, likely_key, rival_of
 from usage_advisor.rules.promote.shared import forms, missing_key_tests, stacked
 from usage_advisor.rules.promote.target_mart import WIDE, Unserved, differences, names_of_copies, unserved
 from usage_advisor.rules.rule import Moves, rule
 
 _BUILT = (NodeKind.MODEL, NodeKind.SNAPSHOT, NodeKind.SEED)
-_POINTS_PER_ASK = 0.4
 _ONE_OFF = 0.25  # of an ask, for a query that did not come back
+_MAY_DIFFER = 0.4  # the weight of a mart that may give other answers
 _UNLIKELY = 0.15  # the weight of a mart that a team would not build as it stands
 
 
@@ -60,7 +53,7 @@ def promote_model(context: Context) -> Iterator[Finding]:
         finding = _finding(
             case, context, name, columns, f"Build `{name}`, with {count(len(columns), 'column')}"
         )
-        finding.score = math.sqrt(finding.score)  # a copy protects its readers, but spares them no work
+        finding.score /= 2  # a copy protects its readers, but spares them no work
         form = context.shared(forms).of(model)
         copies = {form.value(column): column for column in columns}
         finding.serves = [Home(name, form.entity, copies, frozenset(columns))]
@@ -91,8 +84,8 @@ def promote_model(context: Context) -> Iterator[Finding]:
         if links := [name for name in model.columns if name.endswith("_id") and name not in columns]:
             finding.notes.append(f"Nobody asked for {phrases.names(links)}: add what it should be joined on.")
         finding.notes += cautions(model, context)
-        marts = staying_marts(model, context)
-        if len(columns) > WIDE or any(has_half(mart, model, columns, context.usage) for mart in marts):
+        is_a_table_already = model.layer == "staging" and model.is_stored
+        if len(columns) > WIDE or is_a_table_already or rival_of(model, columns, context):
             finding.weight = _UNLIKELY
         if joined := _mostly_joined_into(case, context):
             finding.weight = _UNLIKELY
@@ -253,7 +246,7 @@ def _worth(case: Unserved, usage: ProjectUsage) -> float:
         queries = [query for query in queries if not missing.isdisjoint(query.columns_by_model[case.model])]
     least_days = usage.config.thresholds.min_days
     asks = sum(query.asks * (1 if Demand([query]).days >= least_days else _ONE_OFF) for query in queries)
-    return min(Demand(queries).breadth, asks * _POINTS_PER_ASK)
+    return min(Demand(queries).breadth, asks * MOST_PER_ASK)
 
 
 def _partners(context: Context) -> dict[Model, dict[Model, int]]:
@@ -272,5 +265,5 @@ def _explain_mart(finding: Finding, case: Unserved, mart: Model, usage: ProjectU
     if renamed := [f"`{c}` is `{there[c]}`" for c in case.columns if there.get(c, c) != c]:
         finding.notes.append(f"In the mart, {phrases.listed(renamed, 8)}.")
     if doubts := list(differences(case, mart, usage)):
-        finding.confidence = "medium"
+        finding.confidence, finding.weight = "medium", _MAY_DIFFER
         finding.notes += doubts

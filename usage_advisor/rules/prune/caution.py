@@ -13,7 +13,7 @@ from usage_advisor.rules.savings import weight_of_saving
 _UNWISE = 0.05
 _DOUBTFUL = 0.15
 _KEPT_READY = 0.25
-_LABORIOUS = 0.4
+_LABORIOUS = 0.25
 _MERELY_CHEAP = 0.4
 
 
@@ -48,6 +48,8 @@ def weight_of_chain(chain: list[Finding], context: Context) -> float:
         return weight
     if is_kept_ready := any(why_kept_ready(usage.by_name[finding.model], context) for finding in chain):
         weight = min(weight, _KEPT_READY)
+    if not takes_columns and any(id.startswith("prune-columns:") for f in chain for id in f.requires):
+        weight = min(weight, _DOUBTFUL)
     chores = any(map(usage.bi.views_of, cut)) + any(model.keeps_own_rows for model in cut)
     enough = (2 + chores) * usage.config.thresholds.min_monthly_savings
     savings = sum(finding.savings or 0 for finding in chain)

@@ -35,8 +35,8 @@ def sweeps(chains: list[list[Finding]], context: Context) -> Iterator[Sweep]:
         if len(findings) >= _SEVERAL:
             yield _sweep(findings, f"of `{folder}`")
         else:
-            scattered[team] += [finding for finding in findings if not _is_cared_for(finding, usage)]
-    yield from (_sweep(findings, "together") for findings in scattered.values() if len(findings) > _SEVERAL)
+            scattered[team] += [finding for finding in findings if _pays(finding, usage)]
+    yield from (_sweep(findings, "together") for findings in scattered.values() if len(findings) >= _SEVERAL)
 
 
 def _sweep(findings: list[Finding], words: str) -> Sweep:
@@ -52,8 +52,7 @@ def _is_small(finding: Finding, context: Context) -> bool:
     )
 
 
-def _is_cared_for(finding: Finding, usage: ProjectUsage) -> bool:
-    """A documented mart that costs next to nothing, among others that are in use, is better left alone."""
-    model = usage.by_name[finding.model]
-    costs_little = (finding.savings or 0) < usage.config.thresholds.min_monthly_savings
-    return model.is_served and bool(model.node.description) and costs_little and not is_given_up(model)
+def _pays(finding: Finding, usage: ProjectUsage) -> bool:
+    """Among unrelated models, one that costs nothing only adds to the review."""
+    costs_something = 2 * (finding.savings or 0) >= usage.config.thresholds.min_monthly_savings
+    return costs_something or is_given_up(usage.by_name[finding.model])
