@@ -49,6 +49,16 @@ def test_a_new_column(pr, query, failures):
         ("insert into db.x.copy select * from {dim_users}", "user_id, email, spare as extra", []),
         ("select * from {dim_users} order by 3", "user_id, spare, email", SHIFTED),
         ("select * from {dim_users} order by 1", "user_id, spare, email", []),
+        (
+            "select user_id, email, spare from (select * from {dim_users} order by 3 limit 1)",
+            "user_id, spare, email",
+            SHIFTED,
+        ),
+        (
+            "select email from (select * from {dim_users} order by 2 limit 1)",
+            "user_id, spare, email",
+            SHIFTED,
+        ),
         ("select $3 from {dim_users}", "user_id, spare, email", SHIFTED),
         ("select * from {dim_users}", "user_id, email, spare as extra", ["removed-column:dim_users.spare"]),
         (

@@ -17,7 +17,8 @@ from usage_advisor.impact.sql.rebinding import Rebound
 from usage_advisor.sql.reads import ANY, Column, Purpose, Statement
 
 _IMPLIED_STAR = re.compile(r"\btable\b|(^\W*|\(\s*|\b(all|union|except|intersect)\s+)from\b")
-_MIND_A_STAR = {"natural", "group", "order", "create", "insert", "union", "except", "intersect", "minus"}
+_MIND_A_STAR = {"natural", "ilike", "create", "insert", "union", "except", "intersect", "minus"}
+_MIND_A_STARS_COLUMNS = {"group", "order"}  # and then the statement relies on each of them
 _BY_PLACE = re.compile(r"[#$]\d|(\bin|[=<>])\s*\(\s*select\s+(distinct\s+)?(\w+\.)?\*")
 _UNQUALIFIED = r'(?<![\w.])(?<!\.["`])'
 
@@ -124,12 +125,19 @@ def _is_suspect(reader: SqlReference, table: str, difference: Difference) -> boo
         return False
     goes_by_place = reads.pinned or (reads.writes and (reads.star_columns or table not in reads.tables))
     text = Text(reader.statement.text)
-    return bool(goes_by_place or _BY_PLACE.search(text.content)) or _may_meet(text, difference.added)
+    if goes_by_place or _BY_PLACE.search(text.content):
+        return True
+    may_take_all = reads.star_columns or reads.columns.issuperset(
+        (table, name) for name in difference.before.names if name != ANY
+    )
+    return _may_meet(
+        text, difference.added, _MIND_A_STAR | (_MIND_A_STARS_COLUMNS if may_take_all else set())
+    )
 
 
-def _may_meet(text: Text, added: list[str]) -> bool:
+def _may_meet(text: Text, added: list[str], minding: set[str]) -> bool:
     """A name after its table's is unambiguous, unless a star has brought a namesake along."""
     spelled = [name for name in added if name in text.content]
     if text.may_take_whole_rows or _IMPLIED_STAR.search(text.content):
-        return bool(spelled or text.words & _MIND_A_STAR)
+        return bool(spelled or text.words & minding)
     return any(re.search(rf"{_UNQUALIFIED}{re.escape(name)}(?!\w)", text.content) for name in spelled)
