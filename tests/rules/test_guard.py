@@ -254,3 +254,20 @@ def test_coverage_counts_only_what_the_convention_serves(shop):
     shop.ran("select name from {exp_accounts}", days=16)
     shop.configure('convention = "exposure"')
     assert shop.advice()["summary"]["mart_coverage"] == 0.5
+
+
+@pytest.mark.parametrize(
+    ("more", "fires"), [("", True), ("and lower(o.account_name) = lower(a.name)", False)]
+)
+def test_a_join_on_expressions_too_is_not_judged_by_its_plain_columns(shop, more, fires):
+    shop.ran(
+        f"select amount from {{fct_orders}} o join {{dim_accounts}} a on o.channel = a.region {more}", days=9
+    )
+    assert bool(shop.advice().rule("inconsistent-join")) == fires
+
+
+def test_a_model_that_two_layers_match_is_named(shop):
+    shop.configure('[layers]\nmart = ["*_orders"]\nintermediate = ["fct_*"]')
+    assert shop.advice()["trust"]["warnings"] == [
+        "Several layers under [layers] match `fct_orders`. The last one counts: check that it is right."
+    ]

@@ -324,3 +324,13 @@ def test_only_a_short_plan_comes_before_a_large_saving(shop, steps, first):
     shop.configure("[thresholds]\ncoverage_target = 1")
     advice = shop.advice()
     assert (len(advice["plan"]), advice["recommendations"][0]["rule"]) == (steps, first)
+
+
+def test_columns_that_a_macro_writes_rank_below_those_spelled_out(shop):
+    for name, fields in (("fct_a_macro", {"raw_code": "{{ plans() }}"}), ("fct_spelled", {})):
+        shop.model(name, "select plan, email, spare from {stg_users}", **fields)
+        shop.ran(f"select plan, email from {{{name}}}", days=9)
+    spelled, macro = (
+        each for each in shop.advice().rule("prune-columns") if each["model"].startswith("fct_")
+    )
+    assert spelled["model"] == "fct_spelled" and macro["notes"][0].startswith("A macro writes its SQL.")

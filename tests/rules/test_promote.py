@@ -449,7 +449,7 @@ def test_marts_for_one_audience_are_one_item(shop):
     advice = shop.advice()
     first, second = advice.rule("promote-model")
     assert first["group"] == second["group"] is not None
-    assert "you may instead move it whole" in first["notes"][0]
+    assert "move it whole" in first["notes"][0]
 
 
 @pytest.mark.parametrize(("has", "is_rival"), [("c.email, a.tier", True), ("a.tier", False)])

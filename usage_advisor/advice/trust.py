@@ -14,6 +14,7 @@ from usage_advisor.analysis.doubts.doubt import Cause, Doubt
 from usage_advisor.analysis.doubts.mismatch import MISMATCHES
 from usage_advisor.analysis.doubts.model_sql import why_unknown
 from usage_advisor.analysis.liveness import Liveness
+from usage_advisor.analysis.models import chosen_layers
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.references import Reference, SqlReference
 from usage_advisor.rules import phrases, rule_that_cuts
@@ -84,6 +85,9 @@ def _of_the_project(usage: ProjectUsage) -> Iterator[str]:
         )
     if names := phrases.names(unknown[Cause.UNREADABLE_MODEL], 2):
         yield f"The SQL of {names} was not understood, so cuts in and upstream of it are held."
+    disputed = (model.name for model in usage.models if len(chosen_layers(model.node, usage.config)) > 1)
+    if names := phrases.names(disputed, 2):
+        yield f"Several layers under [layers] match {names}. The last one counts: check that it is right."
     if project.generated_at and project.generated_at.date() < last_day - _STALE_MANIFEST:
         yield (
             f"The manifest, of {project.generated_at.date()}, is older than the log, "

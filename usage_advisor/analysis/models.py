@@ -224,10 +224,14 @@ def _layer(node: Node, table: TableName, config: Config) -> tuple[Layer, frozens
     is_raw = table.database in RAW_SCHEMAS or table.schema in RAW_SCHEMAS
     if is_raw and not layer and node.kind in (NodeKind.TABLE, NodeKind.SEED):
         layer = "source"
-    for chosen, selectors in config.layers.items():
-        if is_selected(node, selectors):
-            layer, labels = chosen, labels | {chosen}
+    if chosen := chosen_layers(node, config):
+        return chosen[-1], labels | {chosen[-1]}
     return layer or "mart", labels
+
+
+def chosen_layers(node: Node, config: Config) -> list[Layer]:
+    """By advisor.toml, in its order."""
+    return [layer for layer, selectors in config.layers.items() if is_selected(node, selectors)]
 
 
 def _is_tagged_pii(settings: Mapping[str, Any]) -> bool:

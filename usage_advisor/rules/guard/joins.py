@@ -14,6 +14,7 @@ from usage_advisor.rules.finding import Finding
 from usage_advisor.rules.rule import Gain, rule
 
 _WIDEST_KEY = 3
+_MAY_BE_MEANT = 0.3  # the weight of a join on no key, if nobody joins them another way
 _VERSION_KEY = re.compile(r"(^|_)(key|sk|pk|scd_id|version_id)$")  # a surrogate, which may lack its test
 
 
@@ -98,7 +99,8 @@ def _odd_joins(
     tools = usage.bi.tools_joining(left, right)
 
     def is_odd(on: Pairs) -> bool:
-        if _has_several_roles(on) or all(query.is_from(tools) for query in joins[on].queries):
+        queries = joins[on].queries
+        if _has_several_roles(on) or all(q.is_from(tools) or _joins_on_more(q, left, right) for q in queries):
             return False
         if has_keys and on not in keyed:
             return True
@@ -124,6 +126,7 @@ def _odd_join(
         f"{phrases.how_often(demand)}, {contrast}.",
         score=5 + demand.breadth,
         confidence="medium",
+        weight=_MAY_BE_MEANT if usual in odd else 1,
         demand=demand,
         columns=sorted({column for on in odd for column, _ in on}),
         related=[right.name],
@@ -134,6 +137,13 @@ def _odd_join(
 def _is_grain_known(model: Model, usage: ProjectUsage) -> bool:
     """A wide DISTINCT or GROUP BY makes its columns unique, yet one of them may be so alone."""
     return bool(model.node.keys) or any(len(key) <= _WIDEST_KEY for key in usage.grain.keys(model))
+
+
+def _joins_on_more(query: Query, left: Model, right: Model) -> bool:
+    """Than plain equalities, as on `lower(address)`."""
+    equated = {column for join in query.reads.joins for column in join}
+    others = {table for table, _ in set(query.reads.uses.get("join", ())) - equated}
+    return {left.table, right.table} <= others
 
 
 def _has_several_roles(on: Pairs) -> bool:

@@ -8,7 +8,7 @@ from usage_advisor.marts.design import is_report
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.naming import stem
-from usage_advisor.rules.promote.target_mart import is_closed
+from usage_advisor.rules.promote.target_mart import bases, is_closed
 
 _ACCESS_RULES = ("row_access_policy", "secure", "grant_access_to")
 
@@ -46,6 +46,8 @@ def rival_of(model: Model, columns: Collection[str], context: Context) -> Model 
 def staying_marts(model: Model, context: Context) -> list[Model]:
     """Those built on it, the likeliest to serve its readers first."""
     marts = [mart for mart in marts_built_on(model) if not context.liveness.is_retired(mart)]
+    if context.usage.grain.key(model):  # so it may be only a lookup of theirs
+        marts = [mart for mart in marts if model in bases(mart)]
     shown = {mart: len(context.usage.grain.counterparts(model, mart)) for mart in marts}
     return sorted(marts, key=lambda mart: (is_report(mart), -shown[mart], mart))
 

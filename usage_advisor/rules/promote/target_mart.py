@@ -165,7 +165,7 @@ def _demanded_columns(model: Model, usage: ProjectUsage) -> list[str]:
     return named if named and len(or_starred) > WIDE else or_starred
 
 
-def _bases(model: Model) -> set[Model]:
+def bases(model: Model) -> set[Model]:
     """Itself, and the models from which it takes its rows."""
     return set(
         reachable(
@@ -194,7 +194,7 @@ def differences(case: Unserved, mart: Model, usage: ProjectUsage) -> Iterator[st
     ]
     if reworked:
         yield f"The mart has no plain copy of {phrases.names(reworked, 8)}: check that the values agree."
-    if mart.lineage and _bases(mart).isdisjoint(_bases(case.model)):
+    if mart.lineage and bases(mart).isdisjoint(bases(case.model)):
         yield f"The mart takes its rows from elsewhere, so it may have some that `{case.model.name}` lacks."
     if (filtered := filter_between(case.model, mart)) and filtered.reads:
         columns = sorted({column for _, column in filtered.reads.uses.get("filter", ())})

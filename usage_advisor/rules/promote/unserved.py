@@ -28,6 +28,7 @@ from usage_advisor.rules.promote.target_mart import WIDE, Unserved, differences,
 from usage_advisor.rules.rule import Moves, rule
 
 _BUILT = (NodeKind.MODEL, NodeKind.SNAPSHOT, NodeKind.SEED)
+_MART_LIKE = {"dim_", "fct_", "fact_"}
 _ONE_OFF = 0.25  # of an ask, for a query that did not come back
 _MAY_DIFFER = 0.4  # the weight of a mart that may give other answers
 _UNLIKELY = 0.15  # the weight of a mart that a team would not build as it stands
@@ -45,52 +46,59 @@ def promote_model(context: Context) -> Iterator[Finding]:
     """
     names = context.shared(names_of_copies)
     for case in context.shared(unserved):
-        if not (name := names.get(case.model)):
-            continue
-        model, key = case.model, context.usage.grain.key(case.model)
-        likely = [] if key else likely_key(model)
-        columns = list(dict.fromkeys([*key, *likely, *case.columns]))
-        finding = _finding(
-            case, context, name, columns, f"Build `{name}`, with {count(len(columns), 'column')}"
+        if name := names.get(case.model):
+            yield _copy(case, name, context)
+
+
+def _copy(case: Unserved, name: str, context: Context) -> Finding:
+    model, key = case.model, context.usage.grain.key(case.model)
+    columns = list(dict.fromkeys([*(key or likely_key(model)), *case.columns]))
+    finding = _finding(case, context, name, columns, f"Build `{name}`, with {count(len(columns), 'column')}")
+    finding.score /= 2  # a copy protects its readers, but spares them no work
+    form = context.shared(forms).of(model)
+    copies = {form.value(column): column for column in columns}
+    finding.serves = [Home(name, form.entity, copies, frozenset(columns))]
+    if variance := context.usage.storing.forbids(model, columns):
+        finding.notes.append(_cannot_store(variance))
+    elif columns and model.node.kind in _BUILT and not guarded_marts(model):
+        finding.change = NewMart(name, model.name, key, tuple(columns), words_of(model))
+    finding.notes += [*_notes_on_copy(model, columns, context.usage), *cautions(model, context)]
+    if not key:
+        finding.confidence = "medium"
+    if model.layer == "source":
+        finding.batch = Batch("sources", "Build marts for {count} raw sources that people read directly")
+    elif model.layer == "intermediate":
+        finding.batch = _for_the_same_readers(case)
+    if _is_a_table_already(model):
+        finding.title = f"Make `{model.name}` a mart, or build `{name}` from it"
+    is_published = _is_a_table_already(model) and (model.layer == "staging" or model.labels & _MART_LIKE)
+    if len(columns) > WIDE or is_published or rival_of(model, columns, context):
+        finding.weight = _UNLIKELY
+    if joined := _mostly_joined_into(case, context):
+        finding.weight = _UNLIKELY
+        finding.notes.append(f"Most of those reads are a join that the advised `{joined}` makes.")
+    return finding
+
+
+def _is_a_table_already(model: Model) -> bool:
+    return model.has_sql and model.is_stored
+
+
+def _notes_on_copy(model: Model, columns: list[str], usage: ProjectUsage) -> Iterator[str]:
+    if model.layer == "source":
+        staging = next(
+            (f"`{m.name}`" for m in model.children if m.layer == "staging"), "a staging model of it"
         )
-        finding.score /= 2  # a copy protects its readers, but spares them no work
-        form = context.shared(forms).of(model)
-        copies = {form.value(column): column for column in columns}
-        finding.serves = [Home(name, form.entity, copies, frozenset(columns))]
-        if variance := context.usage.storing.forbids(model, columns):
-            finding.notes.append(_cannot_store(variance))
-        elif columns and model.node.kind in _BUILT and not guarded_marts(model):
-            finding.change = NewMart(name, model.name, key, tuple(columns), words_of(model))
-        if model.layer == "source":
-            staging = next(
-                (f"`{m.name}`" for m in model.children if m.layer == "staging"), "a staging model of it"
-            )
-            finding.notes.append(f"It is a raw source: build the mart on {staging}.")
-            finding.batch = Batch("sources", "Build marts for {count} raw sources that people read directly")
-        elif model.layer == "intermediate":
-            finding.batch = _for_the_same_readers(case)
-            if not model.children:
-                finding.notes.append(
-                    "It feeds no other model, so you may instead move it whole to the marts."
-                )
-        if views := phrases.listed(view.label for view in context.usage.bi.views_of(model)):
-            finding.notes.append(f"Then point {views} at it, less the fields on other columns.")
-        if not key:
-            finding.confidence = "medium"
-            on = f" on `{likely[0]}`, if that is it" if likely else ""
-            finding.notes.append(
-                f"It has no known key. Add a `unique` test{on}, so that its grain can be checked."
-            )
-        if links := [name for name in model.columns if name.endswith("_id") and name not in columns]:
-            finding.notes.append(f"Nobody asked for {phrases.names(links)}: add what it should be joined on.")
-        finding.notes += cautions(model, context)
-        is_a_table_already = model.layer == "staging" and model.is_stored
-        if len(columns) > WIDE or is_a_table_already or rival_of(model, columns, context):
-            finding.weight = _UNLIKELY
-        if joined := _mostly_joined_into(case, context):
-            finding.weight = _UNLIKELY
-            finding.notes.append(f"Most of those reads are a join that the advised `{joined}` makes.")
-        yield finding
+        yield f"It is a raw source: build the mart on {staging}."
+    elif _is_a_table_already(model):
+        yield "It is a table already: the least work is to move it whole, or to list it under `[layers]`."
+    if views := phrases.listed(view.label for view in usage.bi.views_of(model)):
+        yield f"Then point {views} at it, less the fields on other columns."
+    if not usage.grain.key(model):
+        on = f" on `{likely[0]}`, if that is it" if (likely := likely_key(model)) else ""
+        yield f"It has no known key. Add a `unique` test{on}, so that its grain can be checked."
+    if links := [name for name in model.columns if name.endswith("_id") and name not in columns]:
+        yield f"Nobody asked for {phrases.names(links)}: add what it should be joined on."
 
 
 def _for_the_same_readers(case: Unserved) -> Batch:

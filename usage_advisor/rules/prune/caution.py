@@ -1,5 +1,6 @@
 """Cuts that the log shows to be safe, and that a team would still think twice about. They rank lower."""
 
+import re
 from typing import NamedTuple
 
 from usage_advisor.analysis.models import Model
@@ -10,6 +11,7 @@ from usage_advisor.rules.finding import Finding
 from usage_advisor.rules.prune.intent import is_given_up, why_kept_ready
 from usage_advisor.rules.savings import weight_of_saving
 
+_SELECT = re.compile(r"\bselect\b", re.IGNORECASE)
 _UNWISE = 0.05
 _DOUBTFUL = 0.15
 _KEPT_READY = 0.25
@@ -29,7 +31,10 @@ def caution_in_pruning(model: Model, columns: list[str], usage: ProjectUsage) ->
         reads = f"It was read only {phrases.how_often(demand)}" if demand else "Nobody read it"
         note = f"{reads} in the window: first ask whether the model is needed at all."
         return Caution(_UNWISE, [] if model.children else [note])
-    if model.is_served and 2 * len(columns) > len(model.columns):
+    if model.node.raw_sql and not _SELECT.search(model.node.raw_sql):
+        return Caution(_UNWISE, ["A macro writes its SQL. Change that only if no other model needs them."])
+    is_for_readers = model.is_served or not model.children or usage.is_demand(usage.demand(model))
+    if is_for_readers and 2 * len(columns) > len(model.columns):
         note = (
             f"That is {len(columns)} of its {len(model.columns)} columns: keep those that it exists to show."
         )
