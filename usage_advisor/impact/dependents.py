@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import cache, cached_property
 
 from connectors.project import Project
+from usage_advisor.analysis.doubts.doubt import Doubt
+from usage_advisor.analysis.doubts.mismatch import mismatch_doubts
 from usage_advisor.analysis.doubts.objects import recorded_doubts
 from usage_advisor.analysis.doubts.words import statement_doubts
 from usage_advisor.analysis.models import Model
@@ -53,6 +55,11 @@ class Dependents:
             or is_scheduled
             or (runs.last - runs.first).days >= _DAYS_APART
         )
+
+    @cached_property
+    def mismatches(self) -> list[Doubt]:
+        """Where the log has the models elsewhere, so that their dependents are not known."""
+        return list(mismatch_doubts(self._usage))
 
     @cached_property
     def views(self) -> list[Draft]:

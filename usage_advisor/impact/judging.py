@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from usage_advisor.analysis.doubts.mismatch import mismatch_doubts
 from usage_advisor.analysis.models import Model, reachable
 from usage_advisor.analysis.name_search import Text
 from usage_advisor.analysis.references import Reference, ReferenceKind, SqlReference
@@ -151,7 +150,7 @@ class Judge:
         tables = {*changes.differences, *(table for (table, _), causes in changes.causes.items() if causes)}
         tables.update(each.draft.old_table for each in changes.unchecked)
         changed: set[Model] = {*self._proposal.gone, *filter(None, map(self._models.get, tables))}
-        for doubt in mismatch_doubts(self._usage) if changed else ():
+        for doubt in self._dependents.mismatches if changed else ():
             if doubt.reach is None or not changed.isdisjoint(doubt.reach):
                 yield Effect(Code.OTHER_BASE, Severity.CANNOT_TELL, doubt.subject, doubt=doubt)
 

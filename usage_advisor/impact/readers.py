@@ -138,6 +138,8 @@ def _is_suspect(reader: SqlReference, table: str, difference: Difference) -> boo
 def _may_meet(text: Text, added: list[str], minding: set[str]) -> bool:
     """A name after its table's is unambiguous, unless a star has brought a namesake along."""
     spelled = [name for name in added if name in text.content]
+    if not (spelled or any(word in text.content and word in text.words for word in minding)):
+        return False
     if text.may_take_whole_rows or _IMPLIED_STAR.search(text.content):
-        return bool(spelled or text.words & minding)
+        return True
     return any(re.search(rf"{_UNQUALIFIED}{re.escape(name)}(?!\w)", text.content) for name in spelled)

@@ -13,7 +13,7 @@ from usage_advisor.marts.trees import Member, is_same_row, lookup_tree, tree
 from usage_advisor.marts.values import Entity, Fact, Form, Home, Hop, Slice, Value
 from usage_advisor.sql.blocks import NOT_NULL, Block, ItemKind, Joins, Latest, Role
 
-REMEMBERED = 10_000  # FROM clauses. What follows from each takes kilobytes, and most are met once.
+REMEMBERED = 20_000  # FROM clauses. What follows from each takes kilobytes, and most are met once.
 
 
 class _Subset(NamedTuple):
