@@ -14,6 +14,9 @@ from usage_advisor.marts.values import Home
 
 GROUP_MARK = "all/"
 
+# The weights of advice that a team would think twice about. docs/savings.md lists the cases.
+HESITANT, UNLIKELY, UNWISE = 0.3, 0.15, 0.05
+
 
 class Batch(NamedTuple):
     """The cause that a finding may share with others of its rule. Together they are one item."""
@@ -34,7 +37,7 @@ class Finding:
     why: str  # the evidence, in a sentence
     score: float  # its worth, money aside, on the scale of `Demand.breadth`
     confidence: Confidence = "high"
-    weight: float = 1  # of its whole worth: less where the log says little
+    weight: float = 1  # of its whole worth
     demand: Demand = field(default_factory=Demand)
     detail: str = ""  # tells it from the rule's other findings on the model, in its id
     target: str | None = None

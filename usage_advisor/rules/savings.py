@@ -7,6 +7,7 @@ from usage_advisor.analysis.models import Model, reachable
 from usage_advisor.analysis.project_usage import DAYS_PER_MONTH, ProjectUsage
 from usage_advisor.analysis.traffic.demand import Demand
 from usage_advisor.rules.context import Context
+from usage_advisor.rules.finding import UNWISE
 
 
 def typical_read_cost(context: Context, *, but: Model) -> float:
@@ -39,7 +40,7 @@ def weight_of_saving(savings: float, enough: float, least: float) -> float:
 
 def weight_of_new_table(savings: float, usage: ProjectUsage) -> float:
     """It is one more model to keep, and its queries must be moved."""
-    return weight_of_saving(savings, 8 * usage.config.thresholds.min_monthly_savings, least=0.05)
+    return weight_of_saving(savings, 8 * usage.config.thresholds.min_monthly_savings, least=UNWISE)
 
 
 def _read_costs(context: Context) -> dict[Model, float]:

@@ -10,13 +10,12 @@ from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.traffic.demand import Demand, Query
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
-from usage_advisor.rules.finding import Batch, Finding
+from usage_advisor.rules.finding import UNWISE, Batch, Finding
 from usage_advisor.rules.guard.layer_bypass import PROMOTIONS, protection
 from usage_advisor.rules.naming import calculation_names
 from usage_advisor.rules.rule import Gain, rule
 
 _FIELDS_SHOWN = 5
-_WRITTEN_ONCE = 0.03  # the weight of logic that works where it is
 
 
 @rule()
@@ -98,7 +97,7 @@ def _moving(model: Model, demands: dict[BiField, Demand], context: Context) -> F
         why=f"{tools} defines {count(len(names), 'calculation')} over its columns, which {use}.",
         score=2 + protection(demand),
         confidence="high" if demand else "medium",
-        weight=1 if repeats else _WRITTEN_ONCE,
+        weight=1 if repeats else UNWISE,
         demand=demand,
         target=model.name,
         columns=sorted({name for field in fields if field.calculation for name in field.calculation.columns}),

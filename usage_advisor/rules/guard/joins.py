@@ -10,11 +10,10 @@ from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.traffic.demand import Demand, Query
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
-from usage_advisor.rules.finding import Finding
+from usage_advisor.rules.finding import HESITANT, Finding
 from usage_advisor.rules.rule import Gain, rule
 
 _WIDEST_KEY = 3
-_MAY_BE_MEANT = 0.3  # the weight of a join on no key, if nobody joins them another way
 _VERSION_KEY = re.compile(r"(^|_)(key|sk|pk|scd_id|version_id)$")  # a surrogate, which may lack its test
 
 
@@ -126,7 +125,7 @@ def _odd_join(
         f"{phrases.how_often(demand)}, {contrast}.",
         score=5 + demand.breadth,
         confidence="medium",
-        weight=_MAY_BE_MEANT if usual in odd else 1,
+        weight=HESITANT if usual in odd else 1,  # if nobody joins them another way, it may be meant
         demand=demand,
         columns=sorted({column for on in odd for column, _ in on}),
         related=[right.name],

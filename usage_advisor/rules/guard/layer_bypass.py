@@ -10,14 +10,13 @@ from usage_advisor.analysis.traffic.demand import Demand, Query
 from usage_advisor.history.actors import ActorKind
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
-from usage_advisor.rules.finding import Batch, Finding
+from usage_advisor.rules.finding import UNLIKELY, Batch, Finding
 from usage_advisor.rules.naming import mart_name
 from usage_advisor.rules.promote.target_mart import filter_between
 from usage_advisor.rules.rule import rule
 from usage_advisor.sql.reads import ANY
 
 PROMOTIONS = ("promote-model", "extend-mart", "use-mart")
-_NO_MART_YET = 0.1  # the weight where one must first be written by hand
 _GIVE_A_VIEW = "No mart has their columns. Give them a view in the marts, behind which the model can change."
 _DECLARE = "If it was built for that job, declare the job as an exposure instead."
 _OFF_SOURCES = Batch("sources", "Take dashboards off {count} raw sources")
@@ -90,7 +89,7 @@ def staging_in_dashboard(context: Context) -> Iterator[Finding]:
                 why=f"This {'raw source' if model.layer == 'source' else 'staging model'} was read "
                 f"{phrases.how_often(demand)} by {phrases.listed(where, 5)}.",
                 score=5 + protection(demand),
-                weight=1 if mart else _NO_MART_YET,
+                weight=1 if mart else UNLIKELY,
                 demand=demand,
                 target=mart,
                 notes=[*_moving_off(model, mart, demand, context), *_unless_retired(mart, usage, liveness)],

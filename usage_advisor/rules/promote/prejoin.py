@@ -11,14 +11,12 @@ from usage_advisor.marts.mining import Pattern
 from usage_advisor.marts.trees import Member
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
-from usage_advisor.rules.finding import Finding
+from usage_advisor.rules.finding import HESITANT, Finding
 from usage_advisor.rules.naming import stem, unused_model_name
 from usage_advisor.rules.promote.offered_joins import is_costly, is_offered
 from usage_advisor.rules.promote.shared import forms, inputs_kept, mined
 from usage_advisor.rules.rule import rule
 from usage_advisor.rules.savings import weight_of_new_table
-
-_STAR_AS_MEANT = 0.25  # the weight of a cheap join between marts, which is what they are for
 
 
 @rule()
@@ -107,7 +105,7 @@ def _finding(fact: Model, demand: Demand, name: str, dimensions: list[str], cont
     else:
         finding.title, finding.confidence = f"Offer {joined} in the BI tool", "medium"
         finding.score = demand.of(context.shared(_people)).breadth / 2  # the tool's users have it already
-        finding.weight = _STAR_AS_MEANT
+        finding.weight = HESITANT  # marts are made to be joined
         finding.notes.append(
             f"The cost does not call for a flat mart. If you want one, `advisor apply` writes `{name}`."
         )

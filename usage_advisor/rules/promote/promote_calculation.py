@@ -15,7 +15,7 @@ from usage_advisor.analysis.traffic.demand import Demand, Query
 from usage_advisor.changes import AddCalculation
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
-from usage_advisor.rules.finding import Batch, Finding
+from usage_advisor.rules.finding import HESITANT, Batch, Finding
 from usage_advisor.rules.naming import calculation_names, unused
 from usage_advisor.rules.promote.guards import guarded
 from usage_advisor.rules.promote.incremental import explain_new_columns
@@ -24,7 +24,6 @@ from usage_advisor.sql.reads import NO_COLUMNS, Calculation
 from usage_advisor.sql.values import hidden_values, hide_values, telling_values, values_in, without_values
 
 _RIVALS_SHOWN = 5
-_IN_STAGING = 0.4  # the weight of business logic in a layer that only cleans
 # How a BI tool shows a yes/no field, a tier and its order, and how it sorts nulls and lays out a pivot.
 _RENDERING = re.compile(
     r"""CASE\ WHEN\ ((?!WHEN\ ).)+\ THEN\ 'Yes'\ ELSE\ 'No'\ END
@@ -153,7 +152,7 @@ def _finding(
         + (f", against {count(len(rivals), 'rival definition')}." if rivals else "."),
         score=demand.breadth / 2 + 5 * bool(rivals),
         confidence="medium" if rivals else "high",
-        weight=_IN_STAGING if model.layer == "staging" else 1,
+        weight=HESITANT if model.layer == "staging" else 1,
         demand=demand,
         target=model.name,
         columns=list(formula.columns),

@@ -8,14 +8,12 @@ from usage_advisor.changes import NewFlatMart
 from usage_advisor.marts.design import Design
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
-from usage_advisor.rules.finding import Finding
+from usage_advisor.rules.finding import UNLIKELY, Finding
 from usage_advisor.rules.promote.joined_marts import JoinedMart, joined_marts
 from usage_advisor.rules.promote.neighbours import rival_of
 from usage_advisor.rules.promote.prejoin import prejoined
 from usage_advisor.rules.promote.shared import inputs_kept, missing_key_tests
 from usage_advisor.rules.rule import Moves, rule
-
-_RIVALLED = 0.15  # the weight of a mart beside one that does nearly the same
 
 
 @rule(moves=Moves.TO_NEW_COLUMNS)
@@ -50,7 +48,7 @@ def promote_join(context: Context) -> Iterator[Finding]:
             )
             finding.score *= 1 + sum(demand.asks for demand in mart.wish.hops.values()) / joins
             if not mart.extension and (rival := rival_of(mart.model, mart.design.change.columns, context)):
-                finding.weight = _RIVALLED
+                finding.weight = UNLIKELY
                 finding.notes.append(f"First see whether `{rival.name}`, which is built on it, would serve.")
             yield finding
 

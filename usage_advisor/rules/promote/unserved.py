@@ -18,7 +18,7 @@ from usage_advisor.marts.unions import built_union
 from usage_advisor.marts.values import Home
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
-from usage_advisor.rules.finding import Batch, Finding
+from usage_advisor.rules.finding import HESITANT, UNLIKELY, Batch, Finding
 from usage_advisor.rules.naming import column_sql
 from usage_advisor.rules.promote.incremental import explain_new_columns
 from usage_advisor.rules.promote.joined_marts import joined_marts, kept_for_readers
@@ -30,8 +30,6 @@ from usage_advisor.rules.rule import Moves, rule
 _BUILT = (NodeKind.MODEL, NodeKind.SNAPSHOT, NodeKind.SEED)
 _MART_LIKE = {"dim_", "fct_", "fact_"}
 _ONE_OFF = 0.25  # of an ask, for a query that did not come back
-_MAY_DIFFER = 0.4  # the weight of a mart that may give other answers
-_UNLIKELY = 0.15  # the weight of a mart that a team would not build as it stands
 
 
 @rule(moves=Moves.TO_NEW_COLUMNS)
@@ -73,9 +71,9 @@ def _copy(case: Unserved, name: str, context: Context) -> Finding:
         finding.title = f"Make `{model.name}` a mart, or build `{name}` from it"
     is_published = _is_a_table_already(model) and (model.layer == "staging" or model.labels & _MART_LIKE)
     if len(columns) > WIDE or is_published or rival_of(model, columns, context):
-        finding.weight = _UNLIKELY
+        finding.weight = UNLIKELY
     if joined := _mostly_joined_into(case, context):
-        finding.weight = _UNLIKELY
+        finding.weight = UNLIKELY
         finding.notes.append(f"Most of those reads are a join that the advised `{joined}` makes.")
     return finding
 
@@ -273,5 +271,5 @@ def _explain_mart(finding: Finding, case: Unserved, mart: Model, usage: ProjectU
     if renamed := [f"`{c}` is `{there[c]}`" for c in case.columns if there.get(c, c) != c]:
         finding.notes.append(f"In the mart, {phrases.listed(renamed, 8)}.")
     if doubts := list(differences(case, mart, usage)):
-        finding.confidence, finding.weight = "medium", _MAY_DIFFER
+        finding.confidence, finding.weight = "medium", HESITANT
         finding.notes += doubts

@@ -9,12 +9,11 @@ from usage_advisor.history.actors import ActorKind
 from usage_advisor.history.summary import Runs
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
-from usage_advisor.rules.finding import Batch, Finding
+from usage_advisor.rules.finding import HESITANT, Batch, Finding
 from usage_advisor.rules.prune.worth import share_of_build, upkeep
 from usage_advisor.rules.rule import rule
 
 _WHOLESALE_COLUMNS = 5
-_OF_COLUMNS = 0.25  # the weight of a question that is harder to answer, and to act on
 # Only on a reader's no do the upkeep and the monthly cost go.
 _CHANCE_OF_NO, _CHANCE_ONCE_GONE = 0.25, 0.75
 
@@ -140,7 +139,7 @@ def _finding(
         why=why,
         score=chance * (upkeep(models=0 if columns else 1, columns=len(columns)) + at_stake),
         confidence="low",
-        weight=_OF_COLUMNS if columns else 1,
+        weight=HESITANT if columns else 1,
         at_stake=at_stake,
         demand=demand,
         columns=columns,

@@ -8,14 +8,13 @@ from usage_advisor.analysis.models import Model, parents_first, reachable
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
-from usage_advisor.rules.finding import Batch, Finding, LacksData
+from usage_advisor.rules.finding import UNLIKELY, UNWISE, Batch, Finding, LacksData
 from usage_advisor.rules.prune.order import CutOrder
 from usage_advisor.rules.prune.worth import share_of_build
 from usage_advisor.rules.rule import rule
 
 _MIN_DAYS = 14
-_WEIGHTS = {"daily": 1, "weekly": 0.2}  # few readers accept data that is a week old
-_UNREAD = 0.05  # the weight where the model may go whole
+_WEIGHTS = {"daily": 1, "weekly": UNLIKELY}  # few readers accept data that is a week old
 _CLOCK = re.compile(
     r"\b(current_(date|time\w*)|localtime\w*|sys(date|timestamp)|getdate|(now|today|\w+_timestamp)\s*\(\s*\)"
     r"|run_started_at|invocation_id|modules\.datetime)",
@@ -116,7 +115,7 @@ def _finding(model: Model, reads: Counter[Model], context: Context) -> Finding |
         why=f"In the window it was built {builds:,} times, and read, with all that it feeds, "
         f"{count(total, 'time')}.",
         score=1,
-        weight=_WEIGHTS[schedule] if total else _UNREAD,
+        weight=_WEIGHTS[schedule] if total else UNWISE,
         notes=list(_notes(model, schedule, usage)),
         batch=Batch(f"{schedule}/{folder}", f"Build {{count}} rarely read models of `{folder}` {schedule}"),
         confidence="medium",

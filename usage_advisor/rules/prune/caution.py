@@ -7,16 +7,11 @@ from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
-from usage_advisor.rules.finding import Finding
+from usage_advisor.rules.finding import HESITANT, UNLIKELY, UNWISE, Finding
 from usage_advisor.rules.prune.intent import is_given_up, why_kept_ready
 from usage_advisor.rules.savings import weight_of_saving
 
 _SELECT = re.compile(r"\bselect\b", re.IGNORECASE)
-_UNWISE = 0.05
-_DOUBTFUL = 0.15
-_KEPT_READY = 0.25
-_LABORIOUS = 0.25
-_MERELY_CHEAP = 0.4
 
 
 class Caution(NamedTuple):
@@ -30,16 +25,16 @@ def caution_in_pruning(model: Model, columns: list[str], usage: ProjectUsage) ->
     if demand.asks < thresholds.min_people * thresholds.min_days:
         reads = f"It was read only {phrases.how_often(demand)}" if demand else "Nobody read it"
         note = f"{reads} in the window: first ask whether the model is needed at all."
-        return Caution(_UNWISE, [] if model.children else [note])
+        return Caution(UNWISE, [] if model.children else [note])
     if model.node.raw_sql and not _SELECT.search(model.node.raw_sql):
-        return Caution(_UNWISE, ["A macro writes its SQL. Change that only if no other model needs them."])
+        return Caution(UNWISE, ["A macro writes its SQL. Change that only if no other model needs them."])
     is_for_readers = model.is_served or not model.children or usage.is_demand(usage.demand(model))
     if is_for_readers and 2 * len(columns) > len(model.columns):
         note = (
             f"That is {len(columns)} of its {len(model.columns)} columns: keep those that it exists to show."
         )
-        return Caution(_UNWISE, [note])
-    return Caution(_LABORIOUS if model.keeps_own_rows else 1, [])
+        return Caution(UNWISE, [note])
+    return Caution(HESITANT if model.keeps_own_rows else 1, [])
 
 
 def weight_of_chain(chain: list[Finding], context: Context) -> float:
@@ -52,17 +47,17 @@ def weight_of_chain(chain: list[Finding], context: Context) -> float:
     if not usage.history.has_cost or (is_dead_code and not takes_columns):
         return weight
     if is_kept_ready := any(why_kept_ready(usage.by_name[finding.model], context) for finding in chain):
-        weight = min(weight, _KEPT_READY)
+        weight = min(weight, HESITANT)
     if not takes_columns and any(id.startswith("prune-columns:") for f in chain for id in f.requires):
-        weight = min(weight, _DOUBTFUL)
+        weight = min(weight, UNLIKELY)
     chores = any(map(usage.bi.views_of, cut)) + any(model.keeps_own_rows for model in cut)
     enough = (2 + chores) * usage.config.thresholds.min_monthly_savings
     savings = sum(finding.savings or 0 for finding in chain)
-    least = _DOUBTFUL if takes_columns or is_kept_ready else _MERELY_CHEAP
+    least = UNLIKELY if takes_columns or is_kept_ready else HESITANT
     return min(weight, weight_of_saving(savings, enough, least))
 
 
 def weight_of_stopping(savings: float, usage: ProjectUsage) -> float:
     """A gap in a source's rows is a high price for a few cents."""
     is_cheap = usage.history.has_cost and savings < usage.config.thresholds.min_monthly_savings
-    return _DOUBTFUL if is_cheap else 1
+    return UNLIKELY if is_cheap else 1
