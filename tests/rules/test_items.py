@@ -236,7 +236,7 @@ def test_a_cheap_mart_ranks_by_what_the_project_says_of_it(shop):
         shop.model(
             name, "select plan from {stg_users}", folder=f"marts/{name[:9]}", meta={"owner": name}, **fields
         )
-        shop.built(name, seconds=80)
+        shop.built(name, seconds=95)
     shop.model("fct_plan_time_series_all", "select plan from {stg_users}", folder="marts/fct_plan_")
     shop.ran("select plan from {fct_plan_time_series_all}")
     for name in ("a", "b", "c"):  # so that most of the folder stays
