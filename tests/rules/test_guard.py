@@ -35,6 +35,13 @@ def test_one_readers_intermediate_models_are_one_item(intermediate):
     ]
 
 
+def test_a_job_that_no_mart_can_serve_is_an_exposure(shop):
+    shop.model("int_queue", "select account_id, count(*) as n from {stg_orders} group by 1")
+    shop.ran("select n from {int_queue}", by="airflow")
+    title = shop.advice().of("exposed-intermediate:int_queue")["title"]
+    assert title == "Declare airflow as an exposure of `int_queue`"
+
+
 def test_a_mart_without_their_columns_is_not_offered(intermediate):
     intermediate.model("rpt_totals", "select account_id from {int_totals}")
     intermediate.ran("select total from {int_totals}", by="flo", days=5)

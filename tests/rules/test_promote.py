@@ -491,3 +491,37 @@ def test_a_query_that_recurs_outranks_as_much_exploring(shop):
         shop.ran(f"select a as a{day} from {{stg_explored}}", days=[day])
     shop.configure("[thresholds]\ncoverage_target = 0.01")
     assert [each["model"] for each in shop.advice().rule("promote-model")] == ["stg_habit", "stg_explored"]
+
+
+@pytest.mark.parametrize(
+    ("item", "name"),
+    [
+        ("round(sum(amount - discount), 2) as net", "net"),
+        ("avg(amount - discount) as avg_net", "net"),
+        ("avg(amount - discount) as basket", "basket_input"),
+        ("sum(amount - discount) / count(*) as basket", "basket_input"),
+    ],
+)
+def test_a_calculation_does_not_take_the_name_of_what_is_made_of_it(shop, item, name):
+    for by in ("channel", "account_id"):
+        shop.ran(f"select {by}, {item} from {{fct_orders}} group by 1", days=9)
+    (found,) = shop.advice().rule("promote-calculation")
+    assert found["title"] == f"Add `{name}` to `fct_orders` as a column"
+
+
+def test_a_mart_is_not_said_to_have_a_column_that_one_reader_would_miss(shop):
+    shop.ran("select name from {stg_accounts}", days=9)
+    shop.ran("select tier from {stg_accounts}", by="flo", days=1)
+    notes = shop.advice().of("use-mart:stg_accounts")["notes"]
+    assert notes[0].startswith("It has every column that they use, but for `tier`, which few do.")
+
+
+@pytest.mark.parametrize(("days", "is_scheduled"), [(None, True), ([50], False)])
+def test_a_view_that_no_job_builds_would_go_stale_as_a_table(shop, days, is_scheduled):
+    sql = "select channel, sum(amount) as total from {fct_orders} group by 1"
+    shop.model("rpt_channels", sql, config={"materialized": "view"})
+    shop.built("fct_orders")
+    shop.built("rpt_channels", days=days)
+    shop.ran("select * from {rpt_channels}", by="tableau", times=10, seconds=60)
+    found = shop.advice().of("materialize:rpt_channels")
+    assert found["title"].endswith(", and add it to a job") != is_scheduled

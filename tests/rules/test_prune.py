@@ -65,6 +65,26 @@ def test_a_slower_schedule_names_whom_to_ask_and_a_way_to_stay_fresh(shop):
     assert (ask, view[:22]) == ("First check that weekly data will do for flo.", "If not, make it a view")
 
 
+@pytest.mark.parametrize(
+    ("sql", "how"),
+    [
+        ("select plan from {stg_users} where spare = current_date", "as a view"),
+        ("select plan, current_timestamp as built_at from {stg_users} where is_test", "daily"),
+    ],
+)
+def test_a_table_of_todays_rows_becomes_a_view_and_is_not_slowed(shop, sql, how):
+    shop.model("rpt_today", sql)
+    shop.built("rpt_today", times=6, seconds=60)
+    shop.ran("select * from {rpt_today}", by="flo", days=9)
+    assert shop.advice().of("build-less-often:rpt_today")["title"] == f"Build `rpt_today` {how}"
+
+
+def test_only_those_who_read_it_are_asked(shop):
+    shop.ran(ALL, by="flo", days=1)
+    shop.ran(ALL, by="gus", days=1, execution_status="FAIL")
+    assert shop.advice().of("barely-used:rpt_plans")["title"].startswith("Ask flo whether")
+
+
 def test_a_table_that_feeds_a_busy_one_keeps_its_schedule(shop):
     shop.built("rpt_plans", times=24, seconds=60)
     shop.model("rpt_busy", "select * from {rpt_plans}")

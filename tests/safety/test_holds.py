@@ -20,11 +20,17 @@ def assert_held(advice, reason, what=SPARE):
         ({"access": "public"}, "public"),
         ({"contract": {"enforced": True}}, "contract"),
         ({"folder": "marts/insights"}, "customer-facing"),
+        ({"folder": "partner_share"}, "for a share"),
+        ({"tags": ["datashare"]}, "for a share"),
         ({"package_name": "vendor"}, "installed package"),
     ],
 )
 def test_a_model_with_readers_that_the_log_may_not_show(shop, settings, reason):
     assert_held(with_users(shop, **settings).advice(), reason)
+
+
+def test_a_shared_folder_is_no_share(shop):
+    assert with_users(shop, folder="marts/shared").advice().cuts == {SPARE}
 
 
 def test_a_package_can_be_declared_ones_own(shop):

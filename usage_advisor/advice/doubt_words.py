@@ -83,6 +83,7 @@ _WORDS = {
     Cause.EXPOSURE: _Words("{it} backs the exposure `{exposure}`", _ASK_READERS),
     Cause.CONTRACT: _Words("{it} has an enforced contract", _ASK_READERS),
     Cause.PUBLIC: _Words("{it} is public, so other dbt projects may read it", _ASK_READERS),
+    Cause.LIKELY_SHARED: _Words("{it} seems to be for a share, whose readers are in no log", _ASK_READERS),
     Cause.CUSTOMER_FACING: _Words("{it} is customer-facing", _ASK_READERS),
     Cause.SNAPSHOT: _Words(
         "{it} is a snapshot, whose history cannot be rebuilt",

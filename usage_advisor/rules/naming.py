@@ -139,7 +139,8 @@ def unused(name: str, taken: Container[str]) -> str:
 
 def calculation_names(alias: str, columns: tuple[str, ...]) -> list[str]:
     """For the column of a calculation that goes by `alias`, the best first."""
-    return [alias, *(f"{alias}_from_{name}" for name in columns if name != alias), f"calculated_{alias}"]
+    sourced = (f"{alias}_from_{name}" for name in columns if name != alias)
+    return [alias, *sourced, f"calculated_{alias}", f"{alias}_input"]
 
 
 def column_sql(model: Model, column: str, usage: ProjectUsage) -> str:

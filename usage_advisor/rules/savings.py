@@ -17,11 +17,11 @@ def typical_read_cost(context: Context, *, but: Model) -> float:
     )
 
 
-def cost_of_rebuilding(model: Model, one_build: float, usage: ProjectUsage) -> float:
-    """Per month, for a table of the model's rows: as often as they change, or daily if that is unknown."""
+def builds_needed(model: Model, usage: ProjectUsage) -> float:
+    """Per month, by a table of the model's rows: as often as they change, or daily if that is unknown."""
     steps = reachable([model], lambda step: () if step.is_stored else step.parents)
     builds = [usage.monthly(usage.build_count(step)) or DAYS_PER_MONTH for step in steps if step.is_stored]
-    return max(builds, default=DAYS_PER_MONTH) * one_build
+    return max(builds, default=DAYS_PER_MONTH)
 
 
 def is_slow(demand: Demand, usage: ProjectUsage) -> bool:

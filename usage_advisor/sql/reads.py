@@ -99,6 +99,7 @@ class Calculation(Struct, frozen=True, array_like=True, gc=False):
     sql: str  # the same whatever the aliases, case and layout
     columns: tuple[str, ...]
     alias: str
+    is_only_input: bool = False  # to what the alias names, such as a ratio or an average
 
 
 class Group(NamedTuple):

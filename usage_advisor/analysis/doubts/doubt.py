@@ -30,6 +30,7 @@ class Cause(StrEnum):
     CUSTOMER_FACING = "customer-facing"
     SNAPSHOT = "snapshot"
     HIDDEN_READER = "hidden-reader"
+    LIKELY_SHARED = "likely-shared"
     CUSTOM_MATERIALIZATION = "custom-materialization"
     PACKAGE = "package"
     # model_sql

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 
 from connectors.project import NodeKind
 from usage_advisor.analysis.doubts.doubt import Cause, Doubt
@@ -16,6 +17,7 @@ PROMISES = (
     Cause.CUSTOMER_FACING,
     Cause.SNAPSHOT,
     Cause.HIDDEN_READER,
+    Cause.LIKELY_SHARED,
     Cause.CUSTOM_MATERIALIZATION,
     Cause.PACKAGE,
 )
@@ -23,6 +25,7 @@ PROMISES = (
 _STAMPS_THE_DAY = re.compile(
     r"(,|\bselect)\s*(current_date|today)\b(\(\))?(::date)?(\s*-\s*\d+)?\s+as\s", re.IGNORECASE
 )
+_SHARE = re.compile(r"(^|_)(data)?shares?$", re.IGNORECASE)
 _RELATIONS = ("table", "view", "incremental", "ephemeral", "materialized_view", "dynamic_table")
 
 
@@ -47,6 +50,8 @@ def _promises_of(model: Model, usage: ProjectUsage) -> Iterator[Doubt]:
         yield Doubt.about(model, Cause.SNAPSHOT)
     if table and table.hidden_reader:
         yield Doubt.about(model, Cause.HIDDEN_READER, reader=table.hidden_reader)
+    elif model.has_sql and any(map(_SHARE.search, [*PurePosixPath(node.path).parent.parts, *node.tags])):
+        yield Doubt.about(model, Cause.LIKELY_SHARED)
     if node.kind is NodeKind.MODEL and node.materialized not in _RELATIONS and not table:
         yield Doubt.about(model, Cause.CUSTOM_MATERIALIZATION, materialized=node.materialized)
     if model.has_sql and not usage.is_own(model):

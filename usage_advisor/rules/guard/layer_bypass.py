@@ -18,7 +18,6 @@ from usage_advisor.sql.reads import ANY
 
 PROMOTIONS = ("promote-model", "extend-mart", "use-mart")
 _GIVE_A_VIEW = "No mart has their columns. Give them a view in the marts, behind which the model can change."
-_DECLARE = "If it was built for that job, declare the job as an exposure instead."
 _OFF_SOURCES = Batch("sources", "Take dashboards off {count} raw sources")
 
 
@@ -32,32 +31,40 @@ def exposed_intermediate(context: Context) -> Iterator[Finding]:
     """Move consumers off an intermediate model, which should be free to change.
 
     Fires when consumers read an intermediate model on two or more days, peeks aside. It names them,
-    and a mart that has the columns they use: at the same grain, or else the nearest downstream.
+    and a mart that has the columns they use: at the same grain, or else the nearest downstream. A job
+    that no mart can serve is to be declared as an exposure.
 
     Ignore it if the reader is the engineer who maintains the model.
     """
-    usage, liveness = context.usage, context.liveness
-    for model in usage.models:
-        demand = usage.demand(model).without_peeks()
+    for model in context.usage.models:
+        demand = context.usage.demand(model).without_peeks()
         if model.layer == "intermediate" and demand.days >= 2:
-            downstream = reachable([model], lambda m: m.children)
-            mart = _nearest(_marts_with(_used(model, demand), model, downstream, usage), liveness)
-            readers = phrases.who(demand)
-            way_out = _GIVE_A_VIEW if demand.people else _DECLARE
-            is_habit = usage.is_demand(demand) or demand.days >= 2 * usage.config.thresholds.min_days
-            yield Finding(
-                model=model.name,
-                title=f"Move {readers} off `{model.name}`" + (f", to `{mart}`" if mart else ""),
-                why=f"{phrases.crowd(demand)} read this intermediate model {phrases.how_often(demand)}; "
-                "a refactoring would break their queries.",
-                score=(2 if is_habit and demand.people else 0) + protection(demand),
-                confidence="high" if is_habit else "medium",
-                demand=demand,
-                target=mart,
-                notes=_unless_retired(mart, usage, liveness) if mart else [way_out],
-                merged_into=PROMOTIONS,
-                batch=Batch.of_readers(readers, f"Move {readers} off {{count}} intermediate models"),
-            )
+            yield _exposed(model, demand, context)
+
+
+def _exposed(model: Model, demand: Demand, context: Context) -> Finding:
+    usage, liveness, readers = context.usage, context.liveness, phrases.who(demand)
+    downstream = reachable([model], lambda m: m.children)
+    mart = _nearest(_marts_with(_used(model, demand), model, downstream, usage), liveness)
+    is_habit = usage.is_demand(demand) or demand.days >= 2 * usage.config.thresholds.min_days
+    finding = Finding(
+        model=model.name,
+        title=f"Move {readers} off `{model.name}`" + (f", to `{mart}`" if mart else ""),
+        why=f"{phrases.crowd(demand)} read this intermediate model {phrases.how_often(demand)}; "
+        "a refactoring would break their queries.",
+        score=(2 if is_habit and demand.people else 0) + protection(demand),
+        confidence="high" if is_habit else "medium",
+        demand=demand,
+        target=mart,
+        notes=_unless_retired(mart, usage, liveness) if mart else [_GIVE_A_VIEW],
+        merged_into=PROMOTIONS,
+        batch=Batch.of_readers(readers, f"Move {readers} off {{count}} intermediate models"),
+    )
+    if not (mart or demand.people):  # it may have been built for that job
+        finding.title, finding.notes = f"Declare {readers} as an exposure of `{model.name}`", []
+        title = f"Declare {readers} as an exposure of {{count}} intermediate models"
+        finding.batch = Batch.of_readers(f"exposure {readers}", title)
+    return finding
 
 
 @rule()

@@ -16,7 +16,7 @@ from usage_advisor.rules.finding import Finding, LacksData
 from usage_advisor.rules.naming import column_sql, stem, unused_model_name
 from usage_advisor.rules.rule import rule
 from usage_advisor.rules.savings import (
-    cost_of_rebuilding,
+    builds_needed,
     is_slow,
     relief,
     typical_read_cost,
@@ -135,7 +135,7 @@ def _finding(
     usage = context.usage
     cost = usage.monthly(demand.cost)
     reading = usage.monthly(demand.runs) * typical_read_cost(context, but=fact)
-    savings = cost - reading - cost_of_rebuilding(fact, demand.cost / demand.runs, usage)
+    savings = cost - reading - builds_needed(fact, usage) * demand.cost / demand.runs
     asked = [query.reads.aggregation for query in demand.queries if query.reads.aggregation]
     if savings < usage.config.thresholds.min_monthly_savings or _is_built(fact, asked):
         return

@@ -7,8 +7,9 @@ from usage_advisor.changes import Materialize
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import Finding, LacksData
 from usage_advisor.rules.rule import rule
-from usage_advisor.rules.savings import cost_of_rebuilding, relief, typical_read_cost
+from usage_advisor.rules.savings import builds_needed, relief, typical_read_cost
 
+_UNSCHEDULED = "No job builds it as often as its inputs. Until one does, the table goes stale unnoticed."
 _GRANTS = "dbt drops the view. Make sure that its readers may read tables in that schema, or set `grants`."
 
 
@@ -38,13 +39,14 @@ def materialize(context: Context) -> Iterator[Finding]:
             continue
         cost = usage.read_cost(model)
         fullest_read = max(query.cost_per_table / query.runs.queries for query in demand.queries)
-        builds = cost_of_rebuilding(model, fullest_read, usage)
+        needed = builds_needed(model, usage)
+        builds = needed * fullest_read
         reads = usage.monthly(demand.runs) * typical_read_cost(context, but=model)
         savings = cost - builds - reads
         if savings >= thresholds.min_monthly_savings:
             about = "an estimated " if usage.history.cost_is_estimate else ""
             exactly = partial(money, currency=usage.config.prices.currency, cents=True)
-            yield Finding(
+            finding = Finding(
                 model=model.name,
                 title=f"Make the view `{model.name}` a table",
                 why=f"Its {demand.runs:,} reads cost {about}{exactly(cost)} a month; "
@@ -57,3 +59,7 @@ def materialize(context: Context) -> Iterator[Finding]:
                 change=Materialize(model.name) if model.node.kind is NodeKind.MODEL else None,
                 savings=savings,
             )
+            if usage.traffic.builds and 2 * usage.monthly(usage.build_count(model)) < needed:
+                finding.title += ", and add it to a job"
+                finding.notes.insert(0, _UNSCHEDULED)
+            yield finding

@@ -60,14 +60,17 @@ def promote_calculation(context: Context) -> Iterator[Finding]:
         if formula in shown or _is_column(model, alias, formula.columns):  # if so, people have yet to move
             continue
         detail = unused(alias, taken.setdefault(model, set(model.columns)))
-        name = next(
-            (name for name in calculation_names(alias, formula.columns) if name not in taken[model]), detail
-        )
+        is_unnamed = formula not in computed.named
+        names = [f"{alias}_input"] if is_unnamed and aliases else calculation_names(alias, formula.columns)
+        name = next((name for name in names if name not in taken[model]), detail)
         taken[model] |= {detail, name}
         rivals = computed.rivals(formula)
         shown.update(rivals)
         finding = _finding(formula, name, computed.demand(formula), rivals, context)
         finding.detail = detail
+        if is_unnamed:
+            finding.weight = HESITANT
+            finding.notes.append("No query gives it a name of its own, so choose a better one.")
         explain_new_columns(finding, model, {name: ""}, usage)
         yield finding
 
@@ -86,6 +89,7 @@ class _Computed:
         self._aliases: dict[_Formula, dict[Query, str]] = defaultdict(dict)
         self._by_alias: dict[tuple[Model, str], set[_Formula]] = defaultdict(set)
         self._written: dict[_Formula, set[Query]] = defaultdict(set)  # by people, and not by a BI tool
+        self.named: set[_Formula] = set()  # by some query, for itself
         for query in usage.project_queries:
             for calculation in query.reads.calculations:
                 model = usage.owners.get(calculation.table)
@@ -96,6 +100,8 @@ class _Computed:
                     )
                     self._aliases[formula][query] = alias
                     self._by_alias[model, alias].add(formula)
+                    if alias and not calculation.is_only_input:
+                        self.named.add(formula)
                     if not query.is_from(usage.bi.tools_defining(model, calculation)):
                         self._written[formula].add(query)
 

@@ -160,9 +160,7 @@ def use_mart(context: Context) -> Iterator[Finding]:
         if case.mart and not case.missing:
             title = f"Point the readers of `{case.model.name}` at `{case.mart.name}`"
             finding = _finding(case, context, case.mart.name, case.columns, title)
-            finding.notes.insert(
-                0, f"It has every column that they use. {_whom_to_move(case, context.usage)}"
-            )
+            finding.notes.insert(0, f"{_what_it_has(case)} {_whom_to_move(case, context.usage)}")
             finding.serves = known.homes(case.mart)
             yield finding
     for joined in context.shared(joined_marts):
@@ -174,6 +172,13 @@ def use_mart(context: Context) -> Iterator[Finding]:
         if mart := built_union(family, known):
             finding = _use_designed_mart(family.models[0], mart, "stack", family.demand, context)
             yield replace(finding, keeps=[Doubt(Cause.ADVISED_HOME, finding.model, {mart: mart.columns})])
+
+
+def _what_it_has(case: Unserved) -> str:
+    named = {column for query in case.demand.queries for column in query.reads.columns}
+    absent = (name for name in case.model.columns if name not in case.mart_columns)
+    lacking = phrases.names(name for name in absent if (case.model.table, name) in named)
+    return "It has every column that they use" + (f", but for {lacking}, which few do." if lacking else ".")
 
 
 def _whom_to_move(case: Unserved, usage: ProjectUsage) -> str:

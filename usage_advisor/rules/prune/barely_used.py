@@ -57,7 +57,7 @@ def _few_readers(model: Model, context: Context) -> Finding | None:
         why = f"Only {phrases.who(demand)} read it in the window, {phrases.how_often(demand)}."
     else:
         return None
-    readers = _who_ran(ran)
+    readers = _who_ran([runs for runs in ran if runs.succeeded] or ran)
     return _finding(model, readers, f"Ask {readers} whether `{model.name}` is still needed", why, [], usage)
 
 

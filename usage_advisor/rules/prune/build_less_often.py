@@ -14,12 +14,14 @@ from usage_advisor.rules.prune.worth import share_of_build
 from usage_advisor.rules.rule import rule
 
 _MIN_DAYS = 14
-_WEIGHTS = {"daily": 1, "weekly": UNLIKELY}  # few readers accept data that is a week old
+_AS_A_VIEW = "as a view"
+_WEIGHTS = {_AS_A_VIEW: 1, "daily": 1, "weekly": UNLIKELY}  # few readers accept data that is a week old
 _CLOCK = re.compile(
     r"\b(current_(date|time\w*)|localtime\w*|sys(date|timestamp)|getdate|(now|today|\w+_timestamp)\s*\(\s*\)"
     r"|run_started_at|invocation_id|modules\.datetime)",
     re.IGNORECASE,
 )
+_FILTER = re.compile(r"\bwhere\b.*?(?=\b(?:select|group\s+by|order\s+by)\b|$)", re.IGNORECASE | re.DOTALL)
 _CHANGE_TIME = re.compile(r"updated|modified|changed|synced", re.IGNORECASE)
 
 
@@ -31,6 +33,7 @@ def build_less_often(context: Context) -> Iterator[Finding]:
     of everything downstream. Upstream tables that only serve it are folded in. A model is left alone
     if it is, or feeds, one that records the state at each build, such as a snapshot or an incremental
     model that reads the clock; or one with readers that the log does not show, such as an exposure.
+    A table that filters by the clock is advised to become a view instead.
 
     Ignore it if its rare readers need fresh data when they come, or make it a view.
     """
@@ -60,7 +63,8 @@ def _findings(context: Context) -> list[Finding]:
         if model in left_alone or not (finding := _finding(model, reads, context)):
             continue
         served = {findings.get(child) for child in model.children if not context.liveness.is_retired(child)}
-        if len(served) == 1 and (host := served.pop()) and not reads[model]:
+        has_a_schedule = not any(map(_filters_by_the_clock, (model, *model.children)))
+        if has_a_schedule and len(served) == 1 and (host := served.pop()) and not reads[model]:
             host.related.append(model.name)
             host.savings = (host.savings or 0) + (finding.savings or 0)
             finding = host
@@ -96,6 +100,12 @@ def _records_state(model: Model) -> bool:
     return not catches_up or bool(keeps_versions)
 
 
+def _filters_by_the_clock(model: Model) -> bool:
+    """As by `where day = current_date`, so that a slower build would freeze a part of a day."""
+    sql = model.node.compiled_sql or model.node.raw_sql
+    return any(map(_CLOCK.search, _FILTER.findall(sql)))
+
+
 def _finding(model: Model, reads: Counter[Model], context: Context) -> Finding | None:
     usage, liveness = context.usage, context.liveness
     builds, days = usage.build_count(model), usage.history.window_days
@@ -107,6 +117,8 @@ def _finding(model: Model, reads: Counter[Model], context: Context) -> Finding |
         if total * usage.config.thresholds.build_ratio > builds:
             return None
     schedule, wanted = ("daily", days) if builds > 1.5 * days else ("weekly", days / 7)
+    if _filters_by_the_clock(model):
+        schedule, wanted = _AS_A_VIEW, total
     remaining = 1 - share_of_build(model, liveness.pruned(model), usage)  # the rest is that cut's saving
     folder = PurePosixPath(model.node.path).parent
     return Finding(
@@ -117,7 +129,10 @@ def _finding(model: Model, reads: Counter[Model], context: Context) -> Finding |
         score=1,
         weight=_WEIGHTS[schedule] if total else UNWISE,
         notes=list(_notes(model, schedule, usage)),
-        batch=Batch(f"{schedule}/{folder}", f"Build {{count}} rarely read models of `{folder}` {schedule}"),
+        batch=Batch(
+            f"{schedule.replace(' ', '-')}/{folder}",
+            f"Build {{count}} rarely read models of `{folder}` {schedule}",
+        ),
         confidence="medium",
         demand=usage.demand(model),
         target=model.name,
@@ -127,6 +142,9 @@ def _finding(model: Model, reads: Counter[Model], context: Context) -> Finding |
 
 def _notes(model: Model, schedule: str, usage: ProjectUsage) -> Iterator[str]:
     if not (demand := usage.demand_through(model)):
+        return
+    if schedule == _AS_A_VIEW:
+        yield "It filters by the clock, so it cannot be built less often. Each read will cost one build."
         return
     yield f"First check that {schedule} data will do for {phrases.who(demand)}."
     if not model.keeps_own_rows:

@@ -33,7 +33,7 @@ def find_calculations(trace: Trace, statement: Statement) -> tuple[Calculation, 
     for select in trace.selects:
         for item in select.expressions:
             for node in _candidates(item):
-                if _is_constant(node, statement) and (each := _describe(node, item.alias.lower(), trace)):
+                if _is_constant(node, statement) and (each := _describe(node, item, trace)):
                     found[each] = None
     return tuple(found)
 
@@ -87,7 +87,7 @@ def _is_measure_filter(node: exp.Expr) -> bool:
     return is_nothing and node.find_ancestor(exp.AggFunc) is not None
 
 
-def _describe(node: exp.Expr, alias: str, trace: Trace) -> Calculation | None:
+def _describe(node: exp.Expr, item: exp.Expr, trace: Trace) -> Calculation | None:
     origins = [trace.origins.get(id(column)) for column in node.find_all(exp.Column)]
     columns = [origin for origin in origins if origin]
     tables = {table for table, _ in columns}
@@ -101,7 +101,17 @@ def _describe(node: exp.Expr, alias: str, trace: Trace) -> Calculation | None:
     sql = _canonical(node, names).sql(trace.dialect, comments=False, copy=False)
     if "'" in sql and holds_credential(sql, type(trace.dialect).__name__.lower()):
         return None  # the store has masked it, and no model should spell it
-    return Calculation(tables.pop(), sql, tuple(sorted(set(names))), alias)
+    return Calculation(
+        tables.pop(), sql, tuple(sorted(set(names))), item.alias.lower(), _is_only_input(node, item)
+    )
+
+
+def _is_only_input(node: exp.Expr, item: exp.Expr) -> bool:
+    while node is not item and node.parent:
+        node = node.parent
+        if type(node) in _LOGIC or (isinstance(node, exp.Avg) and not item.alias.lower().startswith("avg_")):
+            return True
+    return False
 
 
 def _canonical(node: exp.Expr, names: list[str]) -> exp.Expr:
