@@ -1,118 +1,28 @@
-"""Demand for a model that is no mart: build one, extend one, or point people at one."""
+"""Demand for a model that is no mart: extend one, or point people at one. `promote_model` builds one."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import PurePosixPath
 
 from connectors.project import NodeKind
-from reports.formatting import count
 from usage_advisor.analysis.doubts.doubt import Cause, Doubt
 from usage_advisor.analysis.models import Model, reachable
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.storing import Variance
 from usage_advisor.analysis.traffic.demand import MOST_PER_ASK, Demand
-from usage_advisor.changes import AddColumns, NewMart
-from usage_advisor.marts.column_names import words_of
+from usage_advisor.changes import AddColumns
 from usage_advisor.marts.unions import built_union
-from usage_advisor.marts.values import Home
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
-from usage_advisor.rules.finding import HESITANT, UNLIKELY, Batch, Finding
+from usage_advisor.rules.finding import HESITANT, Finding
 from usage_advisor.rules.naming import column_sql
 from usage_advisor.rules.promote.incremental import explain_new_columns
 from usage_advisor.rules.promote.joined_marts import joined_marts, kept_for_readers
-from usage_advisor.rules.promote.neighbours import cautions, guarded_marts, likely_key, rival_of
 from usage_advisor.rules.promote.shared import forms, missing_key_tests, stacked
-from usage_advisor.rules.promote.target_mart import WIDE, Unserved, differences, names_of_copies, unserved
+from usage_advisor.rules.promote.target_mart import Unserved, differences, unserved
 from usage_advisor.rules.rule import Moves, rule
 
-_BUILT = (NodeKind.MODEL, NodeKind.SNAPSHOT, NodeKind.SEED)
-_MART_LIKE = {"dim_", "fct_", "fact_"}
 _ONE_OFF = 0.25  # of an ask, for a query that did not come back
-
-
-@rule(moves=Moves.TO_NEW_COLUMNS)
-def promote_model(context: Context) -> Iterator[Finding]:
-    """Build a mart for a model that people keep reaching for.
-
-    Fires when `min_people` people, on `min_days` days, read a model that is no mart, and no mart
-    exists at its grain. Peeks are no demand. The new `dim_` or `fct_` gets the key and the columns
-    that two people, or one on `min_days` days, asked for; the rest stay in staging for power users.
-
-    Ignore it if the readers are engineers who are checking the staging model itself.
-    """
-    names = context.shared(names_of_copies)
-    for case in context.shared(unserved):
-        if name := names.get(case.model):
-            yield _copy(case, name, context)
-
-
-def _copy(case: Unserved, name: str, context: Context) -> Finding:
-    model, key = case.model, context.usage.grain.key(case.model)
-    columns = list(dict.fromkeys([*(key or likely_key(model)), *case.columns]))
-    finding = _finding(case, context, name, columns, f"Build `{name}`, with {count(len(columns), 'column')}")
-    finding.score /= 2  # a copy protects its readers, but spares them no work
-    form = context.shared(forms).of(model)
-    copies = {form.value(column): column for column in columns}
-    finding.serves = [Home(name, form.entity, copies, frozenset(columns))]
-    if variance := context.usage.storing.forbids(model, columns):
-        finding.notes.append(_cannot_store(variance))
-    elif columns and model.node.kind in _BUILT and not guarded_marts(model):
-        finding.change = NewMart(name, model.name, key, tuple(columns), words_of(model))
-    finding.notes += [*_notes_on_copy(model, columns, context.usage), *cautions(model, context)]
-    if not key:
-        finding.confidence = "medium"
-    if model.layer == "source":
-        finding.batch = Batch("sources", "Build marts for {count} raw sources that people read directly")
-    elif model.layer == "intermediate":
-        finding.batch = _for_the_same_readers(case)
-    if _is_a_table_already(model):
-        finding.title = f"Make `{model.name}` a mart, or build `{name}` from it"
-    is_published = _is_a_table_already(model) and (model.layer == "staging" or model.labels & _MART_LIKE)
-    if len(columns) > WIDE or is_published or rival_of(model, columns, context):
-        finding.weight = UNLIKELY
-    if joined := _mostly_joined_into(case, context):
-        finding.weight = UNLIKELY
-        finding.notes.append(f"Most of those reads are a join that the advised `{joined}` makes.")
-    return finding
-
-
-def _is_a_table_already(model: Model) -> bool:
-    return model.has_sql and model.is_stored
-
-
-def _notes_on_copy(model: Model, columns: list[str], usage: ProjectUsage) -> Iterator[str]:
-    if model.layer == "source":
-        staging = next(
-            (f"`{m.name}`" for m in model.children if m.layer == "staging"), "a staging model of it"
-        )
-        yield f"It is a raw source: build the mart on {staging}."
-    elif _is_a_table_already(model):
-        yield "It is a table already: the least work is to move it whole, or to list it under `[layers]`."
-    if views := phrases.listed(view.label for view in usage.bi.views_of(model)):
-        yield f"Then point {views} at it, less the fields on other columns."
-    if not usage.grain.key(model):
-        on = f" on `{likely[0]}`, if that is it" if (likely := likely_key(model)) else ""
-        yield f"It has no known key. Add a `unique` test{on}, so that its grain can be checked."
-    if links := [name for name in model.columns if name.endswith("_id") and name not in columns]:
-        yield f"Nobody asked for {phrases.names(links)}: add what it should be joined on."
-
-
-def _for_the_same_readers(case: Unserved) -> Batch:
-    """As when one dashboard is built on a folder of intermediate models."""
-    folder, readers = PurePosixPath(case.model.node.path).parent, phrases.listed(sorted(case.demand.people))
-    title = f"Build marts for {{count}} models of `{folder}`, which the same people read"
-    return Batch.of_readers(f"{folder.name} {readers}", title)
-
-
-def _mostly_joined_into(case: Unserved, context: Context) -> str | None:
-    queries = set(case.demand.queries)
-    for mart in context.shared(joined_marts):
-        joined = Demand(query for query in mart.demand.queries if query in queries)
-        if mart.design and mart.model is not case.model and 2 * joined.asks > case.demand.asks:
-            return mart.design.change.name
-    return None
 
 
 @rule(moves=Moves.TO_NEW_COLUMNS)
@@ -129,12 +39,12 @@ def extend_mart(context: Context) -> Iterator[Finding]:
     for case in context.shared(unserved):
         if case.mart and case.missing:
             title = f"Add {phrases.names(case.missing, 3)} to `{case.mart.name}`"
-            finding = _finding(case, context, case.mart.name, case.missing, title)
+            finding = finding_for(case, context, case.mart.name, case.missing, title)
             form = context.shared(forms).of(case.model)
             added = {form.value(column): column for column in case.missing}
             finding.serves = context.shared(forms).homes(case.mart, added)
             if variance := usage.storing.forbids(case.model, case.missing):
-                finding.notes.append(_cannot_store(variance))
+                finding.notes.append(cannot_store(variance))
             else:
                 finding.change = _added_columns(case, case.mart, usage)
             types = {
@@ -159,7 +69,7 @@ def use_mart(context: Context) -> Iterator[Finding]:
         named.add(case.mart)
         if case.mart and not case.missing:
             title = f"Point the readers of `{case.model.name}` at `{case.mart.name}`"
-            finding = _finding(case, context, case.mart.name, case.columns, title)
+            finding = finding_for(case, context, case.mart.name, case.columns, title)
             finding.notes.insert(0, f"{_what_it_has(case)} {_whom_to_move(case, context.usage)}")
             finding.serves = known.homes(case.mart)
             yield finding
@@ -204,7 +114,7 @@ def _use_designed_mart(model: Model, mart: Model, verb: str, demand: Demand, con
     )
 
 
-def _cannot_store(variance: Variance) -> str:
+def cannot_store(variance: Variance) -> str:
     return f"What it shows depends on {variance.value}, so no table may hold it. Do this by hand, in a view."
 
 
@@ -218,7 +128,7 @@ def _added_columns(case: Unserved, mart: Model, usage: ProjectUsage) -> AddColum
     return AddColumns(mart.name, case.model.name, tuple(case.missing), on)
 
 
-def _finding(case: Unserved, context: Context, target: str, columns: list[str], title: str) -> Finding:
+def finding_for(case: Unserved, context: Context, target: str, columns: list[str], title: str) -> Finding:
     model, demand, usage = case.model, case.demand, context.usage
     partners = context.shared(_partners)[model]
     related = sorted(partners, key=lambda other: -partners[other])

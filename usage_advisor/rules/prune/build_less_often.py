@@ -2,6 +2,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from reports.formatting import count
 from usage_advisor.analysis.models import Model, parents_first, reachable
@@ -14,8 +15,6 @@ from usage_advisor.rules.prune.worth import share_of_build
 from usage_advisor.rules.rule import rule
 
 _MIN_DAYS = 14
-_AS_A_VIEW = "as a view"
-_WEIGHTS = {_AS_A_VIEW: 1, "daily": 1, "weekly": UNLIKELY}  # few readers accept data that is a week old
 _CLOCK = re.compile(
     r"\b(current_(date|time\w*)|localtime\w*|sys(date|timestamp)|getdate|(now|today|\w+_timestamp)\s*\(\s*\)"
     r"|run_started_at|invocation_id|modules\.datetime)",
@@ -23,6 +22,16 @@ _CLOCK = re.compile(
 )
 _FILTER = re.compile(r"\bwhere\b.*?(?=\b(?:select|group\s+by|order\s+by)\b|$)", re.IGNORECASE | re.DOTALL)
 _CHANGE_TIME = re.compile(r"updated|modified|changed|synced", re.IGNORECASE)
+
+
+class _Schedule(NamedTuple):
+    words: str
+    days_apart: int | None  # None: it is worked out at each read
+    weight: float = 1
+
+
+_DAILY, _VIEW = _Schedule("daily", 1), _Schedule("as a view", None)
+_WEEKLY = _Schedule("weekly", 7, UNLIKELY)  # few readers accept data that is a week old
 
 
 @rule()
@@ -116,22 +125,22 @@ def _finding(model: Model, reads: Counter[Model], context: Context) -> Finding |
         total += reads[other]
         if total * usage.config.thresholds.build_ratio > builds:
             return None
-    schedule, wanted = ("daily", days) if builds > 1.5 * days else ("weekly", days / 7)
-    if _filters_by_the_clock(model):
-        schedule, wanted = _AS_A_VIEW, total
+    slower = _DAILY if builds > 1.5 * days else _WEEKLY
+    schedule = _VIEW if _filters_by_the_clock(model) else slower
+    wanted = days / schedule.days_apart if schedule.days_apart else total
     remaining = 1 - share_of_build(model, liveness.pruned(model), usage)  # the rest is that cut's saving
     folder = PurePosixPath(model.node.path).parent
     return Finding(
         model=model.name,
-        title=f"Build `{model.name}` {schedule}",
+        title=f"Build `{model.name}` {schedule.words}",
         why=f"In the window it was built {builds:,} times, and read, with all that it feeds, "
         f"{count(total, 'time')}.",
         score=1,
-        weight=_WEIGHTS[schedule] if total else UNWISE,
+        weight=schedule.weight if total else UNWISE,
         notes=list(_notes(model, schedule, usage)),
         batch=Batch(
-            f"{schedule.replace(' ', '-')}/{folder}",
-            f"Build {{count}} rarely read models of `{folder}` {schedule}",
+            f"{schedule.words.replace(' ', '-')}/{folder}",
+            f"Build {{count}} rarely read models of `{folder}` {schedule.words}",
         ),
         confidence="medium",
         demand=usage.demand(model),
@@ -140,12 +149,12 @@ def _finding(model: Model, reads: Counter[Model], context: Context) -> Finding |
     )
 
 
-def _notes(model: Model, schedule: str, usage: ProjectUsage) -> Iterator[str]:
+def _notes(model: Model, schedule: _Schedule, usage: ProjectUsage) -> Iterator[str]:
     if not (demand := usage.demand_through(model)):
         return
-    if schedule == _AS_A_VIEW:
+    if schedule is _VIEW:
         yield "It filters by the clock, so it cannot be built less often. Each read will cost one build."
         return
-    yield f"First check that {schedule} data will do for {phrases.who(demand)}."
+    yield f"First check that {schedule.words} data will do for {phrases.who(demand)}."
     if not model.keeps_own_rows:
         yield "If not, make it a view: it stays fresh, and each read costs about what a build does now."

@@ -100,8 +100,9 @@ def retire_model(context: Context) -> Iterator[Finding]:
     found = list(chains(findings, "retire-model", also=folders.get))
     swept = list(sweeps(found, context))
     taken = {finding for sweep in swept for finding in sweep.findings}
-    for chain in (chain for chain in found if chain[0] not in taken):
-        batch_together(chain, _dead_batch(chain, folders), weight_of_chain(chain, context))
+    for chain in found:
+        if taken.isdisjoint(chain):
+            batch_together(chain, _dead_batch(chain, folders), weight_of_chain(chain, context))
     for sweep in swept:
         batch_together(sweep.findings, sweep.batch, weight_of_chain(sweep.findings, context))
     yield from findings
