@@ -92,12 +92,17 @@ def _kept_by_meta(models: list[Model]) -> Iterator[Reference]:
         if is_kept_by_meta(model):
             yield Reference(kind=ReferenceKind.KEEP, name=model.name, named={model: [ANY]})
         for name, column in model.node.columns.items():
-            if _says_keep(column.get("meta")) or _says_keep((column.get("config") or {}).get("meta")):
+            if is_marked_to_keep(column):
                 yield Reference(kind=ReferenceKind.KEEP, name=name, named={model: [name]})
 
 
 def is_kept_by_meta(model: Model) -> bool:
     return _says_keep(model.node.meta)
+
+
+def is_marked_to_keep(entry: Mapping[str, Any]) -> bool:
+    """Of a model or a column, in the YAML or in the manifest."""
+    return _says_keep(entry.get("meta")) or _says_keep((entry.get("config") or {}).get("meta"))
 
 
 def _says_keep(meta: dict[str, Any] | None) -> bool:

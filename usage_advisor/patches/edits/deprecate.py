@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from connectors.project import Node, NodeKind
 from connectors.yaml_text.style import dump
 from usage_advisor.patches.edits.documentation import EARLIER_WARNING, WARNING, column_entry
+from usage_advisor.patches.edits.staleness import check_not_kept
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.source.models import Models
 from usage_advisor.patches.source.properties import TEST_KEYS, Entry, entry_of, is_versioned
@@ -43,6 +44,7 @@ def mark_in(entry: Mapping[str, Any]) -> Mark:
 def deprecate_model(models: Models, node: Node, announcement: Announcement) -> date:
     """Returns the day on which it is to go."""
     entry = _own_entry(models, node)
+    check_not_kept(entry)
     earlier = mark_in(entry.data)
     mark = announcement.mark(earlier._replace(remove_on=earlier.remove_on or node.deprecation_date))
     if mark.remove_on != earlier.remove_on:
@@ -54,6 +56,7 @@ def deprecate_model(models: Models, node: Node, announcement: Announcement) -> d
 def deprecate_columns(models: Models, node: Node, columns: list[str], announcement: Announcement) -> date:
     """Returns the day on which the first is to go."""
     entry, dates = _own_entry(models, node), []
+    check_not_kept(entry, columns)
     for name, stored in models.stored(node, columns).items():
         if not entry.column(name):
             entry.file.append((*entry.keys, "columns"), _new_column(models, node, name, stored))

@@ -9,6 +9,7 @@ from connectors.text_edits import Edit
 from usage_advisor.analysis.name_search import Text
 from usage_advisor.changes import DropColumns
 from usage_advisor.patches.edits import drop_sql
+from usage_advisor.patches.edits.staleness import check_not_kept
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.source import template
 from usage_advisor.patches.source.models import Models
@@ -83,6 +84,7 @@ def _check_unneeded(models: Models, node: Node, rendering: Rendering, columns: s
 
 
 def _drop_from_yaml(node: Node, entry: Entry, columns: set[str]) -> None:
+    check_not_kept(entry, columns)
     if is_versioned(node):
         shared = str([entry.data.get(key) for key in ("columns", "versions", *TEST_KEYS)])
         if Text(shared).spelled(columns):

@@ -6,6 +6,7 @@ from connectors.dbt.jinja.calls import refs_in
 from connectors.project import Node, NodeKind
 from usage_advisor.changes import RemoveModels
 from usage_advisor.patches.edits import unit_tests
+from usage_advisor.patches.edits.staleness import check_not_kept
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.source import settings
 from usage_advisor.patches.source.models import Models
@@ -22,6 +23,8 @@ def remove_models(models: Models, change: RemoveModels) -> None:
             raise Declined(f"`{node.name}` is a {node.kind}")
         workspace.write(node.path, None)
         entry = entry_of(workspace, node)
+        if entry:
+            check_not_kept(entry)
         if is_versioned(node):
             entry = _old_version(workspace, node, entry)
         if entry:

@@ -11,9 +11,10 @@ from connectors.dbt.jinja.calls import Ref, refs_in
 from connectors.project import Node
 from usage_advisor.analysis.models import reachable
 from usage_advisor.analysis.name_search import Text
+from usage_advisor.analysis.references import is_marked_to_keep
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.source.models import Models
-from usage_advisor.patches.source.properties import paths
+from usage_advisor.patches.source.properties import Entry, paths
 from usage_advisor.patches.workspace import Workspace
 
 _REF = re.compile(r"\bref\s*(?=(\((?:[^()]|\([^()]*\))*))")
@@ -36,6 +37,16 @@ def check_unnamed(models: Models, node: Node, columns: Collection[str]) -> None:
         text = models.workspace.read(path) or ""
         if _refs_to(names, path, text) and (named := Text(text).spelled(sorted(columns))):
             raise Declined(f"{path} names `{named[0]}`, and is newer than the manifest")
+
+
+def check_not_kept(entry: Entry, columns: Collection[str] | None = None) -> None:
+    """Of those columns, or else of the whole model."""
+    parts = [column for name, column in entry.columns() if columns is None or name in columns]
+    for part in (entry, *parts):
+        if is_marked_to_keep(part.data):
+            raise Declined(
+                f"{entry.file.path} says to keep `{part.data.get('name')}`; run `dbt docs generate`"
+            )
 
 
 def _referring_files(workspace: Workspace) -> dict[str, set[str]]:
