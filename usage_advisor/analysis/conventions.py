@@ -13,6 +13,7 @@ PREFIXES: dict[str, Layer] = {
     **dict.fromkeys(("int_", "i_", "bse_", "silver_"), "intermediate"),
     **dict.fromkeys(("dim_", "fct_", "fact_", "mart_", "mrt_", "exp_", "rpt_", "agg_", "gold_"), "mart"),
 }
+STAR_PREFIXES = frozenset({"dim_", "fct_", "fact_"})  # of facts and dimensions
 FOLDERS: dict[str, Layer] = {
     **dict.fromkeys(("staging", "preprocess", "bronze"), "staging"),
     **dict.fromkeys(("intermediate", "silver"), "intermediate"),

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Container
 
 from connectors.names import TableName, last_name
-from usage_advisor.analysis.conventions import CONVENTIONS, PREFIXES, without_prefix
+from usage_advisor.analysis.conventions import CONVENTIONS, PREFIXES, STAR_PREFIXES, without_prefix
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.rules.context import Context
@@ -47,7 +47,7 @@ def _joined(*parts: str) -> str:
 
 def is_fact(model: Model, usage: ProjectUsage) -> bool:
     """Things that happen, rather than things that others look up."""
-    if model.labels & {"fct_", "fact_", "dim_"}:
+    if model.labels & STAR_PREFIXES:
         return "dim_" not in model.labels
     name, key = stem(model), usage.grain.key(model)
     is_stream = _STREAMS.search(name) or any(map(_STREAM_COLUMNS.fullmatch, model.columns))
@@ -94,7 +94,7 @@ class _Habits:
         self._prefixes[""] = len(marts) - self._prefixes.total()
         self._convention = CONVENTIONS[usage.config.convention]
         # Names such as `fct_daily_usage` are singular under either habit.
-        typed = [mart for mart in marts if mart.labels & {"dim_", "fct_", "fact_"}]
+        typed = [mart for mart in marts if mart.labels & STAR_PREFIXES]
         self.are_plural = 3 * sum(mart.name.endswith("s") for mart in typed) > len(typed)
         self._plain = max(_PLAIN_PREFIXES, key=self._prefixes.__getitem__)
         self._is_typed = 2 * len(typed) > self._prefixes[self._plain] or not marts

@@ -1,8 +1,9 @@
 """Phrases for findings."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from reports.formatting import count, money
+from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.references import Reference, ReferenceKind
 from usage_advisor.analysis.traffic.demand import Demand
@@ -46,6 +47,16 @@ def reader(reference: Reference) -> str:
     if reference.kind in (ReferenceKind.VIEW, ReferenceKind.ROUTINE):
         return f"the {reference.kind} `{reference.name}`"
     return reference.name
+
+
+def staging_of(source: Model) -> str | None:
+    return next((f"`{child.name}`" for child in source.children if child.layer == "staging"), None)
+
+
+def renamings(columns: Iterable[str], in_mart: Mapping[str, str]) -> list[str]:
+    """A note on those that the mart has by another name, if any."""
+    renamed = [f"`{name}` is `{in_mart[name]}`" for name in columns if in_mart.get(name, name) != name]
+    return [f"In the mart, {listed(renamed, 8)}."] if renamed else []
 
 
 def in_the_log(usage: ProjectUsage) -> str:

@@ -43,9 +43,10 @@ class Builds:
     def add(self, shape: Shape, reads: Reads, runs: Runs) -> None:
         self.cost += runs.cost
         self.unpriced += runs.unpriced
-        if reads.problem or has_models_sql(shape, reads):
+        shows_sql = has_models_sql(shape, reads)
+        if reads.problem or shows_sql:
             self.first = min(runs.first, self.first or date.max)
-        if has_models_sql(shape, reads):
+        if shows_sql:
             self.count += runs.queries
             self.versions.append(Build(runs, reads, shape.access_history))
 

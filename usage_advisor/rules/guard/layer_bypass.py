@@ -119,11 +119,9 @@ def _moving_off(model: Model, mart: str | None, demand: Demand, context: Context
     if mart:
         yield f"Point {readers} at `{mart}`."
         there = usage.grain.counterparts(model, usage.by_name[mart])
-        if renamed := [f"`{name}` is `{there[name]}`" for name in there if there[name] != name]:
-            yield f"In the mart, {phrases.listed(renamed, 8)}."
+        yield from phrases.renamings(there.keys(), there)
         return
-    staging = next((f"`{child.name}`" for child in model.children if child.layer == "staging"), None)
-    base = (staging or "a new staging model") if model.layer == "source" else "it"
+    base = (phrases.staging_of(model) or "a new staging model") if model.layer == "source" else "it"
     yield f"Build `{mart_name(model, context)}` on {base}, with tests, and point {readers} at that."
     if used := sorted(_used(model, demand)):
         yield f"Their queries use {phrases.names(used, 8)}."

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from connectors.project import NodeKind
 from reports.formatting import count
-from usage_advisor.analysis.conventions import CONVENTIONS, LAYER_ORDER
+from usage_advisor.analysis.conventions import CONVENTIONS, LAYER_ORDER, STAR_PREFIXES
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.rules import phrases
@@ -112,7 +112,7 @@ def _rival_staging(model: Model, usage: ProjectUsage) -> list[Model]:
 
 
 def _is_team_mart(model: Model) -> bool:
-    return not model.labels & {"dim_", "fct_", "fact_"}
+    return not model.labels & STAR_PREFIXES
 
 
 _STAGING, _INTERMEDIATE, _MART = {"staging"}, {"intermediate"}, {"mart"}

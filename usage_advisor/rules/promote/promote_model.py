@@ -3,6 +3,7 @@ from pathlib import PurePosixPath
 
 from connectors.project import NodeKind
 from reports.formatting import count
+from usage_advisor.analysis.conventions import STAR_PREFIXES
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.traffic.demand import Demand
@@ -20,7 +21,6 @@ from usage_advisor.rules.promote.unserved import cannot_store, finding_for
 from usage_advisor.rules.rule import Moves, rule
 
 _BUILT = (NodeKind.MODEL, NodeKind.SNAPSHOT, NodeKind.SEED)
-_MART_LIKE = {"dim_", "fct_", "fact_"}
 
 
 @rule(moves=Moves.TO_NEW_COLUMNS)
@@ -62,7 +62,7 @@ def _copy(case: Unserved, name: str, context: Context) -> Finding:
         finding.batch = _for_the_same_readers(case)
     if _is_a_table_already(model):
         finding.title = f"Make `{model.name}` a mart, or build `{name}` from it"
-    is_published = _is_a_table_already(model) and (model.layer == "staging" or model.labels & _MART_LIKE)
+    is_published = _is_a_table_already(model) and (model.layer == "staging" or model.labels & STAR_PREFIXES)
     if len(columns) > WIDE or is_published or rival_of(model, columns, context):
         finding.weight = UNLIKELY
     if joined := _mostly_joined_into(case, context):
@@ -77,9 +77,7 @@ def _is_a_table_already(model: Model) -> bool:
 
 def _notes_on_copy(model: Model, columns: list[str], usage: ProjectUsage) -> Iterator[str]:
     if model.layer == "source":
-        staging = next(
-            (f"`{m.name}`" for m in model.children if m.layer == "staging"), "a staging model of it"
-        )
+        staging = phrases.staging_of(model) or "a staging model of it"
         yield f"It is a raw source: build the mart on {staging}."
     elif _is_a_table_already(model):
         yield "It is a table already: the least work is to move it whole, or to list it under `[layers]`."

@@ -183,8 +183,7 @@ def _explain_mart(finding: Finding, case: Unserved, mart: Model, usage: ProjectU
     there = case.mart_columns
     wanted = [there[column] for column in (*case.columns, *usage.grain.key(case.model)) if column in there]
     finding.keeps.append(Doubt(Cause.ADVISED_HOME, case.model.name, {mart: wanted}))
-    if renamed := [f"`{c}` is `{there[c]}`" for c in case.columns if there.get(c, c) != c]:
-        finding.notes.append(f"In the mart, {phrases.listed(renamed, 8)}.")
+    finding.notes += phrases.renamings(case.columns, there)
     if doubts := list(differences(case, mart, usage)):
         finding.confidence, finding.weight = "medium", HESITANT
         finding.notes += doubts
