@@ -31,7 +31,9 @@ def taken_whole(script: Sketch) -> dict[str, Need]:
 
 
 def works_elsewhere(hook: Sketch) -> bool:
-    """It fills or unloads something other than its model, which would stop with the model."""
+    """It fills, unloads or starts something other than its model, which would stop with the model."""
+    if any(map(_only_calls, _statements(hook))):
+        return True
     for statement in filter(_hands_on, _statements(hook)):
         words, verb = {token.text for token in statement.tokens}, _verb(statement)
         fills = verb in {*_WRITES, "create"} and "from" in words and words.isdisjoint({"temp", "temporary"})
@@ -41,6 +43,13 @@ def works_elsewhere(hook: Sketch) -> bool:
         if (fills or verb in _MOVES - {"create"}) and not is_of_model:
             return True
     return False
+
+
+def _only_calls(statement: Sketch) -> bool:
+    """`select ops.start_sync()` throws its result away, so it is there for what the function does."""
+    opening = next((place for place, token in enumerate(statement.tokens) if token.text == "("), 0)
+    is_own = statement.text(opening - 2) == "." or statement.text(opening - 1).startswith("system$")
+    return is_own and _verb(statement) == statement.before_name(opening - 1) == "select"
 
 
 def _statements(script: Sketch) -> Iterator[Sketch]:

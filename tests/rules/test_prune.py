@@ -62,7 +62,10 @@ def test_a_slower_schedule_names_whom_to_ask_and_a_way_to_stay_fresh(shop):
     shop.built("rpt_plans", seconds=600)
     shop.ran(ALL, by="flo", days=[3, 40])
     ask, view = shop.advice().of("build-less-often:rpt_plans")["notes"]
-    assert (ask, view[:22]) == ("First check that weekly data will do for flo.", "If not, make it a view")
+    assert (ask, view[:22]) == (
+        "First check that data built weekly will do for flo.",
+        "If not, make it a view",
+    )
 
 
 @pytest.mark.parametrize(

@@ -97,6 +97,9 @@ def test_a_script_that_does_more_than_build_a_model_is_a_consumer(make, then, is
         ("insert into db.team.t select x from db.team.u", 1, False),
         ("insert into db.ops.runs values (current_timestamp)", 1, True),
         ("call db.ops.log_build()", 3, True),
+        ("select ops.start_sync('x') where exists (select 1 from {{ this }})", 1, False),
+        ("select system$send_email('ops', 'a', 'b', 'c')", 1, False),
+        ("select count(*) from {{ this }}", 1, True),
     ],
 )
 def test_a_model_whose_hook_does_other_work(make, sql, models, is_retired):

@@ -7,5 +7,5 @@
 4. `usage` fills that of `advisor usage`, with `readings` and `dependents`. `picking/` answers from it.
 5. `report` and `trends` add what only the report shows, and `frames` makes DataFrames.
 
-`reasons`, `doubt_words` and `effect_words` put records into words.
+`reasons` and `effect_words` put records into words.
 """

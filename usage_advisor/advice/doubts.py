@@ -4,15 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from reports import document
-from usage_advisor.advice import doubt_words
 from usage_advisor.advice.findings import Outcome
-from usage_advisor.advice.provisional import grouped
 from usage_advisor.advice.reasons import held_reason, holding_doubt
-from usage_advisor.analysis.doubts.doubt import DECISIONS, Cause, Doubt
+from usage_advisor.analysis.doubts.doubt import DECISIONS, Cause, Doubt, grouped
 from usage_advisor.analysis.doubts.promises import PROMISES
 from usage_advisor.analysis.liveness import Liveness
 from usage_advisor.analysis.models import Model
-from usage_advisor.rules import rule_that_cuts
+from usage_advisor.rules import doubt_words, rule_that_cuts
+from usage_advisor.rules.holds import holds
 from usage_advisor.rules.rule import Cuts
 
 
@@ -43,18 +42,14 @@ def _held(model: Model, parts: list[str | None], cuts: Cuts, liveness: Liveness)
 
 def open_doubts(outcome: Outcome) -> list[document.Doubt]:
     """Those that stand in the way of a cut."""
-    found = [*_holding(outcome.liveness), *_vague(outcome)]
+    found = [*_holding(outcome), *_vague(outcome)]
     return sorted(found, key=lambda doubt: (doubt.is_promise, -doubt.frees, -len(doubt.models), doubt.id))
 
 
-def _holding(liveness: Liveness) -> Iterator[document.Doubt]:
-    by_id = grouped(doubt for doubt in liveness.doubts if doubt.holds)
-    reached = {id: liveness.cuts_reached_by(doubts) for id, doubts in by_id.items()}
-    holders = Counter(part for parts in reached.values() for part in parts)
-    for id, parts in reached.items():
-        if parts and by_id[id][0].cause not in DECISIONS:
-            freed = {model for model, column in parts if holders[model, column] == 1}
-            yield _entry(by_id[id], {model.name for model, _ in parts}, len(freed))
+def _holding(outcome: Outcome) -> Iterator[document.Doubt]:
+    for hold in outcome.context.shared(holds):
+        freed = {model for model, _ in hold.freed}
+        yield _entry(hold.doubts, {model.name for model, _ in hold.reached}, len(freed))
 
 
 def _vague(outcome: Outcome) -> Iterator[document.Doubt]:

@@ -4,12 +4,11 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from usage_advisor.advice import doubt_words
 from usage_advisor.analysis.references import Reference, ReferenceKind, SqlReference
 from usage_advisor.history.actors import Actor
 from usage_advisor.impact.effects import Code, Effect, Fate, Obstacle
 from usage_advisor.impact.sql.faults import FaultKind
-from usage_advisor.rules import phrases
+from usage_advisor.rules import doubt_words, phrases
 from usage_advisor.sql.problems import Problem
 
 _MOST_NAMED = 10

@@ -12,12 +12,12 @@ from usage_advisor.advice.provisional import mark_provisional
 from usage_advisor.analysis.doubts.doubt import Cause, Doubt
 from usage_advisor.analysis.doubts.search import find_doubts
 from usage_advisor.analysis.liveness import Liveness
-from usage_advisor.analysis.models import Model
+from usage_advisor.analysis.models import Model, chosen_layers
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.rules import all_rules, rule_named, rule_that_cuts
 from usage_advisor.rules.context import Context
-from usage_advisor.rules.finding import GROUP_MARK, Finding, LacksData
-from usage_advisor.rules.rule import Cuts, Rule
+from usage_advisor.rules.finding import GROUP_MARK, UNWISE, Finding, LacksData
+from usage_advisor.rules.rule import Cuts, Gain, Rule
 
 
 @dataclass
@@ -58,6 +58,7 @@ def run_rules(usage: ProjectUsage, dismissals: Mapping[str, Dismissal]) -> Outco
     outcome.findings = promotions + others
     for finding in outcome.findings:
         _leave_other_projects_alone(finding, usage)
+        _weigh_disputed_layer(finding, usage)
     mark_provisional(outcome.findings, liveness)
     return outcome
 
@@ -98,6 +99,16 @@ def _leave_other_projects_alone(finding: Finding, usage: ProjectUsage) -> None:
     if finding.change and (others := {model.node.project for model in models} - {usage.project.name}):
         finding.change, finding.other_project = None, min(others)
         finding.notes.append(f"It is in the project `{min(others)}`. To apply it, give that project first.")
+
+
+def _weigh_disputed_layer(finding: Finding, usage: ProjectUsage) -> None:
+    """Advice to take readers off a model is moot if advisor.toml also calls it a mart."""
+    model, rule = usage.by_name.get(finding.model), all_rules()[finding.rule]
+    if not (model and model.layer != "mart" and (rule.moves or rule.gain is Gain.PROTECTS)):
+        return
+    if "mart" in chosen_layers(model.node, usage.config):
+        finding.weight = UNWISE
+        finding.notes.append("It also matches `mart` under `[layers]`. If it is one, ignore this.")
 
 
 def _is_dismissed(finding: Finding, dismissals: Mapping[str, Dismissal]) -> bool:

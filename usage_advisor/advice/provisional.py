@@ -1,10 +1,9 @@
 """Cuts that are advised, but on evidence too thin for anything irreversible."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 
 from usage_advisor.advice.ranking import after_their_requirements
-from usage_advisor.analysis.doubts.doubt import Cause, Doubt
+from usage_advisor.analysis.doubts.doubt import Cause, Doubt, grouped
 from usage_advisor.analysis.liveness import Liveness
 from usage_advisor.analysis.references import each_part
 from usage_advisor.rules import all_rules
@@ -33,11 +32,3 @@ def _reached(cuts: list[Finding], doubts: list[Doubt], liveness: Liveness) -> li
         return cuts
     parts = liveness.cuts_reached_by(doubts)
     return [cut for cut in cuts if not parts.isdisjoint(each_part(cut.removes))]
-
-
-def grouped(doubts: Iterable[Doubt]) -> dict[str, list[Doubt]]:
-    """By id."""
-    found = defaultdict(list)
-    for doubt in doubts:
-        found[doubt.id].append(doubt)
-    return found

@@ -9,7 +9,7 @@ from usage_advisor.advice.items import Item
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.traffic.demand import Demand
 from usage_advisor.rules import all_rules, phrases
-from usage_advisor.rules.finding import Finding
+from usage_advisor.rules.finding import HESITANT, Finding
 from usage_advisor.rules.rule import Cuts, Gain
 
 _POINTS_PER_SAVING = 0.5  # 100 a month weighs as much as seven people over 50 days
@@ -30,9 +30,11 @@ class Ranked:
 
 
 def ranked(items: Iterable[Item], plan: list[str], usage: ProjectUsage) -> list[Ranked]:
-    """A short plan first and the rest by worth, each after what it requires."""
+    """A short plan first, but for its unlikely steps, and the rest by worth, each after what it requires."""
     steps = {id: step for step, id in enumerate(plan)}
-    leading = steps if len(plan) <= _SHORT_PLAN else {}
+    items = list(items)
+    doubtful = {finding.id for item in items for finding in item.findings if finding.weight < HESITANT}
+    leading = {id: step for id, step in steps.items() if len(plan) <= _SHORT_PLAN and id not in doubtful}
 
     def place(item: Item) -> tuple[int, float, str]:
         step = min(leading.get(finding.id, len(plan)) for finding in item.findings)
@@ -87,7 +89,8 @@ def _points(finding: Finding, weight: float = 1) -> float:
 
 
 def _is_by_hand(finding: Finding) -> bool:
-    return not (finding.change or finding.other_project)
+    """A question is no work."""
+    return not (finding.change or finding.other_project or finding.at_stake)
 
 
 def _reason(item: Item, steps: dict[str, int], usage: ProjectUsage) -> str:
@@ -104,6 +107,8 @@ def _reason(item: Item, steps: dict[str, int], usage: ProjectUsage) -> str:
 
 def _effort(item: Item, usage: ProjectUsage) -> str:
     """Whether `advisor apply` can write the rest is known only once it has been tried."""
+    if all(finding.at_stake for finding in item.findings):
+        return ""
     if not usage.project.root or all(map(_is_by_hand, item.findings)):
         return "it is done by hand"
     return "some of it is done by hand" if any(map(_is_by_hand, item.findings)) else ""
@@ -113,6 +118,8 @@ def _doubt(item: Item) -> str:
     first = item.findings[0]
     if any(finding.doubts for finding in item.findings):
         return "it is provisional"
+    if first.at_stake:
+        return "it may well be needed"
     if first.confidence != "high":
         return f"confidence is {first.confidence}"
     return "a team may well leave it" if first.weight < 1 else ""

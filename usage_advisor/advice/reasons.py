@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from usage_advisor.advice.doubt_words import why_held
 from usage_advisor.analysis.dependencies import Tie
 from usage_advisor.analysis.doubts.doubt import Doubt
 from usage_advisor.analysis.liveness import Liveness, Verdict
@@ -11,6 +10,7 @@ from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.references import Part, Reference, ReferenceKind, SqlReference
 from usage_advisor.analysis.traffic.demand import Demand
 from usage_advisor.rules import phrases
+from usage_advisor.rules.doubt_words import why_held
 
 _LONGEST_CHAIN = 6
 _TIES = {

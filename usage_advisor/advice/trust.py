@@ -7,17 +7,15 @@ from datetime import timedelta
 import tomli_w
 
 from reports.document import Gap, Machinery, NotUnderstood, SuspectedMachinery, Trust
-from usage_advisor.advice import doubt_words
 from usage_advisor.advice.findings import Outcome
-from usage_advisor.advice.provisional import grouped
-from usage_advisor.analysis.doubts.doubt import Cause, Doubt
+from usage_advisor.analysis.doubts.doubt import Cause, Doubt, grouped
 from usage_advisor.analysis.doubts.mismatch import MISMATCHES
 from usage_advisor.analysis.doubts.model_sql import why_unknown
 from usage_advisor.analysis.liveness import Liveness
 from usage_advisor.analysis.models import chosen_layers
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.references import Reference, SqlReference
-from usage_advisor.rules import phrases, rule_that_cuts
+from usage_advisor.rules import doubt_words, phrases, rule_that_cuts
 from usage_advisor.rules.rule import Cuts
 from usage_advisor.sql.problems import Problem
 

@@ -1,7 +1,7 @@
 """A project's models, with their lineage, and what the log did with them. `analyse` makes it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from datetime import date
 from fnmatch import fnmatchcase
@@ -28,6 +28,7 @@ from usage_advisor.analysis.traffic.calendar import Period, days_of, gaps
 from usage_advisor.analysis.traffic.copies import Copies
 from usage_advisor.analysis.traffic.demand import Demand, Query
 from usage_advisor.analysis.traffic.habits import patience
+from usage_advisor.analysis.traffic.loads import Loads, loads_by_source
 from usage_advisor.analysis.traffic.traffic import Traffic
 from usage_advisor.config import Config
 from usage_advisor.history.summary import History, Runs
@@ -167,6 +168,10 @@ class ProjectUsage:
     def gaps(self) -> list[Period]:
         return gaps(self.consumer_days)
 
+    @cached_property
+    def loads(self) -> dict[Model, Loads]:
+        return loads_by_source(self.traffic, self.owners)
+
     def is_recent(self, runs: Runs) -> bool:
         """A monthly job would have run since."""
         return (self.history.days[-1] - runs.last).days < self.config.thresholds.min_history_days
@@ -262,6 +267,19 @@ class ProjectUsage:
         """In the window."""
         builds = self.traffic.builds.get(model)
         return builds.count if builds else 0
+
+    def writes_to(self, table: str | None) -> set[Runs]:
+        """Its builds or loads, and whatever else wrote it, in the whole history."""
+        model = self.owners.get(table or "")
+        builds = self.traffic.builds.get(model) if model else None
+        built = (build.runs for build in builds.versions) if builds else ()
+        return {*self.traffic.writers.get(table or "", ()), *built}
+
+    def at_their_pace(self, ran: Collection[Runs]) -> float:
+        """How often they would run in a whole window, though they may have begun or ended within it."""
+        days = [day for runs in ran for day in runs.days]
+        total = sum(runs.queries for runs in ran)
+        return max(total, total * self.history.window_days / (max(days) - min(days) + 1)) if days else 0
 
     def read_cost(self, model: Model) -> float:
         """Per month."""

@@ -8,9 +8,9 @@ from typing import TypedDict
 from connectors.errors import InputError
 from reports.document import Advice, Reader, Usage
 from reports.document.assistant import Breakage, First, Item, Items, Mart, Need, Needs, Readers
-from usage_advisor.advice import doubt_words, effect_words
-from usage_advisor.advice.provisional import grouped
+from usage_advisor.advice import effect_words
 from usage_advisor.advice.reasons import held_reason, holding_doubt
+from usage_advisor.analysis.doubts.doubt import grouped
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.references import Part, each_part
 from usage_advisor.answers import Analysis
@@ -20,6 +20,7 @@ from usage_advisor.marts.forms import Forms
 from usage_advisor.patches.errors import Declined
 from usage_advisor.patches.rewriting.destinations import advised, existing
 from usage_advisor.patches.rewriting.rewriter import Rewriter
+from usage_advisor.rules import doubt_words
 from usage_advisor.sql.cache import Resolver
 from usage_advisor.sql.reads import Statement
 

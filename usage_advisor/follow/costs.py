@@ -27,10 +27,7 @@ def tables_of(case: Case) -> set[str]:
 
 
 def _writes_to(tables: Collection[str], usage: ProjectUsage) -> set[Runs]:
-    found = {runs for table in tables for runs in usage.traffic.writers.get(table, ())}
-    models = [usage.owners[table] for table in tables if table in usage.owners]
-    builds = [usage.traffic.builds[model] for model in models if model in usage.traffic.builds]
-    return found | {build.runs for each in builds for build in each.versions}
+    return {runs for table in tables for runs in usage.writes_to(table)}
 
 
 def has_slowed(tables: set[str], usage: ProjectUsage) -> bool:

@@ -9,7 +9,6 @@ from functools import cached_property, partial
 from connectors.catalog import Table
 from connectors.errors import InputError
 from reports.document import Advice
-from usage_advisor.advice import doubt_words
 from usage_advisor.advice.ranking import after_their_requirements
 from usage_advisor.analysis.models import reachable
 from usage_advisor.analysis.project_usage import ProjectUsage
@@ -22,7 +21,7 @@ from usage_advisor.patches.rewriting.targets import style_guides
 from usage_advisor.patches.source.models import Models
 from usage_advisor.patches.verifying import Verifier
 from usage_advisor.patches.workspace import Patch
-from usage_advisor.rules import all_rules
+from usage_advisor.rules import all_rules, doubt_words
 from usage_advisor.rules.finding import Finding
 from usage_advisor.rules.rule import Cuts, Moves
 from usage_advisor.sql import names

@@ -1,5 +1,6 @@
 """What every rule is given."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -14,6 +15,8 @@ from usage_advisor.analysis.references import is_kept_by_meta
 from usage_advisor.rules.finding import LacksData
 
 Result = TypeVar("Result")
+
+_YOUTH = (Cause.YOUNG_MODEL, Cause.UNBUILT_MODEL)
 
 
 @dataclass(eq=False)
@@ -36,21 +39,18 @@ class Context:
             )
 
     def may_have_unseen_readers(self, model: Model) -> bool:
-        return model in self.shared(_promised) or is_kept_by_meta(model)
+        return bool(self.promises(model)) or is_kept_by_meta(model)
+
+    def promises(self, model: Model) -> set[Cause]:
+        return self.shared(_doubts_by_model).get(model, set()).intersection(PROMISES)
 
     def is_young(self, model: Model) -> bool:
-        return model in self.shared(_young)
+        return not self.shared(_doubts_by_model).get(model, set()).isdisjoint(_YOUTH)
 
 
-def _promised(context: Context) -> set[Model]:
-    return _doubted(context, PROMISES)
-
-
-def _young(context: Context) -> set[Model]:
-    return _doubted(context, (Cause.YOUNG_MODEL, Cause.UNBUILT_MODEL))
-
-
-def _doubted(context: Context, causes: tuple[Cause, ...]) -> set[Model]:
-    return {
-        model for doubt in context.liveness.doubts if doubt.cause in causes for model in doubt.reach or ()
-    }
+def _doubts_by_model(context: Context) -> dict[Model, set[Cause]]:
+    causes = defaultdict(set)
+    for doubt in context.liveness.doubts:
+        for model in doubt.reach or ():
+            causes[model].add(doubt.cause)
+    return causes

@@ -45,13 +45,17 @@ def _joined(*parts: str) -> str:
     return "_".join(dict.fromkeys(words))
 
 
+def is_stream(model: Model) -> bool:
+    """Events, which are added and never changed."""
+    return bool(_STREAMS.search(stem(model))) or any(map(_STREAM_COLUMNS.fullmatch, model.columns))
+
+
 def is_fact(model: Model, usage: ProjectUsage) -> bool:
     """Things that happen, rather than things that others look up."""
     if model.labels & STAR_PREFIXES:
         return "dim_" not in model.labels
     name, key = stem(model), usage.grain.key(model)
-    is_stream = _STREAMS.search(name) or any(map(_STREAM_COLUMNS.fullmatch, model.columns))
-    if is_stream or _HAPPENINGS.search(name) or len(key) > 1:
+    if is_stream(model) or _HAPPENINGS.search(name) or len(key) > 1:
         return True
     if model.lineage and model.lineage.aggregates and not key:  # totals, of no one thing
         return True

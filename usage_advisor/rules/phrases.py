@@ -43,6 +43,14 @@ def how_often(demand: Demand) -> str:
     return "once" if demand.runs == 1 else f"{count(demand.runs, 'time')} on {count(demand.days, 'day')}"
 
 
+def pace(times: float, usage: ProjectUsage) -> str:
+    """`weekly`, `daily`, `4 times a day`, of so many in the window."""
+    daily = times / usage.history.window_days
+    if round(7 * daily) < 7:
+        return "weekly" if round(7 * daily) <= 1 else f"{round(7 * daily)} times a week"
+    return {1: "daily", 2: "twice a day", 24: "hourly"}.get(round(daily), f"{round(daily)} times a day")
+
+
 def reader(reference: Reference) -> str:
     if reference.kind in (ReferenceKind.VIEW, ReferenceKind.ROUTINE):
         return f"the {reference.kind} `{reference.name}`"

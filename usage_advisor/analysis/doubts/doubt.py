@@ -1,6 +1,7 @@
-"""The record of a doubt. `advice/doubt_words.py` says each cause, and its remedy, in words."""
+"""The record of a doubt. `rules/doubt_words.py` says each cause, and its remedy, in words."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -130,3 +131,11 @@ class Doubt:
     @property
     def holds(self) -> bool:
         return self.cause not in _VAGUE
+
+
+def grouped(doubts: Iterable[Doubt]) -> dict[str, list[Doubt]]:
+    """By id."""
+    found = defaultdict(list)
+    for doubt in doubts:
+        found[doubt.id].append(doubt)
+    return found

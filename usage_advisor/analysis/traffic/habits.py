@@ -3,11 +3,12 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
 from usage_advisor.analysis.name_search import Text
 from usage_advisor.analysis.references import SqlReference
-from usage_advisor.analysis.traffic.calendar import offsets
+from usage_advisor.analysis.traffic.calendar import QUIET_DAYS, offsets
 from usage_advisor.analysis.traffic.roles import TAKES_NO_ROWS
 from usage_advisor.history.actors import Actor, ActorKind
 from usage_advisor.history.summary import Runs, Shape
@@ -16,6 +17,7 @@ from usage_advisor.sql.reads import ANY, Purpose, Reads
 PEEK_DAYS = 10  # on more days than these, one person's `select *` is a habit that something may rely on
 _SHORT_PERIODS = (range(7, 8), range(14, 15))
 _LONG_PERIODS = (range(27, 35), range(88, 96))  # monthly and quarterly, give or take a weekend
+_UNEVEN_RUNS = 0.1  # a day, for retries and misses
 _EARLIER_RESULT = re.compile(r"result_scan|\b(from|join)\s+\$\d")
 _POSITION = re.compile(r"(?<!from )\$\d")
 
@@ -33,6 +35,17 @@ def is_casual(runs: Runs) -> bool:
     if len(days) == most == 2:
         return not any(max(days) - min(days) in period for period in _LONG_PERIODS)
     return most < 3 or not any(_thrice_in_a_row(days, period) for period in _SHORT_PERIODS + _LONG_PERIODS)
+
+
+def is_scheduled(runs: Runs) -> bool:
+    """Only jobs ran it in the window, at even intervals, and equally often on each of those days."""
+    if any(actor.kind in (ActorKind.PERSON, ActorKind.BI) for actor, _ in runs.actor_asks):
+        return False
+    steps = [after - before for before, after in pairwise(sorted(runs.days))]
+    if len(steps) < 2 or max(steps) - min(steps) > QUIET_DAYS:
+        return False
+    daily = runs.queries / len(runs.days)
+    return abs(daily - round(daily)) <= _UNEVEN_RUNS
 
 
 def _thrice_in_a_row(days: set[int], period: range) -> bool:

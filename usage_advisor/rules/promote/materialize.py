@@ -7,7 +7,7 @@ from usage_advisor.changes import Materialize
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import Finding, LacksData
 from usage_advisor.rules.rule import rule
-from usage_advisor.rules.savings import builds_needed, relief, typical_read_cost
+from usage_advisor.rules.savings import builds_needed, relief, typical_read_cost, weight_of_new_table
 
 _UNSCHEDULED = "No job builds it as often as its inputs. Until one does, the table goes stale unnoticed."
 _GRANTS = "dbt drops the view. Make sure that its readers may read tables in that schema, or set `grants`."
@@ -53,6 +53,7 @@ def materialize(context: Context) -> Iterator[Finding]:
                 f"building it would cost {exactly(builds)}, and reading the table {exactly(reads)}.",
                 notes=[] if model.node.config.get("grants") else [_GRANTS],
                 score=relief(demand, usage),
+                weight=weight_of_new_table(savings, usage),
                 confidence="medium",
                 demand=demand,
                 target=model.name,

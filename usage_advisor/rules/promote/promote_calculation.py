@@ -56,12 +56,14 @@ def promote_calculation(context: Context) -> Iterator[Finding]:
     for formula in computed.in_demand():
         model, aliases = formula.model, computed.aliases(formula)
         unnamed = f"{formula.columns[0]}_{hashlib.sha256(formula.sql.encode()).hexdigest()[:4]}"
-        alias = min(aliases, key=lambda name: (-aliases[name], name), default=unnamed)
-        if formula in shown or _is_column(model, alias, formula.columns):  # if so, people have yet to move
+        alias = _commonest(aliases, unnamed)
+        own_names = computed.own_names[formula]
+        own = _commonest(own_names, alias)
+        if formula in shown or _is_column(model, own, formula.columns):  # if so, people have yet to move
             continue
         detail = unused(alias, taken.setdefault(model, set(model.columns)))
-        is_unnamed = formula not in computed.named
-        names = [f"{alias}_input"] if is_unnamed and aliases else calculation_names(alias, formula.columns)
+        is_unnamed = not own_names
+        names = [f"{alias}_input"] if is_unnamed and aliases else calculation_names(own, formula.columns)
         name = next((name for name in names if name not in taken[model]), detail)
         taken[model] |= {detail, name}
         rivals = computed.rivals(formula)
@@ -73,6 +75,10 @@ def promote_calculation(context: Context) -> Iterator[Finding]:
             finding.notes.append("No query gives it a name of its own, so choose a better one.")
         explain_new_columns(finding, model, {name: ""}, usage)
         yield finding
+
+
+def _commonest(asks: Counter[str], default: str) -> str:
+    return min(asks, key=lambda name: (-asks[name], name), default=default)
 
 
 class _Formula(NamedTuple):
@@ -89,7 +95,7 @@ class _Computed:
         self._aliases: dict[_Formula, dict[Query, str]] = defaultdict(dict)
         self._by_alias: dict[tuple[Model, str], set[_Formula]] = defaultdict(set)
         self._written: dict[_Formula, set[Query]] = defaultdict(set)  # by people, and not by a BI tool
-        self.named: set[_Formula] = set()  # by some query, for itself
+        self.own_names: dict[_Formula, Counter[str]] = defaultdict(Counter)  # not those of what it goes into
         for query in usage.project_queries:
             for calculation in query.reads.calculations:
                 model = usage.owners.get(calculation.table)
@@ -101,7 +107,7 @@ class _Computed:
                     self._aliases[formula][query] = alias
                     self._by_alias[model, alias].add(formula)
                     if alias and not calculation.is_only_input:
-                        self.named.add(formula)
+                        self.own_names[formula][alias] += query.asks
                     if not query.is_from(usage.bi.tools_defining(model, calculation)):
                         self._written[formula].add(query)
 
@@ -158,7 +164,7 @@ def _finding(
         + (f", against {count(len(rivals), 'rival definition')}." if rivals else "."),
         score=demand.breadth / 2 + 5 * bool(rivals),
         confidence="medium" if rivals else "high",
-        weight=HESITANT if model.layer == "staging" else 1,
+        weight=HESITANT if model.layer == "staging" or model.keeps_own_rows else 1,
         demand=demand,
         target=model.name,
         columns=list(formula.columns),

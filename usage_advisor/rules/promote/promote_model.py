@@ -60,9 +60,10 @@ def _copy(case: Unserved, name: str, context: Context) -> Finding:
         finding.batch = Batch("sources", "Build marts for {count} raw sources that people read directly")
     elif model.layer == "intermediate":
         finding.batch = _for_the_same_readers(case)
-    if _is_a_table_already(model):
+    is_named_as_a_mart = model.has_sql and bool(model.labels & STAR_PREFIXES)
+    if _is_a_table_already(model) or is_named_as_a_mart:
         finding.title = f"Make `{model.name}` a mart, or build `{name}` from it"
-    is_published = _is_a_table_already(model) and (model.layer == "staging" or model.labels & STAR_PREFIXES)
+    is_published = is_named_as_a_mart or (_is_a_table_already(model) and model.layer == "staging")
     if len(columns) > WIDE or is_published or rival_of(model, columns, context):
         finding.weight = UNLIKELY
     if joined := _mostly_joined_into(case, context):

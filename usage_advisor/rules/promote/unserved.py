@@ -72,6 +72,8 @@ def use_mart(context: Context) -> Iterator[Finding]:
             finding = finding_for(case, context, case.mart.name, case.columns, title)
             finding.notes.insert(0, f"{_what_it_has(case)} {_whom_to_move(case, context.usage)}")
             finding.serves = known.homes(case.mart)
+            if _lacking(case):
+                finding.weight = HESITANT
             yield finding
     for joined in context.shared(joined_marts):
         if (mart := joined.built) and mart not in named and mart is not joined.model:
@@ -84,10 +86,15 @@ def use_mart(context: Context) -> Iterator[Finding]:
             yield replace(finding, keeps=[Doubt(Cause.ADVISED_HOME, finding.model, {mart: mart.columns})])
 
 
-def _what_it_has(case: Unserved) -> str:
+def _lacking(case: Unserved) -> list[str]:
+    """The columns that are too little asked for to be in demand, and that the mart lacks."""
     named = {column for query in case.demand.queries for column in query.reads.columns}
     absent = (name for name in case.model.columns if name not in case.mart_columns)
-    lacking = phrases.names(name for name in absent if (case.model.table, name) in named)
+    return [name for name in absent if (case.model.table, name) in named]
+
+
+def _what_it_has(case: Unserved) -> str:
+    lacking = phrases.names(_lacking(case))
     return "It has every column that they use" + (f", but for {lacking}, which few do." if lacking else ".")
 
 

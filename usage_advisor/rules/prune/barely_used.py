@@ -1,21 +1,23 @@
+import math
 from collections.abc import Iterable, Iterator
 from datetime import date
 
 from usage_advisor.analysis.liveness import Liveness
-from usage_advisor.analysis.models import Model
-from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.analysis.models import Model, parents_first
 from usage_advisor.analysis.references import Reference, SqlReference
+from usage_advisor.analysis.traffic.habits import is_scheduled
 from usage_advisor.history.actors import ActorKind
 from usage_advisor.history.summary import Runs
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
-from usage_advisor.rules.finding import HESITANT, Batch, Finding
-from usage_advisor.rules.prune.worth import share_of_build, upkeep
+from usage_advisor.rules.finding import HESITANT, UNLIKELY, Batch, Finding
+from usage_advisor.rules.prune.build_less_often import cost_left
+from usage_advisor.rules.prune.worth import question_score, share_of_build
 from usage_advisor.rules.rule import rule
 
 _WHOLESALE_COLUMNS = 5
-# Only on a reader's no do the upkeep and the monthly cost go.
-_CHANCE_OF_NO, _CHANCE_ONCE_GONE = 0.25, 0.75
+_CHANCE_OF_NO, _CHANCE_ONCE_GONE = 0.5, 0.75  # with one reader, and with none in the window
+_COSTLY = 8  # times the least saving
 
 
 @rule()
@@ -23,7 +25,8 @@ def barely_used(context: Context) -> Iterator[Finding]:
     """Ask the few readers who keep a model, or many of its columns, alive.
 
     Fires for a model that feeds no live model and has no more than `barely_used_asks` asks in the
-    window, or one person for a reader; for one in which a single reader's `select *` alone keeps
+    window, one person for a reader, or a few readers whose every ask costs `min_monthly_savings` in
+    builds; for one in which a single reader's `select *` alone keeps
     five or more columns; and for columns that were last read before the window. It advises no cut,
     only whom to ask.
 
@@ -55,10 +58,38 @@ def _few_readers(model: Model, context: Context) -> Finding | None:
         why = f"In the window it was read only {phrases.how_often(demand)}; the last read was on {last}."
     elif [actor.kind for actor in demand.actors] == [ActorKind.PERSON]:
         why = f"Only {phrases.who(demand)} read it in the window, {phrases.how_often(demand)}."
+    elif _is_dear(model, context):
+        why = f"In the window it was read only {phrases.how_often(demand)}, by {phrases.crowd(demand)}."
     else:
         return None
     readers = _who_ran([runs for runs in ran if runs.succeeded] or ran)
-    return _finding(model, readers, f"Ask {readers} whether `{model.name}` is still needed", why, [], usage)
+    return _finding(model, readers, f"Ask {readers} whether `{model.name}` is still needed", why, [], context)
+
+
+def _is_dear(model: Model, context: Context) -> bool:
+    """A few people read it, and each ask costs in builds what a month's saving is meant to be."""
+    usage, demand = context.usage, context.usage.demand(model)
+    least = usage.config.thresholds.min_monthly_savings
+    if usage.is_broad(demand) or not all(actor.is_person for actor in demand.actors):
+        return False
+    cost = sum(cost_left(each, context) for each in (model, *_feeders(model, context)))
+    return cost > least * max(_COSTLY, usage.monthly(demand.asks))
+
+
+def _feeders(model: Model, context: Context) -> list[Model]:
+    """The models that nothing else needs, and so would go with it."""
+    usage, going = context.usage, {model: None}
+    for parent in reversed(parents_first([model])[:-1]):
+        serves_no_other = all(
+            child in going or context.liveness.is_retired(child) for child in parent.children
+        )
+        if (
+            serves_no_other
+            and parent.has_sql
+            and not (parent in usage.readers or context.may_have_unseen_readers(parent))
+        ):
+            going[parent] = None
+    return [each for each in going if each is not model and each.is_stored]
 
 
 def _wholesale(model: Model, context: Context) -> Finding | None:
@@ -73,7 +104,7 @@ def _wholesale(model: Model, context: Context) -> Finding | None:
     reader = readers.pop()
     title = f"Ask {reader} which columns of `{model.name}` are needed"
     why = f"Its `select *` alone keeps {len(columns)} of the {len(model.columns)} columns alive."
-    return _finding(model, reader, title, why, columns, context.usage)
+    return _finding(model, reader, title, why, columns, context)
 
 
 def _stale_columns(model: Model, context: Context) -> Finding | None:
@@ -95,7 +126,7 @@ def _stale_columns(model: Model, context: Context) -> Finding | None:
     )
     title = f"Ask {readers} whether {phrases.names(columns, 2)} in `{model.name}` can go"
     why = f"Nothing has needed {phrases.names(columns)} since {start}, when the window began."
-    return _finding(model, readers, title, why, columns, usage)
+    return _finding(model, readers, title, why, columns, context)
 
 
 def _is_old(reference: Reference | None, start: date) -> bool:
@@ -124,12 +155,20 @@ def _who_ran(ran: Iterable[Runs]) -> str:
 
 
 def _finding(
-    model: Model, readers: str, title: str, why: str, columns: list[str], usage: ProjectUsage
+    model: Model, readers: str, title: str, why: str, columns: list[str], context: Context
 ) -> Finding:
-    cost = usage.build_cost(model)
+    usage, feeders = context.usage, [] if columns else _feeders(model, context)
+    cost = sum(map(usage.build_cost, [model, *feeders]))
+    along = (
+        f", with {phrases.names((each.name for each in feeders), 2)}, which nothing else needs,"
+        if feeders
+        else ""
+    )
     at_stake = cost * share_of_build(model, columns, usage) if columns else cost
+    left = sum(cost_left(each, context) for each in (model, *feeders)) / cost if cost else 1
     demand = usage.demand(model)
-    chance = _CHANCE_OF_NO / max(len(demand.people), 1) if demand else _CHANCE_ONCE_GONE
+    is_a_jobs = any(is_scheduled(query.runs) for query in demand.queries)  # someone has set it up
+    chance = _CHANCE_OF_NO / math.sqrt(max(len(demand.people), 1)) if demand else _CHANCE_ONCE_GONE
     batch = Batch.of_readers(readers, f"Ask {readers} whether {{count}} models are still needed")
     if columns:
         batch = Batch.of_readers(f"columns {readers}", f"Ask {readers} what they need of {{count}} models")
@@ -137,14 +176,14 @@ def _finding(
         model=model.name,
         title=title,
         why=why,
-        score=chance * (upkeep(models=0 if columns else 1, columns=len(columns)) + at_stake),
+        score=question_score(chance, at_stake * left, models=0 if columns else 1, columns=len(columns)),
         confidence="low",
-        weight=HESITANT if columns else 1,
+        weight=min(HESITANT if columns else 1, UNLIKELY if is_a_jobs else 1),
         at_stake=at_stake,
         demand=demand,
         columns=columns,
         merged_into=() if columns else ("passthrough-mart",),
         rests_on_few_readers=not columns,
-        notes=[f"Building it costs {phrases.a_month(cost, usage)}."] if cost >= 0.01 else [],
+        notes=[f"Building it{along} costs {phrases.a_month(cost, usage)}."] if cost >= 0.01 else [],
         batch=batch,
     )

@@ -1,9 +1,7 @@
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 
 from connectors.names import TableName
-from connectors.project import NodeKind
 from reports.formatting import count
 from usage_advisor.analysis.models import Model, reachable
 from usage_advisor.analysis.references import ReferenceKind, SqlReference
@@ -34,24 +32,15 @@ def stop_loading(context: Context) -> Iterator[Finding]:
     """
     usage = context.usage
     context.require_history()
-    if not (loads := _loads(context)):
+    if not usage.loads:
         raise LacksData("the log shows no load of a source")
     needed = _needed(context)
-    for source, ran in sorted(loads.items()):
+    for source in sorted(usage.loads):
+        ran = usage.loads[source].runs
         age = (usage.history.days[-1] - min(runs.first for runs in ran)).days
         is_settled = age >= usage.config.thresholds.min_history_days and any(map(usage.is_recent, ran))
         if is_settled and source not in needed and not _BOOKKEEPING.search(source.table or ""):
             yield _finding(source, ran, context)
-
-
-def _loads(context: Context) -> dict[Model, list[Runs]]:
-    loads = defaultdict(list)
-    for reference in context.usage.traffic.references:
-        if reference.is_load and reference.runs and reference.succeeded:
-            for source in filter(None, {context.usage.owners.get(w.table) for w in reference.reads.writes}):
-                if source.node.kind is NodeKind.SOURCE:
-                    loads[source].append(reference.runs)
-    return loads
 
 
 def _needed(context: Context) -> set[Model]:

@@ -7,6 +7,7 @@ from functools import cache
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.spares import freed
+from usage_advisor.rules.context import Context
 from usage_advisor.sql.reads import Column
 
 _TIB = 2**40
@@ -24,10 +25,21 @@ def upkeep(models: int = 0, columns: int = 0) -> float:
     return 3.0 * models + min(0.4 * columns, 4)
 
 
+def question_score(chance_of_no: float, at_stake: float, models: int = 0, columns: int = 0) -> float:
+    """Only on a no do the upkeep and the monthly cost go."""
+    return chance_of_no * (upkeep(models, columns) + at_stake)
+
+
 def storage_cost(table: str | None, usage: ProjectUsage) -> float:
     """Per month. Nothing, where the catalog gives no size."""
     known = usage.tables.get(table or "")
     return ((known and known.size_bytes) or 0) / _TIB * usage.config.prices.tib_stored
+
+
+def cost_after_pruning(model: Model, context: Context) -> float:
+    """Of its builds, per month. The rest is that cut's saving."""
+    usage = context.usage
+    return usage.build_cost(model) * (1 - share_of_build(model, context.liveness.pruned(model), usage))
 
 
 def share_of_storage(model: Model, columns: Iterable[str], usage: ProjectUsage) -> float:

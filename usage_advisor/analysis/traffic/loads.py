@@ -1,0 +1,56 @@
+"""What the log shows of how each source is filled. Streams, pipes and external files leave no trace in it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from connectors.log import JobType
+from connectors.project import NodeKind
+from usage_advisor.analysis.models import Model
+from usage_advisor.analysis.references import SqlReference
+from usage_advisor.analysis.traffic.traffic import Traffic
+from usage_advisor.history.summary import Runs
+
+_ADDS_ROWS = re.compile(r"\b(copy|insert|merge|create)\b", re.IGNORECASE)
+_CHANGES_ROWS = re.compile(r"\b(merge|update|delete)\b", re.IGNORECASE)
+_EMPTIES = re.compile(r"\b(truncate|overwrite|or\s+replace)\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Loads:
+    """The statements that write one source."""
+
+    statements: list[SqlReference]
+
+    @property
+    def runs(self) -> list[Runs]:
+        return [statement.runs for statement in self.statements if statement.runs]
+
+    @property
+    def add_rows(self) -> bool:
+        """If they only clean up, the rows arrive unseen."""
+        return any(
+            each.job_type is not JobType.QUERY or _ADDS_ROWS.search(each.statement.text)
+            for each in self.statements
+        )
+
+    @property
+    def empty_the_table(self) -> bool:
+        return any(_EMPTIES.search(each.statement.text) for each in self.statements)
+
+    @property
+    def change_rows(self) -> bool:
+        return self.empty_the_table or any(
+            _CHANGES_ROWS.search(each.statement.text) for each in self.statements
+        )
+
+
+def loads_by_source(traffic: Traffic, owners: Mapping[str, Model]) -> dict[Model, Loads]:
+    found = defaultdict(list)
+    for reference in traffic.references:
+        if reference.is_load and reference.runs and reference.succeeded:
+            for source in filter(None, {owners.get(write.table) for write in reference.reads.writes}):
+                if source.node.kind is NodeKind.SOURCE:
+                    found[source].append(reference)
+    return {source: Loads(statements) for source, statements in found.items()}

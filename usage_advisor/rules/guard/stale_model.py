@@ -1,0 +1,94 @@
+from collections import Counter
+from collections.abc import Iterator
+from datetime import date
+from pathlib import PurePosixPath
+
+from usage_advisor.analysis.models import Model, reachable
+from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.analysis.traffic.demand import Demand
+from usage_advisor.analysis.traffic.habits import patience
+from usage_advisor.rules import phrases
+from usage_advisor.rules.context import Context
+from usage_advisor.rules.finding import UNLIKELY, Batch, Finding, LacksData
+from usage_advisor.rules.rule import Gain, rule
+
+_WEEK = 7
+
+
+@rule(gain=Gain.CORRECTS, is_from_usage=False)
+def stale_model(context: Context) -> Iterator[Finding]:
+    """Warn the readers of a table that is no longer built, while its inputs move on.
+
+    Fires for a table whose regular builds have stopped for over a week, or that the log never shows
+    being built, when a table that it reads was written in the last week, and `min_people` people read
+    it, on `min_days` days, and still do. The log must show the builds of most of its project.
+
+    Ignore it if the table is frozen on purpose, or is built by a job that the log lacks.
+    """
+    usage = context.usage
+    context.require_history()
+    if not (tables := _tables_of_seen_projects(usage)):
+        raise LacksData("the log lacks most of dbt's builds")
+    for model in tables:
+        if _has_stopped(model, usage) and (moving := _moving_inputs(model, usage)):
+            demand = _still_reading(model, usage)
+            if usage.is_demand(demand):
+                yield _finding(model, moving, demand, usage)
+
+
+def _tables_of_seen_projects(usage: ProjectUsage) -> list[Model]:
+    tables = [m for m in usage.models if m.has_sql and m.node.materialized in ("table", "incremental")]
+    total = Counter(model.node.project for model in tables)
+    built = Counter(model.node.project for model in tables if _is_fresh(model, usage))
+    return [model for model in tables if 2 * built[model.node.project] > total[model.node.project]]
+
+
+def _last_write(model: Model, usage: ProjectUsage) -> date | None:
+    return max((runs.last for runs in usage.writes_to(model.table)), default=None)
+
+
+def _is_fresh(model: Model, usage: ProjectUsage) -> bool:
+    last = _last_write(model, usage)
+    return last is not None and (usage.history.days[-1] - last).days <= _WEEK
+
+
+def _has_stopped(model: Model, usage: ProjectUsage) -> bool:
+    """One that is built now and then, by no schedule, has not."""
+    writes, end = usage.writes_to(model.table), usage.history.days[-1]
+    if not writes:
+        return True
+    was_regular = any(runs.day_bits.bit_count() >= usage.config.thresholds.min_days for runs in writes)
+    return was_regular and all((end - runs.last).days > max(_WEEK, 2 * patience(runs)) for runs in writes)
+
+
+def _moving_inputs(model: Model, usage: ProjectUsage) -> list[Model]:
+    above = reachable(
+        model.parents, lambda each: () if each.is_stored and _is_fresh(each, usage) else each.parents
+    )
+    return [each for each in above if each.is_stored and _is_fresh(each, usage)]
+
+
+def _still_reading(model: Model, usage: ProjectUsage) -> Demand:
+    last = _last_write(model, usage) or date.min
+    queries = usage.demand(model).without_peeks().queries
+    return Demand(query for query in queries if query.runs.last > last and usage.is_recent(query.runs))
+
+
+def _finding(model: Model, moving: list[Model], demand: Demand, usage: ProjectUsage) -> Finding:
+    last, folder = _last_write(model, usage), PurePosixPath(model.node.path).parent
+    built = f"It was last built on {last}" if last else f"{phrases.in_the_log(usage)} nothing built it"
+    fed = [child.name for child in model.children if usage.demand_through(child)]
+    notes = ["The project calls it deprecated, but its readers may not know."] if model.is_deprecated else []
+    notes += [f"Its old rows also go into {phrases.names(fed, 2)}."] if fed else []
+    return Finding(
+        model=model.name,
+        title=f"Build `{model.name}` again, or move its readers off it",
+        why=f"{built}, while {phrases.names((each.name for each in moving), 2)} upstream kept changing. "
+        f"In the window {phrases.crowd(demand)} read it, most recently on {demand.last_read}.",
+        notes=notes,
+        score=5 + demand.breadth,
+        weight=1 if last or model.is_deprecated else UNLIKELY,  # it may be built by hand, or elsewhere
+        confidence="medium",
+        demand=demand,
+        batch=Batch(str(folder), f"Build {{count}} stale tables of `{folder}` again, or move their readers"),
+    )

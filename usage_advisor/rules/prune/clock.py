@@ -1,0 +1,56 @@
+"""How a model's rows depend on when it is built."""
+
+import re
+
+from usage_advisor.analysis.models import Model
+
+_DATE = r"current_date\b|today\s*\(\s*\)"
+_TIME = (
+    r"current_(datetime|time\w*)\b|localtime\w*|sys(date|timestamp)|getdate|(now|\w+_timestamp)\s*\(\s*\)"
+    r"|run_started_at|invocation_id|modules\.datetime\.(datetime|time)\b"
+)
+_READS_DATE = re.compile(rf"\b({_DATE})", re.IGNORECASE)
+_READS_TIME = re.compile(rf"\b({_TIME})", re.IGNORECASE)
+_FILTER = re.compile(r"\bwhere\b.*?(?=\b(?:select|group\s+by|order\s+by)\b|$)", re.IGNORECASE | re.DOTALL)
+# `sysdate() as inserted_at` says when a row was written, and is no part of what it holds.
+_AUDIT_STAMP = re.compile(
+    rf"\b({_TIME})[\w\s()'\"/:}}]{{0,40}}?\bas\s+\w*(load|insert|modif|updat|process|built|dbt|invocation)",
+    re.IGNORECASE,
+)
+_LIMIT = re.compile(r"\blimit\s+(\d\d|\{)", re.IGNORECASE)
+_CHANGE_TIME = re.compile(r"updated|modified|changed|synced", re.IGNORECASE)
+
+
+def reads_the_date(model: Model) -> bool:
+    return bool(_READS_DATE.search(_all_sql(model)))
+
+
+def reads_the_time(model: Model) -> bool:
+    return bool(_READS_TIME.search(_all_sql(model)))
+
+
+def filters_by_the_clock(model: Model) -> bool:
+    """As by `where day = current_date`, so that a slower build would freeze a part of a day."""
+    filters = " ".join(_FILTER.findall(model.node.compiled_sql or model.node.raw_sql))
+    return bool(_READS_DATE.search(filters) or _READS_TIME.search(filters))
+
+
+def records_state(model: Model) -> bool:
+    """Whether a build that is skipped could leave rows missing for good."""
+    node = model.node
+    if not model.keeps_own_rows:
+        return False
+    if node.materialized != "incremental" or node.is_python or node.lacks_source:
+        return True
+    if reads_the_date(model) or reads_the_time(model) or _LIMIT.search(node.raw_sql):  # a batch at a time
+        return True
+    catches_up = "this" in node.raw_sql  # it looks back to its own last row, and not a fixed time
+    key = node.config.get("unique_key")
+    keeps_versions = _CHANGE_TIME.search(str(key) if key else node.raw_sql)
+    return not catches_up or bool(keeps_versions)
+
+
+def _all_sql(model: Model) -> str:
+    sql = f"{model.node.raw_sql} {model.node.compiled_sql or ''}"
+    is_keyed = model.node.config.get("unique_key") or not model.keeps_own_rows  # else it tells versions apart
+    return _AUDIT_STAMP.sub("", sql) if is_keyed else sql

@@ -1,0 +1,176 @@
+"""How many of a table's builds are of use: those that have something new to read, and someone to see it."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from connectors.project import NodeKind, ReferenceKind
+from usage_advisor.analysis.doubts.doubt import Cause
+from usage_advisor.analysis.models import Model, parents_first, reachable
+from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.analysis.references import is_kept_by_meta
+from usage_advisor.analysis.traffic.habits import is_scheduled
+from usage_advisor.history.summary import Runs
+from usage_advisor.rules.context import Context
+from usage_advisor.rules.prune.clock import (
+    filters_by_the_clock,
+    reads_the_date,
+    reads_the_time,
+    records_state,
+)
+
+_WEEK = 7
+_SPARE = 2  # builds for each that is of use, from which a slower schedule is worth the change
+_REFRESH_THEMSELVES = ("materialized_view", "dynamic_table")
+
+
+class Limit(Enum):
+    """What makes the other builds idle."""
+
+    CALENDAR = auto()  # it reads no table that changes, and only the date
+    LOADS = auto()  # its sources are loaded less often
+    TAKERS = auto()  # the models and jobs that take its rows run less often
+    READS = auto()  # hardly anyone reads it, or what it feeds
+
+
+@dataclass(frozen=True)
+class Pace:
+    limit: Limit
+    builds: float  # in the window
+    as_view: bool = False  # and then each read is a build
+
+
+@dataclass(frozen=True)
+class Takers:
+    """Who reads a table itself, or through dbt's views."""
+
+    views: list[Model]
+    tables: list[Model]  # that stay
+    jobs: list[Runs]  # on a schedule
+    other_reads: int
+
+
+class Paces:
+    def __init__(self, context: Context):
+        self._context, self._usage = context, context.usage
+        self._days = context.usage.history.window_days
+        self._changes: dict[Model, float] = {}  # of its rows in the window, at most
+        self._loaded: set[Model] = set()  # with a source upstream
+        for model in parents_first(context.usage.models):
+            self._note_changes(model)
+        models, references = context.usage.models, context.usage.traffic.references
+        working = (ReferenceKind.EXPORT, ReferenceKind.WORK)
+        self._hooked = {each.name for each in context.usage.project.references if each.kind in working}
+        self._under_views = {model for each in references if each.is_definition for model in each.named}
+        needs_each_build = [
+            m
+            for m in models
+            if context.may_have_unseen_readers(m) or records_state(m) or m.name in self._hooked
+        ]
+        self._feeds_the_unseen = set(reachable([*needs_each_build, *self._under_views], lambda m: m.parents))
+
+    def of(self, model: Model) -> Pace | None:
+        """The slowest that would do, if it is much slower than today's."""
+        builds = self._usage.build_count(model)
+        is_live = self._context.liveness.of(model).status == "live"
+        if not (model.is_stored and is_live) or builds < self._days * 0.9:
+            return None
+        paces = [*self._by_inputs(model), *self._by_takers(model), *self._by_reads(model)]
+        slower = [pace for pace in paces if pace.builds * _SPARE <= builds]
+        return min(slower, key=lambda pace: pace.builds, default=None)
+
+    def takers(self, model: Model) -> Takers:
+        stay = [m for m in _up_to_tables(model) if not self._context.liveness.is_retired(m)]
+        views = [each for each in stay if not each.is_stored]
+        ran = {runs for each in (model, *views) for runs in self._read(each)}
+        jobs = sorted(filter(is_scheduled, ran), key=lambda runs: runs.actor.label)
+        other_reads = sum(runs.queries for runs in ran.difference(jobs))
+        return Takers(views, [each for each in stay if each.is_stored], jobs, other_reads)
+
+    def reads_downstream(self, model: Model) -> Iterator[int]:
+        """Of it, and of each model that it feeds."""
+        for other in reachable([model], lambda each: each.children):
+            yield sum(runs.queries for runs in self._read(other))
+
+    def may_skip_builds(self, model: Model) -> bool:
+        """No row would be lost, no hook missed, and no reader that the log lacks let down."""
+        takers, context = self.takers(model), self._context
+        if records_state(model) or model.name in self._hooked or self._has_fleeting_input(model):
+            return False
+        explained = {Cause.EXPOSURE} if takers.jobs else set()  # it is taken to be that job
+        return not any(
+            each in self._under_views or is_kept_by_meta(each) or context.promises(each) - explained
+            for each in (model, *takers.views)
+        )
+
+    def _by_inputs(self, model: Model) -> Iterator[Pace]:
+        """The other builds change no row, so nobody could tell."""
+        if model.node.kind is NodeKind.MODEL and model.name not in self._hooked:
+            limit = Limit.LOADS if model in self._loaded else Limit.CALENDAR
+            yield Pace(limit, max(self._input_changes(model), self._days))
+
+    def _by_takers(self, model: Model) -> Iterator[Pace]:
+        usage, takers = self._usage, self.takers(model)
+        taken = max((_builds_taking(table, usage) for table in takers.tables), default=0)
+        taken += sum(usage.at_their_pace([runs]) for runs in takers.jobs)
+        bearable = usage.build_count(model) / usage.config.thresholds.build_ratio
+        is_hardly_read = takers.other_reads <= (0 if filters_by_the_clock(model) else bearable)
+        if taken and is_hardly_read and self.may_skip_builds(model):
+            yield Pace(Limit.TAKERS, max(taken, self._days / _WEEK))
+
+    def _by_reads(self, model: Model) -> Iterator[Pace]:
+        if model in self._feeds_the_unseen or self._has_fleeting_input(model):
+            return
+        builds, total = self._usage.build_count(model), 0
+        for reads in self.reads_downstream(model):
+            total += reads
+            if total * self._usage.config.thresholds.build_ratio > builds:
+                return
+        if filters_by_the_clock(model):
+            yield Pace(Limit.READS, total, as_view=True)
+        else:
+            yield Pace(Limit.READS, self._days if builds >= _SPARE * self._days else self._days / _WEEK)
+
+    def _read(self, model: Model) -> list[Runs]:
+        """In the window, by anyone who is not machinery."""
+        return [each.runs for each in self._usage.readers.get(model, ()) if each.runs and each.runs.queries]
+
+    def _has_fleeting_input(self, model: Model) -> bool:
+        """It collects the rows of a source whose loads may replace them before a later build."""
+        above = reachable(model.parents, lambda parent: () if parent.is_stored else parent.parents)
+        loads = filter(None, map(self._usage.loads.get, above))
+        return model.keeps_own_rows and any(each.empty_the_table for each in loads)
+
+    def _note_changes(self, model: Model) -> None:
+        usage = self._usage
+        if model.node.kind is NodeKind.SOURCE or not self._loaded.isdisjoint(model.parents):
+            self._loaded.add(model)
+        if model.node.kind is NodeKind.SEED:
+            self._changes[model] = 0
+        elif not model.has_sql:
+            loads = usage.loads.get(model)
+            is_seen = loads and loads.add_rows and any(map(usage.is_recent, loads.runs))
+            self._changes[model] = usage.at_their_pace(usage.writes_to(model.table)) if is_seen else math.inf
+        else:
+            self._changes[model] = min(self._input_changes(model), _builds_taking(model, usage))
+
+    def _input_changes(self, model: Model) -> float:
+        reads, owners = model.reads, self._usage.owners
+        if not reads or reads.problem or reads.routines or reads_the_time(model):
+            return math.inf
+        if not reads.tables <= owners.keys():
+            return math.inf
+        parents = [self._changes.get(parent, math.inf) for parent in model.parents]
+        return max([*parents, self._days if reads_the_date(model) else 0])
+
+
+def _up_to_tables(model: Model) -> Iterator[Model]:
+    return reachable(model.children, lambda child: () if child.is_stored else child.children)
+
+
+def _builds_taking(model: Model, usage: ProjectUsage) -> float:
+    """How often it takes its parents' rows. Without a bound, if the log does not tell."""
+    if not model.is_stored or model.node.materialized in _REFRESH_THEMSELVES or not usage.build_count(model):
+        return math.inf
+    return usage.at_their_pace([build.runs for build in usage.traffic.builds[model].versions])

@@ -1,0 +1,60 @@
+from collections.abc import Iterator
+
+from usage_advisor.analysis.doubts.doubt import Cause
+from usage_advisor.analysis.models import Model
+from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.rules import doubt_words, phrases
+from usage_advisor.rules.context import Context
+from usage_advisor.rules.finding import Batch, Finding, LacksData
+from usage_advisor.rules.holds import Hold, holds
+from usage_advisor.rules.prune.worth import question_score
+from usage_advisor.rules.rule import rule
+
+# Something declares or spells the model, and yet never came to read it.
+_ON_PAPER = (Cause.EXPOSURE, Cause.CONTRACT, Cause.PUBLIC, Cause.BI_UNREADABLE, Cause.IN_FILE)
+_WORTH_A_LOOK = 3  # times the least saving
+_CHANCE_OF_NO = 0.5
+
+
+@rule()
+def settle_doubt(context: Context) -> Iterator[Finding]:
+    """Settle the one doubt that keeps a costly, unread model from being retired.
+
+    Fires when the models that one doubt alone holds cost three times `min_monthly_savings` to build,
+    and the doubt is an exposure, a contract, public access, a scanned file or a part of a BI model that
+    could not be read. It advises no cut, only what to check.
+
+    Dismiss it, and not the doubt, if the model is needed.
+    """
+    usage = context.usage
+    context.require_history()
+    if not usage.history.has_cost:
+        raise LacksData("the log has no cost")
+    for hold in context.shared(holds):
+        freed = sorted(model for model, column in hold.freed if column is None)
+        cost = sum(map(usage.build_cost, freed))
+        is_costly = cost > _WORTH_A_LOOK * usage.config.thresholds.min_monthly_savings
+        if is_costly and hold.doubts[0].cause in _ON_PAPER:
+            yield _finding(hold, freed, cost, usage)
+
+
+def _finding(hold: Hold, freed: list[Model], cost: float, usage: ProjectUsage) -> Finding:
+    doubt = hold.doubts[0]
+    model = next((model for model in freed if set(freed).isdisjoint(model.children)), freed[0])
+    others = [other.name for other in freed if other is not model]
+    along = f", with {phrases.names(others, 2)}," if others else ""
+    exposure = doubt.facts.get("exposure")
+    title = f"Check whether the exposure `{exposure}` still needs {{count}} unread models"
+    return Finding(
+        model=model.name,
+        title=f"Check whether `{model.name}` is still needed",
+        why=f"{phrases.in_the_log(usage)} no consumer read it, and building it{along} costs "
+        f"{phrases.a_month(cost, usage)}. "
+        f"One doubt holds its retirement: {doubt_words.why_held(doubt, model)}.",
+        notes=[doubt_words.remedy(doubt)],
+        score=question_score(_CHANCE_OF_NO, cost, models=len(freed)),
+        confidence="low",
+        at_stake=cost,
+        related=others,
+        batch=Batch.of_readers(str(exposure), title) if exposure else None,
+    )
