@@ -12,6 +12,7 @@ _HOUSEKEEPING |= {"delete", "truncate", "reindex", "refresh", "lock", "select", 
 _WRITES = {"insert", "merge", "update"}
 _MOVES = {"create", "copy", "export", "unload", "call", "execute"}
 _VERBS = _HOUSEKEEPING | _WRITES | _MOVES
+_OF_GRANTS = {"grants", "current"}  # after `copy`, which then moves no rows
 _OUTWARD = {"share", "datashare", "publication", "swap"}
 
 
@@ -70,7 +71,8 @@ def _hands_on(statement: Sketch) -> bool:
     if verb in _WRITES:  # a row count for an audit table is no use of the rows
         return statement.has_star or AGGREGATES.isdisjoint(words)
     if verb in _HOUSEKEEPING:
-        return verb != "select" and not (_OUTWARD | _MOVES).isdisjoint(words)
+        acts = [word for word, after in zip(words, [*words[1:], ""], strict=True) if after not in _OF_GRANTS]
+        return verb != "select" and not (_OUTWARD | _MOVES).isdisjoint(acts)
     return verb is not None and "index" not in words  # with no verb, it is a macro that is not followed
 
 

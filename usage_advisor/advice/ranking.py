@@ -16,7 +16,7 @@ _POINTS_PER_SAVING = 0.5  # 100 a month weighs as much as seven people over 50 d
 _BY_CONFIDENCE = {"high": 1.0, "medium": 0.75, "low": 0.5}
 _BY_HAND = 0.75  # for the effort, where `advisor apply` cannot write it
 _TRIVIAL_POINTS = 4
-_ALWAYS_SHOWN = 10
+_SHORT_LIST, _ALWAYS_SHOWN = 10, 5  # a short list is shown whole
 _SHORT_PLAN = 5  # steps; a longer one is a long tail, of which each must earn its place
 
 Work = TypeVar("Work", Finding, Item)
@@ -45,7 +45,7 @@ def ranked(items: Iterable[Item], plan: list[str], usage: ProjectUsage) -> list[
     ordered = _after(ordered, lambda item: [by_finding.get(id, id) for id in item.requires])
     trivial = {
         item.id
-        for item in ordered[_ALWAYS_SHOWN:]
+        for item in (ordered[_ALWAYS_SHOWN:] if ordered[_SHORT_LIST:] else ())
         if _worth(item) < _TRIVIAL_POINTS and leading.keys().isdisjoint(f.id for f in item.findings)
     }
     return [Ranked(item, _reason(item, steps, usage), item.id in trivial) for item in ordered]

@@ -15,7 +15,7 @@ _HAPPENINGS = re.compile(
     r"(event|transaction|order|payment|invoice|charge|refund|session|visit|click|view|log|histor(y|ie)|"
     r"activit(y|ie)|usage|message|comment|call|ticket|line|line_item|transfer|payout|shipment|sale|purchase|"
     r"review|opportunit(y|ie)|daily|monthly|entr(y|ie)|impression|booking|response|request|track|"
-    r"pages|return|claim|inventory|outcome|result|trip|ride)s?$"
+    r"pages|return|claim|inventory|outcome|result|trip|ride|appointment|encounter|admission)s?$"
 )
 _STREAMS = re.compile(r"(^|_)(events|telemetry|logs|pageviews|clickstream)(_|$)")
 _STREAM_COLUMNS = re.compile(
@@ -56,6 +56,9 @@ def is_fact(model: Model, usage: ProjectUsage) -> bool:
         return "dim_" not in model.labels
     name, key = stem(model), usage.grain.key(model)
     if is_stream(model) or _HAPPENINGS.search(name) or len(key) > 1:
+        return True
+    own_id = next(iter(key or model.columns), "").removesuffix("_id")  # says what one row is
+    if own_id in name and _HAPPENINGS.search(own_id):
         return True
     if model.lineage and model.lineage.aggregates and not key:  # totals, of no one thing
         return True

@@ -8,9 +8,10 @@ from usage_advisor.analysis.grain import Pairs
 from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.traffic.demand import Demand, Query
+from usage_advisor.marts.column_names import noun_of
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
-from usage_advisor.rules.finding import HESITANT, Finding
+from usage_advisor.rules.finding import UNLIKELY, Finding
 from usage_advisor.rules.rule import Gain, rule
 
 _WIDEST_KEY = 3
@@ -101,7 +102,8 @@ def _odd_joins(
         queries = joins[on].queries
         if _has_several_roles(on) or all(q.is_from(tools) or _joins_on_more(q, left, right) for q in queries):
             return False
-        if has_keys and on not in keyed:
+        is_natural = _is_natural_key(right, on) or _is_natural_key(left, _reversed(on))
+        if has_keys and on not in keyed and not is_natural:
             return True
         return _differs(on, usual, keyed) and not joins[on].people >= joins[usual].people
 
@@ -125,11 +127,19 @@ def _odd_join(
         f"{phrases.how_often(demand)}, {contrast}.",
         score=5 + demand.breadth,
         confidence="medium",
-        weight=HESITANT if usual in odd else 1,  # if nobody joins them another way, it may be meant
+        weight=UNLIKELY if usual in odd else 1,  # if nobody joins them another way, it may be meant
         demand=demand,
         columns=sorted({column for on in odd for column, _ in on}),
         related=[right.name],
         notes=[f"Also on {_equated(on)}, by {phrases.who(joins[on])}." for on in odd[1:5]],
+    )
+
+
+def _is_natural_key(model: Model, on: Pairs) -> bool:
+    """Such as `practice_code` of `dim_practice`, which may only lack its test."""
+    thing, is_dimension = noun_of(model), "dim_" in model.labels
+    return is_dimension and any(
+        re.fullmatch(rf"{re.escape(thing)}_(code|number|key|id)", column) for _, column in on
     )
 
 

@@ -10,7 +10,7 @@ from usage_advisor.analysis.traffic.demand import Demand, Query
 from usage_advisor.history.actors import ActorKind
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
-from usage_advisor.rules.finding import UNLIKELY, Batch, Finding
+from usage_advisor.rules.finding import HESITANT, UNLIKELY, Batch, Finding
 from usage_advisor.rules.naming import mart_name
 from usage_advisor.rules.promote.target_mart import filter_between
 from usage_advisor.rules.rule import rule
@@ -53,6 +53,7 @@ def _exposed(model: Model, demand: Demand, context: Context) -> Finding:
         why=f"{phrases.crowd(demand)} read this intermediate model {phrases.how_often(demand)}; "
         "a refactoring would break their queries.",
         score=(2 if is_habit and demand.people else 0) + protection(demand),
+        weight=HESITANT if all(actor.kind is ActorKind.PERSON for actor in demand.actors) else 1,  # exploring
         confidence="high" if is_habit else "medium",
         demand=demand,
         target=mart,
@@ -141,7 +142,8 @@ def _used(model: Model, demand: Demand) -> set[str]:
 def _marts_with(columns: set[str], model: Model, others: Iterable[Model], usage: ProjectUsage) -> list[Model]:
     """Among those at its grain, and then the others."""
     served = (mart for mart in (*usage.grain.marts_at(model), *others) if mart.is_served)
-    return [mart for mart in served if columns <= usage.grain.counterparts(model, mart).keys()]
+    having = (mart for mart in served if columns <= usage.grain.counterparts(model, mart).keys())
+    return [mart for mart in having if not filter_between(mart, model)]  # else it is of other rows
 
 
 def _nearest(marts: Iterable[Model], liveness: Liveness) -> str | None:

@@ -52,7 +52,7 @@ def kept_for_readers(joined: JoinedMart, mart: Model, context: Context) -> Doubt
 
 
 def _name(mart: JoinedMart, context: Context, taken: set[str]) -> str:
-    if not mart.wish.entity.latest:
+    if not (mart.wish.entity.latest and _picks_rows(mart.model, mart.wish.entity, context)):
         return mart_name(mart.model, context, taken)
     name = mart_name(mart.model, context)
     words = "_".join(mart.wish.entity.latest.key)
@@ -62,17 +62,23 @@ def _name(mart: JoinedMart, context: Context, taken: set[str]) -> str:
 def _in_demand(context: Context) -> Iterator[JoinedMart]:
     usage = context.usage
     for entity, patterns in context.shared(mined).patterns.items():
-        own = [pattern for pattern in patterns if entity.latest or not pattern.is_of_marts]
+        picks = any(_picks_rows(pattern.root, entity, context) for pattern in patterns)
+        own = [pattern for pattern in patterns if picks or not pattern.is_of_marts]
         hops = {hop: demand for hop, demand in hop_demand(own).items() if usage.is_demand(demand)}
-        joining = own if entity.latest else [pattern for pattern in own if pattern.makes_any(hops)]
+        joining = own if picks else [pattern for pattern in own if pattern.makes_any(hops)]
         demand = Demand(dict.fromkeys(query for pattern in joining for query in pattern.queries()))
         if not usage.is_demand(demand):
             continue
         root = _busiest_root(joining)
         is_left_to_bi = all(is_offered(hop, context) for hop in hops) and not is_costly(demand, root, usage)
-        if entity.latest or not is_left_to_bi:
+        if picks or not is_left_to_bi:
             served = dict.fromkeys([*own, *(pattern for pattern in patterns if pattern.makes_any(hops))])
             yield _with_lone_readers(JoinedMart(root, wish(list(served), hops, usage), demand, ()), context)
+
+
+def _picks_rows(root: Model, entity: Entity, context: Context) -> bool:
+    """People de-duplicate it themselves. To read a model that has done so is no such work."""
+    return bool(entity.latest) and context.shared(forms).of(root).entity != entity
 
 
 def _with_lone_readers(mart: JoinedMart, context: Context) -> JoinedMart:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from connectors.project import NodeKind
 from reports.formatting import count
 from usage_advisor.analysis.doubts.doubt import Cause, Doubt
+from usage_advisor.analysis.traffic.demand import Demand
 from usage_advisor.changes import NewFlatMart
 from usage_advisor.marts.design import Design
 from usage_advisor.rules import phrases
@@ -42,9 +43,10 @@ def promote_join(context: Context) -> Iterator[Finding]:
                 else f"Build `{finding.target}`: `{mart.model.name}` joined to {others}"
             )
             these = "this join" if len(mart.wish.hops) == 1 else f"these {len(mart.wish.hops)} joins"
-            queries = count(len(mart.demand.queries), "query", "different queries")
+            joining = _joining(mart)
+            queries = count(len(joining.queries), "query", "different queries")
             finding.why = (
-                f"{phrases.crowd(mart.demand)} wrote {these} {phrases.how_often(mart.demand)}, in {queries}."
+                f"{phrases.crowd(joining)} wrote {these} {phrases.how_often(joining)}, in {queries}."
             )
             finding.score *= 1 + sum(demand.asks for demand in mart.wish.hops.values()) / joins
             if not mart.extension and (rival := rival_of(mart.model, mart.design.change.columns, context)):
@@ -73,6 +75,12 @@ def promote_latest(context: Context) -> Iterator[Finding]:
                 f"{phrases.crowd(mart.demand)} picked out those rows {phrases.how_often(mart.demand)}."
             )
             yield finding
+
+
+def _joining(mart: JoinedMart) -> Demand:
+    """Its demand, less the queries that only pick out the latest rows."""
+    joins = {query for demand in mart.wish.hops.values() for query in demand.queries}
+    return Demand(query for query in mart.demand.queries if query in joins)
 
 
 def _finding(mart: JoinedMart, design: Design, context: Context) -> Finding:

@@ -1,3 +1,4 @@
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
@@ -16,7 +17,7 @@ from usage_advisor.rules.finding import UNLIKELY, Batch, Finding
 from usage_advisor.rules.promote.joined_marts import joined_marts
 from usage_advisor.rules.promote.neighbours import cautions, guarded_marts, likely_key, rival_of
 from usage_advisor.rules.promote.shared import forms
-from usage_advisor.rules.promote.target_mart import WIDE, Unserved, names_of_copies, unserved
+from usage_advisor.rules.promote.target_mart import WIDE, Unserved, bases, names_of_copies, unserved
 from usage_advisor.rules.promote.unserved import cannot_store, finding_for
 from usage_advisor.rules.rule import Moves, rule
 
@@ -69,7 +70,21 @@ def _copy(case: Unserved, name: str, context: Context) -> Finding:
     if joined := _mostly_joined_into(case, context):
         finding.weight = UNLIKELY
         finding.notes.append(f"Most of those reads are a join that the advised `{joined}` makes.")
+    elif refined := context.shared(_refinements).get(model):
+        finding.weight = UNLIKELY
+        finding.notes.append(
+            f"People also read `{refined[0].name}`, made from its rows. One mart should serve both."
+        )
     return finding
+
+
+def _refinements(context: Context) -> dict[Model, list[Model]]:
+    """For each model, those in need of a mart that take their rows from it, one for one."""
+    found = defaultdict(list)
+    for model in context.shared(names_of_copies):
+        for base in bases(model) - {model} if model.lineage and model.lineage.base else ():
+            found[base].append(model)
+    return found
 
 
 def _is_a_table_already(model: Model) -> bool:
