@@ -102,13 +102,16 @@ def _leave_other_projects_alone(finding: Finding, usage: ProjectUsage) -> None:
 
 
 def _weigh_disputed_layer(finding: Finding, usage: ProjectUsage) -> None:
-    """Advice to take readers off a model is moot if advisor.toml also calls it a mart."""
-    model, rule = usage.by_name.get(finding.model), all_rules()[finding.rule]
-    if not (model and model.layer != "mart" and (rule.moves or rule.gain is Gain.PROTECTS)):
-        return
-    if "mart" in chosen_layers(model.node, usage.config):
-        finding.weight = UNWISE
-        finding.notes.append("It also matches `mart` under `[layers]`. If it is one, ignore this.")
+    """Advice to move readers between layers may be moot if advisor.toml is of two minds."""
+    rule = all_rules()[finding.rule]
+    moved = (finding.model, finding.target or "") if rule.moves or rule.gain is Gain.PROTECTS else ()
+    for model in filter(None, map(usage.by_name.get, dict.fromkeys(moved))):
+        layers = chosen_layers(model.node, usage.config)
+        if "mart" in layers and layers[1:]:
+            finding.weight = UNWISE
+            finding.notes.append(
+                f"First settle whether `{model.name}` is a mart: `[layers]` places it twice."
+            )
 
 
 def _is_dismissed(finding: Finding, dismissals: Mapping[str, Dismissal]) -> bool:

@@ -9,13 +9,13 @@ from usage_advisor.advice.items import Item
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.traffic.demand import Demand
 from usage_advisor.rules import all_rules, phrases
-from usage_advisor.rules.finding import HESITANT, Finding
+from usage_advisor.rules.finding import Finding
 from usage_advisor.rules.rule import Cuts, Gain
 
 _POINTS_PER_SAVING = 0.5  # 100 a month weighs as much as seven people over 50 days
 _BY_CONFIDENCE = {"high": 1.0, "medium": 0.75, "low": 0.5}
 _BY_HAND = 0.75  # for the effort, where `advisor apply` cannot write it
-_TRIVIAL_POINTS = 4
+_TRIVIAL_POINTS = 6
 _SHORT_LIST, _ALWAYS_SHOWN = 10, 5  # a short list is shown whole
 _SHORT_PLAN = 5  # steps; a longer one is a long tail, of which each must earn its place
 
@@ -30,10 +30,11 @@ class Ranked:
 
 
 def ranked(items: Iterable[Item], plan: list[str], usage: ProjectUsage) -> list[Ranked]:
-    """A short plan first, but for its unlikely steps, and the rest by worth, each after what it requires."""
+    """A short plan first, but for its trivial steps, and the rest by worth, each after what it requires."""
     steps = {id: step for step, id in enumerate(plan)}
     items = list(items)
-    doubtful = {finding.id for item in items for finding in item.findings if finding.weight < HESITANT}
+    slight = {item.id for item in items if _worth(item) < _TRIVIAL_POINTS and items[_SHORT_LIST:]}
+    doubtful = {finding.id for item in items if item.id in slight for finding in item.findings}
     leading = {id: step for id, step in steps.items() if len(plan) <= _SHORT_PLAN and id not in doubtful}
 
     def place(item: Item) -> tuple[int, float, str]:
@@ -43,11 +44,7 @@ def ranked(items: Iterable[Item], plan: list[str], usage: ProjectUsage) -> list[
     ordered = sorted(map(_in_order, items), key=place)
     by_finding = {finding.id: item.id for item in ordered for finding in item.findings}
     ordered = _after(ordered, lambda item: [by_finding.get(id, id) for id in item.requires])
-    trivial = {
-        item.id
-        for item in (ordered[_ALWAYS_SHOWN:] if ordered[_SHORT_LIST:] else ())
-        if _worth(item) < _TRIVIAL_POINTS and leading.keys().isdisjoint(f.id for f in item.findings)
-    }
+    trivial = slight.intersection(item.id for item in ordered[_ALWAYS_SHOWN:])
     return [Ranked(item, _reason(item, steps, usage), item.id in trivial) for item in ordered]
 
 
@@ -137,6 +134,8 @@ def _gain(item: Item) -> str:
             return f"lets dbt test, and other tools read, logic that {crowd} use"
         case Gain.PROTECTS if crowd:
             return f"keeps later changes from hurting {crowd}"
+    if all_rules()[item.findings[0].rule].cuts is Cuts.LOADS:
+        return f"leaves {count(len(item.findings), 'table')} fewer to load"
     removed = [columns for finding in item.findings for columns in finding.removes.values()]
     if columns := sum(map(len, removed)):
         return f"removes {count(columns, 'column')}"

@@ -275,6 +275,13 @@ class ProjectUsage:
         built = (build.runs for build in builds.versions) if builds else ()
         return {*self.traffic.writers.get(table or "", ()), *built}
 
+    def last_write(self, model: Model) -> date | None:
+        return max((runs.last for runs in self.writes_to(model.table)), default=None)
+
+    def was_written_within(self, days: int, model: Model) -> bool:
+        last = self.last_write(model)
+        return last is not None and (self.history.days[-1] - last).days <= days
+
     def at_their_pace(self, ran: Collection[Runs]) -> float:
         """How often they would run in a whole window, though they may have begun or ended within it."""
         days = [day for runs in ran for day in runs.days]

@@ -15,7 +15,8 @@ _HAPPENINGS = re.compile(
     r"(event|transaction|order|payment|invoice|charge|refund|session|visit|click|view|log|histor(y|ie)|"
     r"activit(y|ie)|usage|message|comment|call|ticket|line|line_item|transfer|payout|shipment|sale|purchase|"
     r"review|opportunit(y|ie)|daily|monthly|entr(y|ie)|impression|booking|response|request|track|"
-    r"pages|return|claim|inventory|outcome|result|trip|ride|appointment|encounter|admission)s?$"
+    r"pages|return|claim|inventory|outcome|result|trip|ride|appointment|encounter|admission|"
+    r"enroll?ment|redemption)s?$"
 )
 _STREAMS = re.compile(r"(^|_)(events|telemetry|logs|pageviews|clickstream)(_|$)")
 _STREAM_COLUMNS = re.compile(
@@ -123,8 +124,10 @@ class _Habits:
 
 def _shared_things(context: Context) -> set[str]:
     """What several systems have a table of, such as `users`."""
-    parts = {_parts(model) for model in context.usage.models if model.layer == "staging"}
-    return {thing for thing, systems in Counter(thing for _, thing in parts).items() if systems > 1}
+    parts = {_parts(model) for model in context.usage.models if model.layer in ("staging", "intermediate")}
+    return {
+        thing for thing, systems in Counter(thing for system, thing in parts if system).items() if systems > 1
+    }
 
 
 def unused_model_name(name: str, context: Context) -> str:

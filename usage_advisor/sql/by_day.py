@@ -1,20 +1,23 @@
 """Whether a SELECT could work on its input's latest days alone, and leave older rows as they are."""
 
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from sqlglot import exp, parse_one
 from sqlglot.errors import SqlglotError
+from sqlglot.optimizer.scope import Scope, build_scope
 
 from usage_advisor.sql.quiet import quiet_sqlglot
 
-_ACROSS_ROWS = (exp.Join, exp.Window, exp.Limit, exp.Fetch, exp.Except, exp.Intersect, exp.Pivot)
-_ACROSS_GROUPS = (exp.Rollup, exp.Cube, exp.GroupingSets)
+_ACROSS_ROWS = (exp.Window, exp.Limit, exp.Fetch, exp.Pivot, exp.Rollup, exp.Cube, exp.GroupingSets)
 _CLOCKS = (exp.CurrentDate, exp.CurrentTimestamp, exp.CurrentDatetime, exp.Localtimestamp)
 
 
 class Flow(NamedTuple):
-    """Each row comes from one row of the input or, if it `aggregates`, from one group of them."""
+    """Tables go by the last part of their names."""
 
+    rows_from: set[str]  # each row comes from one of theirs or, if it `aggregates`, from one group
+    looks_up: set[str]  # by left joins
     aggregates: bool
 
 
@@ -22,16 +25,48 @@ class Flow(NamedTuple):
 def flow_of(sql: str, dialect: str) -> Flow | None:
     """None if a new row of the input, or the passing of time, could change any older row."""
     try:
-        tree = parse_one(sql, dialect=dialect)
+        root = build_scope(parse_one(sql, dialect=dialect))
+        spine = list(_spine(root)) if root else []
+        joined = [source for scope in spine for source in _sources(scope)[1:]]
     except (SqlglotError, RecursionError):
         return None
-    if tree.find(*_ACROSS_ROWS, *_ACROSS_GROUPS) or not all(map(_ends_a_range, tree.find_all(*_CLOCKS))):
+    if not spine or not all(map(_is_row_by_row, spine)):
         return None
-    selects = list(tree.find_all(exp.Select))
-    grouping = [select for select in selects if _aggregates(select)]
-    if any(map(_is_lookup, selects)) or len(grouping) > 1:
-        return None
-    return Flow(aggregates=bool(grouping))
+    groupings = sum(map(_aggregates, spine))
+    firsts = [source for scope in spine for source in _sources(scope)[:1] if isinstance(source, exp.Table)]
+    flow = Flow(_tables(firsts), _tables(joined), aggregates=bool(groupings))
+    return flow if groupings <= 1 and flow.rows_from.isdisjoint(flow.looks_up) else None
+
+
+def _spine(root: Scope) -> Iterator[Scope]:
+    """The queries through which the rows pass."""
+    queue = [root]
+    for scope in queue:
+        yield scope
+        inputs = [*scope.set_operation_scopes, *_sources(scope)[:1]]
+        queue += [each for each in inputs if isinstance(each, Scope) and each not in queue]
+
+
+def _sources(scope: Scope) -> list[exp.Table | Scope]:
+    """That of FROM, and then those that it joins."""
+    return [source for _, source in scope.selected_sources.values()]
+
+
+def _tables(sources: Iterable[exp.Table | Scope]) -> set[str]:
+    queue = list(sources)
+    for source in queue:
+        if isinstance(source, Scope):
+            inner = [*source.set_operation_scopes, *source.subquery_scopes, *_sources(source)]
+            queue += [each for each in inner if each not in queue]
+    return {source.name.lower() for source in queue if isinstance(source, exp.Table)}
+
+
+def _is_row_by_row(scope: Scope) -> bool:
+    query = scope.expression
+    if not isinstance(query, exp.Select | exp.Union) or scope.subquery_scopes or scope.find(*_ACROSS_ROWS):
+        return False
+    only_looks_up = all(join.side == "LEFT" for join in query.args.get("joins") or ())
+    return only_looks_up and all(map(_ends_a_range, scope.find_all(*_CLOCKS)))
 
 
 def _ends_a_range(clock: exp.Expr) -> bool:
@@ -39,10 +74,5 @@ def _ends_a_range(clock: exp.Expr) -> bool:
     return isinstance(clock.parent, exp.LT | exp.LTE) and clock.arg_key == "expression"
 
 
-def _aggregates(select: exp.Select) -> bool:
-    return bool(select.args.get("group")) or any(item.find(exp.AggFunc) for item in select.expressions)
-
-
-def _is_lookup(select: exp.Select) -> bool:
-    """A subquery in a condition or a column, and not in FROM."""
-    return isinstance(select.find_ancestor(exp.From, exp.CTE, exp.Select), exp.Select)
+def _aggregates(scope: Scope) -> bool:
+    return bool(scope.expression.args.get("group") or scope.find(exp.AggFunc))

@@ -19,9 +19,9 @@ _WEEK = 7
 def stale_model(context: Context) -> Iterator[Finding]:
     """Warn the readers of a table that is no longer built, while its inputs move on.
 
-    Fires for a table whose regular builds have stopped for over a week, or that the log never shows
-    being built, when a table that it reads was written in the last week, and `min_people` people read
-    it, on `min_days` days, and still do. The log must show the builds of most of its project.
+    Fires for a table whose regular builds have stopped for over a week, or that nothing has built for
+    `min_history_days` days, when a table upstream was written in the last week, and `min_people` people
+    read it, on `min_days` days, and still do. The log must show the builds of most of its project.
 
     Ignore it if the table is frozen on purpose, or is built by a job that the log lacks.
     """
@@ -43,39 +43,35 @@ def _tables_of_seen_projects(usage: ProjectUsage) -> list[Model]:
     return [model for model in tables if 2 * built[model.node.project] > total[model.node.project]]
 
 
-def _last_write(model: Model, usage: ProjectUsage) -> date | None:
-    return max((runs.last for runs in usage.writes_to(model.table)), default=None)
-
-
 def _is_fresh(model: Model, usage: ProjectUsage) -> bool:
-    last = _last_write(model, usage)
-    return last is not None and (usage.history.days[-1] - last).days <= _WEEK
+    return model.is_stored and usage.was_written_within(_WEEK, model)
+
+
+def _was_regular(model: Model, usage: ProjectUsage) -> bool:
+    days = (runs.day_bits.bit_count() for runs in usage.writes_to(model.table))
+    return max(days, default=0) >= usage.config.thresholds.min_days
 
 
 def _has_stopped(model: Model, usage: ProjectUsage) -> bool:
-    """One that is built now and then, by no schedule, has not."""
-    writes, end = usage.writes_to(model.table), usage.history.days[-1]
-    if not writes:
-        return True
-    was_regular = any(runs.day_bits.bit_count() >= usage.config.thresholds.min_days for runs in writes)
-    return was_regular and all((end - runs.last).days > max(_WEEK, 2 * patience(runs)) for runs in writes)
+    """One that is built now and then, by no schedule, is given longer."""
+    least = _WEEK if _was_regular(model, usage) else usage.config.thresholds.min_history_days
+    usual = max(map(patience, usage.writes_to(model.table)), default=0)
+    return not usage.was_written_within(max(least, 2 * usual), model)
 
 
 def _moving_inputs(model: Model, usage: ProjectUsage) -> list[Model]:
-    above = reachable(
-        model.parents, lambda each: () if each.is_stored and _is_fresh(each, usage) else each.parents
-    )
-    return [each for each in above if each.is_stored and _is_fresh(each, usage)]
+    above = reachable(model.parents, lambda each: () if _is_fresh(each, usage) else each.parents)
+    return [each for each in above if _is_fresh(each, usage)]
 
 
 def _still_reading(model: Model, usage: ProjectUsage) -> Demand:
-    last = _last_write(model, usage) or date.min
+    last = usage.last_write(model) or date.min
     queries = usage.demand(model).without_peeks().queries
     return Demand(query for query in queries if query.runs.last > last and usage.is_recent(query.runs))
 
 
 def _finding(model: Model, moving: list[Model], demand: Demand, usage: ProjectUsage) -> Finding:
-    last, folder = _last_write(model, usage), PurePosixPath(model.node.path).parent
+    last, folder = usage.last_write(model), PurePosixPath(model.node.path).parent
     built = f"It was last built on {last}" if last else f"{phrases.in_the_log(usage)} nothing built it"
     fed = [child.name for child in model.children if usage.demand_through(child)]
     notes = ["The project calls it deprecated, but its readers may not know."] if model.is_deprecated else []
@@ -87,7 +83,7 @@ def _finding(model: Model, moving: list[Model], demand: Demand, usage: ProjectUs
         f"In the window {phrases.crowd(demand)} read it, most recently on {demand.last_read}.",
         notes=notes,
         score=5 + demand.breadth,
-        weight=1 if last or model.is_deprecated else UNLIKELY,  # it may be built by hand, or elsewhere
+        weight=1 if _was_regular(model, usage) or model.is_deprecated else UNLIKELY,  # else it may be by hand
         confidence="medium",
         demand=demand,
         batch=Batch(str(folder), f"Build {{count}} stale tables of `{folder}` again, or move their readers"),

@@ -9,7 +9,7 @@ from usage_advisor.changes import NewFlatMart
 from usage_advisor.marts.design import Design
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
-from usage_advisor.rules.finding import UNLIKELY, Finding
+from usage_advisor.rules.finding import HESITANT, UNLIKELY, Finding
 from usage_advisor.rules.promote.joined_marts import JoinedMart, joined_marts
 from usage_advisor.rules.promote.neighbours import rival_of
 from usage_advisor.rules.promote.prejoin import prejoined
@@ -49,6 +49,8 @@ def promote_join(context: Context) -> Iterator[Finding]:
                 f"{phrases.crowd(joining)} wrote {these} {phrases.how_often(joining)}, in {queries}."
             )
             finding.score *= 1 + sum(demand.asks for demand in mart.wish.hops.values()) / joins
+            if not context.usage.is_broad(joining):
+                finding.weight = HESITANT
             if not mart.extension and (rival := rival_of(mart.model, mart.design.change.columns, context)):
                 finding.weight = UNLIKELY
                 finding.notes.append(f"First see whether `{rival.name}`, which is built on it, would serve.")
@@ -138,7 +140,7 @@ def _notes(mart: JoinedMart, design: Design, context: Context) -> Iterator[str]:
     if flag := next((lookup.flag for lookup in change.lookups if lookup.flag), None):
         yield f"Its left joins lose no row. For the rows of an inner join, filter on a flag such as `{flag}`."
     if not change.key:
-        yield f"`{change.fact}` has no known key. Add a `unique` test, so that the grain can be checked."
+        yield f"No test of `{change.fact}` fails on a single duplicate. Add or tighten a `unique` test."
     yield from missing_key_tests(mart.model, context)
 
 

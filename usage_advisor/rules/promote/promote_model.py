@@ -13,7 +13,7 @@ from usage_advisor.marts.column_names import words_of
 from usage_advisor.marts.values import Home
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
-from usage_advisor.rules.finding import UNLIKELY, Batch, Finding
+from usage_advisor.rules.finding import HESITANT, UNLIKELY, Batch, Finding
 from usage_advisor.rules.promote.joined_marts import joined_marts
 from usage_advisor.rules.promote.neighbours import cautions, guarded_marts, likely_key, rival_of
 from usage_advisor.rules.promote.shared import forms
@@ -63,7 +63,7 @@ def _copy(case: Unserved, name: str, context: Context) -> Finding:
         finding.batch = _for_the_same_readers(case)
     is_named_as_a_mart = model.has_sql and bool(model.labels & STAR_PREFIXES)
     if _is_a_table_already(model) or is_named_as_a_mart:
-        finding.title = f"Make `{model.name}` a mart, or build `{name}` from it"
+        finding.title, finding.weight = f"Make `{model.name}` a mart, or build `{name}` from it", HESITANT
     is_published = is_named_as_a_mart or (_is_a_table_already(model) and model.layer == "staging")
     if len(columns) > WIDE or is_published or rival_of(model, columns, context):
         finding.weight = UNLIKELY
@@ -100,8 +100,8 @@ def _notes_on_copy(model: Model, columns: list[str], usage: ProjectUsage) -> Ite
     if views := phrases.listed(view.label for view in usage.bi.views_of(model)):
         yield f"Then point {views} at it, less the fields on other columns."
     if not usage.grain.key(model):
-        on = f" on `{likely[0]}`, if that is it" if (likely := likely_key(model)) else ""
-        yield f"It has no known key. Add a `unique` test{on}, so that its grain can be checked."
+        on = f" on `{likely[0]}`, if that is its key" if (likely := likely_key(model)) else ""
+        yield f"No test of it fails on a single duplicate. Add or tighten a `unique` test{on}."
     if links := [name for name in model.columns if name.endswith("_id") and name not in columns]:
         yield f"Nobody asked for {phrases.names(links)}: add what it should be joined on."
 

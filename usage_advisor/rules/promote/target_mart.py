@@ -17,6 +17,7 @@ from usage_advisor.sql.reads import ANY, ONE_VALUE, Column, Reads
 WIDE = 30  # columns, beyond which a list of them is no design
 _FEED_SHARE = 0.5  # of its asks
 _ANONYMISED = re.compile("anon[iy]m|pseudon|masked|redacted|deidentified|sanitized|no_pii", re.IGNORECASE)
+_CHECK = re.compile(r"^dq_|_(errors|validation|audit)$")
 _OPPOSITES = ({"true", "false"}, {"null", "not null"})
 
 
@@ -73,9 +74,9 @@ def _options(case: Unserved, context: Context) -> Iterator[Unserved]:
 
 
 def is_closed(mart: Model, usage: ProjectUsage) -> bool:
-    """A report, a feed or an anonymised copy has just the columns that it should."""
+    """A report, a check, a feed or an anonymised copy has just the columns that it should."""
     is_anonymised = any(map(_ANONYMISED.search, (mart.name, *mart.node.tags)))
-    return is_anonymised or "rpt_" in mart.labels or _is_feed(mart, usage)
+    return is_anonymised or "rpt_" in mart.labels or bool(_CHECK.search(mart.name)) or _is_feed(mart, usage)
 
 
 def _is_a_home(case: Unserved, usage: ProjectUsage) -> bool:
@@ -194,6 +195,9 @@ def differences(case: Unserved, mart: Model, usage: ProjectUsage) -> Iterator[st
     ]
     if reworked:
         yield f"The mart has no plain copy of {phrases.names(reworked, 8)}: check that the values agree."
+    days = usage.config.thresholds.min_history_days
+    if mart.is_stored and usage.traffic.builds and not usage.was_written_within(days, mart):
+        yield f"The log shows no build of the mart in its last {days} days, so its rows may be old."
     if mart.lineage and bases(mart).isdisjoint(bases(case.model)):
         yield f"The mart takes its rows from elsewhere, so it may have some that `{case.model.name}` lacks."
     if (filtered := filter_between(case.model, mart)) and filtered.reads:

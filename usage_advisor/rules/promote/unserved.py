@@ -1,5 +1,6 @@
 """Demand for a model that is no mart: extend one, or point people at one. `promote_model` builds one."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -72,6 +73,8 @@ def use_mart(context: Context) -> Iterator[Finding]:
             finding = finding_for(case, context, case.mart.name, case.columns, title)
             finding.notes.insert(0, f"{_what_it_has(case)} {_whom_to_move(case, context.usage)}")
             finding.serves = known.homes(case.mart)
+            if case.mart.lineage and not case.mart.lineage.join_count:  # it spares them no work
+                finding.score = min(finding.score, 2 * math.sqrt(finding.score))
             if _lacking(case):
                 finding.weight = HESITANT
             yield finding

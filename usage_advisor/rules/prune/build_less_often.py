@@ -72,12 +72,12 @@ def slowdowns(context: Context) -> dict[Model, Slowdown]:
     return found
 
 
-def cost_left(model: Model, context: Context) -> float:
-    """Of its builds a month, once it is pruned, and slowed as far as its readers would hardly mind."""
-    slowed, cost = context.shared(slowdowns).get(model), cost_after_pruning(model, context)
+def share_left(model: Model, context: Context) -> float:
+    """Of its builds, once it is slowed as far as its readers would hardly mind."""
+    slowed = context.shared(slowdowns).get(model)
     if not slowed or _weight(slowed.model, slowed.pace, context) < 1:
-        return cost
-    return cost * (1 - slowed.share_saved(model, context.usage))
+        return 1
+    return 1 - slowed.share_saved(model, context.usage)
 
 
 def _host(model: Model, slowed: dict[Model, Slowdown], context: Context) -> Slowdown | None:

@@ -51,6 +51,7 @@ def weight_of_chain(chain: list[Finding], context: Context) -> float:
     if not takes_columns and any(id.startswith("prune-columns:") for f in chain for id in f.requires):
         weight = min(weight, UNLIKELY)
     chores = any(map(usage.bi.views_of, cut)) + any(model.keeps_own_rows for model in cut)
+    chores += len(chain) - 1 if takes_columns else 0  # each is an edit of SQL, where a model is only deleted
     enough = (2 + chores) * usage.config.thresholds.min_monthly_savings
     savings = sum(finding.savings or 0 for finding in chain)
     least = UNLIKELY if takes_columns or is_kept_ready else HESITANT

@@ -1,16 +1,19 @@
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from connectors.names import last_name
 from connectors.project import Influence
-from usage_advisor.analysis.models import Model, reachable
+from usage_advisor.analysis.models import Model, inlined_parents
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import Batch, Finding, LacksData
-from usage_advisor.rules.naming import is_stream
-from usage_advisor.rules.prune.build_less_often import cost_left
+from usage_advisor.rules.naming import is_fact, is_stream
+from usage_advisor.rules.prune.build_less_often import share_left
 from usage_advisor.rules.prune.intent import is_given_up
+from usage_advisor.rules.prune.worth import cost_after_pruning
 from usage_advisor.rules.rule import rule
 from usage_advisor.rules.savings import weight_of_new_table
 from usage_advisor.sql.by_day import Flow, flow_of
@@ -18,34 +21,41 @@ from usage_advisor.sql.by_day import Flow, flow_of
 _SHARE_SAVED = 0.75  # a build still reads some days, and merges them
 _WORTH_THE_WORK = 4  # times the least saving
 _LEDGER = re.compile(r"(^|_)(transactions|transfers)(_|$)")
-_OR_A_VIEW = "Or make it a view, which takes no build, though reads may be slower."
 _DAY = re.compile(r"(^|_)(date|day|dt)$")
 _ARRIVAL = re.compile(r"(received|loaded|inserted|ingested|uploaded|collector)_(at|t\w*stamp)$")
 _TIME = re.compile(r"(^|_)(t\w*stamp|time|(created|occurred|sent|event)_at)$")
+
+
+@dataclass(frozen=True)
+class _Inputs:
+    streams: list[Model]  # from which its rows come
+    lookups: list[Model]
+    aggregates: bool
 
 
 @rule()
 def make_incremental(context: Context) -> Iterator[Finding]:
     """Stop rebuilding the whole history of a costly table of events.
 
-    Fires for a table that only copies, filters or stacks event streams, or sums them by day, when it
-    would save four times `min_monthly_savings`. Neither it nor a model between it and the streams may
-    join, use a window function or look back from the clock, since older rows could then change. A stream
-    is known by its name or columns, and is none if the log shows its loads changing rows.
+    Fires for a table that is read on twice `min_days` days, and that would save four times
+    `min_monthly_savings`, when it only passes on event streams, or sums them by day. If it does not sum,
+    it may left-join dimensions. Any other join, a window function or a look back from the clock rules it
+    out, also in a model between it and the streams, since older rows could then change. A stream is
+    known by its name or columns, and is none if the log shows its loads changing rows.
 
     Ignore it if old events are often corrected or deleted.
     """
-    usage = context.usage
+    usage, thresholds = context.usage, context.usage.config.thresholds
     if not usage.history.has_cost:
         raise LacksData("the log has no cost")
-    for model in usage.models:
-        savings = _SHARE_SAVED * cost_left(model, context) if _is_candidate(model, context) else 0
-        if savings <= _WORTH_THE_WORK * usage.config.thresholds.min_monthly_savings:
+    for model in filter(lambda model: _is_candidate(model, context), usage.models):
+        savings = _SHARE_SAVED * cost_after_pruning(model, context) * share_left(model, context)
+        if savings <= _WORTH_THE_WORK * thresholds.min_monthly_savings:
             continue
-        flow = _flow(model, usage)
-        column = flow and (_day_of_groups(model) if flow.aggregates else _time_of_rows(model))
-        if flow and column and _is_wanted(model, usage) and (streams := _streams(model, usage)):
-            yield _finding(model, flow, streams, column, savings, usage)
+        inputs = _inputs(model, usage)
+        column = inputs and (_day_of_groups(model) if inputs.aggregates else _time_of_rows(model))
+        if inputs and column and usage.demand_through(model).days >= 2 * thresholds.min_days:
+            yield _finding(model, inputs, column, savings, usage)
 
 
 def _is_candidate(model: Model, context: Context) -> bool:
@@ -57,8 +67,32 @@ def _is_candidate(model: Model, context: Context) -> bool:
     return not is_decided and context.liveness.of(model).status == "live"
 
 
-def _is_wanted(model: Model, usage: ProjectUsage) -> bool:
-    return usage.demand_through(model).days >= 2 * usage.config.thresholds.min_days
+def _inputs(model: Model, usage: ProjectUsage) -> _Inputs | None:
+    """None unless it and every model up to the streams could go day by day."""
+    steps, streams, lookups, aggregates = [model], [], [], False
+    for step in steps:
+        flow = _flow(step, usage)
+        if not flow or (flow.aggregates and step is not model):
+            return None
+        aggregates |= flow.aggregates
+        parents = _parents_named(flow.rows_from, step)
+        if len({_table_of(parent) for parent in parents}) < len(flow.rows_from):
+            return None
+        lookups += _parents_named(flow.looks_up, step)
+        streams += [parent for parent in parents if _is_filled(parent) and parent not in streams]
+        steps += [parent for parent in parents if not _is_filled(parent) and parent not in steps]
+    if (aggregates and lookups) or any(is_fact(lookup, usage) for lookup in lookups):
+        return None
+    only_grow = streams and all(_only_grows(stream, usage) for stream in streams)
+    return _Inputs(streams, lookups, aggregates) if only_grow else None
+
+
+def _parents_named(tables: set[str], model: Model) -> list[Model]:
+    return [parent for parent in inlined_parents(model) if parent.table and _table_of(parent) in tables]
+
+
+def _table_of(model: Model) -> str:
+    return last_name(model.table or "")
 
 
 def _flow(model: Model, usage: ProjectUsage) -> Flow | None:
@@ -66,16 +100,6 @@ def _flow(model: Model, usage: ProjectUsage) -> Flow | None:
     if not node.compiled_sql or Influence.MOMENT in node.recipe.influences:
         return None
     return flow_of(node.compiled_sql, usage.dialect)
-
-
-def _streams(model: Model, usage: ProjectUsage) -> list[Model]:
-    """That it is built from, row by row. None, if anything else has a part in it."""
-    above = list(reachable(model.parents, lambda each: () if _is_filled(each) else each.parents))
-    ends = list(filter(_is_filled, above))
-    steps = [each for each in above if each.table and not _is_filled(each)]
-    if all(_only_grows(end, usage) for end in ends):
-        return ends if all(_flow(step, usage) == Flow(aggregates=False) for step in steps) else []
-    return []
 
 
 def _is_filled(model: Model) -> bool:
@@ -104,26 +128,31 @@ def _time_of_rows(model: Model) -> str | None:
     )
 
 
-def _finding(
-    model: Model, flow: Flow, streams: list[Model], column: str, savings: float, usage: ProjectUsage
-) -> Finding:
-    what = "sums by day the events of" if flow.aggregates else "passes on the events of"
+def _finding(model: Model, inputs: _Inputs, column: str, savings: float, usage: ProjectUsage) -> Finding:
+    streams = phrases.names((stream.name for stream in inputs.streams), 2)
     folder = PurePosixPath(model.node.path).parent
     return Finding(
         model=model.name,
         title=f"Make `{model.name}` incremental, on `{column}`",
-        why=f"It only {what} {phrases.names((stream.name for stream in streams), 2)}, yet rebuilds their "
-        f"whole history each time, for {phrases.a_month(usage.build_cost(model), usage)}.",
-        notes=[
-            f"Have each build replace the last few days of `{column}`: as many as an event can come late. "
-            "Refresh it in full now and then, for later ones.",
-            *([_OR_A_VIEW] if not flow.aggregates and all(stream.has_sql for stream in streams) else []),
-        ],
+        why=f"Its rows are {'daily sums' if inputs.aggregates else 'those'} of {streams}, which should "
+        f"only grow. Rebuilding their whole history costs {phrases.a_month(usage.build_cost(model), usage)}.",
+        notes=list(_notes(inputs, column)),
         score=1,
         weight=weight_of_new_table(savings, usage),
-        confidence="medium",
+        confidence="low" if inputs.lookups else "medium",
         demand=usage.demand(model),
         target=model.name,
         savings=savings,
         batch=Batch(str(folder), f"Make {{count}} tables of `{folder}` incremental"),
     )
+
+
+def _notes(inputs: _Inputs, column: str) -> Iterator[str]:
+    yield (
+        f"Have each build replace the last few days of `{column}`: as many as an event can come late. "
+        "Refresh it in full now and then, for later ones."
+    )
+    if names := phrases.names((lookup.name for lookup in inputs.lookups), 2):
+        yield f"Until then, older rows keep what they once looked up in {names}. Check that this will do."
+    elif not inputs.aggregates and all(stream.has_sql for stream in inputs.streams):
+        yield "Or make it a view, which takes no build, though reads may be slower."
