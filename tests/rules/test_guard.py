@@ -278,3 +278,24 @@ def test_a_model_that_two_layers_match_is_named(shop):
     assert shop.advice()["trust"]["warnings"] == [
         "Several layers under [layers] match `fct_orders`. The last one counts: check that it is right."
     ]
+
+
+@pytest.mark.parametrize(("column", "fires"), [("branch_code", False), ("city", True)])
+def test_a_dimensions_own_code_is_taken_for_a_key(shop, column, fires):
+    shop.source("branches", "id branch_code city")
+    shop.model("dim_branch", "select id, branch_code, city from {branches}", key="id")
+    shop.ran(f"select o.amount from {{fct_orders}} o join {{dim_branch}} b on o.channel = b.{column}", days=5)
+    assert bool(shop.advice().rule("inconsistent-join")) == fires
+
+
+def test_another_slice_of_the_same_rows_is_no_substitute(shop):
+    shop.model("int_web", "select order_id, amount from {stg_orders} where channel = 'web'")
+    shop.ran("select order_id, amount from {int_web}", by="flo", days=5)
+    assert shop.advice().of("exposed-intermediate:int_web")["target"] is None
+
+
+def test_advice_on_a_model_that_may_be_a_mart_says_so(intermediate):
+    intermediate.configure('[layers]\nmart = ["*_totals"]\nintermediate = ["int_*"]')
+    intermediate.ran("select total from {int_totals}", by="flo", days=5)
+    notes = intermediate.advice().of("exposed-intermediate:int_totals")["notes"]
+    assert "First settle whether `int_totals` is a mart: `[layers]` places it twice." in notes

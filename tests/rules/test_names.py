@@ -28,6 +28,7 @@ import pytest
         ("stg_crm__company", "id company_id", ["dim_account"], "dim_company"),
         ("stg_crm__clearbit", "id email", ["dim_accounts"], "dim_clearbit"),
         ("int_pay__unioned_refunds", "id email", ["dim_accounts"], "fct_refunds"),
+        ("int_order_priced", "order_id id", ["dim_account"], "fct_order_priced"),
         ("stg_web__page", "id url", ["dim_account"], "dim_page"),
         ("stg_erp__dim_stores", "id email", [], "dim_erp_stores"),
     ],
@@ -35,7 +36,7 @@ import pytest
 def test_it_follows_the_projects_pattern(shop, staging, columns, others, name):
     shop.source("a", columns)
     shop.source("b", "x")
-    shop.model(staging, "select * from {a}", key="id")
+    shop.model(staging, "select * from {a}", key=columns.split()[0])
     for other in others:
         shop.model(other, "select x from {b}")
     shop.ran(f"select {columns.replace(' ', ', ')} from {{{staging}}}")

@@ -525,3 +525,30 @@ def test_a_view_that_no_job_builds_would_go_stale_as_a_table(shop, days, is_sche
     shop.ran("select * from {rpt_channels}", by="tableau", times=10, seconds=60)
     found = shop.advice().of("materialize:rpt_channels")
     assert found["title"].endswith(", and add it to a job") != is_scheduled
+
+
+def test_a_calculation_takes_the_name_that_some_query_gives_to_it_alone(shop):
+    shop.ran(
+        "select channel, sum(amount - discount) / count(*) as basket from {fct_orders} group by 1", days=9
+    )
+    shop.ran("select account_id, sum(amount - discount) as net from {fct_orders} group by 1", days=5)
+    (found,) = shop.advice().rule("promote-calculation")
+    assert found["title"] == "Add `net` to `fct_orders` as a column"
+
+
+def test_reading_a_model_that_picks_the_latest_rows_is_neither_a_join_nor_picking(shop):
+    latest = "qualify row_number() over (partition by id order by phone desc) = 1"
+    shop.model("stg_leads", f"select id, account_id, email from {{contacts}} {latest}")
+    shop.ran("select email from {stg_leads}", days=30)
+    shop.ran("select email, region from {stg_leads} join {dim_accounts} using (account_id)", days=6)
+    (found,) = shop.advice().rule("promote-join")
+    assert found["target"] == "dim_leads"
+    assert found["why"] == "5 people wrote this join 30 times on 6 days, in 1 query."
+
+
+def test_two_steps_of_the_same_rows_need_one_mart(shop):
+    shop.model("int_reachable", "select contact_id, email from {stg_crm__contacts} where email is not null")
+    for name in ("stg_crm__contacts", "int_reachable"):
+        shop.ran(f"select email from {{{name}}}", days=9)
+    note = "People also read `int_reachable`, made from its rows. One mart should serve both."
+    assert note in shop.advice().of("promote-model:stg_crm__contacts")["notes"]

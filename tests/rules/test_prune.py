@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from connectors.catalog import Table
-from tests.kit import LAST_DAY, Advice, advisor, with_users
+from tests.kit import LAST_DAY, TEAM, Advice, advisor, with_users
 from usage_advisor.history.store import writing
 from usage_advisor.places import STORE
 
@@ -46,53 +46,73 @@ def test_steady_use_is_not_bare(shop, by):
     assert not shop.advice().rule("barely-used")
 
 
-def test_build_less_often_and_a_cut_share_one_saving(shop):
-    shop.built("rpt_plans", times=24, seconds=60)
-    shop.ran("select plan, n, a from {rpt_plans}", days=range(0, 120, 7))
-    advice = shop.advice()
-    # 720 builds a month at 0.2 dollars. Some goes with the columns, and 23/24 of the rest with the schedule.
-    cut = advice.of("prune-columns:rpt_plans")["impact"]["monthly_savings"]
-    slowed = advice.of("build-less-often:rpt_plans")["impact"]["monthly_savings"]
-    assert 0 < cut < 144
-    assert slowed == pytest.approx((144 - cut) * 23 / 24, abs=0.01)
-    assert advice["summary"]["monthly_savings"] == pytest.approx(cut + slowed)
-
-
-def test_a_slower_schedule_names_whom_to_ask_and_a_way_to_stay_fresh(shop):
-    shop.built("rpt_plans", seconds=600)
-    shop.ran(ALL, by="flo", days=[3, 40])
-    ask, view = shop.advice().of("build-less-often:rpt_plans")["notes"]
-    assert (ask, view[:22]) == (
-        "First check that data built weekly will do for flo.",
-        "If not, make it a view",
-    )
-
-
-@pytest.mark.parametrize(
-    ("sql", "how"),
-    [
-        ("select plan from {stg_users} where spare = current_date", "as a view"),
-        ("select plan, current_timestamp as built_at from {stg_users} where is_test", "daily"),
-    ],
-)
-def test_a_table_of_todays_rows_becomes_a_view_and_is_not_slowed(shop, sql, how):
-    shop.model("rpt_today", sql)
-    shop.built("rpt_today", times=6, seconds=60)
-    shop.ran("select * from {rpt_today}", by="flo", days=9)
-    assert shop.advice().of("build-less-often:rpt_today")["title"] == f"Build `rpt_today` {how}"
-
-
 def test_only_those_who_read_it_are_asked(shop):
     shop.ran(ALL, by="flo", days=1)
     shop.ran(ALL, by="gus", days=1, execution_status="FAIL")
     assert shop.advice().of("barely-used:rpt_plans")["title"].startswith("Ask flo whether")
 
 
-def test_a_table_that_feeds_a_busy_one_keeps_its_schedule(shop):
-    shop.built("rpt_plans", times=24, seconds=60)
-    shop.model("rpt_busy", "select * from {rpt_plans}")
-    shop.ran("select * from {rpt_busy}")
-    assert not shop.advice().rule("build-less-often")
+@pytest.fixture
+def dear(shop):
+    """`rpt_plans` costs 6 dollars a month to build, and `int_plans`, which feeds only it, 120."""
+    shop.model("int_plans", "select plan from {stg_users}")
+    shop.model("rpt_plans", "select plan from {int_plans}")
+    shop.built("int_plans", seconds=1200)
+    shop.built("rpt_plans", seconds=60)
+    return shop
+
+
+@pytest.mark.parametrize(
+    ("readers", "days", "is_asked"),
+    [
+        (["flo", "gus"], 12, True),
+        (["flo", "gus"], 60, False),
+        (TEAM, 12, False),
+        (["flo", "airflow"], 12, False),
+    ],
+)
+def test_a_few_people_are_asked_when_each_read_is_dear(dear, readers, days, is_asked):
+    dear.ran("select plan from {rpt_plans}", by=readers, days=days)
+    notes = [found["notes"] for found in dear.advice().rule("barely-used")]
+    cost = "Building it, with `int_plans`, which nothing else needs, costs an estimated $126 a month."
+    assert notes == [[cost]] * is_asked
+
+
+def test_a_monthly_job_is_hardly_worth_asking(dear):
+    dear.ran("select plan from {rpt_plans}", by="airflow", days=[1, 31, 62])
+    dear.model("rpt_emails", "select email from {stg_users} group by 1")
+    dear.built("rpt_emails", seconds=400)
+    dear.ran("select email from {rpt_emails}", by="flo", days=[1, 5, 62])
+    assert [found["model"] for found in dear.advice().rule("barely-used")] == ["rpt_emails", "rpt_plans"]
+
+
+def expose(shop, name):
+    shop.manifest["exposures"]["exposure.shop.board"] = {
+        "name": "board",
+        "depends_on": {"nodes": [shop.entries[name]["unique_id"]]},
+    }
+
+
+def test_the_one_doubt_that_holds_a_costly_cut_is_an_item_until_it_is_settled(dear):
+    expose(dear, "rpt_plans")
+    advice = dear.advice()
+    found = advice.of("settle-doubt:rpt_plans")
+    assert (advice.cuts, found["related"]) == (set(), ["int_plans"])
+    assert "$126 a month" in found["why"]
+    assert "advisor dismiss exposure:rpt_plans" in found["notes"][0]
+    assert dear.run("dismiss", "exposure:rpt_plans", "--reason", "gone").status == 0
+    advice = dear.advice()
+    assert (advice.cuts, advice.rule("settle-doubt")) == ({"rpt_plans", "int_plans"}, [])
+
+
+@pytest.mark.parametrize("how", ["read", "also public", "cheap"])
+def test_no_doubt_is_an_item_if_settling_it_would_free_little(dear, how):
+    expose(dear, "rpt_plans")
+    if how == "also public":
+        dear.entries["rpt_plans"]["access"] = "public"
+    else:
+        dear.ran("select plan from {rpt_plans}" if how == "read" else "select plan from {int_plans}", days=9)
+    assert not dear.advice().rule("settle-doubt")
 
 
 def orphans(shop):

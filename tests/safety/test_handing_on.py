@@ -100,6 +100,7 @@ def test_a_script_that_does_more_than_build_a_model_is_a_consumer(make, then, is
         ("select ops.start_sync('x') where exists (select 1 from {{ this }})", 1, False),
         ("select system$send_email('ops', 'a', 'b', 'c')", 1, False),
         ("select count(*) from {{ this }}", 1, True),
+        ("grant ownership on table {{ this }} to role analyst copy current grants", 1, True),
     ],
 )
 def test_a_model_whose_hook_does_other_work(make, sql, models, is_retired):

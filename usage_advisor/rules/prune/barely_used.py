@@ -11,7 +11,7 @@ from usage_advisor.history.summary import Runs
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import HESITANT, UNLIKELY, Batch, Finding
-from usage_advisor.rules.prune.build_less_often import share_left
+from usage_advisor.rules.prune.slowdowns import likely_cost
 from usage_advisor.rules.prune.worth import question_score, share_of_build
 from usage_advisor.rules.rule import rule
 
@@ -72,12 +72,8 @@ def _is_dear(model: Model, context: Context) -> bool:
     least = usage.config.thresholds.min_monthly_savings
     if usage.is_broad(demand) or not all(actor.is_person for actor in demand.actors):
         return False
-    cost = _cost_once_slowed([model, *_feeders(model, context)], context)
+    cost = sum(likely_cost(each, context) for each in (model, *_feeders(model, context)))
     return cost > least * max(_COSTLY, usage.monthly(demand.asks))
-
-
-def _cost_once_slowed(models: list[Model], context: Context) -> float:
-    return sum(context.usage.build_cost(model) * share_left(model, context) for model in models)
 
 
 def _feeders(model: Model, context: Context) -> list[Model]:
@@ -169,7 +165,7 @@ def _finding(
         else ""
     )
     at_stake = cost * share_of_build(model, columns, usage) if columns else cost
-    left = _cost_once_slowed([model, *feeders], context) / cost if cost else 1
+    left = sum(likely_cost(each, context) for each in (model, *feeders)) / cost if cost else 1
     demand = usage.demand(model)
     is_a_jobs = any(is_scheduled(query.runs) for query in demand.queries)  # someone has set it up
     chance = _CHANCE_OF_NO / math.sqrt(max(len(demand.people), 1)) if demand else _CHANCE_ONCE_GONE

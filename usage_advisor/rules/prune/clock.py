@@ -35,6 +35,11 @@ def filters_by_the_clock(model: Model) -> bool:
     return bool(_READS_DATE.search(filters) or _READS_TIME.search(filters))
 
 
+def works_in_batches(model: Model) -> bool:
+    """Each build adds only so many rows, so it takes several to catch up."""
+    return model.keeps_own_rows and bool(_LIMIT.search(model.node.raw_sql))
+
+
 def records_state(model: Model) -> bool:
     """Whether a build that is skipped could leave rows missing for good."""
     node = model.node
@@ -42,7 +47,7 @@ def records_state(model: Model) -> bool:
         return False
     if node.materialized != "incremental" or node.is_python or node.lacks_source:
         return True
-    if reads_the_date(model) or reads_the_time(model) or _LIMIT.search(node.raw_sql):  # a batch at a time
+    if reads_the_date(model) or reads_the_time(model) or works_in_batches(model):
         return True
     catches_up = "this" in node.raw_sql  # it looks back to its own last row, and not a fixed time
     key = node.config.get("unique_key")

@@ -11,8 +11,8 @@ from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import Batch, Finding, LacksData
 from usage_advisor.rules.naming import is_fact, is_stream
-from usage_advisor.rules.prune.build_less_often import share_left
 from usage_advisor.rules.prune.intent import is_given_up
+from usage_advisor.rules.prune.slowdowns import share_left
 from usage_advisor.rules.prune.worth import cost_after_pruning
 from usage_advisor.rules.rule import rule
 from usage_advisor.rules.savings import weight_of_new_table

@@ -18,6 +18,7 @@ from usage_advisor.rules.prune.clock import (
     reads_the_date,
     reads_the_time,
     records_state,
+    works_in_batches,
 )
 
 _WEEK = 7
@@ -39,6 +40,11 @@ class Pace:
     limit: Limit
     builds: float  # in the window
     as_view: bool = False  # and then each read is a build
+
+    @property
+    def changes_no_row(self) -> bool:
+        """For anyone, at any time: the builds that go had nothing new to read."""
+        return self.limit in (Limit.CALENDAR, Limit.LOADS)
 
 
 @dataclass(frozen=True)
@@ -105,8 +111,7 @@ class Paces:
         )
 
     def _by_inputs(self, model: Model) -> Iterator[Pace]:
-        """The other builds change no row, so nobody could tell."""
-        if model.node.kind is NodeKind.MODEL and model.name not in self._hooked:
+        if model.node.kind is NodeKind.MODEL and not (model.name in self._hooked or works_in_batches(model)):
             limit = Limit.LOADS if model in self._loaded else Limit.CALENDAR
             yield Pace(limit, max(self._input_changes(model), self._days))
 

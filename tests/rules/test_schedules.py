@@ -1,0 +1,226 @@
+"""Builds that are of no use, and tables that are no longer built."""
+
+import pytest
+
+from tests.kit import with_users
+
+LOAD = "copy into {users} from @landing"
+WATERMARK = " {% if is_incremental() %} where user_id > (select max(user_id) from {{ this }}) {% endif %}"
+
+
+@pytest.fixture
+def shop(shop):
+    with_users(shop).ran("select spare from {dim_users}")
+    shop.model(
+        "rpt_plans",
+        "select plan, count(*) as n, sum(1) as a, sum(2) as b, sum(3) as c, "
+        "sum(4) as d from {stg_users} group by 1",
+    )
+    return shop
+
+
+ALL = "select plan, n, a, b, c, d from {rpt_plans}"
+
+
+def test_build_less_often_and_a_cut_share_one_saving(shop):
+    shop.built("rpt_plans", times=24, seconds=60)
+    shop.ran("select plan, n, a from {rpt_plans}", days=range(0, 120, 7))
+    advice = shop.advice()
+    # 720 builds a month at 0.2 dollars. Some goes with the columns, and 23/24 of the rest with the schedule.
+    cut = advice.of("prune-columns:rpt_plans")["impact"]["monthly_savings"]
+    slowed = advice.of("build-less-often:rpt_plans")["impact"]["monthly_savings"]
+    assert 0 < cut < 144
+    assert slowed == pytest.approx((144 - cut) * 23 / 24, abs=0.01)
+    assert advice["summary"]["monthly_savings"] == pytest.approx(cut + slowed)
+
+
+def test_a_slower_schedule_names_whom_to_ask_and_a_way_to_stay_fresh(shop):
+    shop.built("rpt_plans", seconds=600)
+    shop.ran(ALL, by="flo", days=[3, 40])
+    ask, view = shop.advice().of("build-less-often:rpt_plans")["notes"]
+    assert (ask, view[:22]) == (
+        "First check that data built weekly will do for flo.",
+        "If not, make it a view",
+    )
+
+
+@pytest.mark.parametrize(
+    ("sql", "how"),
+    [
+        ("select plan from {stg_users} where spare = current_date", "as a view"),
+        ("select plan, current_timestamp as built_at from {stg_users} where is_test", "daily"),
+    ],
+)
+def test_a_table_of_todays_rows_becomes_a_view_and_is_not_slowed(shop, sql, how):
+    shop.model("rpt_today", sql)
+    shop.built("rpt_today", times=6, seconds=60)
+    shop.ran("select * from {rpt_today}", by="flo", days=9)
+    assert shop.advice().of("build-less-often:rpt_today")["title"] == f"Build `rpt_today` {how}"
+
+
+def test_a_table_that_feeds_a_busy_one_keeps_its_schedule(shop):
+    shop.built("rpt_plans", times=24, seconds=60)
+    shop.model("rpt_busy", "select * from {rpt_plans}")
+    shop.ran("select * from {rpt_busy}")
+    assert not shop.advice().rule("build-less-often")
+
+
+def slowed(shop):
+    return {found["model"]: found["title"] for found in shop.advice().rule("build-less-often")}
+
+
+@pytest.mark.parametrize(
+    ("load", "when", "is_slowed"),
+    [
+        (LOAD, {}, True),
+        (LOAD, {"times": 3}, False),
+        (LOAD, {"times": 4, "days": 20}, False),  # as seldom in all, but it has only just begun
+        (LOAD, {"days": range(50, 120)}, False),  # another loader, which the log lacks, may have taken over
+        ("delete from {users} where is_test", {}, False),  # its rows arrive unseen
+    ],
+)
+def test_a_busy_table_needs_no_more_builds_than_its_sources_have_loads(shop, load, when, is_slowed):
+    shop.ran(load, by="fivetran", **when)
+    shop.built("dim_users", times=4, seconds=60)
+    assert slowed(shop) == (
+        {"dim_users": "Build `dim_users` daily, after its sources are loaded"} if is_slowed else {}
+    )
+
+
+@pytest.mark.parametrize(
+    ("item", "is_slowed"),
+    [
+        ("current_date as day", True),
+        ("current_timestamp as loaded_at", True),
+        ("datediff(hour, spare, current_timestamp) as age", False),
+        ("db.tools.score(plan) as score", False),
+        ("(select max(tick) from db.elsewhere.clock) as tick", False),
+    ],
+)
+def test_a_table_may_change_though_its_sources_do_not(shop, item, is_slowed):
+    shop.ran(LOAD, by="fivetran")
+    shop.model("fct_ages", f"select user_id, {item} from {{stg_users}}")
+    shop.built("fct_ages", times=4, seconds=60)
+    shop.ran("select * from {fct_ages}", by="flo")
+    assert ("fct_ages" in slowed(shop)) == is_slowed
+
+
+def test_calendars_are_one_item_that_saves_all_but_one_build_a_day(shop):
+    for name in ("days", "months"):
+        shop.model(name, "select current_date as day", folder=name)
+        shop.built(name, times=4, seconds=60)
+        shop.ran(f"select day from {{{name}}}", by="flo")
+    (group,) = [group for group in shop.advice()["groups"] if group["rule"] == "build-less-often"]
+    assert group["title"] == "Build 2 models that read no source daily"
+    assert group["monthly_savings"] == pytest.approx(2 * 3 * 30 * 0.2)
+
+
+@pytest.fixture
+def feeder(shop):
+    """`int_plans` is built six times a day, for a busy mart."""
+    shop.model("int_plans", "select user_id, plan from {stg_users}")
+    shop.model("dim_plans", "select user_id, plan from {int_plans}")
+    shop.built("int_plans", times=6, seconds=60)
+    shop.ran("select user_id, plan from {dim_plans}", by="flo")
+    return shop
+
+
+@pytest.mark.parametrize(
+    ("builds", "how"),
+    [({}, "daily"), ({"times": 2}, "twice a day"), ({"times": 6, "days": 10}, None), ({"days": 0}, None)],
+)
+def test_a_table_needs_no_more_builds_than_what_it_feeds(feeder, builds, how):
+    feeder.built("dim_plans", **builds)
+    assert slowed(feeder).get("int_plans") == (how and f"Build `int_plans` {how}, just before it is used")
+
+
+@pytest.mark.parametrize("reader", ["people", "a view outside dbt", "a hook"])
+def test_other_readers_keep_a_feeders_schedule(feeder, reader):
+    feeder.built("dim_plans")
+    if reader == "people":
+        feeder.ran("select plan from {int_plans}", by="gus")
+    elif reader == "a hook":
+        feeder.entries["int_plans"]["config"]["post-hook"] = [{"sql": "call db.ops.send()"}]
+    else:
+        feeder.ran("create view db.team.v as select plan from {int_plans}", by="gus", days=1)
+    assert not slowed(feeder)
+
+
+@pytest.mark.parametrize(
+    ("more", "load", "is_slowed"),
+    [
+        ("", None, True),
+        (", sysdate() as inserted_at", None, True),
+        ("", "insert overwrite into {users} select * from db.landing.users", False),
+    ],
+)
+def test_an_incremental_feeder_is_slowed_only_if_it_can_catch_up(feeder, more, load, is_slowed):
+    sql = f"select user_id, plan{more} from {{stg_users}}"
+    config = {"materialized": "incremental", "unique_key": "user_id"}
+    feeder.model("int_plans", sql, config=config, raw_code=feeder.jinja(sql) + WATERMARK)
+    feeder.built("dim_plans")
+    if load:
+        feeder.ran(load, by="fivetran", times=6)
+    assert ("int_plans" in slowed(feeder)) == is_slowed
+
+
+@pytest.mark.parametrize(
+    ("by", "days", "is_slowed"),
+    [
+        ("airflow", range(0, 120, 7), True),
+        ("airflow", [*range(9), 30, 70], False),
+        ("flo", range(0, 120, 7), False),
+    ],
+)
+def test_a_table_that_a_job_reads_weekly_is_built_for_it(shop, by, days, is_slowed):
+    shop.built("rpt_plans", seconds=600)
+    shop.ran(ALL, by=by, days=days)
+    assert slowed(shop) == (
+        {"rpt_plans": "Build `rpt_plans` weekly, just before it is used"} if is_slowed else {}
+    )
+
+
+@pytest.fixture
+def running(shop):
+    """Most tables are built daily, and people read `dim_users`."""
+    shop.ran(LOAD, by="fivetran")
+    shop.model("rpt_emails", "select email from {stg_users}")
+    shop.built("rpt_emails")
+    shop.built("rpt_plans")
+    return shop
+
+
+@pytest.mark.parametrize(
+    ("days", "why"),
+    [
+        (range(20, 120), "It was last built on 2026-06-10, while `raw.users` upstream kept changing."),
+        ([], "In 120 days of log nothing built it"),
+        (range(3, 120), None),
+        ([20], None),  # by hand, now and then
+        (range(20, 120, 20), None),
+    ],
+)
+def test_people_who_read_a_table_that_is_no_longer_built_are_warned(running, days, why):
+    running.built("dim_users", days=days)
+    found = running.advice().rule("stale-model")
+    assert [each["why"][: len(why or "")] for each in found] == ([why] if why else [])
+
+
+def test_a_table_whose_source_has_stopped_too_is_not_stale(shop):
+    shop.model("rpt_emails", "select email from {stg_users}")
+    for name in ("rpt_emails", "rpt_plans"):
+        shop.built(name)
+    shop.ran(LOAD, by="fivetran", days=range(20, 120))
+    shop.built("dim_users", days=range(20, 120))
+    assert not shop.advice().rule("stale-model")
+
+
+def test_nothing_is_called_stale_if_the_log_lacks_most_builds(shop):
+    shop.ran(LOAD, by="fivetran")
+    assert "stale-model" in shop.advice()["trust"]["skipped_rules"]
+
+
+def test_those_who_are_sent_to_a_stale_mart_are_told(running):
+    running.ran("select user_id, plan from {stg_users}", days=10)
+    notes = running.advice().of("extend-mart:stg_users")["notes"]
+    assert "The log shows no build of the mart in its last 35 days, so its rows may be old." in notes
