@@ -13,7 +13,8 @@ from connectors.dbt.branches import Branches
 from connectors.dbt.entries import PLAIN_SETTINGS, Entry, compiled_sql, raw_sql, strings
 from connectors.dbt.jinja.draft import Draft, Kind, Token
 from connectors.dbt.jinja.macros import Macro, words_in
-from connectors.dbt.jinja.reader import Context, Reading, read
+from connectors.dbt.jinja.reader import Context, read
+from connectors.dbt.jinja.reading import Reading
 from connectors.dbt.jinja.syntax import Unreadable, has_tags
 from connectors.dbt.jinja.targets import Lookup
 from connectors.dbt.jinja.values import THIS, Joined, Value, varies
@@ -56,9 +57,21 @@ class Source:
     is_unreadable: bool = False
 
 
+@dataclass(frozen=True)
+class _Query:
+    """One that a model runs as it compiles."""
+
+    value: Value  # held, so that no other takes its id
+    ids: set[str]
+    need: Need
+    taken_whole: set[str]
+    hides_a_table: bool
+
+
 class Templates:
     def __init__(self, context: Context, entries: Mapping[str, Entry], columns: Mapping[str, Iterable[str]]):
         self.context, self._entries, self._columns = context, entries, columns
+        self._queries: dict[int, _Query] = {}
         self.used_variables: set[str] = set()
         self.used_macros: set[Macro] = set()
         self.text = cache(self._text)  # one hook or test serves many models
@@ -184,15 +197,22 @@ class Templates:
 
     def _queried(self, queries: list[Value], parents: list[str]) -> Mapping[str, Need]:
         needs: dict[str, Need] = defaultdict(Need)
-        for sketch in (_sketch([query]) for query in queries):
-            ids = self.spelled(sketch) | {id for token in sketch.tokens for id in token.ids}
-            places = range(len(sketch.tokens))
-            is_hidden = any(sketch.at(p).kind is Kind.GAP and sketch.is_table(p) for p in places)
-            names, has_star, whole = sketch.all_names, sketch.has_star, hooks.taken_whole(sketch)
-            for id in ids.union(parents if is_hidden or (not ids and _has_gap(sketch)) else ()):
-                needs[id].names |= names
-                needs[id].is_total |= has_star or id in whole
+        for query in map(self._query, queries):
+            for id in query.ids.union(parents if query.hides_a_table else ()):
+                needs[id].names |= query.need.names
+                needs[id].is_total |= query.need.is_total or id in query.taken_whole
         return needs
+
+    def _query(self, value: Value) -> _Query:
+        """Those of a shared call come again for each model."""
+        if id(value) not in self._queries:
+            sketch = _sketch([value])
+            ids = self.spelled(sketch) | {node for token in sketch.tokens for node in token.ids}
+            gaps = [place for place, token in enumerate(sketch.tokens) if token.kind is Kind.GAP]
+            hides_a_table = any(map(sketch.is_table, gaps)) or bool(gaps and not ids)
+            need = Need(sketch.all_names, sketch.has_star)
+            self._queries[id(value)] = _Query(value, ids, need, set(hooks.taken_whole(sketch)), hides_a_table)
+        return self._queries[id(value)]
 
     def _varying_settings(self, reading: Reading) -> Mapping[str, Need]:
         settings = (values for key, values in reading.settings.items() if key not in PLAIN_SETTINGS)
@@ -216,10 +236,6 @@ def _with_settings(needs: Mapping[str, Need], entry: Entry, parents: list[str]) 
     words = words_in(strings([entry.get("meta"), entry.get("config")]))
     known = {id: needs.get(id, Need()) for id in (THIS, *parents)}
     return {**needs, **{id: Need(need.names | words, need.is_total) for id, need in known.items()}}
-
-
-def _has_gap(sketch: Sketch) -> bool:
-    return any(token.kind is Kind.GAP for token in sketch.tokens)
 
 
 def _sketch(values: Iterable[Value]) -> Sketch:

@@ -10,8 +10,9 @@ from jinja2 import nodes
 
 from connectors.dbt.jinja import operations
 from connectors.dbt.jinja.macros import Macro, Macros
+from connectors.dbt.jinja.reading import Reading, SharedCalls
 from connectors.dbt.jinja.syntax import Unreadable, dotted_name, has_tags, parse
-from connectors.dbt.jinja.targets import Lookup, Targets
+from connectors.dbt.jinja.targets import Targets
 from connectors.dbt.jinja.values import (
     CHOSEN,
     FETCHED,
@@ -31,6 +32,7 @@ from connectors.dbt.jinja.values import (
     within,
 )
 
+_COSTLY_CALL = 2_000  # steps
 _SILENT = ("log", "print", "exceptions.")
 _MUTATORS = {
     "append",
@@ -66,19 +68,7 @@ class Context:
     targets: Targets
     adapter: str | None
     variables: Mapping[str, list[Value]]  # each one's values in dbt_project.yml
-
-
-@dataclass
-class Reading:
-    """All that a template may do."""
-
-    output: Value = ""
-    lookups: list[Lookup] = field(default_factory=list)
-    queries: list[Value] = field(default_factory=list)  # what it hands to a function whose result it uses
-    settings: dict[str, list[Value]] = field(default_factory=dict)  # what it hands to `config`
-    variables: set[str] = field(default_factory=set)
-    macros: set[Macro] = field(default_factory=set)
-    reads_settings: bool = False  # its node's own, through `config.get` or `model`
+    shared_calls: SharedCalls = field(default_factory=SharedCalls)
 
 
 @dataclass
@@ -237,6 +227,7 @@ class _Reader:
             for index, part in enumerate(target.items):
                 self._assign(part, operations.item_of(value, index))
         elif isinstance(target, nodes.NSRef):
+            self._context.shared_calls.forget(self._frame.names.get(target.name))
             for space in options_of(self._frame.names.get(target.name)):
                 if isinstance(space, dict):
                     space[target.attr] = (
@@ -371,6 +362,7 @@ class _Reader:
 
     def _method(self, holder: Value, name: str, arguments: list[Value]) -> Value:
         if name in _MUTATORS:
+            self._context.shared_calls.forget(holder)
             operations.mutate(holder, name, arguments, self._is_certain)
             return "" if name in ("append", "extend") else Unknown((holder, *arguments))
         if name in ("render", "include", "quote") and isinstance(holder, Relation):
@@ -443,7 +435,21 @@ class _Reader:
         self, macro: Macro, arguments: list[Value], named: dict[str, Value], spread: Value = None
     ) -> Value:
         self.reading.macros.add(macro)
-        return self.invoke(macro.definition, arguments, named, spread)
+        if arguments or named or spread or len(self._entered) > 1:
+            return self.invoke(macro.definition, arguments, named, spread)
+        reading = self._context.shared_calls.get((macro, self._is_certain)) or self._read_alone(macro)
+        self.reading.add(reading)
+        return reading.output
+
+    def _read_alone(self, macro: Macro) -> Reading:
+        """Without arguments it does the same for every template."""
+        outer, spent = self.reading, self._budget.spent
+        self.reading = reading = Reading()
+        reading.output = self.invoke(macro.definition, [], {})
+        self.reading = outer
+        if self._budget.spent - spent > _COSTLY_CALL:
+            self._context.shared_calls.keep((macro, self._is_certain), reading)
+        return reading
 
     def invoke(
         self,

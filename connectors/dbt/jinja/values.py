@@ -48,11 +48,11 @@ class Budget:
     """Loops and macros multiply the work, so that a short template can ask for any amount of it."""
 
     def __init__(self) -> None:
-        self._left = MAX_STEPS
+        self.spent = 0
 
     def spend(self, steps: int = 1) -> None:
-        self._left -= steps
-        if self._left < 0:
+        self.spent += steps
+        if self.spent > MAX_STEPS:
             raise Unreadable("it has too many paths to follow")
 
 
