@@ -334,3 +334,15 @@ def test_columns_that_a_macro_writes_rank_below_those_spelled_out(shop):
         each for each in shop.advice().rule("prune-columns") if each["model"].startswith("fct_")
     )
     assert spelled["model"] == "fct_spelled" and macro["notes"][0].startswith("A macro writes its SQL.")
+
+
+@pytest.mark.parametrize(("taken", "is_noted"), [(5, True), (2, False)])
+def test_the_one_model_that_a_union_leaves_out_may_be_forgotten(shop, taken, is_noted):
+    shop.source("sales", "id")
+    names = [f"int_{region}_sales" for region in "abcdef"]
+    for name in names:
+        shop.model(name, "select id from {sales}")
+    shop.model("fct_sales", " union all ".join(f"select id from {{{name}}}" for name in names[:taken]))
+    shop.ran("select id from {fct_sales}", days=9)
+    notes = shop.advice().of("retire-model:int_f_sales")["notes"]
+    assert ("5 of 6 like-named models feed `fct_sales`. Was this one forgotten?" in notes) == is_noted

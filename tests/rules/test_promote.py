@@ -552,3 +552,11 @@ def test_two_steps_of_the_same_rows_need_one_mart(shop):
         shop.ran(f"select email from {{{name}}}", days=9)
     note = "People also read `int_reachable`, made from its rows. One mart should serve both."
     assert note in shop.advice().of("promote-model:stg_crm__contacts")["notes"]
+
+
+@pytest.mark.parametrize(("where", "is_advised"), [("not is_test", False), ("amount > discount", True)])
+def test_a_view_that_only_hides_flagged_rows_gains_nothing_as_a_table(shop, where, is_advised):
+    sql = f"select order_id, amount from {{fct_orders}} where {where}"
+    shop.model("rpt_orders", sql, config={"materialized": "view"})
+    shop.ran("select order_id, amount from {rpt_orders}", days=30, seconds=600)
+    assert bool(shop.advice().rule("materialize")) == is_advised

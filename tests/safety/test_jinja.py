@@ -322,3 +322,23 @@ def test_most_unread_columns_of_a_real_project_are_found(tmp_path, monkeypatch, 
     outcome = trial(PROJECTS / name, tmp_path)
     assert len(outcome.found) >= 0.6 * len(outcome.unread)
     assert outcome.cuts.isdisjoint(outcome.read)
+
+
+SETTINGS = (
+    "{% macro settings() %}{% set all = [] %}{% for a in "
+    + str(list(range(600)))
+    + " %}{% set b = a ~ 'x' %}{% endfor %}{% do all.append('plan') %}{{ return(all) }}{% endmacro %}"
+)
+
+
+@pytest.mark.parametrize("first", ["", "{% do settings().append('spare') %}"])
+def test_a_costly_macro_gives_each_model_the_same_whatever_another_did_to_its_result(make, first):
+    shop = make()
+    shop.manifest["macros"]["macro.shop.settings"] = {"name": "settings", "macro_sql": SETTINGS}
+    shop.model("dim_users", "select user_id, email, plan, spare from {stg_users}", key="user_id")
+    branch = "{% if is_incremental() %} where {{ settings() | join(' and ') }} {% endif %}"
+    for name, table, start in (("fct_a", "stg_users", first), ("fct_b", "dim_users", "")):
+        sql = f"select email from {{{table}}}"
+        shop.model(name, sql, raw_code=start + shop.jinja(sql) + branch)
+        shop.ran(f"select email from {{{name}}}", days=9)
+    assert shop.advice().cuts == {"dim_users.spare"}

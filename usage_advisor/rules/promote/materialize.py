@@ -3,11 +3,13 @@ from functools import partial
 
 from connectors.project import NodeKind
 from reports.formatting import money
+from usage_advisor.analysis.models import Model
 from usage_advisor.changes import Materialize
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import Finding, LacksData
 from usage_advisor.rules.rule import rule
 from usage_advisor.rules.savings import builds_needed, relief, typical_read_cost, weight_of_new_table
+from usage_advisor.sql.reads import ONE_VALUE
 
 _UNSCHEDULED = "No job builds it as often as its inputs. Until one does, the table goes stale unnoticed."
 _GRANTS = "dbt drops the view. Make sure that its readers may read tables in that schema, or set `grants`."
@@ -29,13 +31,10 @@ def materialize(context: Context) -> Iterator[Finding]:
         raise LacksData("the log has no cost")
     thresholds = usage.config.thresholds
     for model in usage.models:
-        demand, lineage = usage.demand(model), model.lineage
+        demand = usage.demand(model)
         if model.node.materialized != "view" or not model.has_sql or demand.days < thresholds.min_days:
             continue
-        is_thin = lineage and lineage.base and not lineage.join_count and not lineage.is_filtered
-        if is_thin and (model.layer == "staging" or all(output.origins for output in model.outputs.values())):
-            continue
-        if usage.storing.forbids(model):
+        if _is_thin(model) or usage.storing.forbids(model):
             continue
         cost = usage.read_cost(model)
         fullest_read = max(query.cost_per_table / query.runs.queries for query in demand.queries)
@@ -64,3 +63,14 @@ def materialize(context: Context) -> Iterator[Finding]:
                 finding.title += ", and add it to a job"
                 finding.notes.insert(0, _UNSCHEDULED)
             yield finding
+
+
+def _is_thin(view: Model) -> bool:
+    """It passes on one table's rows, less at most those with a flag such as `is_deleted`."""
+    reads, lineage = view.reads, view.lineage
+    if not (reads and lineage and lineage.base) or lineage.join_count:
+        return False
+    flags = {column for column, state in reads.flags if state != ONE_VALUE}
+    if lineage.is_filtered and not (flags and lineage.row_determining <= flags):
+        return False
+    return view.layer == "staging" or all(output.origins for output in lineage.outputs)

@@ -101,7 +101,7 @@ def _finding(fact: Model, demand: Demand, name: str, dimensions: list[str], cont
     if is_costly(demand, fact, usage):
         cost = usage.monthly(demand.cost)
         finding.why = f"{ran}, at {phrases.a_month(cost, usage)}."
-        finding.weight = weight_of_new_table(cost, usage)
+        finding.weight = min(weight_of_new_table(cost, usage), HESITANT)  # its net saving is unknown
     else:
         finding.title, finding.confidence = f"Offer {joined} in the BI tool", "medium"
         finding.score = demand.of(context.shared(_people)).breadth / 2  # the tool's users have it already

@@ -17,7 +17,7 @@ from usage_advisor.rules.finding import HESITANT, UNLIKELY, Batch, Finding
 from usage_advisor.rules.promote.joined_marts import joined_marts
 from usage_advisor.rules.promote.neighbours import cautions, guarded_marts, likely_key, rival_of
 from usage_advisor.rules.promote.shared import forms
-from usage_advisor.rules.promote.target_mart import WIDE, Unserved, bases, names_of_copies, unserved
+from usage_advisor.rules.promote.target_mart import WIDE, Unserved, bases, is_feed, names_of_copies, unserved
 from usage_advisor.rules.promote.unserved import cannot_store, finding_for
 from usage_advisor.rules.rule import Moves, rule
 
@@ -65,7 +65,12 @@ def _copy(case: Unserved, name: str, context: Context) -> Finding:
     if _is_a_table_already(model) or is_named_as_a_mart:
         finding.title, finding.weight = f"Make `{model.name}` a mart, or build `{name}` from it", HESITANT
     is_published = is_named_as_a_mart or (_is_a_table_already(model) and model.layer == "staging")
-    if len(columns) > WIDE or is_published or rival_of(model, columns, context):
+    if (
+        len(columns) > WIDE
+        or is_published
+        or is_feed(model, context.usage)
+        or rival_of(model, columns, context)
+    ):
         finding.weight = UNLIKELY
     if joined := _mostly_joined_into(case, context):
         finding.weight = UNLIKELY

@@ -76,7 +76,7 @@ def _options(case: Unserved, context: Context) -> Iterator[Unserved]:
 def is_closed(mart: Model, usage: ProjectUsage) -> bool:
     """A report, a check, a feed or an anonymised copy has just the columns that it should."""
     is_anonymised = any(map(_ANONYMISED.search, (mart.name, *mart.node.tags)))
-    return is_anonymised or "rpt_" in mart.labels or bool(_CHECK.search(mart.name)) or _is_feed(mart, usage)
+    return is_anonymised or "rpt_" in mart.labels or bool(_CHECK.search(mart.name)) or is_feed(mart, usage)
 
 
 def _is_a_home(case: Unserved, usage: ProjectUsage) -> bool:
@@ -119,7 +119,7 @@ def _picking_columns(filtered: Model) -> set[Column]:
     return set(filtered.reads.uses.get("filter", ())) - flags
 
 
-def _is_feed(mart: Model, usage: ProjectUsage) -> bool:
+def is_feed(mart: Model, usage: ProjectUsage) -> bool:
     """Jobs read it more than people, who only check on it."""
     demand = usage.demand(mart)
     return sum(query.asks for query in demand.queries if not query.people) > _FEED_SHARE * demand.asks

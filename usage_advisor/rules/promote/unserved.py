@@ -171,8 +171,8 @@ def finding_for(case: Unserved, context: Context, target: str, columns: list[str
 
 
 def _worth(case: Unserved, usage: ProjectUsage) -> float:
-    """Exploring asks something new each time, and no mart would end it."""
-    queries = case.demand.queries
+    """Exploring asks something new each time, and no mart would end it. Nor would it help a job."""
+    queries = [query for query in case.demand.queries if query.people]
     if case.mart and (missing := set(case.missing)):
         queries = [query for query in queries if not missing.isdisjoint(query.columns_by_model[case.model])]
     least_days = usage.config.thresholds.min_days

@@ -1,3 +1,4 @@
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
@@ -6,14 +7,16 @@ from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
-from usage_advisor.rules.finding import Batch, Finding, LacksData
+from usage_advisor.rules.finding import UNLIKELY, Batch, Finding, LacksData
 from usage_advisor.rules.prune.order import CutOrder
 from usage_advisor.rules.prune.pace import Limit, Pace, Paces, Takers
 from usage_advisor.rules.prune.slowdowns import Slowdown, share_left, slowdowns
 from usage_advisor.rules.prune.worth import cost_after_pruning
 from usage_advisor.rules.rule import rule
+from usage_advisor.rules.savings import weight_of_saving
 
 _MIN_DAYS = 14
+_WORTH_A_WAIT = 12  # times the least saving
 _WHEN = {Limit.LOADS: ", after its sources are loaded", Limit.TAKERS: ", just before it is used"}
 
 
@@ -38,11 +41,17 @@ def build_less_often(context: Context) -> Iterator[Finding]:
     usage = context.usage
     if not usage.traffic.builds or usage.history.window_days < _MIN_DAYS:
         raise LacksData(f"the log has no dbt builds, or under {_MIN_DAYS} days")
-    for slowdown in dict.fromkeys(context.shared(slowdowns).values()):
-        finding = _finding(slowdown, context)
-        is_worth_it = (finding.savings or 0) >= usage.config.thresholds.min_monthly_savings
-        if is_worth_it or not usage.history.has_cost:
-            yield finding
+    least = usage.config.thresholds.min_monthly_savings if usage.history.has_cost else 0
+    found = {each: _finding(each, context) for each in dict.fromkeys(context.shared(slowdowns).values())}
+    found = {slowdown: finding for slowdown, finding in found.items() if (finding.savings or 0) >= least}
+    totals: dict[Batch | None, float] = defaultdict(float)
+    for finding in found.values():
+        totals[finding.batch] += finding.savings or 0
+    for slowdown, finding in found.items():
+        if slowdown.waiting:
+            weight = weight_of_saving(totals[finding.batch], _WORTH_A_WAIT * least, UNLIKELY)
+            finding.weight = min(finding.weight, weight)
+        yield finding
 
 
 def _finding(slowdown: Slowdown, context: Context) -> Finding:

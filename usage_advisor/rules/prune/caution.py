@@ -44,10 +44,12 @@ def weight_of_chain(chain: list[Finding], context: Context) -> float:
     required = [usage.by_name[id.partition(":")[2]] for finding in chain for id in finding.requires]
     takes_columns = any(finding.columns for finding in chain)
     is_dead_code = all(model.layer == "intermediate" or is_given_up(model) for model in (*cut, *required))
-    if not usage.history.has_cost or (is_dead_code and not takes_columns):
+    if not usage.history.has_cost:
         return weight
     if is_kept_ready := any(why_kept_ready(usage.by_name[finding.model], context) for finding in chain):
         weight = min(weight, HESITANT)
+    if is_dead_code and not takes_columns:
+        return weight
     if not takes_columns and any(id.startswith("prune-columns:") for f in chain for id in f.requires):
         weight = min(weight, UNLIKELY)
     chores = any(map(usage.bi.views_of, cut)) + any(model.keeps_own_rows for model in cut)

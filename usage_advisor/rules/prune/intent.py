@@ -1,7 +1,7 @@
 """What a project's own words say of a model that nobody reads: given up, or kept ready on purpose."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import PurePosixPath
 
 from usage_advisor.analysis.models import Model
@@ -14,6 +14,7 @@ _GIVEN_UP = frozenset(
 _FOR_INCIDENTS = frozenset(
     {"audit", "audits", "diagnostic", "diagnostics", "monitoring", "validation", "reconciliation", "errors"}
 )
+_MANY = 4
 _SET_WORDS = 4  # that the names of a set begin with, such as `fct_fleet_time_series`
 
 
@@ -22,14 +23,44 @@ def is_given_up(model: Model) -> bool:
 
 
 def why_kept_ready(model: Model, context: Context) -> str | None:
-    """As a note, for a mart that a team may want although nobody has read it."""
-    if not model.is_served or is_given_up(model):
+    """As a note, for a model that a team may want although nobody has read it."""
+    if is_given_up(model):
         return None
+    if not model.is_served:
+        return _why_perhaps_forgotten(model, context)
     if not _FOR_INCIDENTS.isdisjoint(_words(model)):
         return "It may be read only when something goes wrong. If so, keep it, with views in place of tables."
     if siblings := context.shared(_sets_that_stay).get(_set_of(model)):
         return f"It is one of a set with {phrases.names(siblings, 2)}, which will stay."
     return None
+
+
+def _why_perhaps_forgotten(model: Model, context: Context) -> str | None:
+    """As when a union takes all but one of a folder's like-named models."""
+    for names in context.shared(_namesakes).get(model, ()):
+        takers = Counter(
+            child for other in names for child in other.children if not context.liveness.is_retired(child)
+        )
+        for taker, taken in takers.most_common(1):
+            if taken >= _MANY and 3 * taken > 2 * len(names):
+                return (
+                    f"{taken} of {len(names)} like-named models feed `{taker.name}`. Was this one forgotten?"
+                )
+    return None
+
+
+def _namesakes(context: Context) -> dict[Model, list[list[Model]]]:
+    """For each model, the sets in its folder whose names differ in one word."""
+    sets = defaultdict(list)
+    for model in context.usage.models:
+        words, folder = model.name.split("_"), model.node.path.rpartition("/")[0]
+        for place in range(len(words)) if model.has_sql else ():
+            sets[folder, *words[:place], "*", *words[place + 1 :]].append(model)
+    found = defaultdict(list)
+    for models in sets.values():
+        for model in models if len(models) > _MANY else ():
+            found[model].append(models)
+    return found
 
 
 def _words(model: Model) -> list[str]:
