@@ -46,6 +46,11 @@ def works_elsewhere(hook: Sketch) -> bool:
     return False
 
 
+def is_switched_off(hook: Sketch) -> bool:
+    """A macro that works only in production leaves `select null` in a manifest of another target."""
+    return [token.text for token in hook.tokens if token.text != ";"] in (["select", "null"], ["select", "1"])
+
+
 def _only_calls(statement: Sketch) -> bool:
     """`select ops.start_sync()` throws its result away, so it is there for what the function does."""
     opening = next((place for place, token in enumerate(statement.tokens) if token.text == "("), 0)

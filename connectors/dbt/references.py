@@ -42,6 +42,7 @@ class _Hook(NamedTuple):
     exports: list[tuple[str, Need]]
     lookups: list[Lookup]
     works_elsewhere: bool
+    is_switched_off: bool
 
 
 class References:
@@ -119,7 +120,8 @@ class References:
         hook = self._hooks[source]
         for id, need in hook.exports:
             self._add(ReferenceKind.EXPORT, node.name, {node.id if id == THIS else id: need})
-        if hook.works_elsewhere and self._hook_uses[source] < _COMMON_HOOK:
+        is_own_work = hook.works_elsewhere and self._hook_uses[source] < _COMMON_HOOK
+        if is_own_work or (hook.is_switched_off and "_hook" in node.raw_sql):
             self._add(ReferenceKind.WORK, node.name, {node.id: Need()})
         self._add(ReferenceKind.HOOK, node.name, hook.needs, node.id)
         self._add_unknown(ReferenceKind.HOOK, node.name, hook.lookups, node.id)
@@ -127,9 +129,8 @@ class References:
     def _read_hook(self, source: str) -> _Hook:
         text = self._templates.text(source)
         needs = self._needs(text.sketch, [THIS, *text.named], text.sketch.has_star)
-        return _Hook(
-            needs, list(hooks.handed_on(text.sketch)), text.lookups, hooks.works_elsewhere(text.sketch)
-        )
+        exports, works = list(hooks.handed_on(text.sketch)), hooks.works_elsewhere(text.sketch)
+        return _Hook(needs, exports, text.lookups, works, hooks.is_switched_off(text.sketch))
 
     def _add_script(self, entry: Entry) -> None:
         """A singular test, a project's hook or an analysis."""

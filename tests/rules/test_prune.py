@@ -158,3 +158,9 @@ def test_a_key_whose_test_is_disabled_is_kept(shop, test, is_cut):
     entry = {"resource_type": "test", "attached_node": "model.shop.fct_things", "column_name": "a"}
     shop.manifest["disabled"] = {"test.shop.t": [{**entry, "test_metadata": {"name": test}}]}
     assert ("fct_things.a" in shop.advice().cuts) == is_cut
+
+
+def test_nobody_is_asked_about_a_model_that_anothers_test_needs(shop):
+    shop.ran(ALL, by="flo", days=1)
+    shop.test("relationships", "dim_users", "rpt_plans", column_name="email", field="plan")
+    assert not shop.advice().rule("barely-used")

@@ -224,3 +224,9 @@ def test_those_who_are_sent_to_a_stale_mart_are_told(running):
     running.ran("select user_id, plan from {stg_users}", days=10)
     notes = running.advice().of("extend-mart:stg_users")["notes"]
     assert "The log shows no build of the mart in its last 35 days, so its rows may be old." in notes
+
+
+def test_a_slower_schedule_names_the_test_that_would_then_fail(feeder):
+    feeder.built("dim_plans")
+    feeder.test("recency", "int_plans", field="plan", datepart="hour", interval=6)
+    assert "loosen" in feeder.advice().of("build-less-often:int_plans")["notes"][-1]

@@ -162,3 +162,29 @@ def test_a_policy_counts_however_old_it_is(make, column, is_cut):
     shop = make()
     shop.ran(f"alter table {{dim_users}} modify column {column} set masking policy db.x.p", days=[500])
     assert (SPARE in shop.advice().cuts) == is_cut
+
+
+@pytest.mark.parametrize(
+    ("config", "is_cut"),
+    [
+        ({"grants": {"roles/bigquery.dataViewer": ["specialGroup:allAuthenticatedUsers"]}}, False),
+        (
+            {"post-hook": [{"sql": 'grant `roles/viewer` on table {{ this }} to "specialGroup:allUsers"'}]},
+            False,
+        ),
+        ({"grants": {"roles/bigquery.dataViewer": ["group:analysts@shop.example"]}}, True),
+    ],
+)
+def test_a_table_that_is_granted_to_everyone_has_readers_in_no_log(make, config, is_cut):
+    shop = make("bigquery")
+    shop.model("fct_open", "select plan from {stg_users}", config=config)
+    assert ("fct_open" in shop.advice().cuts) == is_cut
+
+
+@pytest.mark.parametrize(("call", "is_cut"), [("{{ config(post_hook=start_sync()) }}", False), ("", True)])
+def test_a_models_own_hook_may_do_nothing_only_in_this_compilation(make, call, is_cut):
+    shop, sql = make(), "select plan from {stg_users}"
+    shop.model(
+        "fct_queue", sql, config={"post-hook": [{"sql": "SELECT NULL"}]}, raw_code=call + shop.jinja(sql)
+    )
+    assert ("fct_queue" in shop.advice().cuts) == is_cut

@@ -285,3 +285,18 @@ def test_a_model_that_was_never_built_may_be_new_unless_it_is_deprecated(shop, f
         shop.built(name, days=[0, 119])
     advice = shop.advice()
     assert ("fct_unbuilt" in advice.cuts, "fct_unbuilt" in advice.held) == (is_cut, not is_cut)
+
+
+@pytest.mark.parametrize(
+    ("of", "has_tests", "is_cut"),
+    [("dim_users", True, False), ("dim_users", False, True), ("fct_idle", True, True)],
+)
+def test_a_view_that_carries_the_tests_of_a_model_stays_as_long_as_that_does(make, of, has_tests, is_cut):
+    shop = make()
+    shop.model("fct_idle", "select user_id from {stg_users}")
+    shop.model(
+        "users_recent", f"select user_id from {{{of}}}", folder="marts/tests", config={"materialized": "view"}
+    )
+    if has_tests:
+        shop.test("not_null", "users_recent", column_name="user_id")
+    assert ("users_recent" in shop.advice().cuts) == is_cut

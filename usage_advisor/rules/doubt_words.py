@@ -83,6 +83,9 @@ _WORDS = {
     Cause.EXPOSURE: _Words("{it} backs the exposure `{exposure}`", _ASK_READERS),
     Cause.CONTRACT: _Words("{it} has an enforced contract", _ASK_READERS),
     Cause.PUBLIC: _Words("{it} is public, so other dbt projects may read it", _ASK_READERS),
+    Cause.OPEN_TO_ALL: _Words(
+        "{it} is granted to everyone, whose queries are in no log of yours", _ASK_READERS
+    ),
     Cause.LIKELY_SHARED: _Words("{it} seems to be for a share, whose readers are in no log", _ASK_READERS),
     Cause.CUSTOMER_FACING: _Words("{it} is customer-facing", _ASK_READERS),
     Cause.SNAPSHOT: _Words(
@@ -92,6 +95,10 @@ _WORDS = {
     Cause.HIDDEN_READER: _Words("{reader} reads {it}, and leaves no query in the log", _ASK_READERS),
     Cause.CUSTOM_MATERIALIZATION: _Words(
         "{it} is built as a `{materialized}`, whose use may not show as a read", _ASK_READERS
+    ),
+    Cause.CARRIES_TESTS: _Words(
+        "{it} seems to be there for its tests, which check a model that stays",
+        "If those checks can go, run `{dismiss}`.",
     ),
     Cause.PACKAGE: _Words(
         "the installed package `{subject}` makes {it}",

@@ -31,8 +31,10 @@ class Cause(StrEnum):
     CUSTOMER_FACING = "customer-facing"
     SNAPSHOT = "snapshot"
     HIDDEN_READER = "hidden-reader"
+    OPEN_TO_ALL = "open-to-all"
     LIKELY_SHARED = "likely-shared"
     CUSTOM_MATERIALIZATION = "custom-materialization"
+    CARRIES_TESTS = "carries-tests"
     PACKAGE = "package"
     # model_sql
     UNCOMPILED = "uncompiled"

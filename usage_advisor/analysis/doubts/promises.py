@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import PurePosixPath
 
+from connectors.dbt.entries import strings
 from connectors.project import NodeKind
 from usage_advisor.analysis.doubts.doubt import Cause, Doubt
 from usage_advisor.analysis.models import Model
@@ -17,8 +19,10 @@ PROMISES = (
     Cause.CUSTOMER_FACING,
     Cause.SNAPSHOT,
     Cause.HIDDEN_READER,
+    Cause.OPEN_TO_ALL,
     Cause.LIKELY_SHARED,
     Cause.CUSTOM_MATERIALIZATION,
+    Cause.CARRIES_TESTS,
     Cause.PACKAGE,
 )
 # `current_date as snapshot_date`: each build adds that day's state, which no later one can.
@@ -26,13 +30,21 @@ _STAMPS_THE_DAY = re.compile(
     r"(,|\bselect)\s*(current_date|today)\b(\(\))?(::date)?(\s*-\s*\d+)?\s+as\s", re.IGNORECASE
 )
 _SHARE = re.compile(r"(^|_)(data)?shares?$", re.IGNORECASE)
+_EVERYONE = re.compile(r"\ball(Authenticated)?Users\b")  # of Google Cloud, who query from their own projects
+_GRANTING = ("grants", "post-hook", "post_hook")
+_FOR_TESTS = re.compile(r"/(tests?/|(test|assert)_[^/]*$)")
 _RELATIONS = ("table", "view", "incremental", "ephemeral", "materialized_view", "dynamic_table")
 
 
 def promise_doubts(usage: ProjectUsage) -> Iterator[Doubt]:
     unseen = [exposure for exposure in usage.project.exposures if not usage.bi.accounts_for(exposure)]
     exposed = {id: exposure for exposure in unseen for id in exposure.nodes}
+    tested = {test.node for test in usage.project.data_tests}
     for model in usage.models:
+        if model.node.id in tested and _FOR_TESTS.search(model.node.path):  # which go with what they check
+            yield from (
+                replace(Doubt.about(model, Cause.CARRIES_TESTS), owner=each) for each in model.parents
+            )
         for id in exposed.keys() & model.ids:
             yield Doubt.about(model, Cause.EXPOSURE, exposure=exposed[id].name)
         yield from _promises_of(model, usage)
@@ -50,6 +62,8 @@ def _promises_of(model: Model, usage: ProjectUsage) -> Iterator[Doubt]:
         yield Doubt.about(model, Cause.SNAPSHOT)
     if table and table.hidden_reader:
         yield Doubt.about(model, Cause.HIDDEN_READER, reader=table.hidden_reader)
+    elif _EVERYONE.search(strings([node.config.get(key) for key in _GRANTING])):
+        yield Doubt.about(model, Cause.OPEN_TO_ALL)
     elif model.has_sql and any(map(_SHARE.search, [*PurePosixPath(node.path).parent.parts, *node.tags])):
         yield Doubt.about(model, Cause.LIKELY_SHARED)
     if node.kind is NodeKind.MODEL and node.materialized not in _RELATIONS and not table:

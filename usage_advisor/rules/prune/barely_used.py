@@ -1,22 +1,19 @@
-import math
 from collections.abc import Iterable, Iterator
 from datetime import date
 
 from usage_advisor.analysis.liveness import Liveness
-from usage_advisor.analysis.models import Model, parents_first
+from usage_advisor.analysis.models import Model
 from usage_advisor.analysis.references import Reference, SqlReference
-from usage_advisor.analysis.traffic.habits import is_scheduled
 from usage_advisor.history.actors import ActorKind
 from usage_advisor.history.summary import Runs
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
-from usage_advisor.rules.finding import HESITANT, UNLIKELY, Batch, Finding
+from usage_advisor.rules.finding import Finding
+from usage_advisor.rules.prune.questions import Question, asking, feeders_of, needed_by_the_project
 from usage_advisor.rules.prune.slowdowns import likely_cost
-from usage_advisor.rules.prune.worth import question_score, share_of_build
 from usage_advisor.rules.rule import rule
 
 _WHOLESALE_COLUMNS = 5
-_CHANCE_OF_NO, _CHANCE_ONCE_GONE = 0.5, 0.75  # with one reader, and with none in the window
 _COSTLY = 8  # times the least saving
 
 
@@ -26,9 +23,8 @@ def barely_used(context: Context) -> Iterator[Finding]:
 
     Fires for a model that feeds no live model and has no more than `barely_used_asks` asks in the
     window, one person for a reader, or a few readers whose every ask costs `min_monthly_savings` in
-    builds; for one in which a single reader's `select *` alone keeps
-    five or more columns; and for columns that were last read before the window. It advises no cut,
-    only whom to ask.
+    builds; for one in which a single reader's `select *` alone keeps five or more columns; and for
+    columns that were last read before the window. It advises no cut, only whom to ask.
 
     Dismiss it once they say that they need it, as for a quarterly filing.
     """
@@ -42,14 +38,16 @@ def barely_used(context: Context) -> Iterator[Finding]:
                 _few_readers(model, context) or _wholesale(model, context) or _stale_columns(model, context)
             )
             if found:
-                yield found
+                yield asking(found, context)
 
 
-def _few_readers(model: Model, context: Context) -> Finding | None:
+def _few_readers(model: Model, context: Context) -> Question | None:
     usage = context.usage
     if not _lives_by_readers_alone(model, context):
         return None
-    demand, ran = usage.demand(model), [reader.runs for reader in usage.readers[model] if reader.runs]
+    demand = usage.demand(model)
+    if not (ran := [each.runs for each in usage.readers[model] if each.runs and not each.reads.problem]):
+        return None
     last = max(runs.last for runs in ran)
     if not demand:
         how = "" if last < usage.history.start else " with success"
@@ -63,7 +61,7 @@ def _few_readers(model: Model, context: Context) -> Finding | None:
     else:
         return None
     readers = _who_ran([runs for runs in ran if runs.succeeded] or ran)
-    return _finding(model, readers, f"Ask {readers} whether `{model.name}` is still needed", why, [], context)
+    return Question(model, readers, f"Ask {readers} whether `{model.name}` is still needed", why)
 
 
 def _is_dear(model: Model, context: Context) -> bool:
@@ -72,27 +70,11 @@ def _is_dear(model: Model, context: Context) -> bool:
     least = usage.config.thresholds.min_monthly_savings
     if usage.is_broad(demand) or not all(actor.is_person for actor in demand.actors):
         return False
-    cost = sum(likely_cost(each, context) for each in (model, *_feeders(model, context)))
+    cost = sum(likely_cost(each, context) for each in (model, *feeders_of(model, context)))
     return cost > least * max(_COSTLY, usage.monthly(demand.asks))
 
 
-def _feeders(model: Model, context: Context) -> list[Model]:
-    """The models that nothing else needs, and so would go with it."""
-    usage, going = context.usage, {model: None}
-    for parent in reversed(parents_first([model])[:-1]):
-        serves_no_other = all(
-            child in going or context.liveness.is_retired(child) for child in parent.children
-        )
-        if (
-            serves_no_other
-            and parent.has_sql
-            and not (parent in usage.readers or context.may_have_unseen_readers(parent))
-        ):
-            going[parent] = None
-    return [each for each in going if each is not model and each.is_stored]
-
-
-def _wholesale(model: Model, context: Context) -> Finding | None:
+def _wholesale(model: Model, context: Context) -> Question | None:
     verdicts = {column: context.liveness.of(model, column) for column in model.columns}
     columns = [column for column, verdict in verdicts.items() if verdict.is_by_star and verdict.reference]
     if len(columns) < _WHOLESALE_COLUMNS:
@@ -104,10 +86,10 @@ def _wholesale(model: Model, context: Context) -> Finding | None:
     reader = readers.pop()
     title = f"Ask {reader} which columns of `{model.name}` are needed"
     why = f"Its `select *` alone keeps {len(columns)} of the {len(model.columns)} columns alive."
-    return _finding(model, reader, title, why, columns, context)
+    return Question(model, reader, title, why, tuple(columns))
 
 
-def _stale_columns(model: Model, context: Context) -> Finding | None:
+def _stale_columns(model: Model, context: Context) -> Question | None:
     usage, start = context.usage, context.usage.history.start
     last_readers = {column: context.liveness.of(model, column).reference for column in model.columns}
     stale = {column: reader for column, reader in last_readers.items() if _is_old(reader, start)}
@@ -126,7 +108,7 @@ def _stale_columns(model: Model, context: Context) -> Finding | None:
     )
     title = f"Ask {readers} whether {phrases.names(columns, 2)} in `{model.name}` can go"
     why = f"Nothing has needed {phrases.names(columns)} since {start}, when the window began."
-    return _finding(model, readers, title, why, columns, context)
+    return Question(model, readers, title, why, tuple(columns))
 
 
 def _is_old(reference: Reference | None, start: date) -> bool:
@@ -146,44 +128,11 @@ def _lives_by_readers_alone(model: Model, context: Context) -> bool:
     are_queries = all(
         r.runs and r.runs.actor.kind is not ActorKind.DBT and not r.is_definition for r in readers
     )
-    is_last = all(map(liveness.is_retired, model.children))
+    is_last = all(map(liveness.is_retired, model.children)) and model not in context.shared(
+        needed_by_the_project
+    )
     return liveness.of(model).status == "live" and are_queries and is_last and not context.is_young(model)
 
 
 def _who_ran(ran: Iterable[Runs]) -> str:
     return phrases.listed(sorted(actor.label for runs in ran for actor in runs.actors))
-
-
-def _finding(
-    model: Model, readers: str, title: str, why: str, columns: list[str], context: Context
-) -> Finding:
-    usage, feeders = context.usage, [] if columns else _feeders(model, context)
-    cost = sum(map(usage.build_cost, [model, *feeders]))
-    along = (
-        f", with {phrases.names((each.name for each in feeders), 2)}, which nothing else needs,"
-        if feeders
-        else ""
-    )
-    at_stake = cost * share_of_build(model, columns, usage) if columns else cost
-    left = sum(likely_cost(each, context) for each in (model, *feeders)) / cost if cost else 1
-    demand = usage.demand(model)
-    is_a_jobs = any(is_scheduled(query.runs) for query in demand.queries)  # someone has set it up
-    chance = _CHANCE_OF_NO / math.sqrt(max(len(demand.people), 1)) if demand else _CHANCE_ONCE_GONE
-    batch = Batch.of_readers(readers, f"Ask {readers} whether {{count}} models are still needed")
-    if columns:
-        batch = Batch.of_readers(f"columns {readers}", f"Ask {readers} what they need of {{count}} models")
-    return Finding(
-        model=model.name,
-        title=title,
-        why=why,
-        score=question_score(chance, at_stake * left, models=0 if columns else 1, columns=len(columns)),
-        confidence="low",
-        weight=min(HESITANT if columns else 1, UNLIKELY if is_a_jobs else 1),
-        at_stake=at_stake,
-        demand=demand,
-        columns=columns,
-        merged_into=() if columns else ("passthrough-mart",),
-        rests_on_few_readers=not columns,
-        notes=[f"Building it{along} costs {phrases.a_month(cost, usage)}."] if cost >= 0.01 else [],
-        batch=batch,
-    )

@@ -119,8 +119,14 @@ def _notes(slowdown: Slowdown, context: Context) -> Iterator[str]:
         yield "If not, make it a view: it stays fresh, and each read costs about what a build does now."
     if model.keeps_own_rows and not pace.changes_no_row:
         yield "Each build of an incremental model will have more to add, so it may save less."
+    if not pace.changes_no_row and model.node.id in context.shared(_tested_for_recency):
+        yield "It has a test of how recent its rows are: loosen that to match."
     if feeders := phrases.names(feeder.name for feeder in slowdown.feeders):
         yield f"The same goes for {feeders}: nobody read them, and they feed no other table that stays."
+
+
+def _tested_for_recency(context: Context) -> set[str | None]:
+    return {test.node for test in context.usage.project.data_tests if "recen" in test.name}
 
 
 def _batch(model: Model, pace: Pace, usage: ProjectUsage) -> Batch:

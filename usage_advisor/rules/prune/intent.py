@@ -26,6 +26,8 @@ def why_kept_ready(model: Model, context: Context) -> str | None:
     """As a note, for a model that a team may want although nobody has read it."""
     if is_given_up(model):
         return None
+    if model.node.package != model.node.project:
+        return f"Other projects may install `{model.node.package}` too. If so, only disable it here."
     if not model.is_served:
         return _why_perhaps_forgotten(model, context)
     if not _FOR_INCIDENTS.isdisjoint(_words(model)):

@@ -1,0 +1,97 @@
+"""A question to a model's few readers, and what their no would save."""
+
+import math
+from dataclasses import dataclass
+
+from usage_advisor.analysis.models import Model, parents_first
+from usage_advisor.analysis.references import ReferenceKind
+from usage_advisor.rules import phrases
+from usage_advisor.rules.context import Context
+from usage_advisor.rules.finding import HESITANT, UNLIKELY, Batch, Finding
+from usage_advisor.rules.prune.slowdowns import likely_cost
+from usage_advisor.rules.prune.worth import question_score, share_of_build
+from usage_advisor.rules.savings import weight_of_saving
+
+_CHANCE_OF_NO, _CHANCE_ONCE_GONE = 0.4, 0.75  # with one reader, and with none in the window
+
+
+@dataclass(frozen=True)
+class Question:
+    model: Model
+    readers: str
+    title: str
+    why: str
+    columns: tuple[str, ...] = ()  # none, if it is about the whole model
+
+
+def feeders_of(model: Model, context: Context) -> list[Model]:
+    """The tables that nothing else needs, and so would go with it."""
+    going = {model: None}
+    for parent in reversed(parents_first([model])[:-1]):
+        staying = [child for child in parent.children if not context.liveness.is_retired(child)]
+        if parent.has_sql and going.keys() >= set(staying) and not _has_readers(parent, context):
+            going[parent] = None
+    return [each for each in going if each is not model and each.is_stored]
+
+
+def _has_readers(model: Model, context: Context) -> bool:
+    is_needed = model in context.shared(needed_by_the_project)
+    return is_needed or model in context.usage.readers or context.may_have_unseen_readers(model)
+
+
+def needed_by_the_project(context: Context) -> set[Model]:
+    """By the tests and hooks of other models that stay."""
+    return {
+        model
+        for reference in context.usage.other_references
+        if reference.kind is ReferenceKind.PROJECT and reference.owner
+        if not context.liveness.is_retired(reference.owner)
+        for model in reference.named.keys() - {reference.owner, *reference.owner.parents}
+    }
+
+
+def asking(question: Question, context: Context) -> Finding:
+    usage, model, columns = context.usage, question.model, list(question.columns)
+    going = [model] if columns else [model, *feeders_of(model, context)]
+    share = share_of_build(model, columns, usage) if columns else 1
+    cost = sum(map(usage.build_cost, going))
+    likely_saving = share * sum(likely_cost(each, context) for each in going)
+    demand = usage.demand(model)
+    chance = _CHANCE_OF_NO / math.sqrt(max(len(demand.people), 1)) if demand else _CHANCE_ONCE_GONE
+    return Finding(
+        model=model.name,
+        title=question.title,
+        why=question.why,
+        score=question_score(chance, likely_saving, models=0 if columns else 1, columns=len(columns)),
+        confidence="low",
+        weight=_weight(question, likely_saving, context),
+        at_stake=share * cost,
+        demand=demand,
+        columns=columns,
+        merged_into=() if columns else ("passthrough-mart",),
+        rests_on_few_readers=not columns,
+        notes=[f"Building it{_along(going[1:])} costs {phrases.a_month(cost, usage)}."]
+        if cost >= 0.01
+        else [],
+        batch=_batch(question),
+    )
+
+
+def _weight(question: Question, saving: float, context: Context) -> float:
+    usage, demand = context.usage, context.usage.demand(question.model)
+    if demand.jobs:  # someone has set one up
+        return UNLIKELY
+    enough = 2 * usage.config.thresholds.min_monthly_savings if usage.history.has_cost else 0
+    return min(HESITANT if question.columns else 1, weight_of_saving(saving, enough, UNLIKELY))
+
+
+def _along(feeders: list[Model]) -> str:
+    names = phrases.names((feeder.name for feeder in feeders), 2)
+    return f", with {names}, which nothing else needs," if names else ""
+
+
+def _batch(question: Question) -> Batch:
+    readers = question.readers
+    if question.columns:
+        return Batch.of_readers(f"columns {readers}", f"Ask {readers} what they need of {{count}} models")
+    return Batch.of_readers(readers, f"Ask {readers} whether {{count}} models are still needed")
