@@ -16,6 +16,7 @@ from usage_advisor.rules.finding import LacksData
 
 Result = TypeVar("Result")
 
+_OF_READERS = set(PROMISES) - {Cause.CARRIES_TESTS}
 _YOUTH = (Cause.YOUNG_MODEL, Cause.UNBUILT_MODEL)
 
 
@@ -42,7 +43,7 @@ class Context:
         return bool(self.promises(model)) or is_kept_by_meta(model)
 
     def promises(self, model: Model) -> set[Cause]:
-        return self.shared(_doubts_by_model).get(model, set()).intersection(PROMISES)
+        return self.shared(_doubts_by_model).get(model, set()).intersection(_OF_READERS)
 
     def is_young(self, model: Model) -> bool:
         return not self.shared(_doubts_by_model).get(model, set()).isdisjoint(_YOUTH)

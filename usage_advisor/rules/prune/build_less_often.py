@@ -119,8 +119,10 @@ def _notes(slowdown: Slowdown, context: Context) -> Iterator[str]:
         yield "If not, make it a view: it stays fresh, and each read costs about what a build does now."
     if model.keeps_own_rows and not pace.changes_no_row:
         yield "Each build of an incremental model will have more to add, so it may save less."
-    if not pace.changes_no_row and model.node.id in context.shared(_tested_for_recency):
-        yield "It has a test of how recent its rows are: loosen that to match."
+    showing = [] if pace.changes_no_row else [model, *context.shared(Paces).takers(model).views]
+    tested = (each.name for each in showing if each.node.id in context.shared(_tested_for_recency))
+    if names := phrases.names(tested, 2):
+        yield f"A test checks how recent the rows of {names} are: loosen it to match."
     if feeders := phrases.names(feeder.name for feeder in slowdown.feeders):
         yield f"The same goes for {feeders}: nobody read them, and they feed no other table that stays."
 

@@ -11,6 +11,7 @@ from usage_advisor.rules.finding import HESITANT, UNLIKELY, UNWISE, Finding
 from usage_advisor.rules.prune.intent import is_given_up, why_kept_ready
 from usage_advisor.rules.savings import weight_of_saving
 
+_TOO_DEAR_TO_KEEP_READY = 12  # times the least saving
 _SELECT = re.compile(r"\bselect\b", re.IGNORECASE)
 
 
@@ -46,8 +47,10 @@ def weight_of_chain(chain: list[Finding], context: Context) -> float:
     is_dead_code = all(model.layer == "intermediate" or is_given_up(model) for model in (*cut, *required))
     if not usage.history.has_cost:
         return weight
+    savings = sum(finding.savings or 0 for finding in chain)
     if is_kept_ready := any(why_kept_ready(usage.by_name[finding.model], context) for finding in chain):
-        weight = min(weight, HESITANT)
+        dear = _TOO_DEAR_TO_KEEP_READY * usage.config.thresholds.min_monthly_savings
+        weight = min(weight, weight_of_saving(savings, dear, HESITANT))
     if is_dead_code and not takes_columns:
         return weight
     if not takes_columns and any(id.startswith("prune-columns:") for f in chain for id in f.requires):
@@ -55,7 +58,6 @@ def weight_of_chain(chain: list[Finding], context: Context) -> float:
     chores = any(map(usage.bi.views_of, cut)) + any(model.keeps_own_rows for model in cut)
     chores += len(chain) - 1 if takes_columns else 0  # each is an edit of SQL, where a model is only deleted
     enough = (2 + chores) * usage.config.thresholds.min_monthly_savings
-    savings = sum(finding.savings or 0 for finding in chain)
     least = UNLIKELY if takes_columns or is_kept_ready else HESITANT
     return min(weight, weight_of_saving(savings, enough, least))
 
