@@ -554,9 +554,25 @@ def test_two_steps_of_the_same_rows_need_one_mart(shop):
     assert note in shop.advice().of("promote-model:stg_crm__contacts")["notes"]
 
 
-@pytest.mark.parametrize(("where", "is_advised"), [("not is_test", False), ("amount > discount", True)])
-def test_a_view_that_only_hides_flagged_rows_gains_nothing_as_a_table(shop, where, is_advised):
-    sql = f"select order_id, amount from {{fct_orders}} where {where}"
+@pytest.mark.parametrize(
+    ("rest", "is_advised"),
+    [
+        ("where not is_test /* no join */", False),
+        ("union all select order_id, amount - discount from {stg_orders}", False),
+        ("qualify row_number() over (partition by account_id order by amount) = 1", True),
+    ],
+)
+def test_a_view_that_only_picks_or_stacks_rows_gains_nothing_as_a_table(shop, rest, is_advised):
+    sql = f"select order_id, amount from {{fct_orders}} {rest}"
     shop.model("rpt_orders", sql, config={"materialized": "view"})
     shop.ran("select order_id, amount from {rpt_orders}", days=30, seconds=600)
     assert bool(shop.advice().rule("materialize")) == is_advised
+
+
+def test_a_join_for_a_column_whose_name_the_table_has_is_questioned(shop):
+    shop.model("stg_leads", "select id, account_id, fax as region from {contacts}", key="id")
+    shop.ran("select l.id, a.region from {stg_leads} l join {dim_accounts} a using (account_id)", days=12)
+    assert (
+        "First see whether its own `region` would serve."
+        in shop.advice().of("promote-join:stg_leads")["notes"]
+    )

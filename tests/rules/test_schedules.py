@@ -230,3 +230,17 @@ def test_a_slower_schedule_names_the_test_that_would_then_fail(feeder):
     feeder.built("dim_plans")
     feeder.test("recency", "int_plans", field="plan", datepart="hour", interval=6)
     assert "loosen" in feeder.advice().of("build-less-often:int_plans")["notes"][-1]
+
+
+@pytest.mark.parametrize("user", ["a test", "a table"])
+def test_a_view_would_save_nothing_if_dbt_then_ran_its_sql_as_often(shop, user):
+    shop.model("rpt_today", "select plan from {stg_users} where spare = current_date")
+    shop.built("rpt_today", times=6, seconds=60)
+    shop.ran("select plan from {rpt_today}", by="flo", days=9)
+    if user == "a test":
+        shop.test("not_null", "rpt_today", column_name="plan")
+    else:
+        shop.model("rpt_copy", "select plan from {rpt_today}")
+        shop.built("rpt_copy", times=6)
+        shop.ran("select plan from {rpt_copy}", by="flo", days=2)
+    assert "rpt_today" not in slowed(shop)

@@ -7,7 +7,7 @@ from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.traffic.demand import Demand, Query
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
-from usage_advisor.rules.finding import Finding
+from usage_advisor.rules.finding import UNLIKELY, Finding
 from usage_advisor.rules.rule import Gain, rule
 
 _AS_SQL = {"true": "{}", "false": "not {}", "null": "{} is null", "not null": "{} is not null"}
@@ -56,6 +56,9 @@ def missing_filter(context: Context) -> Iterator[Finding]:
                     why=f"{phrases.crowd(norm)} filter on it; {phrases.who(others)} left it out "
                     f"{phrases.how_often(others)}, so their numbers differ.",
                     score=5 + others.breadth,
+                    weight=UNLIKELY
+                    if state == "not null" or len(queries) == 1
+                    else 1,  # a habit, and no rule
                     confidence="medium",
                     demand=others,
                     target=model.name,

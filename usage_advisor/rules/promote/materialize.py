@@ -1,16 +1,18 @@
+import re
 from collections.abc import Iterator
 from functools import partial
 
 from connectors.project import NodeKind
 from reports.formatting import money
-from usage_advisor.analysis.models import Model
+from usage_advisor.analysis.models import Model, reachable
 from usage_advisor.changes import Materialize
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import Finding, LacksData
 from usage_advisor.rules.rule import rule
 from usage_advisor.rules.savings import builds_needed, relief, typical_read_cost, weight_of_new_table
-from usage_advisor.sql.reads import ONE_VALUE
 
+_WORK = re.compile(r"\b(join|group\s+by|distinct|(over|flatten|unnest|sum|count)\s*\()", re.IGNORECASE)
+_COMMENT = re.compile(r"--[^\n]*|/\*.*?\*/", re.DOTALL)
 _UNSCHEDULED = "No job builds it as often as its inputs. Until one does, the table goes stale unnoticed."
 _GRANTS = "dbt drops the view. Make sure that its readers may read tables in that schema, or set `grants`."
 
@@ -20,9 +22,9 @@ def materialize(context: Context) -> Iterator[Finding]:
     """Make a table of a view that costs more to read than it would to build.
 
     Fires for a view, read on `min_days` days, when its reads cost `min_monthly_savings` more than
-    building it as often as its inputs, plus reading it as a table. A view that only selects from one
-    table is left alone, since a table would be no cheaper to read. So is one that depends on who asks or
-    when, such as a secure view.
+    building it as often as its inputs, plus reading it as a table. A view that only picks, renames or
+    stacks rows is left alone, since a table would be no cheaper to read. So is one that depends on who
+    asks or when, such as a secure view.
 
     Ignore it if its readers need data that is fresher than the last build.
     """
@@ -34,7 +36,7 @@ def materialize(context: Context) -> Iterator[Finding]:
         demand = usage.demand(model)
         if model.node.materialized != "view" or not model.has_sql or demand.days < thresholds.min_days:
             continue
-        if _is_thin(model) or usage.storing.forbids(model):
+        if not _does_work(model) or usage.storing.forbids(model):
             continue
         cost = usage.read_cost(model)
         fullest_read = max(query.cost_per_table / query.runs.queries for query in demand.queries)
@@ -65,12 +67,7 @@ def materialize(context: Context) -> Iterator[Finding]:
             yield finding
 
 
-def _is_thin(view: Model) -> bool:
-    """It passes on one table's rows, less at most those with a flag such as `is_deleted`."""
-    reads, lineage = view.reads, view.lineage
-    if not (reads and lineage and lineage.base) or lineage.join_count:
-        return False
-    flags = {column for column, state in reads.flags if state != ONE_VALUE}
-    if lineage.is_filtered and not (flags and lineage.row_determining <= flags):
-        return False
-    return view.layer == "staging" or all(output.origins for output in lineage.outputs)
+def _does_work(view: Model) -> bool:
+    """A table of rows that are only picked, renamed or stacked would cost as much to read."""
+    steps = reachable([view], lambda step: (parent for parent in step.parents if not parent.is_stored))
+    return any(_WORK.search(_COMMENT.sub("", step.node.compiled_sql or step.node.raw_sql)) for step in steps)

@@ -11,7 +11,7 @@ from usage_advisor.marts.mining import Pattern
 from usage_advisor.marts.trees import Member
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
-from usage_advisor.rules.finding import HESITANT, Finding
+from usage_advisor.rules.finding import HESITANT, UNLIKELY, Finding
 from usage_advisor.rules.naming import stem, unused_model_name
 from usage_advisor.rules.promote.offered_joins import is_costly, is_offered
 from usage_advisor.rules.promote.shared import forms, inputs_kept, mined
@@ -109,4 +109,6 @@ def _finding(fact: Model, demand: Demand, name: str, dimensions: list[str], cont
         finding.notes.append(
             f"The cost does not call for a flat mart. If you want one, `advisor apply` writes `{name}`."
         )
+    if len(demand.queries) == 1:  # which is easy to keep as it is
+        finding.weight = min(finding.weight, UNLIKELY)
     return finding

@@ -9,7 +9,7 @@ from usage_advisor.changes import NewFlatMart
 from usage_advisor.marts.design import Design
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
-from usage_advisor.rules.finding import HESITANT, UNLIKELY, Finding
+from usage_advisor.rules.finding import HESITANT, UNLIKELY, UNWISE, Finding
 from usage_advisor.rules.promote.joined_marts import JoinedMart, joined_marts
 from usage_advisor.rules.promote.neighbours import rival_of
 from usage_advisor.rules.promote.prejoin import prejoined
@@ -54,7 +54,16 @@ def promote_join(context: Context) -> Iterator[Finding]:
             if not mart.extension and (rival := rival_of(mart.model, mart.design.change.columns, context)):
                 finding.weight = UNLIKELY
                 finding.notes.append(f"First see whether `{rival.name}`, which is built on it, would serve.")
+            if namesakes := _namesakes(mart.design, context):
+                finding.weight = UNWISE
+                finding.notes.append(f"First see whether its own {phrases.names(namesakes)} would serve.")
             yield finding
+
+
+def _namesakes(design: Design, context: Context) -> list[str]:
+    """The columns that it would look up, if the first table has all of those names already."""
+    wanted = [column for lookup in design.change.lookups for column, _ in lookup.columns]
+    return wanted if set(wanted) <= set(context.usage.by_name[design.change.fact].columns) - {"name"} else []
 
 
 @rule(moves=Moves.TO_NEW_COLUMNS)

@@ -115,7 +115,8 @@ def _notes(slowdown: Slowdown, context: Context) -> Iterator[str]:
     if slowdown.waiting:
         how, readers = _how(pace, context.usage), phrases.who(slowdown.waiting)
         yield f"First check that data built {how} will do for {readers}."
-    if slowdown.waiting and pace.limit is Limit.READS and not model.keeps_own_rows:
+    could_be_a_view = not (model.keeps_own_rows or context.shared(Paces).runs_as_a_view(model))
+    if slowdown.waiting and pace.limit is Limit.READS and could_be_a_view:
         yield "If not, make it a view: it stays fresh, and each read costs about what a build does now."
     if model.keeps_own_rows and not pace.changes_no_row:
         yield "Each build of an incremental model will have more to add, so it may save less."

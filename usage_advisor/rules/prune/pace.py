@@ -1,6 +1,7 @@
 """How many of a table's builds are of use: those that have something new to read, and someone to see it."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -68,6 +69,7 @@ class Paces:
         models, references = context.usage.models, context.usage.traffic.references
         working = (ReferenceKind.EXPORT, ReferenceKind.WORK)
         self._hooked = {each.name for each in context.usage.project.references if each.kind in working}
+        self._tests = Counter(test.node for test in context.usage.project.data_tests)
         self._under_views = {model for each in references if each.is_definition for model in each.named}
         needs_each_build = [
             m
@@ -98,6 +100,12 @@ class Paces:
         """Of it, and of each model that it feeds."""
         for other in reachable([model], lambda each: each.children):
             yield sum(runs.queries for runs in self._read(other))
+
+    def runs_as_a_view(self, model: Model) -> float:
+        """How often dbt itself would run its SQL: for each test, and for each build of what it feeds."""
+        takers, usage = self.takers(model), self._usage
+        tests = sum(self._tests[each.node.id] for each in (model, *takers.views))
+        return tests * usage.build_count(model) + sum(_builds_taking(each, usage) for each in takers.tables)
 
     def may_skip_builds(self, model: Model) -> bool:
         """No row would be lost, no hook missed, and no reader that the log lacks let down."""
@@ -133,7 +141,7 @@ class Paces:
             if total * self._usage.config.thresholds.build_ratio > builds:
                 return
         if filters_by_the_clock(model):
-            yield Pace(Limit.READS, total, as_view=True)
+            yield Pace(Limit.READS, total + self.runs_as_a_view(model), as_view=True)
         else:
             yield Pace(Limit.READS, self._days if builds >= _SPARE * self._days else self._days / _WEEK)
 
