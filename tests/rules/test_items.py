@@ -346,3 +346,17 @@ def test_the_one_model_that_a_union_leaves_out_may_be_forgotten(shop, taken, is_
     shop.ran("select id from {fct_sales}", days=9)
     notes = shop.advice().of("retire-model:int_f_sales")["notes"]
     assert ("5 of 6 like-named models feed `fct_sales`. Was this one forgotten?" in notes) == is_noted
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"description": "Kept in parallel until the move."}, {"folder": "backfill"}, {"package_name": "ours"}],
+)
+def test_a_model_that_seems_to_be_meant_ranks_below_its_like(shop, settings):
+    shop.configure('own_packages = ["ours"]')
+    shop.source("sales", "id")
+    shop.model("int_a", "select id from {sales}", **{"folder": "intermediate", **settings})
+    shop.model("int_b", "select id from {sales}", folder="other")
+    for name in ("int_a", "int_b"):
+        shop.built(name, seconds=100)
+    assert [found["model"] for found in shop.advice().rule("retire-model")] == ["int_b", "int_a"]

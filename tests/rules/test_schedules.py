@@ -244,3 +244,20 @@ def test_a_view_would_save_nothing_if_dbt_then_ran_its_sql_as_often(shop, user):
         shop.built("rpt_copy", times=6)
         shop.ran("select plan from {rpt_copy}", by="flo", days=2)
     assert "rpt_today" not in slowed(shop)
+
+
+@pytest.mark.parametrize(
+    ("where", "is_slowed"),
+    [
+        ("spare > dateadd(hour, -2, current_timestamp)", False),
+        ("spare <= current_timestamp()", True),
+        ("spare < current_timestamp - 1", False),
+    ],
+)
+def test_a_collector_of_a_moving_window_keeps_its_pace(feeder, where, is_slowed):
+    feeder.model("stg_recent", f"select id as user_id, plan from {{users}} where {where}")
+    sql = "select user_id, plan from {stg_recent}"
+    config = {"materialized": "incremental", "unique_key": "user_id"}
+    feeder.model("int_plans", sql, config=config, raw_code=feeder.jinja(sql) + WATERMARK)
+    feeder.built("dim_plans")
+    assert ("int_plans" in slowed(feeder)) == is_slowed

@@ -13,8 +13,8 @@ from usage_advisor.analysis.traffic.traffic import Traffic
 from usage_advisor.history.summary import Runs
 
 _ADDS_ROWS = re.compile(r"\b(copy|insert|merge|create)\b", re.IGNORECASE)
-_CHANGES_ROWS = re.compile(r"\b(merge|update|delete)\b", re.IGNORECASE)
-_EMPTIES = re.compile(r"\b(truncate|overwrite|or\s+replace)\b", re.IGNORECASE)
+_CHANGES_ROWS = re.compile(r"\b(merge|update)\b", re.IGNORECASE)
+_REMOVES_ROWS = re.compile(r"\b(delete|truncate|overwrite|or\s+replace)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -36,14 +36,12 @@ class Loads:
         )
 
     @property
-    def empty_the_table(self) -> bool:
-        return any(_EMPTIES.search(each.statement.text) for each in self.statements)
+    def remove_rows(self) -> bool:
+        return any(_REMOVES_ROWS.search(each.statement.text) for each in self.statements)
 
     @property
     def change_rows(self) -> bool:
-        return self.empty_the_table or any(
-            _CHANGES_ROWS.search(each.statement.text) for each in self.statements
-        )
+        return self.remove_rows or any(_CHANGES_ROWS.search(each.statement.text) for each in self.statements)
 
 
 def loads_by_source(traffic: Traffic, owners: Mapping[str, Model]) -> dict[Model, Loads]:

@@ -14,6 +14,10 @@ _GIVEN_UP = frozenset(
 _FOR_INCIDENTS = frozenset(
     {"audit", "audits", "diagnostic", "diagnostics", "monitoring", "validation", "reconciliation", "errors"}
 )
+_INTENDED = re.compile(
+    r"(?<![a-z])(wip|work in progress|not yet used|in parallel|will replace|backfill|on.demand)(?![a-z])",
+    re.IGNORECASE,
+)
 _MANY = 4
 _SET_WORDS = 4  # that the names of a set begin with, such as `fct_fleet_time_series`
 
@@ -28,6 +32,8 @@ def why_kept_ready(model: Model, context: Context) -> str | None:
         return None
     if model.node.package != model.node.project:
         return f"Other projects may install `{model.node.package}` too. If so, only disable it here."
+    if _INTENDED.search(f"{model.name} {model.node.path} {model.node.description}"):
+        return "By its own words it is not yet in use, or is used only on demand. Ask its author first."
     if not model.is_served:
         return _why_perhaps_forgotten(model, context)
     if not _FOR_INCIDENTS.isdisjoint(_words(model)):

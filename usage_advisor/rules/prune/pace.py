@@ -1,6 +1,5 @@
 """How many of a table's builds are of use: those that have something new to read, and someone to see it."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,23 +7,20 @@ from enum import Enum, auto
 
 from connectors.project import NodeKind, ReferenceKind
 from usage_advisor.analysis.doubts.doubt import Cause
-from usage_advisor.analysis.models import Model, parents_first, reachable
-from usage_advisor.analysis.project_usage import ProjectUsage
+from usage_advisor.analysis.models import Model, reachable
 from usage_advisor.analysis.references import is_kept_by_meta
 from usage_advisor.analysis.traffic.habits import is_scheduled
 from usage_advisor.history.summary import Runs
 from usage_advisor.rules.context import Context
+from usage_advisor.rules.prune.changes import Changes, pace_of_builds
 from usage_advisor.rules.prune.clock import (
     filters_by_the_clock,
-    reads_the_date,
-    reads_the_time,
     records_state,
     works_in_batches,
 )
 
 _WEEK = 7
 _SPARE = 2  # builds for each that is of use, from which a slower schedule is worth the change
-_REFRESH_THEMSELVES = ("materialized_view", "dynamic_table")
 
 
 class Limit(Enum):
@@ -60,23 +56,16 @@ class Takers:
 
 class Paces:
     def __init__(self, context: Context):
-        self._context, self._usage = context, context.usage
-        self._days = context.usage.history.window_days
-        self._changes: dict[Model, float] = {}  # of its rows in the window, at most
-        self._loaded: set[Model] = set()  # with a source upstream
-        for model in parents_first(context.usage.models):
-            self._note_changes(model)
-        models, references = context.usage.models, context.usage.traffic.references
+        usage = context.usage
+        self._context, self._usage, self._days = context, usage, usage.history.window_days
+        self._changes = Changes(usage)
         working = (ReferenceKind.EXPORT, ReferenceKind.WORK)
-        self._hooked = {each.name for each in context.usage.project.references if each.kind in working}
-        self._tests = Counter(test.node for test in context.usage.project.data_tests)
-        self._under_views = {model for each in references if each.is_definition for model in each.named}
-        needs_each_build = [
-            m
-            for m in models
-            if context.may_have_unseen_readers(m) or records_state(m) or m.name in self._hooked
-        ]
-        self._feeds_the_unseen = set(reachable([*needs_each_build, *self._under_views], lambda m: m.parents))
+        self._hooked = {each.name for each in usage.project.references if each.kind in working}
+        self._tests = Counter(test.node for test in usage.project.data_tests)
+        self._under_views = {m for each in usage.traffic.references if each.is_definition for m in each.named}
+        must_be_fresh = [*filter(self._needs_each_build, usage.models), *self._under_views]
+        must_be_fresh += filter(context.may_have_unseen_readers, usage.models)
+        self._feeds_the_unseen = set(reachable(must_be_fresh, lambda model: model.parents))
 
     def of(self, model: Model) -> Pace | None:
         """The slowest that would do, if it is much slower than today's."""
@@ -105,12 +94,12 @@ class Paces:
         """How often dbt itself would run its SQL: for each test, and for each build of what it feeds."""
         takers, usage = self.takers(model), self._usage
         tests = sum(self._tests[each.node.id] for each in (model, *takers.views))
-        return tests * usage.build_count(model) + sum(_builds_taking(each, usage) for each in takers.tables)
+        return tests * usage.build_count(model) + sum(pace_of_builds(each, usage) for each in takers.tables)
 
     def may_skip_builds(self, model: Model) -> bool:
         """No row would be lost, no hook missed, and no reader that the log lacks let down."""
         takers, context = self.takers(model), self._context
-        if records_state(model) or model.name in self._hooked or self._has_fleeting_input(model):
+        if self._needs_each_build(model):
             return False
         explained = {Cause.EXPOSURE} if takers.jobs else set()  # it is taken to be that job
         return not any(
@@ -119,21 +108,25 @@ class Paces:
         )
 
     def _by_inputs(self, model: Model) -> Iterator[Pace]:
-        if model.node.kind is NodeKind.MODEL and not (model.name in self._hooked or works_in_batches(model)):
-            limit = Limit.LOADS if model in self._loaded else Limit.CALENDAR
-            yield Pace(limit, max(self._input_changes(model), self._days))
+        if model.node.kind is not NodeKind.MODEL or self._usage.build_count(model) < _SPARE * self._days:
+            return
+        if not (model.name in self._hooked or works_in_batches(model)):
+            limit = Limit.LOADS if model in self._changes.built_on_sources else Limit.CALENDAR
+            yield Pace(limit, self._changes.of_inputs(model))
 
     def _by_takers(self, model: Model) -> Iterator[Pace]:
         usage, takers = self._usage, self.takers(model)
-        taken = max((_builds_taking(table, usage) for table in takers.tables), default=0)
+        taken = max((pace_of_builds(table, usage) for table in takers.tables), default=0)
         taken += sum(usage.at_their_pace([runs]) for runs in takers.jobs)
-        bearable = usage.build_count(model) / usage.config.thresholds.build_ratio
-        is_hardly_read = takers.other_reads <= (0 if filters_by_the_clock(model) else bearable)
-        if taken and is_hardly_read and self.may_skip_builds(model):
+        builds = usage.build_count(model)
+        if not 0 < taken * _SPARE <= builds:
+            return
+        bearable = 0 if filters_by_the_clock(model) else builds / usage.config.thresholds.build_ratio
+        if takers.other_reads <= bearable and self.may_skip_builds(model):
             yield Pace(Limit.TAKERS, max(taken, self._days / _WEEK))
 
     def _by_reads(self, model: Model) -> Iterator[Pace]:
-        if model in self._feeds_the_unseen or self._has_fleeting_input(model):
+        if model in self._feeds_the_unseen:
             return
         builds, total = self._usage.build_count(model), 0
         for reads in self.reads_downstream(model):
@@ -149,41 +142,16 @@ class Paces:
         """In the window, by anyone who is not machinery."""
         return [each.runs for each in self._usage.readers.get(model, ()) if each.runs and each.runs.queries]
 
+    def _needs_each_build(self, model: Model) -> bool:
+        collects = model.keeps_own_rows and (records_state(model) or self._has_fleeting_input(model))
+        return collects or model.name in self._hooked
+
     def _has_fleeting_input(self, model: Model) -> bool:
-        """It collects the rows of a source whose loads may replace them before a later build."""
-        above = reachable(model.parents, lambda parent: () if parent.is_stored else parent.parents)
+        """Rows that it has yet to collect may be gone by a later build."""
+        above = list(reachable(model.parents, lambda parent: () if parent.keeps_own_rows else parent.parents))
         loads = filter(None, map(self._usage.loads.get, above))
-        return model.keeps_own_rows and any(each.empty_the_table for each in loads)
-
-    def _note_changes(self, model: Model) -> None:
-        usage = self._usage
-        if model.node.kind is NodeKind.SOURCE or not self._loaded.isdisjoint(model.parents):
-            self._loaded.add(model)
-        if model.node.kind is NodeKind.SEED:
-            self._changes[model] = 0
-        elif not model.has_sql:
-            loads = usage.loads.get(model)
-            is_seen = loads and loads.add_rows and any(map(usage.is_recent, loads.runs))
-            self._changes[model] = usage.at_their_pace(usage.writes_to(model.table)) if is_seen else math.inf
-        else:
-            self._changes[model] = min(self._input_changes(model), _builds_taking(model, usage))
-
-    def _input_changes(self, model: Model) -> float:
-        reads, owners = model.reads, self._usage.owners
-        if not reads or reads.problem or reads.routines or reads_the_time(model):
-            return math.inf
-        if not reads.tables <= owners.keys():
-            return math.inf
-        parents = [self._changes.get(parent, math.inf) for parent in model.parents]
-        return max([*parents, self._days if reads_the_date(model) else 0])
+        return any(each.remove_rows for each in loads) or any(map(filters_by_the_clock, above))
 
 
 def _up_to_tables(model: Model) -> Iterator[Model]:
     return reachable(model.children, lambda child: () if child.is_stored else child.children)
-
-
-def _builds_taking(model: Model, usage: ProjectUsage) -> float:
-    """How often it takes its parents' rows. Without a bound, if the log does not tell."""
-    if not model.is_stored or model.node.materialized in _REFRESH_THEMSELVES or not usage.build_count(model):
-        return math.inf
-    return usage.at_their_pace([build.runs for build in usage.traffic.builds[model].versions])
