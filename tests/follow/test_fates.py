@@ -1,5 +1,7 @@
 """What becomes of an item, over several runs of `weekly`."""
 
+import pytest
+
 from tests.follow.conftest import day
 from tests.kit import TEAM, advisor
 
@@ -174,3 +176,32 @@ def test_a_load_that_has_stopped_is_done_and_measured(team):
     team.week(21)
     assert ("stop-loading:raw.clicks", "done") in fates(team.news(7))
     assert [saving.measured > 0 for saving in team.news(0).savings] == [True]
+
+
+def test_a_schedule_that_was_halved_is_done(team):
+    team.ran("copy into {users} from @landing", by="fivetran")
+    team.built("dim_users", seconds=300)
+    team.built("dim_users", days=range(14, 170), seconds=300)
+    assert "build-less-often:dim_users" in [each.id for each in team.week(14).advice.recommendations]
+    assert ("build-less-often:dim_users", "done") in fates(team.news(0))
+
+
+def test_a_table_that_was_made_incremental_is_done_whatever_it_saved(team):
+    team.source("events", "event_id received_at")
+    team.model("fct_events", "select event_id, received_at from {events}")
+    team.built("fct_events", seconds=600)
+    team.ran("select event_id, received_at from {fct_events}", by="flo")
+    team.week(7)
+    team.entries["fct_events"]["config"]["materialized"] = "incremental"
+    assert ("make-incremental:fct_events", "done") in fates(team.news(0))
+
+
+@pytest.mark.parametrize(("is_rebuilt", "fate"), [(True, "done"), (False, "withdrawn")])
+def test_a_stale_table_is_done_once_it_is_built_and_not_when_its_source_stops_too(team, is_rebuilt, fate):
+    team.model("rpt_emails", "select email from {stg_users}")
+    for name in ("rpt_old", "rpt_emails"):
+        team.built(name)
+    team.ran("copy into {users} from @landing", by="fivetran", days=range(14, 170))
+    team.built("dim_users", days=[*range(3 if is_rebuilt else 0), *range(40, 170)])
+    team.week(14)
+    assert ("stale-model:dim_users", fate) in fates(team.news(0))

@@ -32,6 +32,7 @@ def advised(shop, sql, seconds=1000, **fields):
         (f"{ROWS} where received_at <= current_timestamp", "received_at"),
         (f"with stacked as ({ROWS} union all {ROWS}) select * from stacked", "received_at"),
         (LOOKUP, "received_at"),
+        (BY_DAY.replace("select", "select user_id::date as signup_date,") + ", 2", "day"),
     ],
 )
 def test_a_table_that_could_go_day_by_day(shop, sql, column):
@@ -52,6 +53,12 @@ def test_a_table_that_could_go_day_by_day(shop, sql, column):
         LOOKUP.replace("left join", "join"),
         f"select e.received_at, d.n from {{stg_events}} e left join ({BY_DAY}) d on d.day = e.received_at",
         "select user_id, plan, created_at from {dim_users}",
+        "select e.event_id, u.created_at from {stg_events} e left join {dim_users} u using (user_id)",
+        "select event_id, user_id as response_time from {stg_events}",
+        "select date_trunc('month', received_at) as month_date, count(*) as n from {stg_events} group by 1",
+        "select received_at, user_id < current_timestamp as is_expired from {stg_events}",
+        f"{ROWS} where dateadd(day, 30, received_at) < current_date",
+        f"{ROWS} where received_at > now() - 9",
     ],
 )
 def test_not_if_older_rows_could_change(shop, sql):
@@ -64,7 +71,9 @@ def test_not_if_a_view_on_the_way_picks_the_latest_rows(shop):
     assert not advised(shop, BY_DAY)
 
 
-def test_not_if_the_loader_changes_rows(shop):
+@pytest.mark.parametrize("materialized", ["view", "incremental"])
+def test_not_if_the_loader_changes_rows(shop, materialized):
+    shop.entries["stg_events"]["config"]["materialized"] = materialized
     shop.ran("update {events} set user_id = 1", by="fivetran", days=3)
     assert not advised(shop, BY_DAY)
 

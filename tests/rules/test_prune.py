@@ -74,7 +74,9 @@ def dear(shop):
 def test_a_few_people_are_asked_when_each_read_is_dear(dear, readers, days, is_asked):
     dear.ran("select plan from {rpt_plans}", by=readers, days=days)
     notes = [found["notes"] for found in dear.advice().rule("barely-used")]
-    cost = "Building it, with `int_plans`, which nothing else needs, costs an estimated $126 a month."
+    cost = (
+        "Building `rpt_plans`, with `int_plans`, which nothing else needs, costs an estimated $126 a month."
+    )
     assert notes == [[cost]] * is_asked
 
 

@@ -92,7 +92,7 @@ def test_a_busy_table_needs_no_more_builds_than_its_sources_have_loads(shop, loa
     [
         ("current_date as day", True),
         ("current_timestamp as loaded_at", True),
-        ("datediff(hour, spare, current_timestamp) as age", False),
+        ("datediff(minute, spare, current_timestamp) as processing_minutes", False),
         ("db.tools.score(plan) as score", False),
         ("(select max(tick) from db.elsewhere.clock) as tick", False),
     ],
@@ -151,6 +151,7 @@ def test_other_readers_keep_a_feeders_schedule(feeder, reader):
     [
         ("", None, True),
         (", sysdate() as inserted_at", None, True),
+        ("", "delete from {users}", False),
         ("", "insert overwrite into {users} select * from db.landing.users", False),
     ],
 )
@@ -250,14 +251,61 @@ def test_a_view_would_save_nothing_if_dbt_then_ran_its_sql_as_often(shop, user):
     ("where", "is_slowed"),
     [
         ("spare > dateadd(hour, -2, current_timestamp)", False),
-        ("spare <= current_timestamp()", True),
-        ("spare < current_timestamp - 1", False),
+        ("created_at <= current_timestamp()", True),
+        ("created_at < current_timestamp - 1", False),
     ],
 )
 def test_a_collector_of_a_moving_window_keeps_its_pace(feeder, where, is_slowed):
+    feeder.listed("users", "id account_id email plan spare is_test created_at")
     feeder.model("stg_recent", f"select id as user_id, plan from {{users}} where {where}")
     sql = "select user_id, plan from {stg_recent}"
     config = {"materialized": "incremental", "unique_key": "user_id"}
     feeder.model("int_plans", sql, config=config, raw_code=feeder.jinja(sql) + WATERMARK)
     feeder.built("dim_plans")
     assert ("int_plans" in slowed(feeder)) == is_slowed
+
+
+@pytest.mark.parametrize(
+    "days", [14, [ago for ago in range(120) if ago % 7 < 5]], ids=["of late", "weekdays"]
+)
+def test_loads_count_at_the_pace_of_their_usual_day(shop, days):
+    shop.ran(LOAD, by="fivetran")
+    shop.ran(LOAD, by="fivetran", days=days, times=3)
+    shop.built("dim_users", times=7, seconds=60)
+    assert not slowed(shop)
+
+
+@pytest.mark.parametrize(("hour", "is_slowed"), [("03", True), ("15", False)])
+def test_daily_loads_that_are_hours_apart_are_two_rounds(shop, hour, is_slowed):
+    shop.source("plans", "plan")
+    shop.model("dim_plans", "select plan from {plans} union all select plan from {stg_users}")
+    shop.built("dim_plans", times=2, seconds=60)
+    shop.ran("select plan from {dim_plans}", by="flo")
+    shop.ran(LOAD, by="fivetran")
+    shop.ran("copy into {plans} from @landing", by="fivetran")
+    for row in shop.rows[-shop.days :]:
+        row["START_TIME"] = row["START_TIME"].replace(" 01:", f" {hour}:")
+    assert ("dim_plans" in slowed(shop)) == is_slowed
+
+
+def test_a_schedule_that_has_been_slowed_is_advised_no_more(shop):
+    shop.ran(LOAD, by="fivetran")
+    shop.built("dim_users", seconds=60)
+    shop.built("dim_users", days=range(9, 120), times=5, seconds=60)
+    assert not slowed(shop)
+
+
+def test_an_exposure_that_may_be_the_job_is_named(shop):
+    shop.manifest["exposures"]["e"] = {"name": "board", "depends_on": {"nodes": ["model.shop.rpt_plans"]}}
+    shop.built("rpt_plans", seconds=600)
+    shop.ran(ALL, by="airflow", days=range(0, 120, 7))
+    notes = shop.advice().of("build-less-often:rpt_plans")["notes"]
+    assert "It backs `board`. First check that no exposure needs fresher rows." in notes
+
+
+def test_a_table_on_a_view_of_todays_rows_is_not_built_daily(shop):
+    shop.model("stg_today", "select plan from {users} where spare = current_date")
+    shop.model("rpt_today", "select plan from {stg_today}")
+    shop.built("rpt_today", times=6, seconds=60)
+    shop.ran("select plan from {rpt_today}", by="flo", days=9)
+    assert slowed(shop) == {"rpt_today": "Build `rpt_today` as a view"}

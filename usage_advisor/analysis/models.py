@@ -145,6 +145,15 @@ def inlined_parents(model: Model) -> list[Model]:
     return list(reachable(model.parents, lambda parent: () if parent.table else parent.parents))
 
 
+def bases(model: Model) -> set[Model]:
+    """Itself, and the models from which it takes its rows."""
+    return set(
+        reachable(
+            [model], lambda m: [p for p in m.parents if not m.lineage or m.lineage.base in (p.table, None)]
+        )
+    )
+
+
 def link(model: Model, parents: Iterable[Model]) -> None:
     for parent in parents:
         if parent is not model and parent not in model.parents:

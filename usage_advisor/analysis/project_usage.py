@@ -283,10 +283,19 @@ class ProjectUsage:
         return last is not None and (self.history.days[-1] - last).days <= days
 
     def at_their_pace(self, ran: Collection[Runs]) -> float:
-        """How often they would run in a whole window, though they may have begun or ended within it."""
-        days = [day for runs in ran for day in runs.days]
+        """How often they would run in a whole window, though they may have begun or sped up within it."""
+        days, window = [day for runs in ran for day in runs.days], self.history.window_days
         total = sum(runs.queries for runs in ran)
-        return max(total, total * self.history.window_days / (max(days) - min(days) + 1)) if days else 0
+        while_running = total * window / (max(days) - min(days) + 1) if days else 0
+        return max(total, while_running, window * sum(runs.usual_daily for runs in ran))
+
+    def share_still_built(self, model: Model) -> float:
+        """Of its builds in the window, going by the last week: its schedule may have slowed, or stopped."""
+        builds = self.traffic.builds.get(model)
+        if not (builds and builds.count):
+            return 0
+        last_week = sum(build.runs.last_week for build in builds.versions)
+        return min(1, last_week * self.history.window_days / 7 / builds.count)
 
     def read_cost(self, model: Model) -> float:
         """Per month."""

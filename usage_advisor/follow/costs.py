@@ -14,6 +14,7 @@ from usage_advisor.rules.rule import Cuts
 
 DAYS_COMPARED = 28  # on each side of the cut
 _FEWEST_DAYS = 5
+_CLEARLY_LESS = 0.75
 _FAR_SHORT = 0.25  # of the promise
 _CHECK = "Check that production runs the change."
 
@@ -31,11 +32,11 @@ def _writes_to(tables: Collection[str], usage: ProjectUsage) -> set[Runs]:
 
 
 def has_slowed(tables: set[str], usage: ProjectUsage) -> bool:
-    """In the last week they cost under half of the window's average, or were written on a day at most."""
+    """In the last week they cost clearly less than the window's average, or were written on a day at most."""
     history, writes = usage.history, _writes_to(tables, usage)
     week = _days_between(history.end - timedelta(8), history.end, usage)
     if cost := sum(runs.cost for runs in writes):
-        return bool(week) and _daily_cost(tables, week, usage) < cost / history.window_days / 2
+        return bool(week) and _daily_cost(tables, week, usage) < _CLEARLY_LESS * cost / history.window_days
     written = {history.start + timedelta(offset) for runs in writes for offset in runs.days}
     return bool(writes and week) and len(written & week) <= 1
 

@@ -79,6 +79,8 @@ class Judge:
             return item.category != "promote"
         if cuts is Cuts.MODELS:
             return False
+        if (rule := all_rules().get(item.rule)) and rule.is_done:
+            return rule.is_done(model, usage)
         if item.category == "prune" and (cuts or item.target):
             return costs.has_slowed(costs.tables_of(case), usage)
         return self._was_changed(case, model) and not against_rule(item.rule, self._outcome)

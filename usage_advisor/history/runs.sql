@@ -26,9 +26,12 @@ with definitions as (
     group by all
 ), by_day as (
     select shape, lane, succeeded, list((day - date '{start}')::int) as days, list(asks) as daily_asks,
-        if(sum(cost) > 0, list(round(cost, 9)), null) as daily_costs
+        if(sum(cost) > 0, list(round(cost, 9)), null) as daily_costs,
+        sum(queries * is_last_week::int)::bigint as last_week,
+        if(count_if(is_last_week) > 2, median(queries) filter (is_last_week), 0)::int as usual_daily
     from (
-        select shape, lane, succeeded, day, count(*)::int as asks, sum(cost) as cost
+        select shape, lane, succeeded, day, count(*)::int as asks, sum(cost) as cost, sum(queries)::bigint as queries,
+            date '{last_day}' - day between 1 and 7 as is_last_week  -- the last day may be incomplete
         from asks where in_window and queries > 0 group by all
     )
     group by all

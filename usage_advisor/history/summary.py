@@ -62,6 +62,8 @@ class Runs:
     day_bits: int = 0  # bit n is set if it ran n days after `History.first_day`
     daily_costs: Sequence[float] = ()  # beside `days`; empty if it cost nothing
     unpriced: int = 0  # of `queries`: they used compute, and `cost` has nothing for them
+    last_week: int = 0  # of `queries`: those in the window's last seven whole days
+    usual_daily: int = 0  # on one of those days, if it ran on three or more
 
     @property
     def last(self) -> date:
@@ -148,7 +150,10 @@ def summarise(
     actors = _register_actors(db, identify)
     _register_prices(db, prices)
     shapes = _shapes(db)
-    query = script("runs.sql").format(start=start, end=end, first_day=history_days[0], defines=_DEFINES)
+    last_day = max(day for day in every_day if day <= end)
+    query = script("runs.sql").format(
+        start=start, end=end, first_day=history_days[0], last_day=last_day, defines=_DEFINES
+    )
     has_cost = cost_is_estimate = False
     for row in _rows(db, query):
         shapes[row.shape].runs.append(_runs(row, actors))
@@ -250,6 +255,8 @@ def _runs(row: Any, actors: list[Actor]) -> Runs:
         daily_costs=array("d", row.daily_costs or ()),
         day_bits=sum(map(lshift, row.words or (), row.shifts or ())),
         unpriced=row.unpriced,
+        last_week=row.last_week or 0,
+        usual_daily=row.usual_daily or 0,
     )
 
 

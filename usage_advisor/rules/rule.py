@@ -7,10 +7,13 @@ from enum import Enum, auto
 from typing import cast
 
 from reports.document import Category
+from usage_advisor.analysis.models import Model
+from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import Finding
 
 Find = Callable[[Context], Iterable[Finding]]
+Test = Callable[[Model, ProjectUsage], bool]
 
 
 class Gain(Enum):
@@ -47,6 +50,7 @@ class Rule:
     cuts: Cuts | None
     moves: Moves | None
     is_from_usage: bool  # else it is about the project alone: it shows no query
+    is_done: Test | None  # where the model itself, or its builds, show whether the advice was taken
 
     @property
     def summary(self) -> str:
@@ -62,12 +66,15 @@ def rule(
     cuts: Cuts | None = None,
     moves: Moves | None = None,
     is_from_usage: bool = True,
+    is_done: Test | None = None,
 ) -> Callable[[Find], Rule]:
     """The function's name is the rule's, its folder the category, and its docstring the manual."""
 
     def make(find: Find) -> Rule:
         category = cast(Category, find.__module__.split(".")[-2])
         name, doc = find.__name__.replace("_", "-"), inspect.cleandoc(find.__doc__ or "")
-        return Rule(name, category, doc, find, gain or _USUAL_GAINS[category], cuts, moves, is_from_usage)
+        return Rule(
+            name, category, doc, find, gain or _USUAL_GAINS[category], cuts, moves, is_from_usage, is_done
+        )
 
     return make

@@ -7,10 +7,11 @@ from sqlglot import exp, parse_one
 from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.scope import Scope, build_scope
 
+from usage_advisor.sql.describing.date_parts import TRUNCATIONS
 from usage_advisor.sql.quiet import quiet_sqlglot
 
 _ACROSS_ROWS = (exp.Window, exp.Limit, exp.Fetch, exp.Pivot, exp.Rollup, exp.Cube, exp.GroupingSets)
-_CLOCKS = (exp.CurrentDate, exp.CurrentTimestamp, exp.CurrentDatetime, exp.Localtimestamp)
+_PERIODS = ("week", "month", "quarter", "year")
 
 
 class Flow(NamedTuple):
@@ -23,7 +24,7 @@ class Flow(NamedTuple):
 
 @quiet_sqlglot()
 def flow_of(sql: str, dialect: str) -> Flow | None:
-    """None if a new row of the input, or the passing of time, could change any older row."""
+    """None if a new row of the input could change any older row."""
     try:
         root = build_scope(parse_one(sql, dialect=dialect))
         spine = list(_spine(root)) if root else []
@@ -66,12 +67,11 @@ def _is_row_by_row(scope: Scope) -> bool:
     if not isinstance(query, exp.Select | exp.Union) or scope.subquery_scopes or scope.find(*_ACROSS_ROWS):
         return False
     only_looks_up = all(join.side == "LEFT" for join in query.args.get("joins") or ())
-    return only_looks_up and all(map(_ends_a_range, scope.find_all(*_CLOCKS)))
+    return only_looks_up and not (_aggregates(scope) and any(map(_is_a_period, scope.find_all(*TRUNCATIONS))))
 
 
-def _ends_a_range(clock: exp.Expr) -> bool:
-    """As in `where sent_at <= current_timestamp`, which only keeps out the future."""
-    return isinstance(clock.parent, exp.LT | exp.LTE) and clock.arg_key == "expression"
+def _is_a_period(truncation: exp.Expr) -> bool:
+    return truncation.text("unit").lower().startswith(_PERIODS)
 
 
 def _aggregates(scope: Scope) -> bool:

@@ -40,6 +40,11 @@ class Loads:
         return any(_REMOVES_ROWS.search(each.statement.text) for each in self.statements)
 
     @property
+    def may_remove_rows(self) -> bool:
+        """The log does not say whether a load job appends or replaces."""
+        return self.remove_rows or any(each.job_type is not JobType.QUERY for each in self.statements)
+
+    @property
     def change_rows(self) -> bool:
         return self.remove_rows or any(_CHANGES_ROWS.search(each.statement.text) for each in self.statements)
 

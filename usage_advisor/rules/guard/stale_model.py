@@ -15,7 +15,11 @@ from usage_advisor.rules.rule import Gain, rule
 _WEEK = 7
 
 
-@rule(gain=Gain.CORRECTS, is_from_usage=False)
+def _is_mended(model: Model, usage: ProjectUsage) -> bool:
+    return _is_fresh(model, usage) or not (model.is_stored and _still_reading(model, usage))
+
+
+@rule(gain=Gain.CORRECTS, is_done=_is_mended)
 def stale_model(context: Context) -> Iterator[Finding]:
     """Warn the readers of a table that is no longer built, while its inputs move on.
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Iterator
 
-from usage_advisor.analysis.models import Model, reachable
+from usage_advisor.analysis.models import Model, bases, reachable
 from usage_advisor.marts.column_names import noun_of
 from usage_advisor.marts.design import is_report
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.naming import stem
-from usage_advisor.rules.promote.target_mart import bases, is_closed
+from usage_advisor.rules.promote.target_mart import is_closed
 
 _ACCESS_RULES = ("row_access_policy", "secure", "grant_access_to")
 

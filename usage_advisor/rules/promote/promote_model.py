@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 from connectors.project import NodeKind
 from reports.formatting import count
 from usage_advisor.analysis.conventions import STAR_PREFIXES
-from usage_advisor.analysis.models import Model
+from usage_advisor.analysis.models import Model, bases
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.traffic.demand import Demand
 from usage_advisor.changes import NewMart
@@ -17,7 +17,7 @@ from usage_advisor.rules.finding import HESITANT, UNLIKELY, Batch, Finding
 from usage_advisor.rules.promote.joined_marts import joined_marts
 from usage_advisor.rules.promote.neighbours import cautions, guarded_marts, likely_key, rival_of
 from usage_advisor.rules.promote.shared import forms
-from usage_advisor.rules.promote.target_mart import WIDE, Unserved, bases, is_feed, names_of_copies, unserved
+from usage_advisor.rules.promote.target_mart import WIDE, Unserved, is_feed, names_of_copies, unserved
 from usage_advisor.rules.promote.unserved import cannot_store, finding_for
 from usage_advisor.rules.rule import Moves, rule
 

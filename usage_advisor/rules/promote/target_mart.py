@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from usage_advisor.analysis.models import Model, reachable
+from usage_advisor.analysis.models import Model, bases, reachable
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.analysis.traffic.demand import Demand
 from usage_advisor.marts.design import is_report, is_wanted
@@ -164,15 +164,6 @@ def _demanded_columns(model: Model, usage: ProjectUsage) -> list[str]:
         elif usage.is_demand(demand):
             or_starred.append(column)
     return named if named and len(or_starred) > WIDE else or_starred
-
-
-def bases(model: Model) -> set[Model]:
-    """Itself, and the models from which it takes its rows."""
-    return set(
-        reachable(
-            [model], lambda m: [p for p in m.parents if not m.lineage or m.lineage.base in (p.table, None)]
-        )
-    )
 
 
 def filter_between(model: Model, mart: Model) -> Model | None:

@@ -26,15 +26,17 @@ def build_less_often(context: Context) -> Iterator[Finding]:
 
     Fires when at least half of a table's builds could go, for one of these reasons:
 
-    - They change nothing: its sources are loaded less often, or it depends only on the date.
+    - They have nothing new to read: its sources are loaded less often, or it depends only on the date.
+      Loads in the same quarter of a day count as one.
     - Nothing takes them: the models and scheduled jobs that read it run less often, and it is built
       `build_ratio` times for each other read.
     - Hardly anyone sees them: it is built `build_ratio` times for each read of it and of everything
       downstream. If it filters by the clock, it is advised to become a view instead.
 
     Upstream tables that only serve it are folded in. No build that could change a row is taken from a
-    model that records the state at each build, such as a snapshot or an incremental model that reads the
-    clock, nor from one with readers that the log does not show.
+    model that records the state at each build, such as a snapshot, or an incremental model that reads the
+    clock or a source whose loads remove rows. Nor is one taken from a model with readers that the log does
+    not show; but where a scheduled job reads it, an exposure is only named, since it may be that job.
 
     Ignore it if its rare readers need fresh data when they come, or make it a view.
     """
@@ -71,8 +73,13 @@ def _finding(slowdown: Slowdown, context: Context) -> Finding:
         target=model.name,
         related=[feeder.name for feeder in slowdown.feeders],
         requires=context.shared(CutOrder).retirements(children),
-        savings=sum(cost_after_pruning(each, context) * (1 - share_left(each, context)) for each in slowed),
+        savings=sum(_saving(each, context) for each in slowed),
     )
+
+
+def _saving(model: Model, context: Context) -> float:
+    share = context.usage.share_still_built(model) - share_left(model, context)
+    return share * cost_after_pruning(model, context)
 
 
 def _how(pace: Pace, usage: ProjectUsage) -> str:
@@ -112,6 +119,8 @@ def _notes(slowdown: Slowdown, context: Context) -> Iterator[str]:
         yield "First check that the loads are meant to be so rare, and that no pipe or stream adds rows."
     if pace.limit is Limit.TAKERS and context.shared(Paces).takers(model).jobs:
         yield "If it is meant to arrive fresher, it is the job that runs too seldom."
+    if not pace.changes_no_row and (exposures := _exposures_of(model, context)):
+        yield f"It backs {exposures}. First check that no exposure needs fresher rows."
     if slowdown.waiting:
         how, readers = _how(pace, context.usage), phrases.who(slowdown.waiting)
         yield f"First check that data built {how} will do for {readers}."
@@ -126,6 +135,13 @@ def _notes(slowdown: Slowdown, context: Context) -> Iterator[str]:
         yield f"A test checks how recent the rows of {names} are: loosen it to match."
     if feeders := phrases.names(feeder.name for feeder in slowdown.feeders):
         yield f"The same goes for {feeders}: nobody read them, and they feed no other table that stays."
+
+
+def _exposures_of(model: Model, context: Context) -> str:
+    ids = {id for each in (model, *context.shared(Paces).takers(model).views) for id in each.ids}
+    return phrases.names(
+        each.name for each in context.usage.project.exposures if ids.intersection(each.nodes)
+    )
 
 
 def _tested_for_recency(context: Context) -> set[str | None]:

@@ -2,7 +2,11 @@
 
 import re
 
-from usage_advisor.analysis.models import Model
+from usage_advisor.analysis.models import Model, reachable
+
+# The names of the columns that say when a row reached the warehouse, and when its event took place.
+ARRIVAL = r"_?(received|loaded|inserted|ingested|uploaded|collector)_(at|t\w*stamp)(_date)?"
+OCCURRENCE = r"(\w+_)?t(ime)?stamp|((event|block)_)?(time|date|day)|(occurred|happened|sent|created|event)_at"
 
 _DATE = r"current_date\b|today\s*\(\s*\)"
 _TIME = (
@@ -14,25 +18,32 @@ _READS_TIME = re.compile(rf"\b({_TIME})", re.IGNORECASE)
 _FILTER = re.compile(r"\bwhere\b.*?(?=\b(?:select|group\s+by|order\s+by)\b|$)", re.IGNORECASE | re.DOTALL)
 # `sysdate() as inserted_at` says when a row was written, and is no part of what it holds.
 _AUDIT_STAMP = re.compile(
-    rf"\b({_TIME})[\w\s()'\"/:}}]{{0,40}}?\bas\s+\w*(load|insert|modif|updat|process|built|dbt|invocation)",
+    rf"(?<=,)[\s'{{]*({_TIME})(\s*\(('[^']*')?\))?[\s'}}]*(::\s*\w+\s+)?as\s+"
+    r"(?=\w*(load|insert|modif|updat|process|built|dbt|invocation))",
     re.IGNORECASE,
 )
+# `received_at <= current_timestamp` only keeps out the future.
 _UP_TO_NOW = re.compile(
-    rf"<=?\s*({_TIME})(\s*\(\s*\))?(?!\s*[-(])", re.IGNORECASE
-)  # only keeps out the future
+    rf"\b({ARRIVAL}|{OCCURRENCE})(::\w+)?\s*<=?\s*({_TIME})(\s*\(\s*\))?(?!\s*[-(])", re.IGNORECASE
+)
 _LIMIT = re.compile(r"\blimit\s+(\d\d|\{)", re.IGNORECASE)
 _CHANGE_TIME = re.compile(r"updated|modified|changed|synced", re.IGNORECASE)
 
 
+def reads_the_clock(model: Model) -> bool:
+    """Its date or its time."""
+    return bool(_READS_CLOCK.search(_telling_sql(model)))
+
+
 def reads_the_time(model: Model) -> bool:
-    return bool(_READS_TIME.search(_all_sql(model)))
+    return bool(_READS_TIME.search(_telling_sql(model)))
 
 
 def filters_by_the_clock(model: Model) -> bool:
-    """As by `where day = current_date`, so that a slower build would freeze a part of a day."""
-    filters = " ".join(_FILTER.findall(model.node.compiled_sql or model.node.raw_sql))
-    filters = _UP_TO_NOW.sub("", filters)
-    return bool(_READS_CLOCK.search(filters))
+    """It or a view under it, as by `where day = current_date`. A slower build would freeze part of a day."""
+    steps = reachable([model], lambda step: (parent for parent in step.parents if not parent.is_stored))
+    filters = (found for step in steps for found in _FILTER.findall(_telling_sql(step)))
+    return any(map(_READS_CLOCK.search, filters))
 
 
 def works_in_batches(model: Model) -> bool:
@@ -47,7 +58,7 @@ def records_state(model: Model) -> bool:
         return False
     if node.materialized != "incremental" or node.is_python or node.lacks_source:
         return True
-    if _READS_CLOCK.search(_all_sql(model)) or works_in_batches(model):
+    if reads_the_clock(model) or works_in_batches(model):
         return True
     catches_up = "this" in node.raw_sql  # it looks back to its own last row, and not a fixed time
     key = node.config.get("unique_key")
@@ -55,7 +66,10 @@ def records_state(model: Model) -> bool:
     return not catches_up or bool(keeps_versions)
 
 
-def _all_sql(model: Model) -> str:
-    sql = f"{model.node.raw_sql} {model.node.compiled_sql or ''}"
-    is_keyed = model.node.config.get("unique_key") or not model.keeps_own_rows  # else it tells versions apart
-    return _AUDIT_STAMP.sub("", sql) if is_keyed else sql
+def _telling_sql(model: Model) -> str:
+    """Less the uses of the clock that change nothing that matters."""
+    sql = f"{model.node.raw_sql}\nselect {model.node.compiled_sql or ''}"
+    if not _READS_CLOCK.search(sql):
+        return ""
+    tells_versions_apart = model.keeps_own_rows and not model.node.config.get("unique_key")
+    return _UP_TO_NOW.sub("", sql if tells_versions_apart else _AUDIT_STAMP.sub("", sql))

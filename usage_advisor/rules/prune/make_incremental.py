@@ -5,12 +5,14 @@ from pathlib import PurePosixPath
 
 from connectors.names import last_name
 from connectors.project import Influence
-from usage_advisor.analysis.models import Model, inlined_parents
+from usage_advisor.analysis.lineage import inputs_of
+from usage_advisor.analysis.models import Model, bases, inlined_parents
 from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import Batch, Finding, LacksData
 from usage_advisor.rules.naming import is_fact, is_stream
+from usage_advisor.rules.prune.clock import ARRIVAL, OCCURRENCE, reads_the_clock
 from usage_advisor.rules.prune.intent import is_given_up
 from usage_advisor.rules.prune.slowdowns import share_left
 from usage_advisor.rules.prune.worth import cost_after_pruning
@@ -22,8 +24,7 @@ _SHARE_SAVED = 0.75  # a build still reads some days, and merges them
 _WORTH_THE_WORK = 4  # times the least saving
 _LEDGER = re.compile(r"(^|_)(transactions|transfers)(_|$)")
 _DAY = re.compile(r"(^|_)(date|day|dt)$")
-_ARRIVAL = re.compile(r"(received|loaded|inserted|ingested|uploaded|collector)_(at|t\w*stamp)$")
-_TIME = re.compile(r"(^|_)(t\w*stamp|time|(created|occurred|sent|event)_at)$")
+_TIME = re.compile(r"(^|_)(at|t(ime)?stamp|time|date|day|dt)$")
 
 
 @dataclass(frozen=True)
@@ -33,13 +34,13 @@ class _Inputs:
     aggregates: bool
 
 
-@rule()
+@rule(is_done=lambda model, usage: model.node.materialized != "table")
 def make_incremental(context: Context) -> Iterator[Finding]:
     """Stop rebuilding the whole history of a costly table of events.
 
     Fires for a table that is read on twice `min_days` days, and that would save four times
     `min_monthly_savings`, when it only passes on event streams, or sums them by day. If it does not sum,
-    it may left-join dimensions. Any other join, a window function or a look back from the clock rules it
+    it may left-join dimensions. Any other join, a window function or a use of the clock rules it
     out, also in a model between it and the streams, since older rows could then change. A stream is
     known by its name or columns, and is none if the log shows its loads changing rows.
 
@@ -53,7 +54,7 @@ def make_incremental(context: Context) -> Iterator[Finding]:
         if savings <= _WORTH_THE_WORK * thresholds.min_monthly_savings:
             continue
         inputs = _inputs(model, usage)
-        column = inputs and (_day_of_groups(model) if inputs.aggregates else _time_of_rows(model))
+        column = inputs and _time_column(model, inputs, usage)
         if inputs and column and usage.demand_through(model).days >= 2 * thresholds.min_days:
             yield _finding(model, inputs, column, savings, usage)
 
@@ -97,7 +98,7 @@ def _table_of(model: Model) -> str:
 
 def _flow(model: Model, usage: ProjectUsage) -> Flow | None:
     node = model.node
-    if not node.compiled_sql or Influence.MOMENT in node.recipe.influences:
+    if not node.compiled_sql or Influence.MOMENT in node.recipe.influences or reads_the_clock(model):
         return None
     return flow_of(node.compiled_sql, usage.dialect)
 
@@ -108,24 +109,23 @@ def _is_filled(model: Model) -> bool:
 
 
 def _only_grows(model: Model, usage: ProjectUsage) -> bool:
-    loads = usage.loads.get(model)
+    is_changed = any(loads.change_rows for loads in filter(None, map(usage.loads.get, bases(model))))
     is_ledger = model.keeps_own_rows and _LEDGER.search(model.name)
-    return (
-        bool(is_stream(model) or is_ledger)
-        and model.node.materialized != "snapshot"
-        and not (loads and loads.change_rows)
-    )
+    return bool(is_stream(model) or is_ledger) and model.node.materialized != "snapshot" and not is_changed
 
 
-def _day_of_groups(model: Model) -> str | None:
-    return next(filter(_DAY.search, model.lineage.key if model.lineage else ()), None)
-
-
-def _time_of_rows(model: Model) -> str | None:
-    """When a row arrived is best, since a late one is then not missed."""
-    return next(
-        (column for kind in (_ARRIVAL, _TIME, _DAY) for column in model.columns if kind.search(column)), None
-    )
+def _time_column(model: Model, inputs: _Inputs, usage: ProjectUsage) -> str | None:
+    """One that is made only from the streams' own times. Arrival is best, as no late row is then missed."""
+    key = model.lineage.key if model.lineage else ()
+    candidates = list(filter(_DAY.search, key)) if inputs.aggregates else model.columns
+    origins = {column: inputs_of(model, column, usage.owners) for column in candidates}
+    for times in (ARRIVAL, f"{ARRIVAL}|{OCCURRENCE}"):
+        for column, parts in origins.items():
+            of_streams = [name for step, name in parts if step in inputs.streams]
+            is_a_time = of_streams and all(re.fullmatch(times, name) for name in of_streams)
+            if is_a_time and _TIME.search(column) and not any(step in inputs.lookups for step, _ in parts):
+                return column
+    return None
 
 
 def _finding(model: Model, inputs: _Inputs, column: str, savings: float, usage: ProjectUsage) -> Finding:

@@ -12,9 +12,10 @@ from usage_advisor.analysis.references import is_kept_by_meta
 from usage_advisor.analysis.traffic.habits import is_scheduled
 from usage_advisor.history.summary import Runs
 from usage_advisor.rules.context import Context
-from usage_advisor.rules.prune.changes import Changes, pace_of_builds
+from usage_advisor.rules.prune.changes import Changes, Rhythm, rhythm_of_builds
 from usage_advisor.rules.prune.clock import (
     filters_by_the_clock,
+    reads_the_clock,
     records_state,
     works_in_batches,
 )
@@ -69,7 +70,7 @@ class Paces:
 
     def of(self, model: Model) -> Pace | None:
         """The slowest that would do, if it is much slower than today's."""
-        builds = self._usage.build_count(model)
+        builds = self._usage.build_count(model) * self._usage.share_still_built(model)
         is_live = self._context.liveness.of(model).status == "live"
         if not (model.is_stored and is_live) or builds < self._days * 0.9:
             return None
@@ -94,7 +95,9 @@ class Paces:
         """How often dbt itself would run its SQL: for each test, and for each build of what it feeds."""
         takers, usage = self.takers(model), self._usage
         tests = sum(self._tests[each.node.id] for each in (model, *takers.views))
-        return tests * usage.build_count(model) + sum(pace_of_builds(each, usage) for each in takers.tables)
+        return tests * usage.build_count(model) + sum(
+            rhythm_of_builds(each, usage).times for each in takers.tables
+        )
 
     def may_skip_builds(self, model: Model) -> bool:
         """No row would be lost, no hook missed, and no reader that the log lacks let down."""
@@ -112,11 +115,11 @@ class Paces:
             return
         if not (model.name in self._hooked or works_in_batches(model)):
             limit = Limit.LOADS if model in self._changes.built_on_sources else Limit.CALENDAR
-            yield Pace(limit, self._changes.of_inputs(model))
+            yield Pace(limit, self._changes.of_inputs(model).times)
 
     def _by_takers(self, model: Model) -> Iterator[Pace]:
         usage, takers = self._usage, self.takers(model)
-        taken = max((pace_of_builds(table, usage) for table in takers.tables), default=0)
+        taken = Rhythm.together((rhythm_of_builds(table, usage) for table in takers.tables), usage).times
         taken += sum(usage.at_their_pace([runs]) for runs in takers.jobs)
         builds = usage.build_count(model)
         if not 0 < taken * _SPARE <= builds:
@@ -150,7 +153,9 @@ class Paces:
         """Rows that it has yet to collect may be gone by a later build."""
         above = list(reachable(model.parents, lambda parent: () if parent.keeps_own_rows else parent.parents))
         loads = filter(None, map(self._usage.loads.get, above))
-        return any(each.remove_rows for each in loads) or any(map(filters_by_the_clock, above))
+        return any(each.may_remove_rows for each in loads) or any(
+            reads_the_clock(each) for each in above if not each.keeps_own_rows
+        )
 
 
 def _up_to_tables(model: Model) -> Iterator[Model]:

@@ -70,7 +70,7 @@ def asking(question: Question, context: Context) -> Finding:
         columns=columns,
         merged_into=() if columns else ("passthrough-mart",),
         rests_on_few_readers=not columns,
-        notes=[f"Building it{_along(going[1:])} costs {phrases.a_month(cost, usage)}."]
+        notes=[f"Building `{model.name}`{_along(going[1:])} costs {phrases.a_month(cost, usage)}."]
         if cost >= 0.01
         else [],
         batch=_batch(question),

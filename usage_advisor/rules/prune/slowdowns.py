@@ -36,7 +36,11 @@ def slowdowns(context: Context) -> dict[Model, Slowdown]:
 def share_left(model: Model, context: Context) -> float:
     """Of its builds, once it is slowed."""
     slowdown = context.shared(slowdowns).get(model)
-    return slowdown.pace.builds / context.usage.build_count(model) if slowdown else 1
+    return (
+        slowdown.pace.builds / context.usage.build_count(model)
+        if slowdown
+        else context.usage.share_still_built(model)
+    )
 
 
 def likely_cost(model: Model, context: Context) -> float:
@@ -47,7 +51,8 @@ def likely_cost(model: Model, context: Context) -> float:
 
 
 def _host(model: Model, slowed: dict[Model, Slowdown], context: Context) -> Slowdown | None:
-    paces, builds = context.shared(Paces), context.usage.build_count(model)
+    paces, usage = context.shared(Paces), context.usage
+    builds = usage.build_count(model) * usage.share_still_built(model)
     if not (slowed and model.is_stored and builds and context.liveness.of(model).status == "live"):
         return None
     takers = paces.takers(model)
