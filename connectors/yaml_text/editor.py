@@ -103,7 +103,10 @@ class YamlEditor:
 
     def _member(self, keys: Keys) -> _Member:
         if not keys:
-            return _Member(compose(self.text), compose(self.text))
+            try:
+                return _Member(compose(self.text), compose(self.text))
+            except yaml.YAMLError:
+                raise self._declined() from None
         if keys[-1] not in self._members(keys[:-1]):
             raise self._declined()
         return self._members(keys[:-1])[keys[-1]]

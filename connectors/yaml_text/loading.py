@@ -1,11 +1,14 @@
 """A YAML text's data, and where each part of it is written."""
 
+import re
 from functools import lru_cache
 from typing import Any
 
 import yaml
 
 Keys = tuple[str | int, ...]  # the way from the top of a text to one entry
+
+_TAB_AFTER_TEXT = re.compile(r"(?<=\S)[ \t]*\t")
 
 
 class Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
@@ -34,7 +37,8 @@ def load(text: str) -> Any:
 
 @lru_cache(maxsize=1)
 def compose(text: str) -> Any:
-    return yaml.compose(text, _Places)
+    """The C loader, and so dbt, takes a tab between words, and this one does not. The places stay."""
+    return yaml.compose(_TAB_AFTER_TEXT.sub(lambda found: found[0].replace("\t", " "), text), _Places)
 
 
 def end_of(node: yaml.Node, text: str) -> int:

@@ -144,3 +144,10 @@ def test_only_an_old_version_can_be_removed(tmp_path):
         shop.apply(RemoveModels(("mart_v2",)))
     shop.apply(RemoveModels(("mart_v1",)))
     assert shop.read("schema.yml") == listed.replace("      - v: 1\n", "")
+
+
+def test_yaml_with_tabs_between_its_words_is_edited_as_dbt_reads_it(tmp_path):
+    kept = 'models:\n  - name: mart\t\n    description:\t"a\tb"\t# c\n'
+    shop = Shop(tmp_path, mart="select 1 as a", old="select 1", yaml=f"{kept}  - name: old\n")
+    shop.apply(RemoveModels(("old",)))
+    assert shop.read("schema.yml") == kept
