@@ -360,3 +360,9 @@ def test_a_model_that_seems_to_be_meant_ranks_below_its_like(shop, settings):
     for name in ("int_a", "int_b"):
         shop.built(name, seconds=100)
     assert [found["model"] for found in shop.advice().rule("retire-model")] == ["int_b", "int_a"]
+
+
+def test_a_cut_of_tested_columns_says_so(shop):
+    with_users(shop).test("not_null", "dim_users", column_name="spare")
+    notes = shop.advice().of("prune-columns:dim_users")["notes"]
+    assert notes == ["Someone cared to test `spare`. Those tests go too."]

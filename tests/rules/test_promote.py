@@ -557,7 +557,7 @@ def test_two_steps_of_the_same_rows_need_one_mart(shop):
 @pytest.mark.parametrize(
     ("rest", "is_advised"),
     [
-        ("where not is_test /* no join */", False),
+        ("where not is_test and channel = joined_by /* no join */", False),
         ("union all select order_id, amount - discount from {stg_orders}", False),
         ("qualify row_number() over (partition by account_id order by amount) = 1", True),
     ],
@@ -576,3 +576,13 @@ def test_a_join_for_a_column_whose_name_the_table_has_is_questioned(shop):
         "First see whether its own `region` would serve."
         in shop.advice().of("promote-join:stg_leads")["notes"]
     )
+
+
+@pytest.mark.parametrize("how", ["a float", "totals"])
+def test_no_rollup_by_what_hardly_repeats_or_of_a_mart_with_totals(shop, how):
+    if how == "totals":
+        sql = "select ordered_at, channel, sum(amount) as amount from {stg_orders} group by cube (1, 2)"
+        shop.entries["fct_orders"]["compiled_code"] = shop.sql(sql)
+    else:
+        shop.listed("fct_orders", "order_id ordered_at:timestamp channel:float amount")
+    assert not rolled_up(shop, "sum(amount)")

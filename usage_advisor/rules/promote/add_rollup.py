@@ -12,7 +12,7 @@ from usage_advisor.marts.column_names import words_of
 from usage_advisor.marts.rollups import Dimensions, as_rollup, finer
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
-from usage_advisor.rules.finding import Finding, LacksData
+from usage_advisor.rules.finding import UNLIKELY, Finding, LacksData
 from usage_advisor.rules.naming import column_sql, stem, unused_model_name
 from usage_advisor.rules.rule import rule
 from usage_advisor.rules.savings import (
@@ -32,6 +32,10 @@ _LONGEST_NAME = 48
 _BALANCE = re.compile(
     r"(^|_)(balance|inventory|on_hand|stock|headcount|mrr|arr|outstanding|running|cumulative)(_|$)"
 )
+_HARDLY_REPEATS = re.compile("array|struct|record|json|variant|object|map|float|double")
+_HAS_TOTALS = re.compile(
+    r"\bgrouping\s+sets\b|\b(cube|rollup)\s*\(", re.IGNORECASE
+)  # a sum would count twice
 _TIME = re.compile(r"_(at|on|date|time|timestamp|ts)$|^(date|day)$")
 _DATE = re.compile(r"_(on|date)$|^(date|day)$")
 
@@ -44,6 +48,7 @@ def add_rollup(context: Context) -> Iterator[Finding]:
     columns, and a rollup would save `min_monthly_savings` after its own builds. Measures are
     additive: sums, counts, minima and maxima, and an average as its sum and count. Queries with a
     distinct count, that sum a balance over time, or whose filters may cut inside a day are left out.
+    So are those by a float or a nested column, and marts that have rows of totals.
 
     Ignore it if the warehouse's own materialized views or the BI tool's aggregates already do this.
     """
@@ -51,7 +56,8 @@ def add_rollup(context: Context) -> Iterator[Finding]:
     if not usage.history.has_cost:
         raise LacksData("the log has no cost")
     for fact in usage.models:
-        grains = dict(_grains(fact, usage)) if fact.is_served and fact.is_stored else {}
+        is_a_fact = fact.is_served and fact.is_stored and not _HAS_TOTALS.search(fact.node.compiled_sql or "")
+        grains = dict(_grains(fact, usage)) if is_a_fact else {}
         for number in range(1, MAX_ROLLUPS + 1):
             dimensions, demand = _best_grain(grains, fact, usage)
             for query in demand.queries:
@@ -93,6 +99,8 @@ def _is_coarser(dimensions: Dimensions, asked: Aggregation, fact: Model, usage: 
     """A time that is needed whole, as by a filter that cuts inside a day, would keep nearly every row."""
     whole = {column for column, part in dimensions.items() if not part}
     if any(_is_time(fact, column, usage) and not _is_date(fact, column, usage) for column in whole):
+        return False
+    if any(_HARDLY_REPEATS.search((usage.data_type(fact, column) or "").lower()) for column in whole):
         return False
     is_measured = any(measure.column in whole for measure in asked.measures)
     return _is_narrow(dimensions, fact, usage) and not (is_measured or usage.grain.is_unique(fact, whole))
@@ -160,10 +168,20 @@ def _finding(
     )
     if is_slow(demand, usage):
         finding.notes.append(f"They take {demand.seconds / demand.runs:.0f} seconds on average.")
+    if names := phrases.names(_only_tested_for_null(fact, dimensions, demand)):
+        finding.weight = min(finding.weight, UNLIKELY)
+        finding.notes.append(f"They only ask whether {names} is null: a flag would make far fewer rows.")
     if not usage.grain.key(fact):
         finding.confidence = "low"
         finding.notes.append(f"`{fact.name}` has no known key: check that the rollup has far fewer rows.")
     yield finding
+
+
+def _only_tested_for_null(fact: Model, dimensions: Dimensions, demand: Demand) -> list[str]:
+    reads = [query.reads for query in demand.queries]
+    grouped = {column for each in reads for column in each.uses.get("group", ())}
+    tested = {column for each in reads for column, state in each.flags if state in ("null", "not null")}
+    return [name for name, part in dimensions.items() if not part and (fact.table, name) in tested - grouped]
 
 
 def _name(fact: Model, grain: list[str], context: Context) -> str:

@@ -11,7 +11,8 @@ from usage_advisor.rules.finding import Finding, LacksData
 from usage_advisor.rules.rule import rule
 from usage_advisor.rules.savings import builds_needed, relief, typical_read_cost, weight_of_new_table
 
-_WORK = re.compile(r"\b(join|group\s+by|distinct|(over|flatten|unnest|sum|count)\s*\()", re.IGNORECASE)
+_WORK = re.compile(r"\b((join|group\s+by|distinct)\b|(over|flatten|unnest|sum|count)\s*\()", re.IGNORECASE)
+_STILL_TO_READ = 0.25  # of today's cost, where the table has about as many rows as its inputs
 _COMMENT = re.compile(r"--[^\n]*|/\*.*?\*/", re.DOTALL)
 _UNSCHEDULED = "No job builds it as often as its inputs. Until one does, the table goes stale unnoticed."
 _GRANTS = "dbt drops the view. Make sure that its readers may read tables in that schema, or set `grants`."
@@ -43,6 +44,8 @@ def materialize(context: Context) -> Iterator[Finding]:
         needed = builds_needed(model, usage)
         builds = needed * fullest_read
         reads = usage.monthly(demand.runs) * typical_read_cost(context, but=model)
+        if not (model.lineage and model.lineage.aggregates):
+            reads = max(reads, _STILL_TO_READ * cost)
         savings = cost - builds - reads
         if savings >= thresholds.min_monthly_savings:
             about = "an estimated " if usage.history.cost_is_estimate else ""

@@ -68,7 +68,8 @@ def _is_dear(model: Model, context: Context) -> bool:
     """A few people read it, and each ask costs in builds what a month's saving is meant to be."""
     usage, demand = context.usage, context.usage.demand(model)
     least = usage.config.thresholds.min_monthly_savings
-    if usage.is_broad(demand) or not all(actor.is_person for actor in demand.actors):
+    is_a_habit = usage.is_broad(demand) or demand.days > 3 * usage.config.thresholds.min_days
+    if is_a_habit or not all(actor.is_person for actor in demand.actors):
         return False
     cost = sum(likely_cost(each, context) for each in (model, *feeders_of(model, context)))
     return cost > least * max(_COSTLY, usage.monthly(demand.asks))

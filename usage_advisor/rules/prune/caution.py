@@ -20,7 +20,8 @@ class Caution(NamedTuple):
     notes: list[str]
 
 
-def caution_in_pruning(model: Model, columns: list[str], usage: ProjectUsage) -> Caution:
+def caution_in_pruning(model: Model, columns: list[str], context: Context) -> Caution:
+    usage = context.usage
     thresholds, demand = usage.config.thresholds, usage.demand_through(model).without_peeks()
     # A few queries do not show which columns the next reader will want.
     if demand.asks < thresholds.min_people * thresholds.min_days:
@@ -35,7 +36,13 @@ def caution_in_pruning(model: Model, columns: list[str], usage: ProjectUsage) ->
             f"That is {len(columns)} of its {len(model.columns)} columns: keep those that it exists to show."
         )
         return Caution(UNWISE, [note])
+    if tested := phrases.names(name for name in columns if (model.node.id, name) in context.shared(_tested)):
+        return Caution(HESITANT, [f"Someone cared to test {tested}. Those tests go too."])
     return Caution(HESITANT if model.keeps_own_rows else 1, [])
+
+
+def _tested(context: Context) -> set[tuple[str | None, str]]:
+    return {(test.node, test.column) for test in context.usage.project.data_tests}
 
 
 def weight_of_chain(chain: list[Finding], context: Context) -> float:

@@ -46,7 +46,7 @@ def _pruning(model: Model, columns: list[str], context: Context) -> Finding:
     table = model.table if model.node.materialized == "incremental" else None
     storage = storage_cost(model.table, usage) * share_of_storage(model, columns, usage)
     building = usage.build_cost(model) * share_of_build(model, columns, usage)
-    caution = caution_in_pruning(model, columns, usage)
+    caution = caution_in_pruning(model, columns, context)
     return Finding(
         model=model.name,
         title=f"Drop {count(len(columns), 'unused column')} from `{model.name}`",

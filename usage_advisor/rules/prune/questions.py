@@ -1,6 +1,7 @@
 """A question to a model's few readers, and what their no would save."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from usage_advisor.analysis.models import Model, parents_first
@@ -70,9 +71,7 @@ def asking(question: Question, context: Context) -> Finding:
         columns=columns,
         merged_into=() if columns else ("passthrough-mart",),
         rests_on_few_readers=not columns,
-        notes=[f"Building `{model.name}`{_along(going[1:])} costs {phrases.a_month(cost, usage)}."]
-        if cost >= 0.01
-        else [],
+        notes=list(_notes(question, going, cost, context)),
         batch=_batch(question),
     )
 
@@ -85,9 +84,13 @@ def _weight(question: Question, saving: float, context: Context) -> float:
     return min(HESITANT if question.columns else 1, weight_of_saving(saving, enough, UNLIKELY))
 
 
-def _along(feeders: list[Model]) -> str:
-    names = phrases.names((feeder.name for feeder in feeders), 2)
-    return f", with {names}, which nothing else needs," if names else ""
+def _notes(question: Question, going: list[Model], cost: float, context: Context) -> Iterator[str]:
+    model, feeders = question.model, phrases.names((feeder.name for feeder in going[1:]), 2)
+    along = f", with {feeders}, which nothing else needs," if feeders else ""
+    if cost >= 0.01:
+        yield f"Building `{model.name}`{along} costs {phrases.a_month(cost, context.usage)}."
+    if not question.columns and (children := phrases.names((child.name for child in model.children), 2)):
+        yield f"It also feeds {children}, which nobody read, and which would have to go first."
 
 
 def _batch(question: Question) -> Batch:
