@@ -15,7 +15,7 @@ from usage_advisor.rules.rule import Cuts, Gain
 _POINTS_PER_SAVING = 0.5  # 100 a month weighs as much as seven people over 50 days
 _BY_CONFIDENCE = {"high": 1.0, "medium": 0.75, "low": 0.5}
 _BY_HAND = 0.75  # for the effort, where `advisor apply` cannot write it
-_TRIVIAL_POINTS = 6
+_TRIVIAL_POINTS, _TRIVIAL_IN_A_LONG_LIST, _LONG_LIST = 4, 6, 30
 _SHORT_LIST, _ALWAYS_SHOWN = 10, 5  # a short list is shown whole
 _SHORT_PLAN = 5  # steps; a longer one is a long tail, of which each must earn its place
 
@@ -33,7 +33,8 @@ def ranked(items: Iterable[Item], plan: list[str], usage: ProjectUsage) -> list[
     """A short plan first, but for its trivial steps, and the rest by worth, each after what it requires."""
     steps = {id: step for step, id in enumerate(plan)}
     items = list(items)
-    slight = {item.id for item in items if _worth(item) < _TRIVIAL_POINTS and items[_SHORT_LIST:]}
+    least = _TRIVIAL_IN_A_LONG_LIST if len(items) > _LONG_LIST else _TRIVIAL_POINTS
+    slight = {item.id for item in items if _worth(item) < least and len(items) > _SHORT_LIST}
     doubtful = {finding.id for item in items if item.id in slight for finding in item.findings}
     leading = {id: step for id, step in steps.items() if len(plan) <= _SHORT_PLAN and id not in doubtful}
 

@@ -92,6 +92,10 @@ _WORDS = {
         "{it} is a snapshot, whose history cannot be rebuilt",
         "If nobody will want that history, run `{dismiss}`.",
     ),
+    Cause.ARCHIVE: _Words(
+        "{it} collects each delivery of a source, and may be the one lasting copy",
+        "If nobody will want the deliveries to come, run `{dismiss}`.",
+    ),
     Cause.HIDDEN_READER: _Words("{reader} reads {it}, and leaves no query in the log", _ASK_READERS),
     Cause.CUSTOM_MATERIALIZATION: _Words(
         "{it} is built as a `{materialized}`, whose use may not show as a read", _ASK_READERS

@@ -30,6 +30,7 @@ class Cause(StrEnum):
     PUBLIC = "public"
     CUSTOMER_FACING = "customer-facing"
     SNAPSHOT = "snapshot"
+    ARCHIVE = "archive"
     HIDDEN_READER = "hidden-reader"
     OPEN_TO_ALL = "open-to-all"
     LIKELY_SHARED = "likely-shared"

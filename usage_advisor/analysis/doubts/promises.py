@@ -18,6 +18,7 @@ PROMISES = (
     Cause.PUBLIC,
     Cause.CUSTOMER_FACING,
     Cause.SNAPSHOT,
+    Cause.ARCHIVE,
     Cause.HIDDEN_READER,
     Cause.OPEN_TO_ALL,
     Cause.LIKELY_SHARED,
@@ -60,6 +61,8 @@ def _promises_of(model: Model, usage: ProjectUsage) -> Iterator[Doubt]:
         yield Doubt.about(model, Cause.CUSTOMER_FACING)
     if node.kind is NodeKind.SNAPSHOT or (model.keeps_own_rows and _STAMPS_THE_DAY.search(node.raw_sql)):
         yield Doubt.about(model, Cause.SNAPSHOT)
+    elif _collects_deliveries(model, usage):
+        yield Doubt.about(model, Cause.ARCHIVE)
     if table and table.hidden_reader:
         yield Doubt.about(model, Cause.HIDDEN_READER, reader=table.hidden_reader)
     elif _EVERYONE.search(strings([node.config.get(key) for key in _GRANTING])):
@@ -70,3 +73,16 @@ def _promises_of(model: Model, usage: ProjectUsage) -> Iterator[Doubt]:
         yield Doubt.about(model, Cause.CUSTOM_MATERIALIZATION, materialized=node.materialized)
     if model.has_sql and not usage.is_own(model):
         yield Doubt(Cause.PACKAGE, node.package, {model: [ANY]})
+
+
+def _collects_deliveries(model: Model, usage: ProjectUsage) -> bool:
+    """It adds a source's rows to its own, and is set to, or must since the loads remove them."""
+    config, sources = model.node.config, [each for each in model.parents if each.node.kind is NodeKind.SOURCE]
+    if (
+        model.node.materialized != "incremental"
+        or not sources
+        or (model.lineage and model.lineage.aggregates)
+    ):
+        return False
+    is_emptied = any(loads.remove_rows for loads in filter(None, map(usage.loads.get, sources)))
+    return is_emptied or config.get("incremental_strategy") == "append"
