@@ -307,13 +307,17 @@ def test_a_view_that_carries_the_tests_of_a_model_stays_as_long_as_that_does(mak
     [
         ("append", None, False),
         ("merge", "truncate table {users}", False),
-        ("merge", "copy into {users} from @s", True),
+        ("merge", None, True),
     ],
 )
 def test_a_table_that_collects_deliveries_may_be_their_one_copy(make, strategy, load, is_cut):
     shop = make()
     config = {"materialized": "incremental", "incremental_strategy": strategy}
-    shop.model("all_users", "select id, email from {users}", config=config)
-    if load:
-        shop.ran(load, by="fivetran", days=9)
+    shop.model(
+        "all_users",
+        "select id from {users} where id > (select max(id) from db.marts.all_users)",
+        config=config,
+    )
+    for statement in filter(None, ("copy into {users} from @landing", load)):
+        shop.ran(statement, by="fivetran", days=9)
     assert ("all_users" in shop.advice().cuts) == is_cut

@@ -170,7 +170,7 @@ class ProjectUsage:
 
     @cached_property
     def loads(self) -> dict[Model, Loads]:
-        return loads_by_source(self.traffic, self.owners)
+        return loads_by_source(self.traffic, self.history.shapes, self.owners)
 
     def is_recent(self, runs: Runs) -> bool:
         """A monthly job would have run since."""

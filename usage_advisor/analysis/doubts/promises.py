@@ -78,11 +78,7 @@ def _promises_of(model: Model, usage: ProjectUsage) -> Iterator[Doubt]:
 def _collects_deliveries(model: Model, usage: ProjectUsage) -> bool:
     """It adds a source's rows to its own, and is set to, or must since the loads remove them."""
     config, sources = model.node.config, [each for each in model.parents if each.node.kind is NodeKind.SOURCE]
-    if (
-        model.node.materialized != "incremental"
-        or not sources
-        or (model.lineage and model.lineage.aggregates)
-    ):
+    if model.node.materialized != "incremental" or not sources:
         return False
     is_emptied = any(loads.remove_rows for loads in filter(None, map(usage.loads.get, sources)))
     return is_emptied or config.get("incremental_strategy") == "append"

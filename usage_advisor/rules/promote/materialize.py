@@ -7,12 +7,13 @@ from reports.formatting import money
 from usage_advisor.analysis.models import Model, reachable
 from usage_advisor.changes import Materialize
 from usage_advisor.rules.context import Context
-from usage_advisor.rules.finding import Finding, LacksData
+from usage_advisor.rules.finding import UNLIKELY, Finding, LacksData
 from usage_advisor.rules.rule import rule
 from usage_advisor.rules.savings import builds_needed, relief, typical_read_cost, weight_of_new_table
 
 _WORK = re.compile(r"\b((join|group\s+by|distinct)\b|(over|flatten|unnest|sum|count)\s*\()", re.IGNORECASE)
 _STILL_TO_READ = 0.25  # of today's cost, where the table has about as many rows as its inputs
+_MARGIN = 0.2  # a smaller share of the cost is within the error of the estimate
 _COMMENT = re.compile(r"--[^\n]*|/\*.*?\*/", re.DOTALL)
 _UNSCHEDULED = "No job builds it as often as its inputs. Until one does, the table goes stale unnoticed."
 _GRANTS = "dbt drops the view. Make sure that its readers may read tables in that schema, or set `grants`."
@@ -57,7 +58,7 @@ def materialize(context: Context) -> Iterator[Finding]:
                 f"building it would cost {exactly(builds)}, and reading the table {exactly(reads)}.",
                 notes=[] if model.node.config.get("grants") else [_GRANTS],
                 score=relief(demand, usage),
-                weight=weight_of_new_table(savings, usage),
+                weight=weight_of_new_table(savings, usage) if savings > _MARGIN * cost else UNLIKELY,
                 confidence="medium",
                 demand=demand,
                 target=model.name,
