@@ -22,6 +22,7 @@ def assert_held(advice, reason, what=SPARE):
         ({"folder": "marts/insights"}, "customer-facing"),
         ({"folder": "partner_share"}, "for a share"),
         ({"tags": ["datashare"]}, "for a share"),
+        ({"folder": "marts/backups"}, "a backup"),
         ({"package_name": "vendor"}, "installed package"),
     ],
 )

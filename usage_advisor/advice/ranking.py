@@ -1,5 +1,6 @@
 """Putting items in order by what they are worth, and saying why each stands where it does."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -15,8 +16,7 @@ from usage_advisor.rules.rule import Cuts, Gain
 _POINTS_PER_SAVING = 0.5  # 100 a month weighs as much as seven people over 50 days
 _BY_CONFIDENCE = {"high": 1.0, "medium": 0.75, "low": 0.5}
 _BY_HAND = 0.75  # for the effort, where `advisor apply` cannot write it
-_TRIVIAL_POINTS, _TRIVIAL_IN_A_LONG_LIST, _LONG_LIST = 4, 6, 30
-_SHORT_LIST, _ALWAYS_SHOWN = 10, 5  # a short list is shown whole
+_ALWAYS_SHOWN = 5
 _SHORT_PLAN = 5  # steps; a longer one is a long tail, of which each must earn its place
 
 Work = TypeVar("Work", Finding, Item)
@@ -33,10 +33,9 @@ def ranked(items: Iterable[Item], plan: list[str], usage: ProjectUsage) -> list[
     """A short plan first, but for its trivial steps, and the rest by worth, each after what it requires."""
     steps = {id: step for step, id in enumerate(plan)}
     items = list(items)
-    least = _TRIVIAL_IN_A_LONG_LIST if len(items) > _LONG_LIST else _TRIVIAL_POINTS
-    slight = {item.id for item in items if _worth(item) < least and len(items) > _SHORT_LIST}
-    doubtful = {finding.id for item in items if item.id in slight for finding in item.findings}
-    leading = {id: step for id, step in steps.items() if len(plan) <= _SHORT_PLAN and id not in doubtful}
+    slight = {item.id for item in items if _worth(item) < _least_points(len(items))}
+    weighty = {finding.id for item in items if item.id not in slight for finding in item.findings}
+    leading = {id: step for id, step in steps.items() if len(plan) <= _SHORT_PLAN and id in weighty}
 
     def place(item: Item) -> tuple[int, float, str]:
         step = min(leading.get(finding.id, len(plan)) for finding in item.findings)
@@ -47,6 +46,13 @@ def ranked(items: Iterable[Item], plan: list[str], usage: ProjectUsage) -> list[
     ordered = _after(ordered, lambda item: [by_finding.get(id, id) for id in item.requires])
     trivial = slight.intersection(item.id for item in ordered[_ALWAYS_SHOWN:])
     return [Ranked(item, _reason(item, steps, usage), item.id in trivial) for item in ordered]
+
+
+def _least_points(items: int) -> float:
+    """Under which an item is trivial. A short list is shown whole."""
+    if items <= 10:
+        return -math.inf
+    return 4 if items <= 30 else 6
 
 
 def after_their_requirements(findings: list[Finding]) -> list[Finding]:

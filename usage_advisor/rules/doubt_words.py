@@ -93,8 +93,8 @@ _WORDS = {
         "If nobody will want that history, run `{dismiss}`.",
     ),
     Cause.ARCHIVE: _Words(
-        "{it} collects each delivery of a source, and may be the one lasting copy",
-        "If nobody will want the deliveries to come, run `{dismiss}`.",
+        "{it} seems to be an archive or a backup, and may be the one lasting copy",
+        "If nobody will want its rows, nor those to come, run `{dismiss}`.",
     ),
     Cause.HIDDEN_READER: _Words("{reader} reads {it}, and leaves no query in the log", _ASK_READERS),
     Cause.CUSTOM_MATERIALIZATION: _Words(

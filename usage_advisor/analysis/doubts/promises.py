@@ -33,6 +33,7 @@ _STAMPS_THE_DAY = re.compile(
 _SHARE = re.compile(r"(^|_)(data)?shares?$", re.IGNORECASE)
 _EVERYONE = re.compile(r"\ball(Authenticated)?Users\b")  # of Google Cloud, who query from their own projects
 _GRANTING = ("grants", "post-hook", "post_hook")
+_BACKUPS = re.compile(r"/backups?/", re.IGNORECASE)
 _FOR_TESTS = re.compile(r"/(tests?/|(test|assert)_[^/]*$)")
 _RELATIONS = ("table", "view", "incremental", "ephemeral", "materialized_view", "dynamic_table")
 
@@ -61,7 +62,7 @@ def _promises_of(model: Model, usage: ProjectUsage) -> Iterator[Doubt]:
         yield Doubt.about(model, Cause.CUSTOMER_FACING)
     if node.kind is NodeKind.SNAPSHOT or (model.keeps_own_rows and _STAMPS_THE_DAY.search(node.raw_sql)):
         yield Doubt.about(model, Cause.SNAPSHOT)
-    elif _collects_deliveries(model, usage):
+    elif _collects_deliveries(model, usage) or (model.is_stored and _BACKUPS.search(node.path)):
         yield Doubt.about(model, Cause.ARCHIVE)
     if table and table.hidden_reader:
         yield Doubt.about(model, Cause.HIDDEN_READER, reader=table.hidden_reader)

@@ -44,19 +44,18 @@ def build_less_often(context: Context) -> Iterator[Finding]:
     if not usage.traffic.builds or usage.history.window_days < _MIN_DAYS:
         raise LacksData(f"the log has no dbt builds, or under {_MIN_DAYS} days")
     least = usage.config.thresholds.min_monthly_savings if usage.history.has_cost else 0
-    found = {each: _finding(each, context) for each in dict.fromkeys(context.shared(slowdowns).values())}
-    found = {slowdown: finding for slowdown, finding in found.items() if (finding.savings or 0) >= least}
-    totals: dict[Batch | None, float] = defaultdict(float)
-    for finding in found.values():
-        totals[finding.batch] += finding.savings or 0
-    for slowdown, finding in found.items():
-        if slowdown.waiting:
-            weight = weight_of_saving(totals[finding.batch], _WORTH_A_WAIT * least, UNLIKELY)
-            finding.weight = min(finding.weight, weight)
-        yield finding
+    batches = defaultdict(list)
+    for slowdown in dict.fromkeys(context.shared(slowdowns).values()):
+        if _saving(slowdown, context) >= least:
+            batches[_batch(slowdown.model, slowdown.pace, usage)].append(slowdown)
+    for batch, members in batches.items():
+        total = sum(_saving(member, context) for member in members)
+        worth_a_wait = weight_of_saving(total, _WORTH_A_WAIT * least, UNLIKELY)
+        for member in members:
+            yield _finding(member, batch, min(member.weight, worth_a_wait if member.waiting else 1), context)
 
 
-def _finding(slowdown: Slowdown, context: Context) -> Finding:
+def _finding(slowdown: Slowdown, batch: Batch, weight: float, context: Context) -> Finding:
     usage, model, pace = context.usage, slowdown.model, slowdown.pace
     slowed = [model, *slowdown.feeders]
     children = [] if pace.changes_no_row else [child for each in slowed for child in each.children]
@@ -65,21 +64,24 @@ def _finding(slowdown: Slowdown, context: Context) -> Finding:
         title=f"Build `{model.name}` {_how(pace, usage)}{_WHEN.get(pace.limit, '')}",
         why=f"In the window it was built {usage.build_count(model):,} times, {_why(model, pace, context)}.",
         score=1,
-        weight=slowdown.weight,
+        weight=weight,
         notes=list(_notes(slowdown, context)),
-        batch=_batch(model, pace, usage),
+        batch=batch,
         confidence="medium",
         demand=usage.demand(model),
         target=model.name,
         related=[feeder.name for feeder in slowdown.feeders],
         requires=context.shared(CutOrder).retirements(children),
-        savings=sum(_saving(each, context) for each in slowed),
+        savings=_saving(slowdown, context),
     )
 
 
-def _saving(model: Model, context: Context) -> float:
-    share = context.usage.share_still_built(model) - share_left(model, context)
-    return share * cost_after_pruning(model, context)
+def _saving(slowdown: Slowdown, context: Context) -> float:
+    return sum(
+        cost_after_pruning(model, context)
+        * (context.usage.share_still_built(model) - share_left(model, context))
+        for model in (slowdown.model, *slowdown.feeders)
+    )
 
 
 def _how(pace: Pace, usage: ProjectUsage) -> str:
@@ -111,37 +113,34 @@ def _uses(takers: Takers, usage: ProjectUsage) -> Iterator[str]:
 
 
 def _notes(slowdown: Slowdown, context: Context) -> Iterator[str]:
-    model, pace = slowdown.model, slowdown.pace
+    pace = slowdown.pace
     if pace.as_view:
         yield "It filters by the clock, so a slower build could freeze a part of a day."
         yield "Each read of the view will cost about what a build does now."
-    if pace.limit is Limit.LOADS:
+    elif pace.limit is Limit.LOADS:
         yield "First check that the loads are meant to be so rare, and that no pipe or stream adds rows."
-    if pace.limit is Limit.TAKERS and context.shared(Paces).takers(model).jobs:
-        yield "If it is meant to arrive fresher, it is the job that runs too seldom."
-    if not pace.changes_no_row and (exposures := _exposures_of(model, context)):
-        yield f"It backs {exposures}. First check that no exposure needs fresher rows."
-    if slowdown.waiting:
-        how, readers = _how(pace, context.usage), phrases.who(slowdown.waiting)
-        yield f"First check that data built {how} will do for {readers}."
-    could_be_a_view = not (model.keeps_own_rows or context.shared(Paces).runs_as_a_view(model))
-    if slowdown.waiting and pace.limit is Limit.READS and could_be_a_view:
-        yield "If not, make it a view: it stays fresh, and each read costs about what a build does now."
-    if model.keeps_own_rows and not pace.changes_no_row:
-        yield "Each build of an incremental model will have more to add, so it may save less."
-    showing = [] if pace.changes_no_row else [model, *context.shared(Paces).takers(model).views]
-    tested = (each.name for each in showing if each.node.id in context.shared(_tested_for_recency))
-    if names := phrases.names(tested, 2):
-        yield f"A test checks how recent the rows of {names} are: loosen it to match."
+    elif not pace.changes_no_row:
+        yield from _notes_on_older_rows(slowdown, context)
     if feeders := phrases.names(feeder.name for feeder in slowdown.feeders):
         yield f"The same goes for {feeders}: nobody read them, and they feed no other table that stays."
 
 
-def _exposures_of(model: Model, context: Context) -> str:
-    ids = {id for each in (model, *context.shared(Paces).takers(model).views) for id in each.ids}
-    return phrases.names(
-        each.name for each in context.usage.project.exposures if ids.intersection(each.nodes)
-    )
+def _notes_on_older_rows(slowdown: Slowdown, context: Context) -> Iterator[str]:
+    usage, paces, model, pace = context.usage, context.shared(Paces), slowdown.model, slowdown.pace
+    takers = paces.takers(model)
+    showing = {id: each.name for each in (model, *takers.views) for id in each.ids}
+    if pace.limit is Limit.TAKERS and takers.jobs:
+        yield "If it is meant to arrive fresher, it is the job that runs too seldom."
+    if exposures := phrases.names(e.name for e in usage.project.exposures if showing.keys() & e.nodes):
+        yield f"It backs {exposures}. First check that no exposure needs fresher rows."
+    if slowdown.waiting:
+        yield f"First check that data built {_how(pace, usage)} will do for {phrases.who(slowdown.waiting)}."
+    if model.keeps_own_rows:
+        yield "Each build of an incremental model will have more to add, so it may save less."
+    elif slowdown.waiting and pace.limit is Limit.READS and not paces.runs_as_a_view(model):
+        yield "If not, make it a view: it stays fresh, and each read costs about what a build does now."
+    if tested := phrases.names(showing[id] for id in showing if id in context.shared(_tested_for_recency)):
+        yield f"A test checks how recent the rows of {tested} are: loosen it to match."
 
 
 def _tested_for_recency(context: Context) -> set[str | None]:
