@@ -309,3 +309,12 @@ def test_a_table_on_a_view_of_todays_rows_is_not_built_daily(shop):
     shop.built("rpt_today", times=6, seconds=60)
     shop.ran("select plan from {rpt_today}", by="flo", days=9)
     assert slowed(shop) == {"rpt_today": "Build `rpt_today` as a view"}
+
+
+def test_a_table_that_is_for_real_time_is_slowed_last(shop):
+    shop.ran(LOAD, by="fivetran")
+    for name, times in (("fct_plans_nrt", 6), ("fct_plans", 4)):
+        shop.model(name, "select plan from {stg_users}")
+        shop.built(name, times=times, seconds=60)
+        shop.ran(f"select plan from {{{name}}}", by="flo")
+    assert list(slowed(shop)) == ["fct_plans", "fct_plans_nrt"]

@@ -8,6 +8,7 @@ from usage_advisor.analysis.project_usage import ProjectUsage
 from usage_advisor.rules import phrases
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import UNLIKELY, Batch, Finding, LacksData
+from usage_advisor.rules.prune.intent import is_meant_to_be_fresh
 from usage_advisor.rules.prune.order import CutOrder
 from usage_advisor.rules.prune.pace import Limit, Pace, Paces, Takers
 from usage_advisor.rules.prune.slowdowns import Slowdown, share_left, slowdowns
@@ -114,6 +115,8 @@ def _uses(takers: Takers, usage: ProjectUsage) -> Iterator[str]:
 
 def _notes(slowdown: Slowdown, context: Context) -> Iterator[str]:
     pace = slowdown.pace
+    if is_meant_to_be_fresh(slowdown.model):
+        yield "By its own words it is for real time, so the fault may lie before it or after it."
     if pace.as_view:
         yield "It filters by the clock, so a slower build could freeze a part of a day."
         yield "Each read of the view will cost about what a build does now."

@@ -18,12 +18,17 @@ _INTENDED = re.compile(
     r"(?<![a-z])(wip|work in progress|not yet used|in parallel|will replace|backfill|on.demand)(?![a-z])",
     re.IGNORECASE,
 )
+_FRESH = re.compile(r"\b(nrt|real.?time|intraday)\b")
 _MANY = 4
 _SET_WORDS = 4  # that the names of a set begin with, such as `fct_fleet_time_series`
 
 
 def is_given_up(model: Model) -> bool:
     return model.is_deprecated or not _GIVEN_UP.isdisjoint(_words(model))
+
+
+def is_meant_to_be_fresh(model: Model) -> bool:
+    return bool(_FRESH.search(" ".join([*_words(model), model.node.description.lower()])))
 
 
 def why_kept_ready(model: Model, context: Context) -> str | None:
