@@ -316,6 +316,17 @@ def with_users(shop, **settings):
     return shop
 
 
+def with_plans(shop):
+    """Every column of `dim_users` is read, and nobody reads `rpt_plans`."""
+    with_users(shop).ran("select spare from {dim_users}")
+    shop.model(
+        "rpt_plans",
+        "select plan, count(*) as n, sum(1) as a, sum(2) as b, sum(3) as c, "
+        "sum(4) as d from {stg_users} group by 1",
+    )
+    return shop
+
+
 def with_orders(shop):
     """A tidy star: `fct_orders` and `dim_accounts`, all of whose columns a BI tool's users read."""
     shop.source("accounts", "id name region tier")

@@ -5,20 +5,14 @@ from datetime import timedelta
 import pytest
 
 from connectors.catalog import Table
-from tests.kit import LAST_DAY, TEAM, Advice, advisor, with_users
+from tests.kit import LAST_DAY, TEAM, Advice, advisor, with_plans
 from usage_advisor.history.store import writing
 from usage_advisor.places import STORE
 
 
 @pytest.fixture
 def shop(shop):
-    with_users(shop).ran("select spare from {dim_users}")
-    shop.model(
-        "rpt_plans",
-        "select plan, count(*) as n, sum(1) as a, sum(2) as b, sum(3) as c, "
-        "sum(4) as d from {stg_users} group by 1",
-    )
-    return shop
+    return with_plans(shop)
 
 
 ALL = "select plan, n, a, b, c, d from {rpt_plans}"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.kit import with_users
+from tests.kit import with_plans
 
 LOAD = "copy into {users} from @landing"
 WATERMARK = " {% if is_incremental() %} where user_id > (select max(user_id) from {{ this }}) {% endif %}"
@@ -10,13 +10,7 @@ WATERMARK = " {% if is_incremental() %} where user_id > (select max(user_id) fro
 
 @pytest.fixture
 def shop(shop):
-    with_users(shop).ran("select spare from {dim_users}")
-    shop.model(
-        "rpt_plans",
-        "select plan, count(*) as n, sum(1) as a, sum(2) as b, sum(3) as c, "
-        "sum(4) as d from {stg_users} group by 1",
-    )
-    return shop
+    return with_plans(shop)
 
 
 ALL = "select plan, n, a, b, c, d from {rpt_plans}"
