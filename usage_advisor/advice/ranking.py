@@ -131,8 +131,8 @@ def _doubt(item: Item) -> str:
 
 def _gain(item: Item) -> str:
     demand = Demand(dict.fromkeys(query for finding in item.findings for query in finding.demand.queries))
-    crowd = phrases.crowd(demand)
-    match all_rules()[item.findings[0].rule].gain:
+    crowd, rule = phrases.crowd(demand), all_rules()[item.findings[0].rule]
+    match rule.gain:
         case Gain.HELPS if crowd:
             return f"helps {crowd}"
         case Gain.CORRECTS if crowd:
@@ -141,10 +141,10 @@ def _gain(item: Item) -> str:
             return f"lets dbt test, and other tools read, logic that {crowd} use"
         case Gain.PROTECTS if crowd:
             return f"keeps later changes from hurting {crowd}"
-    if all_rules()[item.findings[0].rule].cuts is Cuts.LOADS:
+    if rule.cuts is Cuts.LOADS:
         return f"leaves {count(len(item.findings), 'table')} fewer to load"
     removed = [columns for finding in item.findings for columns in finding.removes.values()]
     if columns := sum(map(len, removed)):
         return f"removes {count(columns, 'column')}"
-    noun = "model" if all_rules()[item.findings[0].rule].cuts is Cuts.MODELS else "table"
+    noun = "model" if rule.cuts is Cuts.MODELS else "table"
     return f"leaves {count(len(removed), noun)} fewer to maintain" if removed else ""

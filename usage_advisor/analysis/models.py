@@ -45,6 +45,10 @@ class Model:
         return self.node.name
 
     @property
+    def folder(self) -> PurePosixPath:
+        return PurePosixPath(self.node.path).parent
+
+    @property
     def lineage(self) -> Lineage | None:
         return self.reads.lineage if self.reads else None
 
@@ -143,6 +147,11 @@ def by_id(models: Iterable[Model]) -> dict[str, Model]:
 def inlined_parents(model: Model) -> list[Model]:
     """Its parents, and theirs where they are ephemeral."""
     return list(reachable(model.parents, lambda parent: () if parent.table else parent.parents))
+
+
+def with_views_under(model: Model) -> Iterator[Model]:
+    """Itself, and the views and ephemeral models whose SQL runs with its own."""
+    return reachable([model], lambda step: (parent for parent in step.parents if not parent.is_stored))
 
 
 def bases(model: Model) -> set[Model]:

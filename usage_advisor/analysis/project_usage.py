@@ -1,7 +1,7 @@
 """A project's models, with their lineage, and what the log did with them. `analyse` makes it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
 from fnmatch import fnmatchcase
@@ -172,6 +172,10 @@ class ProjectUsage:
     def loads(self) -> dict[Model, Loads]:
         return loads_by_source(self.traffic, self.history.shapes, self.owners)
 
+    def loads_of(self, models: Iterable[Model]) -> list[Loads]:
+        """Of those that are sources, and whose loads the log shows."""
+        return [self.loads[model] for model in models if model in self.loads]
+
     def is_recent(self, runs: Runs) -> bool:
         """A monthly job would have run since."""
         return (self.history.days[-1] - runs.last).days < self.config.thresholds.min_history_days
@@ -296,6 +300,9 @@ class ProjectUsage:
             return 0
         last_week = sum(build.runs.last_week for build in builds.versions)
         return min(1, last_week * self.history.window_days / 7 / builds.count)
+
+    def builds_at_todays_pace(self, model: Model) -> float:
+        return self.build_count(model) * self.share_still_built(model)
 
     def read_cost(self, model: Model) -> float:
         """Per month."""

@@ -25,6 +25,9 @@ class ActorKind(StrEnum):
     DBT = "dbt"  # whose statements may be builds
 
 
+PEOPLE = (ActorKind.PERSON, ActorKind.BI)  # someone is behind these
+
+
 class KnownBy(StrEnum):
     TAG = "tag"  # the client's own comment or tag
     NAME = "name"  # only the name of the account, role or application
@@ -74,7 +77,7 @@ class _Client(Struct, frozen=True, gc=False):
 
     @property
     def is_attended(self) -> bool:
-        return self.kind in (ActorKind.PERSON, ActorKind.BI)
+        return self.kind in PEOPLE
 
 
 def tag_pattern(config: Config) -> str:

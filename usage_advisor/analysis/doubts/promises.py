@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import PurePosixPath
 
 from connectors.dbt.entries import strings
 from connectors.project import NodeKind
@@ -68,7 +67,7 @@ def _promises_of(model: Model, usage: ProjectUsage) -> Iterator[Doubt]:
         yield Doubt.about(model, Cause.HIDDEN_READER, reader=table.hidden_reader)
     elif _EVERYONE.search(strings([node.config.get(key) for key in _GRANTING])):
         yield Doubt.about(model, Cause.OPEN_TO_ALL)
-    elif model.has_sql and any(map(_SHARE.search, [*PurePosixPath(node.path).parent.parts, *node.tags])):
+    elif model.has_sql and any(map(_SHARE.search, [*model.folder.parts, *node.tags])):
         yield Doubt.about(model, Cause.LIKELY_SHARED)
     if node.kind is NodeKind.MODEL and node.materialized not in _RELATIONS and not table:
         yield Doubt.about(model, Cause.CUSTOM_MATERIALIZATION, materialized=node.materialized)
@@ -81,5 +80,5 @@ def _collects_deliveries(model: Model, usage: ProjectUsage) -> bool:
     config, sources = model.node.config, [each for each in model.parents if each.node.kind is NodeKind.SOURCE]
     if model.node.materialized != "incremental" or not sources:
         return False
-    is_emptied = any(loads.remove_rows for loads in filter(None, map(usage.loads.get, sources)))
+    is_emptied = any(loads.remove_rows for loads in usage.loads_of(sources))
     return is_emptied or config.get("incremental_strategy") == "append"

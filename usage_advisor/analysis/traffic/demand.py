@@ -11,12 +11,11 @@ from functools import cached_property
 from itertools import compress
 
 from usage_advisor.analysis.references import Parts
-from usage_advisor.history.actors import Actor, ActorKind
+from usage_advisor.history.actors import PEOPLE, Actor
 from usage_advisor.history.summary import Runs, Shape
 from usage_advisor.sql.reads import Reads
 
 MOST_PER_ASK = 0.4  # of breadth
-_PEOPLE = (ActorKind.PERSON, ActorKind.BI)
 
 
 @dataclass(slots=True, eq=False)
@@ -36,8 +35,8 @@ class Query:
     def __post_init__(self) -> None:
         actors = list(compress(self.runs.actors, self.runs.asks))
         self.asks = sum(self.runs.asks)
-        self.people = tuple([actor.name for actor in actors if actor.kind in _PEOPLE])
-        self.jobs = tuple([actor.name for actor in actors if actor.kind not in _PEOPLE])
+        self.people = tuple([actor.name for actor in actors if actor.kind in PEOPLE])
+        self.jobs = tuple([actor.name for actor in actors if actor.kind not in PEOPLE])
         self.dashboards = tuple({sys.intern(actor.label) for actor in actors if actor.dashboard})
 
     @property

@@ -10,7 +10,7 @@ from usage_advisor.analysis.name_search import Text
 from usage_advisor.analysis.references import SqlReference
 from usage_advisor.analysis.traffic.calendar import QUIET_DAYS, offsets
 from usage_advisor.analysis.traffic.roles import TAKES_NO_ROWS
-from usage_advisor.history.actors import Actor, ActorKind
+from usage_advisor.history.actors import PEOPLE, Actor, ActorKind
 from usage_advisor.history.summary import Runs, Shape
 from usage_advisor.sql.reads import ANY, Purpose, Reads
 
@@ -39,7 +39,7 @@ def is_casual(runs: Runs) -> bool:
 
 def is_scheduled(runs: Runs) -> bool:
     """Only jobs ran it in the window, at even intervals, and equally often on each of those days."""
-    if any(actor.kind in (ActorKind.PERSON, ActorKind.BI) for actor, _ in runs.actor_asks):
+    if any(actor.kind in PEOPLE for actor, _ in runs.actor_asks):
         return False
     steps = [after - before for before, after in pairwise(sorted(runs.days))]
     if len(steps) < 2 or max(steps) - min(steps) > QUIET_DAYS:

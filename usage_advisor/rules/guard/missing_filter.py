@@ -49,6 +49,7 @@ def missing_filter(context: Context) -> Iterator[Finding]:
             share = max(norm.asks / (norm.asks + others.asks), by_people if norm.asks > others.asks else 0)
             if others.days >= 2 and share >= thresholds.filter_share:
                 test = _AS_SQL[state].format(column)
+                is_only_a_habit = state == "not null" or len(queries) == 1
                 yield Finding(
                     model=model.name,
                     detail=column,
@@ -56,9 +57,7 @@ def missing_filter(context: Context) -> Iterator[Finding]:
                     why=f"{phrases.crowd(norm)} filter on it; {phrases.who(others)} left it out "
                     f"{phrases.how_often(others)}, so their numbers differ.",
                     score=5 + others.breadth,
-                    weight=UNLIKELY
-                    if state == "not null" or len(queries) == 1
-                    else 1,  # a habit, and no rule
+                    weight=UNLIKELY if is_only_a_habit else 1,
                     confidence="medium",
                     demand=others,
                     target=model.name,

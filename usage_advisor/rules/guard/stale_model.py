@@ -1,7 +1,6 @@
 from collections import Counter
 from collections.abc import Iterator
 from datetime import date
-from pathlib import PurePosixPath
 
 from usage_advisor.analysis.models import Model, reachable
 from usage_advisor.analysis.project_usage import ProjectUsage
@@ -75,7 +74,7 @@ def _still_reading(model: Model, usage: ProjectUsage) -> Demand:
 
 
 def _finding(model: Model, moving: list[Model], demand: Demand, usage: ProjectUsage) -> Finding:
-    last, folder = usage.last_write(model), PurePosixPath(model.node.path).parent
+    last, folder = usage.last_write(model), model.folder
     built = f"It was last built on {last}" if last else f"{phrases.in_the_log(usage)} nothing built it"
     fed = [child.name for child in model.children if usage.demand_through(child)]
     notes = ["The project calls it deprecated, but its readers may not know."] if model.is_deprecated else []

@@ -4,7 +4,7 @@ from functools import partial
 
 from connectors.project import NodeKind
 from reports.formatting import money
-from usage_advisor.analysis.models import Model, reachable
+from usage_advisor.analysis.models import Model, with_views_under
 from usage_advisor.changes import Materialize
 from usage_advisor.rules.context import Context
 from usage_advisor.rules.finding import UNLIKELY, Finding, LacksData
@@ -73,5 +73,5 @@ def materialize(context: Context) -> Iterator[Finding]:
 
 def _does_work(view: Model) -> bool:
     """A table of rows that are only picked, renamed or stacked would cost as much to read."""
-    steps = reachable([view], lambda step: (parent for parent in step.parents if not parent.is_stored))
-    return any(_WORK.search(_COMMENT.sub("", step.node.compiled_sql or step.node.raw_sql)) for step in steps)
+    sources = (step.node.compiled_sql or step.node.raw_sql for step in with_views_under(view))
+    return any(_WORK.search(_COMMENT.sub("", sql)) for sql in sources)

@@ -1,6 +1,5 @@
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import PurePosixPath
 
 from connectors.project import NodeKind
 from reports.formatting import count
@@ -113,7 +112,7 @@ def _notes_on_copy(model: Model, columns: list[str], usage: ProjectUsage) -> Ite
 
 def _for_the_same_readers(case: Unserved) -> Batch:
     """As when one dashboard is built on a folder of intermediate models."""
-    folder, readers = PurePosixPath(case.model.node.path).parent, phrases.listed(sorted(case.demand.people))
+    folder, readers = case.model.folder, phrases.listed(sorted(case.demand.people))
     title = f"Build marts for {{count}} models of `{folder}`, which the same people read"
     return Batch.of_readers(f"{folder.name} {readers}", title)
 

@@ -71,11 +71,12 @@ def use_mart(context: Context) -> Iterator[Finding]:
         if case.mart and not case.missing:
             title = f"Point the readers of `{case.model.name}` at `{case.mart.name}`"
             finding = finding_for(case, context, case.mart.name, case.columns, title)
-            finding.notes.insert(0, f"{_what_it_has(case)} {_whom_to_move(case, context.usage)}")
+            lacking = _lacking(case)
+            finding.notes.insert(0, f"{_what_it_has(lacking)} {_whom_to_move(case, context.usage)}")
             finding.serves = known.homes(case.mart)
             if case.mart.lineage and not case.mart.lineage.join_count:  # it spares them no work
                 finding.score = min(finding.score, 2 * math.sqrt(finding.score))
-            if _lacking(case):
+            if lacking:
                 finding.weight = HESITANT
             yield finding
     for joined in context.shared(joined_marts):
@@ -96,9 +97,9 @@ def _lacking(case: Unserved) -> list[str]:
     return [name for name in absent if (case.model.table, name) in named]
 
 
-def _what_it_has(case: Unserved) -> str:
-    lacking = phrases.names(_lacking(case))
-    return "It has every column that they use" + (f", but for {lacking}, which few do." if lacking else ".")
+def _what_it_has(lacking: list[str]) -> str:
+    names = phrases.names(lacking)
+    return "It has every column that they use" + (f", but for {names}, which few do." if names else ".")
 
 
 def _whom_to_move(case: Unserved, usage: ProjectUsage) -> str:

@@ -129,9 +129,8 @@ def _lives_by_readers_alone(model: Model, context: Context) -> bool:
     are_queries = all(
         r.runs and r.runs.actor.kind is not ActorKind.DBT and not r.is_definition for r in readers
     )
-    is_last = all(map(liveness.is_retired, model.children)) and model not in context.shared(
-        needed_by_the_project
-    )
+    is_needed = model in context.shared(needed_by_the_project)
+    is_last = all(map(liveness.is_retired, model.children)) and not is_needed
     return liveness.of(model).status == "live" and are_queries and is_last and not context.is_young(model)
 
 

@@ -1,6 +1,5 @@
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import PurePosixPath
 
 from reports.formatting import count
 from usage_advisor.analysis.models import Model
@@ -152,7 +151,7 @@ def _tested_for_recency(context: Context) -> set[str | None]:
 
 def _batch(model: Model, pace: Pace, usage: ProjectUsage) -> Batch:
     """Builds that change no row are one job's, wherever its models lie. Others are weighed by folder."""
-    how, folder = _how(pace, usage), PurePosixPath(model.node.path).parent
+    how, folder = _how(pace, usage), model.folder
     name, today = how.replace(" ", "-"), phrases.pace(usage.build_count(model), usage)
     match pace.limit:
         case Limit.CALENDAR:

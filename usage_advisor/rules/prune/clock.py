@@ -2,7 +2,7 @@
 
 import re
 
-from usage_advisor.analysis.models import Model, reachable
+from usage_advisor.analysis.models import Model, with_views_under
 
 # The names of the columns that say when a row reached the warehouse, and when its event took place.
 ARRIVAL = r"_?(received|loaded|inserted|ingested|uploaded|collector)_(at|t\w*stamp)(_date)?"
@@ -41,8 +41,7 @@ def reads_the_time(model: Model) -> bool:
 
 def filters_by_the_clock(model: Model) -> bool:
     """It or a view under it, as by `where day = current_date`. A slower build would freeze part of a day."""
-    steps = reachable([model], lambda step: (parent for parent in step.parents if not parent.is_stored))
-    filters = (found for step in steps for found in _FILTER.findall(_telling_sql(step)))
+    filters = (found for step in with_views_under(model) for found in _FILTER.findall(_telling_sql(step)))
     return any(map(_READS_CLOCK.search, filters))
 
 

@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter, defaultdict
-from pathlib import PurePosixPath
 
 from usage_advisor.analysis.models import Model
 from usage_advisor.rules import phrases
@@ -66,7 +65,7 @@ def _namesakes(context: Context) -> dict[Model, list[list[Model]]]:
     """For each model, the sets in its folder whose names differ in one word."""
     sets = defaultdict(list)
     for model in context.usage.models:
-        words, folder = model.name.split("_"), model.node.path.rpartition("/")[0]
+        words, folder = model.name.split("_"), model.folder
         for place in range(len(words)) if model.has_sql else ():
             sets[folder, *words[:place], "*", *words[place + 1 :]].append(model)
     found = defaultdict(list)
@@ -84,7 +83,7 @@ def _words(model: Model) -> list[str]:
 def _set_of(model: Model) -> str:
     words = model.name.split("_")
     stem = "_".join(words[:_SET_WORDS]) + "_*" if len(words) > _SET_WORDS else model.name
-    return str(PurePosixPath(model.node.path).parent / stem)
+    return str(model.folder / stem)
 
 
 def _sets_that_stay(context: Context) -> dict[str, list[str]]:

@@ -1,7 +1,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 
 from connectors.names import last_name
 from connectors.project import Influence
@@ -109,7 +108,7 @@ def _is_filled(model: Model) -> bool:
 
 
 def _only_grows(model: Model, usage: ProjectUsage) -> bool:
-    is_changed = any(loads.change_rows for loads in filter(None, map(usage.loads.get, bases(model))))
+    is_changed = any(loads.change_rows for loads in usage.loads_of(bases(model)))
     is_ledger = model.keeps_own_rows and _LEDGER.search(model.name)
     return bool(is_stream(model) or is_ledger) and model.node.materialized != "snapshot" and not is_changed
 
@@ -130,7 +129,6 @@ def _time_column(model: Model, inputs: _Inputs, usage: ProjectUsage) -> str | No
 
 def _finding(model: Model, inputs: _Inputs, column: str, savings: float, usage: ProjectUsage) -> Finding:
     streams = phrases.names((stream.name for stream in inputs.streams), 2)
-    folder = PurePosixPath(model.node.path).parent
     return Finding(
         model=model.name,
         title=f"Make `{model.name}` incremental, on `{column}`",
@@ -143,7 +141,7 @@ def _finding(model: Model, inputs: _Inputs, column: str, savings: float, usage: 
         demand=usage.demand(model),
         target=model.name,
         savings=savings,
-        batch=Batch(str(folder), f"Make {{count}} tables of `{folder}` incremental"),
+        batch=Batch(str(model.folder), f"Make {{count}} tables of `{model.folder}` incremental"),
     )
 
 

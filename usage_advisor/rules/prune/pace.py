@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cache
 
 from connectors.project import NodeKind, ReferenceKind
 from usage_advisor.analysis.doubts.doubt import Cause
@@ -64,13 +65,15 @@ class Paces:
         self._hooked = {each.name for each in usage.project.references if each.kind in working}
         self._tests = Counter(test.node for test in usage.project.data_tests)
         self._under_views = {m for each in usage.traffic.references if each.is_definition for m in each.named}
-        must_be_fresh = [*filter(self._needs_each_build, usage.models), *self._under_views]
+        self.takers = cache(self._takers)
+        self._never_skipped = set(filter(self._needs_each_build, usage.models))
+        must_be_fresh = [*self._never_skipped, *self._under_views]
         must_be_fresh += filter(context.may_have_unseen_readers, usage.models)
         self._feeds_the_unseen = set(reachable(must_be_fresh, lambda model: model.parents))
 
     def of(self, model: Model) -> Pace | None:
         """The slowest that would do, if it is much slower than today's."""
-        builds = self._usage.build_count(model) * self._usage.share_still_built(model)
+        builds = self._usage.builds_at_todays_pace(model)
         is_live = self._context.liveness.of(model).status == "live"
         if not (model.is_stored and is_live) or builds < self._days * 0.9:
             return None
@@ -78,7 +81,7 @@ class Paces:
         slower = [pace for pace in paces if pace.builds * _SPARE <= builds]
         return min(slower, key=lambda pace: pace.builds, default=None)
 
-    def takers(self, model: Model) -> Takers:
+    def _takers(self, model: Model) -> Takers:
         stay = [m for m in _up_to_tables(model) if not self._context.liveness.is_retired(m)]
         views = [each for each in stay if not each.is_stored]
         ran = {runs for each in (model, *views) for runs in self._read(each)}
@@ -102,7 +105,7 @@ class Paces:
     def may_skip_builds(self, model: Model) -> bool:
         """No row would be lost, no hook missed, and no reader that the log lacks let down."""
         takers, context = self.takers(model), self._context
-        if self._needs_each_build(model):
+        if model in self._never_skipped:
             return False
         explained = {Cause.EXPOSURE} if takers.jobs else set()  # it is taken to be that job
         return not any(
@@ -152,10 +155,8 @@ class Paces:
     def _has_fleeting_input(self, model: Model) -> bool:
         """Rows that it has yet to collect may be gone by a later build."""
         above = list(reachable(model.parents, lambda parent: () if parent.keeps_own_rows else parent.parents))
-        loads = filter(None, map(self._usage.loads.get, above))
-        return any(each.may_remove_rows for each in loads) or any(
-            reads_the_clock(each) for each in above if not each.keeps_own_rows
-        )
+        is_emptied = any(loads.may_remove_rows for loads in self._usage.loads_of(above))
+        return is_emptied or any(reads_the_clock(each) for each in above if not each.keeps_own_rows)
 
 
 def _up_to_tables(model: Model) -> Iterator[Model]:

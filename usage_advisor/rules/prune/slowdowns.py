@@ -36,12 +36,9 @@ def slowdowns(context: Context) -> dict[Model, Slowdown]:
 
 def share_left(model: Model, context: Context) -> float:
     """Of its builds, once it is slowed."""
-    slowdown = context.shared(slowdowns).get(model)
-    return (
-        slowdown.pace.builds / context.usage.build_count(model)
-        if slowdown
-        else context.usage.share_still_built(model)
-    )
+    if slowdown := context.shared(slowdowns).get(model):
+        return slowdown.pace.builds / context.usage.build_count(model)
+    return context.usage.share_still_built(model)
 
 
 def likely_cost(model: Model, context: Context) -> float:
@@ -52,8 +49,7 @@ def likely_cost(model: Model, context: Context) -> float:
 
 
 def _host(model: Model, slowed: dict[Model, Slowdown], context: Context) -> Slowdown | None:
-    paces, usage = context.shared(Paces), context.usage
-    builds = usage.build_count(model) * usage.share_still_built(model)
+    paces, builds = context.shared(Paces), context.usage.builds_at_todays_pace(model)
     if not (slowed and model.is_stored and builds and context.liveness.of(model).status == "live"):
         return None
     takers = paces.takers(model)

@@ -31,9 +31,9 @@ def sweeps(chains: list[list[Finding]], context: Context) -> Iterator[Sweep]:
     scattered: dict[tuple[str, ...], list[Finding]] = defaultdict(list)
     for finding, *others in chains:
         if not others and _is_small(finding, context):
-            node = usage.by_name[finding.model].node
-            team = (node.project, *usage.maintainers.real_names(node))
-            by_folder[team, PurePosixPath(node.path).parent].append(finding)
+            model = usage.by_name[finding.model]
+            team = (model.node.project, *usage.maintainers.real_names(model.node))
+            by_folder[team, model.folder].append(finding)
     for (team, folder), findings in by_folder.items():
         if len(findings) >= _SEVERAL:
             yield _sweep(findings, folder)
